@@ -1,0 +1,1 @@
+"""Wi-Fi fingerprint surveys from channel state information."""

@@ -1,0 +1,1 @@
+"""Live sources of packets, and the threads that read them."""

@@ -1,0 +1,1 @@
+"""Splits, error statistics and heatmaps."""

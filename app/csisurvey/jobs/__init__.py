@@ -1,0 +1,1 @@
+"""Long work on a project, and the worker process that runs it."""

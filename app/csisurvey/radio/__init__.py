@@ -1,0 +1,1 @@
+"""Packets as arrays, the hardware codecs, and matching across receivers."""

@@ -1,0 +1,1 @@
+"""Floors, plans and their geometry, in metres."""

@@ -1,0 +1,74 @@
+"""Walls and walkable space of one floor."""
+
+import numpy as np
+import shapely
+from shapely.geometry.base import BaseGeometry
+
+from csisurvey.site.layout import Shape, ShapeKind, Site
+
+DOOR_REACH_M = 0.15
+LEAST_MARGIN_M = 0.25
+ROOM_AREA_M2 = 0.5  # anything smaller that walls enclose is the inside of a thick wall
+
+
+def polygon(vertices: tuple[tuple[float, float], ...]) -> BaseGeometry:
+    """Return the area inside an outline, even one that crosses itself."""
+    return shapely.make_valid(shapely.Polygon(vertices), method="structure", keep_collapsed=False)
+
+
+def shapes_of(site: Site, floor: int, kind: ShapeKind) -> list[Shape]:
+    return [shape for shape in site.shapes if shape.floor == floor and shape.kind == kind]
+
+
+def _lines(site: Site, floor: int, kind: ShapeKind) -> BaseGeometry:
+    return shapely.MultiLineString([shape.vertices for shape in shapes_of(site, floor, kind)])
+
+
+def _areas(site: Site, floor: int, kind: ShapeKind) -> BaseGeometry:
+    return shapely.union_all([polygon(shape.vertices) for shape in shapes_of(site, floor, kind)])
+
+
+def walls(site: Site, floor: int) -> BaseGeometry:
+    """Return the floor's walls, with its doors cut out."""
+    return _lines(site, floor, "wall").difference(_lines(site, floor, "door").buffer(DOOR_REACH_M, cap_style="flat"))
+
+
+def wall_segments(site: Site, floor: int) -> np.ndarray:
+    """Return the walls as straight pieces, [piece, end, xy]."""
+    xy, line = shapely.get_coordinates(shapely.get_parts(walls(site, floor)), return_index=True)
+    return np.stack([xy[:-1], xy[1:]], axis=1)[line[:-1] == line[1:]]
+
+
+def indoors(site: Site, floor: int) -> BaseGeometry:
+    """Return the rooms and whatever the walls and doors enclose. It is empty where nothing is drawn."""
+    outline = shapely.union_all([_lines(site, floor, "wall"), _lines(site, floor, "door")], grid_size=0.001)
+    enclosed = shapely.get_parts(shapely.polygonize(shapely.get_parts(outline)))
+    return shapely.union_all([*enclosed[shapely.area(enclosed) > ROOM_AREA_M2], _areas(site, floor, "room")])
+
+
+def spacing(xy: np.ndarray) -> float:
+    """Return the usual distance from a surveyed position to its nearest neighbour."""
+    points = shapely.points(np.unique(xy, axis=0))
+    if len(points) < 2:
+        return 1.0
+    distance = shapely.STRtree(points).query_nearest(points, exclusive=True, return_distance=True)[1]
+    return float(np.median(distance))
+
+
+def walkable(site: Site, floor: int, surveyed: np.ndarray) -> BaseGeometry:
+    """Return where a device can be, given the positions [n, xy] that were surveyed on this floor.
+
+    That is the drawn interior less no-go areas. Around positions outside any drawing, it is the area they span.
+    """
+    area = indoors(site, floor)
+    outside = surveyed[~shapely.intersects_xy(area, *surveyed.T)]
+    if len(outside):
+        spanned = shapely.concave_hull(shapely.multipoints(outside), ratio=0.4)
+        area = area.union(spanned.buffer(max(spacing(surveyed) / 2, LEAST_MARGIN_M)))
+    return area.difference(_areas(site, floor, "no-go"))
+
+
+def room_at(site: Site, floor: int, xy: tuple[float, float]) -> str:
+    """Return the name of the room that holds a position, or an empty string."""
+    rooms = shapes_of(site, floor, "room")
+    return next((room.name for room in rooms if shapely.intersects_xy(polygon(room.vertices), *xy)), "")

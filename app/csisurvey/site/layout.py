@@ -1,0 +1,69 @@
+"""A building as drawn: floors, walls, fixed nodes and zones. Metres, x to the right and y up."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+XY = tuple[float, float]
+Affine = tuple[float, float, float, float, float, float]
+"""(a, b, d, e, x0, y0), in shapely's order: x' = a·x + b·y + x0 and y' = d·x + e·y + y0."""
+
+ShapeKind = Literal["wall", "door", "room", "no-go"]
+
+
+class Item(Struct, frozen=True, kw_only=True):
+    """Something that a project stores. The project numbers it; 0 means not stored yet."""
+
+    id: int = 0
+
+
+class Plan(Struct, frozen=True):
+    """A floor's picture. Pixels count from its top left corner."""
+
+    name: str
+    blob: str
+    format: Literal["png", "jpeg", "svg"]
+    size: XY
+    to_metres: Affine
+    scaled: bool = False  # False while `to_metres` is a guess
+
+
+class Floor(Item, frozen=True):
+    name: str
+    plan: Plan | None = None
+
+
+class Shape(Item, frozen=True):
+    """Walls and doors are open lines, and a door cuts the wall under it. Rooms and no-go areas are polygons."""
+
+    floor: int
+    kind: ShapeKind
+    vertices: tuple[XY, ...]
+    name: str = ""
+
+
+class Node(Item, frozen=True):
+    """The fixed end of a link: a receiver, or an access point where the receiver is the one carried."""
+
+    name: str
+    floor: int = 0
+    xy: XY | None = None  # None until it is placed
+    address: str = ""  # how live packets are known to be this node's; set when the user accepts it
+
+
+class Zone(Item, frozen=True):
+    """One of VSDL's views: an area, and the nodes that describe it."""
+
+    floor: int
+    name: str
+    vertices: tuple[XY, ...]
+    nodes: tuple[str, ...] = ()
+
+
+class Site(Struct, frozen=True):
+    """Everything drawn, as models and the simulator read it. Any part may be empty."""
+
+    floors: tuple[Floor, ...] = ()
+    shapes: tuple[Shape, ...] = ()
+    nodes: tuple[Node, ...] = ()
+    zones: tuple[Zone, ...] = ()

@@ -1,0 +1,110 @@
+"""Packets from every link, side by side: what models learn from and locate."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from msgspec import Struct
+
+from csisurvey.errors import SurveyError
+
+PER_PACKET = ("csi", "capture", "xy", "floor", "time_s", "online", "test")
+
+
+class Link(Struct, frozen=True):
+    """One spatial stream at one fixed node, and the kind of packet that its fingerprint is made of."""
+
+    name: str
+    node: str
+    stream: int = 0
+    streams: int = 1
+    width_mhz: int = 0  # 0 where unknown
+    subcarriers: int = 0
+    named: bool = True  # False where the source gave no name, so that only the order counts
+
+
+@dataclass(frozen=True)
+class Windows:
+    """Runs of consecutive packets, each to be given one position."""
+
+    csi: np.ndarray  # [window, packet, link, antenna, subcarrier]
+    online: np.ndarray  # [window, link]; silence is evidence only where this is true
+    time_s: np.ndarray  # [window], of the last packet; NaN where unknown
+
+    def __len__(self) -> int:
+        return len(self.csi)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A row for each transmission. The packets of a capture are consecutive and in time order."""
+
+    csi: np.ndarray  # [packet, link, antenna, subcarrier]; complex64, or float32 amplitude; NaN where not heard
+    capture: np.ndarray  # [packet] integer; larger is later
+    xy: np.ndarray  # [packet, 2] metres; NaN where unlabelled
+    floor: np.ndarray  # [packet] the floor's id
+    time_s: np.ndarray  # [packet]; NaN where unknown
+    online: np.ndarray  # [packet, link]
+    test: np.ndarray  # [packet]; True in captures marked as tests
+    links: tuple[Link, ...]
+    simulated: bool = False
+    notes: tuple[str, ...] = ()  # what was set aside on the way here, in words for the user
+
+    @staticmethod
+    def of(csi: np.ndarray, capture: np.ndarray, links: tuple[Link, ...] = (), **given: np.ndarray) -> Dataset:
+        """Make a dataset from the arrays at hand; the others say unknown, one floor, online and not a test."""
+        count, link_count = csi.shape[:2]
+        arrays = {
+            "xy": np.full((count, 2), np.nan),
+            "floor": np.ones(count, int),
+            "time_s": np.full(count, np.nan),
+            "online": np.ones((count, link_count), bool),
+            "test": np.zeros(count, bool),
+        } | given
+        links = links or tuple(Link(f"link{n}", f"link{n}", named=False) for n in range(1, link_count + 1))
+        return Dataset(csi, capture, links=links, **arrays)  # type: ignore[arg-type]
+
+    def __len__(self) -> int:
+        return len(self.csi)
+
+    def __getitem__(self, index: slice | np.ndarray) -> Dataset:
+        return replace(self, **{name: getattr(self, name)[index] for name in PER_PACKET})
+
+    def spans(self) -> list[slice]:
+        """Return the packets of each capture."""
+        starts = [0, *(np.flatnonzero(np.diff(self.capture)) + 1).tolist()]
+        return [slice(a, b) for a, b in zip(starts, [*starts[1:], len(self)], strict=True) if a < b]
+
+    def walking(self) -> np.ndarray:
+        """Return, for each packet, whether its capture moves."""
+        moves = np.zeros(len(self), bool)
+        for span in self.spans():
+            moves[span] = np.ptp(self.xy[span], axis=0).max() > 0
+        return moves
+
+    def window_rows(self, size: int, pad: bool = False) -> np.ndarray:
+        """Return packet numbers, [window, size], for every `size` consecutive packets of a capture.
+
+        With `pad`, a capture too short for one window repeats its packets to fill one.
+        """
+        parts = [np.empty((0, size), int)]
+        for span in self.spans():
+            rows = np.arange(span.start, span.stop)
+            parts.append(np.resize(rows, (max(len(rows) // size, int(pad)), size)))
+        return np.concatenate(parts)
+
+    def windows(self, rows: np.ndarray) -> Windows:
+        return Windows(self.csi[rows], self.online[rows].any(axis=1), self.time_s[rows[:, -1]])
+
+    def with_links(self, links: tuple[Link, ...]) -> Dataset:
+        """Put the links in another dataset's order: by name where both sides have names, else as they come."""
+        ours, theirs = [link.name for link in self.links], [link.name for link in links]
+        if not all(link.named for link in self.links + links):
+            if len(ours) != len(theirs):
+                raise SurveyError(f"The data has {len(ours)} links, but the survey has {len(theirs)}.")
+            ours = theirs
+        if sorted(ours) != sorted(theirs):
+            raise SurveyError(f"The data's links are {', '.join(ours)}, but the survey's are {', '.join(theirs)}.")
+        order = slice(None) if ours == theirs else [ours.index(name) for name in theirs]
+        return replace(self, csi=self.csi[:, order], online=self.online[:, order], links=links)
