@@ -1,0 +1,137 @@
+"""Read the arrays of a stranger's .npz: headers first, a few rows at a time, and never a pickle."""
+
+from __future__ import annotations
+
+import math
+import tokenize
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, NamedTuple
+
+import numpy as np
+from numpy.lib import format as npy
+
+from csisurvey.errors import SurveyError
+
+GIB = 1 << 30
+MAX_ARRAY_BYTES = 32 * GIB
+MAX_READ_BYTES = 4 * GIB  # at once, so in memory
+MAX_INFLATION, ALWAYS_INFLATED_BYTES = 200, GIB // 4  # measured CSI shrinks by 2 or 3; a crafted file by 1,000
+DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, tokenize.TokenError),
+    *(EOFError, OSError, OverflowError, RuntimeError, SyntaxError, TypeError, ValueError),
+)
+
+
+class Header(NamedTuple):
+    shape: tuple[int, ...]
+    fortran: bool
+    dtype: np.dtype
+
+    @property
+    def nbytes(self) -> int:
+        return math.prod(self.shape) * self.dtype.itemsize
+
+
+class Archive:
+    """An open .npz file. Only the arrays that are asked for are looked at."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with self._plainly():
+            self._zip = zipfile.ZipFile(path)
+        self._members = {info.filename.removesuffix(".npy"): info for info in self._zip.infolist()}
+
+    def __enter__(self) -> Archive:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._zip.close()
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._members
+
+    def error(self, text: str) -> SurveyError:
+        return SurveyError(f"{self.path.name}: {text}")
+
+    def checksum(self, name: str) -> int | None:
+        """Return the CRC-32 that the archive lists for an array, which tells an edit without reading it."""
+        return self._members[name].CRC if name in self else None
+
+    def holds_plain(self, name: str) -> bool:
+        """Say whether there is an array of this name that can be read."""
+        try:
+            self.header(name)
+        except SurveyError:
+            return False
+        return True
+
+    def header(self, name: str) -> Header:
+        with self._opened(name) as (_, header):
+            return header
+
+    def read(self, name: str) -> np.ndarray:
+        with self._opened(name) as (stream, header):
+            return self._next(stream, name, header)
+
+    def pieces(self, name: str, lengths: Sequence[int]) -> Iterator[np.ndarray]:
+        """Yield an array in consecutive runs of rows, holding one run at a time."""
+        with self._opened(name) as (stream, header):
+            if header.fortran:  # its rows are not side by side in the file
+                yield from np.split(self._next(stream, name, header), np.cumsum(lengths)[:-1])
+                return
+            for length in lengths:
+                yield self._next(stream, name, header._replace(shape=(length, *header.shape[1:])))
+
+    def _next(self, stream: IO[bytes], name: str, header: Header) -> np.ndarray:
+        if header.nbytes > MAX_READ_BYTES:
+            raise self.error(
+                f"`{name}` needs {header.nbytes / GIB:.1f} GiB of memory at once; the limit is "
+                f"{MAX_READ_BYTES // GIB} GiB. Split the file."
+            )
+        data = np.empty(header.nbytes, np.uint8)
+        for start in range(0, len(data), 1 << 22):
+            part = data[start : start + (1 << 22)]
+            part[:] = np.frombuffer(stream.read(len(part)), np.uint8)
+        return data.view(header.dtype).reshape(header.shape, order="F" if header.fortran else "C")
+
+    @contextmanager
+    def _opened(self, name: str) -> Iterator[tuple[IO[bytes], Header]]:
+        if name not in self:
+            raise self.error(
+                f"there is no `{name}` array. It holds: {', '.join(list(self._members)[:20]) or 'nothing'}."
+            )
+        info = self._members[name]
+        if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise self.error(f"`{name}` is packed in a way that NumPy does not use. Save it with numpy.savez.")
+        if info.file_size > MAX_ARRAY_BYTES:
+            raise self.error(
+                f"`{name}` takes {info.file_size / GIB:.0f} GiB; the limit is {MAX_ARRAY_BYTES // GIB} GiB."
+            )
+        if info.file_size > max(
+            ALWAYS_INFLATED_BYTES, MAX_INFLATION * min(info.compress_size, self.path.stat().st_size)
+        ):
+            raise self.error(f"`{name}` inflates to over {MAX_INFLATION} times its size, which is the limit.")
+        with self._plainly(), self._zip.open(info) as stream:
+            first = npy.read_magic(stream) == (1, 0)
+            header = Header(*(npy.read_array_header_1_0 if first else npy.read_array_header_2_0)(stream))
+            if header.dtype.hasobject:
+                raise self.error(
+                    f"`{name}` holds pickled Python objects, which are never loaded. "
+                    f"Save it as plain numbers or text, for example with .astype(str)."
+                )
+            if min(header.shape, default=0) < 0 or header.nbytes != info.file_size - stream.tell():
+                raise self.error(f"the file is damaged: `{name}` is not the size that it claims.")
+            yield stream, header
+
+    @contextmanager
+    def _plainly(self) -> Iterator[None]:
+        try:
+            yield
+        except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
+            raise SurveyError(f"Cannot read {self.path}: {error.strerror}.") from error
+        except DAMAGE as error:
+            raise self.error(f"this is not a .npz file, or it is damaged ({error}).") from error

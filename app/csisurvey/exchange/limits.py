@@ -1,0 +1,11 @@
+"""The largest input that is read. Each is well above real use; docs/exchange.md lists them."""
+
+MAX_CSI_SHAPE = {"packets": 20_000_000, "links": 256, "antennas": 128, "subcarriers": 8192}
+MAX_CAPTURES = 100_000
+MAX_CAPTURE_BYTES = 900_000_000  # one node's share: SQLite stores no value of over 1 GB
+MAX_FLOORS = 500
+MAX_NAME = 256
+MAX_COORDINATE_M = 100_000_000  # map grids count in millions of metres
+MAX_TABLE_BYTES = 64_000_000
+MAX_TABLE_ROWS = 200_000
+MAX_MANIFEST_BYTES = 256_000_000

@@ -1,0 +1,154 @@
+"""The standard arrays of a dataset .npz, checked."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from csisurvey.exchange.archive import Archive
+from csisurvey.exchange.limits import MAX_COORDINATE_M, MAX_CSI_SHAPE, MAX_NAME
+from csisurvey.survey.dataset import Dataset, Link
+
+NUMBERS, TEXT = "iuf", "US"
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Everything in a dataset but its CSI. What the file leaves out is None."""
+
+    capture: np.ndarray  # [packet]
+    xy: np.ndarray | None  # [packet, 2]
+    time_s: np.ndarray  # [packet]
+    floor: np.ndarray  # [packet], into `floor_names`
+    floor_names: tuple[str, ...] | None
+    online: np.ndarray  # [packet, link]
+    test: np.ndarray  # [packet]
+    link_names: tuple[str, ...] | None
+
+
+def read_dataset(path: Path | str) -> Dataset:
+    """Read a dataset, labelled or not, in the file's order and with its capture numbers.
+
+    Floors are numbered from 1 in the order that they appear.
+    """
+    with Archive(Path(path)) as archive:
+        labels = read_labels(archive)
+        csi = _checked(archive, archive.read("csi"))
+    links = tuple(Link(name, name) for name in labels.link_names or ())
+    given = {"floor": labels.floor + 1, "time_s": labels.time_s, "online": labels.online, "test": labels.test}
+    return Dataset.of(csi, labels.capture, links, **given, **({} if labels.xy is None else {"xy": labels.xy}))
+
+
+def read_captures(archive: Archive, capture: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield each capture's packet numbers and CSI, one capture in memory at a time where the file allows it."""
+    starts = np.flatnonzero(np.diff(capture)) + 1
+    if len(starts) + 1 == len(np.unique(capture)):
+        runs = np.split(np.arange(len(capture)), starts)
+        for packets, csi in zip(runs, archive.pieces("csi", [len(run) for run in runs]), strict=True):
+            yield packets, _checked(archive, csi)
+    else:
+        order, csi = np.argsort(capture, kind="stable"), archive.read("csi")
+        for packets in np.split(order, np.flatnonzero(np.diff(capture[order])) + 1):
+            yield packets, _checked(archive, csi[packets])
+
+
+def read_labels(archive: Archive) -> Labels:
+    count, links = _csi_shape(archive)[:2]
+    capture = _array(archive, "capture", (count,), NUMBERS)
+    if capture.dtype.kind == "f" and not ((capture == capture.round()) & (abs(capture) < 2.0**63)).all():
+        raise archive.error("`capture` must hold whole numbers.")
+    xy, time_s = None, np.full(count, np.nan)
+    if "xy" in archive:
+        xy = _array(archive, "xy", (count, 2), NUMBERS).astype(float)
+        if (abs(xy) > MAX_COORDINATE_M).any():
+            raise archive.error(f"`xy` goes beyond {MAX_COORDINATE_M:,} m, which is the limit.")
+    if "time_s" in archive:
+        time_s = _array(archive, "time_s", (count,), NUMBERS).astype(float)
+        time_s[np.isinf(time_s)] = np.nan
+    online = np.ones((count, links), bool)
+    if "online" in archive:
+        online = _array(archive, "online", (count, links), "b" + NUMBERS) != 0
+    floor_names, floor = _names(archive, "floor", count) if "floor" in archive else (None, np.zeros(count, int))
+    link_names = None
+    if "link_names" in archive:
+        link_names = _names(archive, "link_names", links)[0]
+        if len(link_names) < links or "" in link_names:
+            raise archive.error("`link_names` must give every link a name of its own.")
+    return Labels(capture.astype(np.int64), xy, time_s, floor, floor_names, online, _tests(archive, count), link_names)
+
+
+def _csi_shape(archive: Archive) -> tuple[int, ...]:
+    shape, _, dtype = archive.header("csi")
+    if len(shape) != 4:
+        raise archive.error(f"`csi` has the shape {shape}, but needs four axes: packet, link, antenna, subcarrier.")
+    if dtype.kind not in "c" + NUMBERS:
+        raise archive.error(f"`csi` must hold complex or real numbers, not {dtype}.")
+    for size, (axis, limit) in zip(shape, MAX_CSI_SHAPE.items(), strict=True):
+        if size == 0:
+            raise archive.error(f"`csi` has no {axis}.")
+        if size > limit:
+            raise archive.error(
+                f"`csi` has {size:,} {axis}; the limit is {limit:,}. Its axes are packet, link, antenna, subcarrier."
+            )
+    return shape
+
+
+def _checked(archive: Archive, csi: np.ndarray) -> np.ndarray:
+    with np.errstate(over="ignore", invalid="ignore"):
+        csi = np.ascontiguousarray(csi, np.complex64 if csi.dtype.kind == "c" else np.float32)
+    if np.isinf(csi.view(np.float32)).any():
+        raise archive.error("`csi` holds infinite or enormous values. Use NaN where a link missed the packet.")
+    if csi.dtype.kind == "f" and np.count_nonzero(csi < 0) > 9 * np.count_nonzero(csi > 0):
+        raise archive.error("`csi` is mostly negative, as decibels are. It must be linear: 10 ** (dB / 20).")
+    return csi
+
+
+def _array(archive: Archive, name: str, shape: tuple[int, ...], kinds: str) -> np.ndarray:
+    """Read an array of a known shape. Axes of length one, such as MATLAB adds, do not count."""
+    found, _, dtype = archive.header(name)
+    if [n for n in found if n != 1] != [n for n in shape if n != 1]:
+        raise archive.error(f"`{name}` has the shape {found}, but `csi` calls for {shape}.")
+    if dtype.kind not in kinds:
+        raise archive.error(f"`{name}` must hold {'text' if 'U' in kinds else 'numbers'}, not {dtype}.")
+    if dtype.itemsize > 4 * MAX_NAME:
+        raise archive.error(f"`{name}` has room for names of over {MAX_NAME} letters, which is the limit.")
+    return archive.read(name).reshape(shape)
+
+
+def _names(archive: Archive, name: str, count: int) -> tuple[tuple[str, ...], np.ndarray]:
+    """Return an array's different values as text, in order of appearance, and each element's place among them."""
+    values = _array(archive, name, (count,), TEXT + NUMBERS)
+    starts = np.flatnonzero(np.r_[True, values[1:] != values[:-1]])  # sorting millions of strings is slow
+    different, first, which = np.unique(values[starts], return_index=True, return_inverse=True)
+    try:
+        texts = [_text(value) for value in different.tolist()]
+    except (ValueError, SystemError) as error:  # NumPy does not check that its strings hold real characters
+        raise archive.error(f"`{name}` holds something that is not a name.") from error
+    places = {text: n for n, text in enumerate(dict.fromkeys(texts[i] for i in np.argsort(first)))}
+    return tuple(places), np.repeat(np.array([places[text] for text in texts])[which], np.diff([*starts, count]))
+
+
+def _text(value: str | bytes | float) -> str:
+    if isinstance(value, float):
+        if not math.isfinite(value):
+            raise ValueError(value)
+        return f"{value:.12g}"
+    return (value if isinstance(value, bytes) else str(value).encode()).decode().strip()
+
+
+def _tests(archive: Archive, count: int) -> np.ndarray:
+    """Read the `role` array that exports add. Somebody else's array of that name is ignored like any other."""
+    if (
+        archive.holds_plain("role")
+        and (header := archive.header("role")).dtype.kind in TEXT
+        and header.shape == (count,)
+    ):
+        names, which = _names(archive, "role", count)
+        roles = [name.lower() for name in names]
+        if {"train", "test"} & set(roles):
+            if others := set(roles) - {"train", "test"}:
+                raise archive.error(f"`role` must be train or test, not “{min(others)}”.")
+            return np.array([role == "test" for role in roles])[which]
+    return np.zeros(count, bool)
