@@ -1,0 +1,52 @@
+"""The one interface that every supply of live packets has."""
+
+from abc import ABC, abstractmethod
+from threading import Event
+from typing import NamedTuple, Protocol
+
+from csisurvey.radio.packets import Packets
+
+
+class Receiver(NamedTuple):
+    """One radio that a source hears from."""
+
+    address: str  # unique among all sources and the same on each run, such as "simulator/ap1" or "hall@192.0.2.7"
+    name: str  # the node it feeds, unless the user assigns it to another
+
+
+class Sink(Protocol):
+    """Where a source reports, from its own thread. All times are on this machine's wall clock, `time.time()`."""
+
+    def deliver(self, receiver: Receiver, packets: Packets) -> None:
+        """Hand over a batch, which may be empty, and show that the receiver is online.
+
+        META's `time_s` says when each packet was heard. Where that is uncertain it must err early, so that an old
+        packet is never taken for a new one.
+        """
+
+    def alive(self, receiver: Receiver, through_s: float) -> None:
+        """Vouch that the receiver was listening, and that all it heard up to `through_s` has been delivered.
+
+        Call it several times a second. A receiver that nobody vouches for is never recorded as silent.
+        """
+
+    def lost(self, receiver: Receiver, packets: int) -> None:
+        """Count packets that the receiver heard but that never reached the app."""
+
+    def gone(self, receiver: Receiver, reason: str) -> None:
+        """Mark the receiver offline, with a plain reason."""
+
+
+class Source(ABC):
+    """A supply of packets from one or more receivers. Its constructor raises SurveyError if it cannot start."""
+
+    label: str  # what the user sees in the list of sources
+    simulated = False
+    needs_acceptance = False  # True where strangers can send: their packets enter no survey until accepted
+
+    @abstractmethod
+    def run(self, sink: Sink, stop: Event) -> None:
+        """Report to `sink` until `stop` is set or the supply ends. The hub calls this once, in a thread of its own."""
+
+    def close(self) -> None:  # noqa: B027 - most sources hold nothing
+        """Release what the constructor took. The hub calls this after `run` has returned."""
