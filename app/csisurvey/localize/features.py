@@ -1,0 +1,119 @@
+"""What the models read from CSI.
+
+Every function takes `csi` as [..., link, antenna, subcarrier] and gives NaN where a packet was not heard. Over a
+window, a link is in one of three states: heard; silent while online, which is evidence of distance; or offline, which
+says nothing about position.
+"""
+
+import numpy as np
+
+from csisurvey.survey.dataset import Dataset, Windows
+
+DEEPEST_FADE_DB = 30  # below the link's level; a card that rounds to zero would otherwise give minus infinity
+SILENCE_MARGIN_DB = 3  # how much weaker than the weakest packets a silent link is taken to be
+FOLDS = (1, 2, 4)
+FOLD_GAIN = 0.2  # how much steadier a fold must make the phase to be worth the information it loses
+FOLD_TRIAL_PACKETS = 1000
+
+
+def known_mean(values: np.ndarray, axis: int | tuple[int, ...], keepdims: bool = False) -> np.ndarray:
+    """Average the values that are not NaN. Unlike `np.nanmean`, give NaN quietly where there are none."""
+    known = ~np.isnan(values)
+    count = known.sum(axis, keepdims=keepdims, dtype=np.float32)
+    with np.errstate(invalid="ignore"):
+        return np.where(known, values, 0).sum(axis, keepdims=keepdims) / count
+
+
+def heard(csi: np.ndarray) -> np.ndarray:
+    """Return whether each link heard each packet, [..., link]. A record of nothing but zeros was not heard."""
+    return (np.abs(csi) > 0).any(axis=(-2, -1))
+
+
+def silent_links(windows: Windows) -> np.ndarray:
+    """Return which links were online and heard none of a window's packets, [window, link]."""
+    return windows.online & ~heard(windows.csi).any(axis=1)
+
+
+def unknown_links(windows: Windows) -> np.ndarray:
+    """Return which links were offline throughout a window, [window, link]."""
+    return ~windows.online & ~heard(windows.csi).any(axis=1)
+
+
+def _power(csi: np.ndarray) -> np.ndarray:
+    power = np.square(np.abs(csi))
+    level = known_mean(power, (-2, -1), keepdims=True)
+    return np.maximum(power, np.where(level > 0, level * 10 ** (-DEEPEST_FADE_DB / 10), np.nan))
+
+
+def decibels(csi: np.ndarray) -> np.ndarray:
+    """Return amplitudes in dB, [..., link, antenna, subcarrier]."""
+    return 10 * np.log10(_power(csi))
+
+
+def antenna_levels(csi: np.ndarray) -> np.ndarray:
+    """Return the mean power over subcarriers in dB, [..., link, antenna]."""
+    return 10 * np.log10(known_mean(_power(csi), -1))
+
+
+def link_levels(csi: np.ndarray) -> np.ndarray:
+    """Return the mean power over antennas and subcarriers in dB, [..., link]."""
+    return 10 * np.log10(known_mean(_power(csi), (-2, -1)))
+
+
+def silence_levels(levels: np.ndarray) -> np.ndarray:
+    """Return the level in dB that stands for silence on each link, [link], given surveyed levels [n, link]."""
+    quiet = [np.percentile(link[~np.isnan(link)], 1) if not np.isnan(link).all() else 0 for link in levels.T]
+    return np.array(quiet, np.float32) - SILENCE_MARGIN_DB
+
+
+def has_phase(csi: np.ndarray) -> bool:
+    """Return whether there is a phase between antennas to read."""
+    return bool(np.iscomplexobj(csi) and csi.shape[-2] > 1)
+
+
+def _unit(values: np.ndarray) -> np.ndarray:
+    return values * (1 / np.maximum(np.abs(values), np.finfo(np.float32).tiny))
+
+
+def _folded(values: np.ndarray, folds: np.ndarray) -> np.ndarray:
+    """Multiply the angles of [..., link, a, b] by each link's fold, and keep their sizes."""
+    for doubled in (folds >= 2, folds >= 4):
+        part = values[..., doubled, :, :]
+        values[..., doubled, :, :] = part * _unit(part)
+    return values
+
+
+def phasors(csi: np.ndarray, folds: np.ndarray, adjacent: bool = False) -> np.ndarray:
+    """Return each antenna's unit phasor over the last antenna's, [..., link, antenna - 1, subcarrier].
+
+    `folds` [link] comes from `phase_folds`. With `adjacent`, each antenna is compared with the next one instead.
+    """
+    unit = _unit(csi)
+    reference = unit[..., 1:, :] if adjacent else unit[..., -1:, :]
+    return _folded(unit[..., :-1, :] * reference.conj(), folds)
+
+
+def correlations(csi: np.ndarray, folds: np.ndarray) -> np.ndarray:
+    """Return the wideband correlation of each pair of antennas, [..., link, pair]: complex, of size 1 at most."""
+    first, second = np.triu_indices(csi.shape[-2], 1)
+    scale = np.sqrt(known_mean(_power(csi), -1, keepdims=True))
+    scaled = csi * (1 / scale)
+    pairs = known_mean(scaled[..., first, :] * scaled[..., second, :].conj(), -1, keepdims=True)
+    return _folded(pairs, folds)[..., 0]
+
+
+def phase_folds(data: Dataset) -> np.ndarray:
+    """Return what to multiply each link's phase between antennas by, so that it stops jumping, [link].
+
+    The Intel 5300 jumps by quarter turns from packet to packet at 2.4 GHz, which gives 4, and sometimes by half turns
+    at 5 GHz, which gives 2. A steady link gets 1.
+    """
+    plain = np.ones(data.csi.shape[1], int)
+    rows = np.flatnonzero(np.diff(data.capture) == 0)
+    if not has_phase(data.csi) or not len(rows):
+        return plain
+    rows = rows[:: -(-len(rows) // FOLD_TRIAL_PACKETS)]
+    before, after = (phasors(data.csi[packets], plain, adjacent=True) for packets in (rows, rows + 1))
+    steps = np.angle(known_mean(after * before.conj(), -1))
+    steadiness = np.nan_to_num([known_mean(np.cos(fold * steps), (0, 2)) for fold in FOLDS])
+    return np.array(FOLDS)[np.argmax(steadiness >= steadiness.max(axis=0) - FOLD_GAIN, axis=0)]
