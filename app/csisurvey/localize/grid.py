@@ -100,6 +100,17 @@ class Grid:
             found[floor == f] = cells[tree.nearest(shapely.points(xy[floor == f]))]
         return found
 
+    def confine(self, xy: np.ndarray, floor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Move positions [n, 2] the little that it takes to lie among connected cells. Return them and their cells."""
+        cells = self.nearest(xy, floor)
+        offset = np.clip(xy - self.xy[cells], -self.cell_m / 2, self.cell_m / 2)
+        east, north = (offset >= 0).T
+        ways = [np.where(east, 0, 4), np.where(north, 2, 6), np.where(north, 3 - 2 * east, 5 + 2 * east)]
+        along_x, along_y, diagonal = (self.neighbours[cells, way] != cells for way in ways)
+        offset *= np.stack([along_x, along_y], axis=1)
+        offset[~diagonal, np.abs(offset[~diagonal]).argmin(axis=1)] = 0
+        return self.xy[cells] + offset, cells
+
     def image(self, values: np.ndarray, floor: int) -> Image:
         """Lay out a value for each cell [cell] as a picture of one of the grid's floors."""
         here = self.floor == floor
