@@ -1,0 +1,73 @@
+"""What a spreadsheet does to a cell, in both directions."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from csisurvey.errors import SurveyError
+from csisurvey.exchange.limits import MAX_COORDINATE_M
+
+METRES_IN = {"": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "feet": 0.3048}
+METRES_IN |= dict.fromkeys(["m", "metre", "metres", "meter", "meters"], 1.0)
+_LOOKALIKES = str.maketrans("−–’", "--'")
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
+_LENGTH = re.compile(r"(?P<number>[+-]?[0-9.,]*[0-9][.,]?(?:e[+-]?[0-9]+)?) ?(?P<unit>[a-z]*)")
+_EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234: a little over one, or over a thousand
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<group>[.,' ])\d{3}(?:(?P=group)\d{3})*(?:(?!(?P=group))[.,]\d+)?")
+
+
+def as_text(name: str) -> str:
+    """Keep a spreadsheet from running a name as a formula. A plain number, such as floor -1, is left alone."""
+    return f"'{name}" if _FORMULA.match(name) and not _PLAIN_NUMBER.fullmatch(name) else name
+
+
+def from_text(cell: str) -> str:
+    """Undo `as_text`, and the ="..." with which spreadsheets keep leading zeros."""
+    if quoted := re.fullmatch(r'="(.*)"', cell):
+        return quoted[1]
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+class Lengths:
+    """Reads one table's coordinates, whose decimal mark it learns from all of them together."""
+
+    def __init__(self, cells: Iterable[str], delimiter: str) -> None:
+        numbers = [match["number"] for cell in cells if (match := _LENGTH.fullmatch(_tidy(cell)))]
+        clear = {mark for number in numbers if not _EITHER_WAY.fullmatch(number) and (mark := _decimal_mark(number))}
+        unclear = {number[-4] for number in numbers if _EITHER_WAY.fullmatch(number)}
+        if not clear and len(unclear) == 1 and (unclear == {"."} or delimiter != ","):
+            clear = unclear
+        self._mark = clear.pop() if len(clear) == 1 else None
+
+    def metres(self, cell: str, unit: str) -> float:
+        """Read a cell of a column whose heading gives `unit`."""
+        match = _LENGTH.fullmatch(_tidy(cell))
+        if not match or match["unit"] not in METRES_IN:
+            raise SurveyError(f"“{cell}” is not a number of metres" if cell else "the cell is empty")
+        number = match["number"]
+        if _EITHER_WAY.fullmatch(number):
+            if number[-4] != self._mark:
+                whole, rest = number[:-4], number[-3:]
+                raise SurveyError(f"“{cell}” could mean {whole}.{rest}0 or {whole}{rest}; write one of those")
+        elif grouped := _GROUPED.fullmatch(number):
+            number = number.replace(grouped["group"], "")
+        try:
+            metres = float(number.replace(",", ".")) * METRES_IN[match["unit"] or unit]
+        except ValueError:
+            raise SurveyError(f"“{cell}” is not a number of metres") from None
+        if abs(metres) > MAX_COORDINATE_M:
+            raise SurveyError(f"“{cell}” is beyond {MAX_COORDINATE_M:,} m, which is the limit")
+        return metres + 0.0  # -0 is 0
+
+
+def _tidy(cell: str) -> str:
+    text = unicodedata.normalize("NFKC", cell).lower().translate(_LOOKALIKES)
+    text = " ".join(text.lstrip("'").split())
+    grouped = _GROUPED.fullmatch(text)
+    return text.replace(grouped["group"], "") if grouped and grouped["group"] in "' " else text
+
+
+def _decimal_mark(number: str) -> str:
+    last = max(".,", key=number.rfind)
+    return last if number.count(last) == 1 else ""
