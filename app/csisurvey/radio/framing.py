@@ -1,0 +1,181 @@
+"""Find the records in an Intel 5300 byte stream, and find them again after damage.
+
+A record is a 16-bit length, a code byte and a body. Nothing marks where one starts, but a CSI record's length, antenna
+counts and CSI length must all agree, which chance almost never manages.
+"""
+
+import re
+from bisect import bisect_left
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+Order = Literal["big", "little"]
+
+CSI_CODE, FRAME_CODE = 0xBB, 0xC1
+KNOWN_CODES = frozenset((CSI_CODE, FRAME_CODE, 0xC0, 0xC3, 0xC5, 0xD0, 0xD1, 0xD2, 0x1C))
+PREFIX = 3  # length and code
+HEAD = PREFIX + 20  # and the CSI header
+SUBCARRIER_COUNT = 30
+LONGEST_UNKNOWN = 4096  # the loggers' read buffer
+BULK_BYTES = 1 << 14  # below this, NumPy's overhead outweighs a plain loop
+SCAN_BYTES = 1 << 19
+
+_MAYBE_CSI = re.compile(rb"\xbb.{8}[\x01-\x03]{2}", re.DOTALL)
+_PADDING = {
+    60 * values + 12: sum(7 << tone * (3 + 16 * values) for tone in range(SUBCARRIER_COUNT))
+    for values in (1, 2, 3, 4, 6, 9)
+}
+"""By CSI length, the three bits before each subcarrier. The card leaves them zero."""
+
+
+@dataclass(frozen=True)
+class Framing:
+    csi: np.ndarray  # [packet] where its record starts
+    frame: np.ndarray  # [packet] where the 0xC1 record just before it starts, or -1
+    record: np.ndarray  # [packet] its number among records of any code
+    records: int
+    consumed: int  # the rest waits for more bytes
+    skipped: int
+
+
+def find_records(data: bytes, order: Order, final: bool) -> Framing:
+    """Frame `data`. Unless it is `final`, leave whatever more bytes could complete."""
+    return _Framer(data, order, final).run()
+
+
+class _Chains:
+    """Every CSI header in a long buffer, and the unbroken runs that they form, found with array operations."""
+
+    def __init__(self, data: bytes, order: Order) -> None:
+        octets = np.frombuffer(data, np.uint8)
+        length = np.ndarray(len(data) - 1, ">u2" if order == "big" else "<u2", data, strides=(1,))
+        word = np.ndarray(len(data) - 1, "<u2", data, strides=(1,))
+        found = []
+        for begin in range(0, len(data) - HEAD, SCAN_BYTES):
+            at = np.flatnonzero(octets[begin + 2 : min(begin + SCAN_BYTES, len(data) - HEAD) + 2] == CSI_CODE) + begin
+            nrx, ntx = octets[at + 11], octets[at + 12]
+            size = (nrx * ntx).astype(np.uint16) * 60 + 12
+            found.append(at[(nrx - 1 < 3) & (ntx - 1 < 3) & (word[at + 19] == size) & (length[at] == size + 21)])
+        self.starts = np.concatenate(found)
+        following = self.starts[1:]
+        ends = np.minimum(self.starts[:-1] + 2 + length[self.starts[:-1]], len(data) - PREFIX)
+        framed = (octets[ends + 2] == FRAME_CODE) & (ends + 2 + length[ends] == following)
+        self.frames = np.concatenate([[-1], np.where(framed, ends, -1)])
+        self.breaks = [*np.flatnonzero(~framed & (ends != following)).tolist(), len(following)]
+
+    def run_from(self, position: int) -> tuple[int, int]:
+        """Return the numbers of the header at `position` and of the last one in its run."""
+        first = int(self.starts.searchsorted(position))
+        return first, self.breaks[bisect_left(self.breaks, first)] if first < len(self.starts) else first
+
+
+class _Framer:
+    def __init__(self, data: bytes, order: Order, final: bool) -> None:
+        self.data, self.order, self.final = data, order, final
+        self.high, self.low = (0, 1) if order == "big" else (1, 0)
+
+    def run(self) -> Framing:
+        data, total = self.data, len(self.data)
+        chains = _Chains(data, self.order) if total > BULK_BYTES else None
+        parts: list[np.ndarray] = []
+        rows: list[int] = []  # start, frame and number of each CSI record in turn
+        position = records = skipped = 0
+        frame = -1
+        while position + PREFIX <= total:
+            is_csi = data[position + 2] == CSI_CODE
+            if chains and is_csi:
+                first, last = chains.run_from(position)
+                if last - first > 8 and chains.starts[first] == position:
+                    frames = chains.frames[first : last + 1].copy()
+                    frames[0] = -1
+                    numbers = records - 1 + np.cumsum(1 + (frames >= 0))
+                    frames[0] = frame
+                    parts += [np.array(rows, np.int64).reshape(-1, 3).T]
+                    parts += [np.stack([chains.starts[first:last], frames[:-1], numbers[:-1]])]
+                    rows = []
+                    # What follows a run's last record is in doubt, so that one is judged like any other.
+                    position, frame, records = int(chains.starts[last]), int(frames[-1]), int(numbers[-1])
+            end = self._end(position)
+            whole = self._whole_csi(position, end) if is_csi else self._whole_other(position, end)
+            if whole is None and not self.final:
+                break
+            if whole:
+                if is_csi:
+                    rows += (position, frame, records)
+                frame = position if data[position + 2] == FRAME_CODE else -1
+                position, records = end, records + 1
+            else:
+                resume = self._resume(position)
+                position, frame, skipped = resume, -1, skipped + resume - position
+        if self.final:
+            position, skipped = total, skipped + total - position
+        elif frame >= 0:
+            position, records = frame, records - 1
+        table = np.array(rows, np.int64).reshape(-1, 3).T
+        csi, frames, numbers = np.concatenate([*parts, table], axis=1) if parts else table
+        return Framing(csi, frames, numbers, records, position, skipped)
+
+    def _end(self, at: int) -> int:
+        return at + 2 + (self.data[at + self.high] << 8 | self.data[at + self.low])
+
+    def _csi_header(self, at: int) -> bool:
+        data = self.data
+        nrx, ntx = data[at + 11], data[at + 12]
+        size = 60 * nrx * ntx + 12
+        return 0 < nrx < 4 and 0 < ntx < 4 and data[at + 19] | data[at + 20] << 8 == size == self._end(at) - at - HEAD
+
+    def _record_follows(self, end: int) -> bool | None:
+        """Say whether a record seems to start where another ends; None where the data stops too soon to tell."""
+        if end + PREFIX > len(self.data):
+            return True if self.final else None
+        return self.data[end + 2] in KNOWN_CODES and self._end(end) > end + 2
+
+    def _whole_csi(self, at: int, end: int) -> bool | None:
+        data, total = self.data, len(self.data)
+        if at + HEAD > total:
+            return None
+        if not self._csi_header(at):
+            return False
+        if end > total:
+            return None
+        if end + HEAD <= total and data[end + 2] == CSI_CODE and self._csi_header(end):
+            return True
+        if int.from_bytes(data[at + HEAD : end], "little") & _PADDING[end - at - HEAD]:
+            return self._leads_to_csi(end)
+        return self._record_follows(end) is not False or self._resume(at) >= min(end, total - HEAD + 1)
+
+    def _leads_to_csi(self, at: int) -> bool | None:
+        """Say whether whole records run from here to a CSI header or to the very end of the log."""
+        while at + HEAD <= len(self.data):
+            if self.data[at + 2] == CSI_CODE:
+                return self._csi_header(at)
+            if not self._record_follows(at):
+                return False
+            at = self._end(at)
+        return at <= len(self.data) if self.final else None
+
+    def _whole_other(self, at: int, end: int) -> bool | None:
+        known = self.data[at + 2] in KNOWN_CODES
+        if end < at + PREFIX or (not known and end - at > LONGEST_UNKNOWN):
+            return False
+        if end > len(self.data):
+            return None
+        follows = self._record_follows(end)
+        if follows is False and known and end + 2 < self._end(end) <= min(end + LONGEST_UNKNOWN, len(self.data)):
+            return self._record_follows(self._end(end))  # the next record has a code that we do not know
+        return follows
+
+    def _resume(self, damage: int) -> int:
+        """Return where the next CSI record starts, or its frame if that is whole."""
+        data, begin = self.data, damage + PREFIX
+        while (match := _MAYBE_CSI.search(data, begin)) and match.start() - 2 + HEAD <= len(data):
+            at = code = match.start() - 2
+            if self._csi_header(at):
+                while (code := data.rfind(FRAME_CODE, damage + PREFIX, code)) >= 0:
+                    if self._end(code - 2) == at:
+                        return code - 2
+                return at
+            begin = match.start() + 1
+        return len(data) if self.final else max(damage + 1, len(data) - HEAD + 1)

@@ -1,0 +1,88 @@
+"""Log files of either hardware, with the `.datstp` side file that holds their wall-clock times."""
+
+import codecs
+from pathlib import Path
+
+import numpy as np
+
+from csisurvey.errors import SurveyError
+from csisurvey.files import replacing
+from csisurvey.radio import esp32, intel5300
+from csisurvey.radio.decoded import WALL_CLOCK_S, Decoded
+from csisurvey.radio.packets import Packets
+
+LARGEST_LOG = 2 << 30
+SUFFIX = {"intel5300": ".dat", "esp32": ".csv"}
+SNIFF_BYTES = 1 << 20
+
+
+def read_log(path: Path | str) -> Decoded:
+    """Read a log, whatever its name ends in. An empty one has no packets; one that holds no CSI at all is an error."""
+    path = Path(path)
+    data = _read(path)
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # as PowerShell redirects a serial monitor
+        text = data.decode("utf-16", "replace").encode()
+        data = text if esp32.MARK in text else data
+    is_text = data.find(esp32.MARK, 0, SNIFF_BYTES) >= 0 or data.startswith(b"type,")
+    decoded = esp32.decode(data) if is_text else intel5300.decode(data)
+    if not len(decoded.packets) and not is_text and decoded.skipped_bytes > len(data) / 2 and not _cut_short(data):
+        raise SurveyError(f"{path.name} holds no CSI: it is neither an Intel 5300 log nor an ESP32 log.")
+    if len(decoded.packets) and _stamps_path(path).is_file():
+        _apply_stamps(decoded, _read(_stamps_path(path)))
+    return decoded
+
+
+def write_log(path: Path | str, packets: Packets) -> None:
+    """Write a log that `read_log` reads back the same. Wall-clock times go in a side file."""
+    path = Path(path)
+    if packets.hardware == "dataset":
+        raise SurveyError("These packets came from a dataset, so there is no hardware log to write.")
+    is_intel = packets.hardware == "intel5300"
+    with replacing(path) as temporary:
+        temporary.write_bytes(intel5300.encode(packets) if is_intel else esp32.encode(packets))
+    time_s = packets.meta["time_s"]
+    if len(packets) and ((time_s > WALL_CLOCK_S) & (time_s < 2**32)).all():
+        records = 1 + (is_intel & (packets.meta["sender"] != 0))
+        micros = np.repeat(np.rint(time_s * 1e6).astype(np.int64), records)
+        with replacing(_stamps_path(path)) as temporary:
+            temporary.write_bytes(np.stack(np.divmod(micros, 10**6), axis=1).astype("<u4").tobytes())
+    else:
+        _stamps_path(path).unlink(missing_ok=True)  # an older log's times would be taken for this one's
+
+
+def _stamps_path(path: Path) -> Path:
+    return path.with_name(path.name + "stp")
+
+
+def _read(path: Path) -> bytes:
+    try:
+        if path.exists() and not path.is_file():
+            raise SurveyError(f"{path} is not a file.")
+        if path.stat().st_size > LARGEST_LOG:
+            raise SurveyError(f"{path.name} is larger than {LARGEST_LOG >> 30} GB, the limit for one log. Split it.")
+        return path.read_bytes()
+    except OSError as error:
+        raise SurveyError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def _cut_short(data: bytes) -> bool:
+    """Say whether this is the start of a 5300 log whose logger was stopped within its first record."""
+    return len(data) < 3 or (data[2] in (0xBB, 0xC1) and len(data) < 2 + int.from_bytes(data[:2]))
+
+
+def _apply_stamps(decoded: Decoded, stamps: bytes) -> None:
+    """Use a side file's seconds and microseconds, one pair a record, in words of 32 or 64 bits."""
+    words = np.frombuffer(stamps, "<u4", len(stamps) // 8 * 2).reshape(-1, 2)
+    if len(words) > 1 and words[1, 0] < 10**6:  # where 32-bit words would have the second record's seconds
+        words = words[: len(words) // 2 * 2, 0].reshape(-1, 2)
+    time_s = words[:, 0] + words[:, 1] / 1e6
+    if not len(time_s) or time_s.min() < WALL_CLOCK_S or decoded.record[0] >= len(time_s):
+        return
+    own = decoded.packets.meta["time_s"]
+    stamped = decoded.record < len(time_s)
+    if len(time_s) != decoded.records and decoded.skipped_bytes:
+        stamped[1:] = False  # damage has shifted the records' numbers
+    # A logger that is killed loses the tails of its two files unequally; the card's clock carries on from the last stamp.
+    last = np.flatnonzero(stamped)[-1]
+    own[~stamped] += time_s[decoded.record[last]] - own[last]
+    own[stamped] = time_s[decoded.record[stamped]]
