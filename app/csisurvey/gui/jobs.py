@@ -1,0 +1,169 @@
+"""The worker process as the window sees it: signals, a progress bar and Cancel."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtWidgets import QDialog, QGridLayout, QLabel, QProgressBar, QPushButton, QSizePolicy, QVBoxLayout, QWidget
+
+from csisurvey.errors import SurveyError
+from csisurvey.jobs import worker
+from csisurvey.progress import Step
+
+log = logging.getLogger(__name__)
+
+
+class Job(QObject):
+    """Run `function(*args, progress=...)` in a worker, starting at once.
+
+    Signals arrive on the GUI thread, never before control returns to the event loop, so connect to them afterwards.
+    At most one of `finished` and `failed` comes, neither after `cancel`; `ended` always comes, once and last.
+    """
+
+    stepped = Signal(object)  # Step
+    finished = Signal(object)  # what the function returned
+    failed = Signal(str)  # a plain message
+    ended = Signal()
+    _arrived = Signal(str, object)
+
+    def __init__(self, function: Callable[..., Any], *args: Any) -> None:
+        super().__init__()
+        self._cancel = threading.Event()
+        self._first_step: tuple[float, float] | None = None
+        self._fraction = 0.0
+        self._arrived.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+        _running.add(self)
+        # A thread waits on the worker, so that receiving a large result does not stall the window.
+        self._thread = threading.Thread(target=self._wait, args=(function, args), name="job", daemon=True)
+        self._thread.start()
+
+    @property
+    def running(self) -> bool:
+        return self in _running
+
+    @property
+    def seconds_left(self) -> float | None:
+        """An estimate from the pace since the first step, which leaves out starting the worker."""
+        if self._first_step is None:
+            return None
+        elapsed, done = time.monotonic() - self._first_step[0], self._fraction - self._first_step[1]
+        return elapsed / done * (1 - self._fraction) if done > 0 and elapsed > 0.5 else None
+
+    def cancel(self) -> None:
+        if self.running:
+            self._cancel.set()
+            self._end()
+
+    def _end(self) -> None:
+        _running.discard(self)
+        self.ended.emit()
+
+    def _wait(self, function: Callable[..., Any], args: tuple) -> None:
+        try:
+            result = worker.run(function, *args, progress=self._forward, cancel=self._cancel)
+        except worker.Cancelled:
+            return
+        except Exception as error:
+            if type(error) is not SurveyError:
+                log.exception("%s failed", function.__name__)
+            self._arrived.emit("failed", str(error))
+        else:
+            self._arrived.emit("finished", result)
+
+    def _forward(self, step: Step) -> None:
+        self._arrived.emit("step", step)
+
+    def _deliver(self, kind: str, value: Any) -> None:
+        if not self.running:
+            return
+        if kind == "step":
+            self._fraction = value.fraction
+            if self._first_step is None and value.fraction > 0:
+                self._first_step = time.monotonic(), value.fraction
+            self.stepped.emit(value)
+            return
+        _running.discard(self)
+        (self.finished if kind == "finished" else self.failed).emit(value)
+        self._end()
+
+
+_running: set[Job] = set()
+
+
+def cancel_all() -> None:
+    """End every job, so that no result reaches a project that has been closed."""
+    while _running:
+        next(iter(_running)).cancel()
+
+
+def time_left_text(seconds: float | None) -> str:
+    if seconds is None:
+        return ""
+    return f"{max(seconds, 1):.0f} s left" if seconds < 90 else f"{seconds / 60:.0f} min left"
+
+
+class JobBar(QWidget):
+    """What a job is doing, how long is left, and Cancel. It shows only while it has a job."""
+
+    def __init__(self, parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self.job: Job | None = None
+        self.message, self.time_left, self.bar = QLabel(), QLabel(), QProgressBar()
+        self.message.setTextFormat(Qt.TextFormat.PlainText)
+        self.message.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.cancel_button = QPushButton("Cancel")
+        self.cancel_button.setToolTip("Stop now. Nothing is changed.")
+        self.cancel_button.clicked.connect(self.cancel)
+        grid = QGridLayout(self)
+        grid.setContentsMargins(0, 0, 0, 0)
+        grid.setColumnStretch(0, 1)
+        grid.addWidget(self.message, 0, 0)
+        grid.addWidget(self.time_left, 0, 1, Qt.AlignmentFlag.AlignRight)
+        grid.addWidget(self.bar, 1, 0)
+        grid.addWidget(self.cancel_button, 1, 1)
+        self.hide()
+
+    def follow(self, job: Job, message: str = "Starting…") -> None:
+        self.job = job
+        self.message.setText(message)
+        self.time_left.clear()
+        self.bar.setRange(0, 0)
+        job.stepped.connect(self._show_step)
+        job.ended.connect(self._release)
+        self.show()
+
+    def cancel(self) -> None:
+        if self.job:
+            self.job.cancel()
+
+    def _show_step(self, step: Step) -> None:
+        self.bar.setRange(0, 1000)
+        self.bar.setValue(round(1000 * step.fraction))
+        self.time_left.setText(time_left_text(self.job.seconds_left if self.job else None))
+        if step.message:
+            self.message.setText(step.message)
+
+    def _release(self) -> None:
+        if self.job and not self.job.running:  # else a handler of the last job has started the next
+            self.job = None
+            self.hide()
+
+
+class JobDialog(QDialog):
+    """Hold the window until a job ends. It opens at once and closes itself; closing it cancels the job."""
+
+    def __init__(self, job: Job, title: str, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setMinimumWidth(420)
+        self.bar = JobBar()
+        QVBoxLayout(self).addWidget(self.bar)
+        self.bar.follow(job, title)
+        for signal in (job.finished, job.failed, job.ended):
+            signal.connect(self.accept)
+        self.rejected.connect(self.bar.cancel)
+        self.open()

@@ -1,0 +1,151 @@
+"""Run a plain function in another process, with progress and Cancel."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+from typing import Any
+
+import psutil
+
+from csisurvey.errors import SurveyError
+from csisurvey.progress import Progress, Step, silent
+
+STEP_INTERVAL_S = 0.03
+TIDY_UP_S = 0.3  # how long a cancelled job may spend removing its temporary files
+WARM_WORKERS = 2
+LOW_PRIORITY = getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10)  # Windows has classes, the rest nice values
+
+
+class Cancelled(Exception):
+    """The job was ended on request."""
+
+
+class WorkerCrash(SurveyError):
+    """The job died, or raised something that is no fault of the user's. Its note, if any, is the traceback."""
+
+
+class Worker:
+    """A process that runs one job at a time, and keeps its imports between jobs."""
+
+    def __init__(self) -> None:
+        # A fork would copy Qt's and the reader's threads in whatever state they were in.
+        context = multiprocessing.get_context("spawn")
+        self._pipe, theirs = context.Pipe()
+        self._process = context.Process(target=_serve, args=(theirs,), name="csi-survey worker", daemon=True)
+        self._process.start()
+        theirs.close()
+
+    @property
+    def alive(self) -> bool:
+        return self._process.is_alive()
+
+    def call(
+        self, job: Callable[..., Any], args: tuple, progress: Progress, cancel: threading.Event
+    ) -> tuple[str, Any]:
+        """Return the job's last word, as `_serve` sent it."""
+        try:
+            self._pipe.send((job, args))
+            while not cancel.is_set():
+                if self._pipe.poll(STEP_INTERVAL_S):
+                    kind, value = self._pipe.recv()
+                    if kind != "step":
+                        return kind, value
+                    progress(value)
+        except (EOFError, ConnectionError) as error:
+            self._process.join(TIDY_UP_S)
+            raise WorkerCrash(
+                f"The worker stopped unexpectedly (exit status {self._process.exitcode}), perhaps for lack of memory. "
+                "The survey is unharmed."
+            ) from error
+        raise Cancelled
+
+    def stop(self) -> None:
+        self._process.terminate()
+        self._process.join(TIDY_UP_S)
+        self._process.kill()
+        self._process.join()
+        self._pipe.close()
+
+
+_warm: list[Worker] = []
+_warm_lock = threading.Lock()
+
+
+def run(job: Callable[..., Any], *args: Any, progress: Progress = silent, cancel: threading.Event | None = None) -> Any:
+    """Return `job(*args, progress=...)`, computed in a worker. `job` is a function at the top of a module.
+
+    Setting `cancel` ends the worker and raises Cancelled. Every failure of the job is a SurveyError.
+    """
+    with _warm_lock:
+        _warm[:] = [worker for worker in _warm if worker.alive]
+        worker = _warm.pop() if _warm else Worker()
+    try:
+        kind, value = worker.call(job, args, progress, cancel or threading.Event())
+    except BaseException:
+        worker.stop()
+        raise
+    with _warm_lock:
+        keep = kind != "crash" and len(_warm) < WARM_WORKERS
+        if keep:
+            _warm.append(worker)
+    if not keep:
+        worker.stop()
+    if kind == "result":
+        return value
+    raise value
+
+
+def _serve(pipe: Connection) -> None:
+    threading.Thread(target=_die_with_parent, daemon=True).start()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C reaches the whole group, and is the parent's to handle
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # unwind, so that half-written files are removed
+    _leave_room()
+    try:
+        while True:
+            pipe.send(_attempt(pipe, *pipe.recv()))
+    except (EOFError, ConnectionError, SystemExit):
+        os._exit(0)  # unloading torch takes a second and saves nothing
+
+
+def _attempt(pipe: Connection, job: Callable[..., Any], args: tuple) -> tuple[str, Any]:
+    last_time, last_message = 0.0, ""
+
+    def report(step: Step) -> None:
+        nonlocal last_time, last_message
+        if step.message != last_message or time.monotonic() - last_time >= STEP_INTERVAL_S:
+            last_time, last_message = time.monotonic(), step.message
+            pipe.send(("step", step))
+
+    try:
+        return "result", job(*args, progress=report)
+    except SurveyError as error:
+        return "refusal", SurveyError(str(error))
+    except OSError as error:
+        return "refusal", SurveyError(f"{error.strerror}: {error.filename}" if error.filename else str(error))
+    except Exception as error:
+        crash = WorkerCrash(f"The job failed with {type(error).__name__}: {error}\nThe survey is unharmed.")
+        crash.add_note(traceback.format_exc())
+        return "crash", crash
+
+
+def _leave_room() -> None:
+    """Let the window and the capture go first. The numeric libraries read these variables when they load."""
+    process = psutil.Process()
+    if sys.platform == "win32" or process.nice() < LOW_PRIORITY:
+        process.nice(LOW_PRIORITY)
+    cores = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count() or 1
+    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ.setdefault(variable, str(max(cores - 1, 1)))
+
+
+def _die_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os._exit(1)
