@@ -1,0 +1,68 @@
+"""Stacked dense networks as plain tensors.
+
+Every weight has a first axis that counts independent networks, so that folds, views and per-point networks all run as
+one batched matrix product. Small networks spend their time on overhead, which they then share.
+"""
+
+import itertools
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+Weights = dict[str, Tensor]
+Activation = Callable[[Tensor], Tensor]
+
+ACTIVATIONS: dict[str, Activation] = {
+    "sigmoid": torch.sigmoid,
+    "tanh": torch.tanh,
+    "relu": torch.relu,
+    "silu": torch.nn.functional.silu,
+}
+PREFIX = "net."
+
+
+def seeded(seed: int) -> torch.Generator:
+    """Return the source of a training's randomness. Its device is the one to train on."""
+    return torch.Generator("cuda" if torch.cuda.is_available() else "cpu").manual_seed(seed)
+
+
+def normal(shape: Sequence[int], random: torch.Generator) -> Tensor:
+    return torch.randn(tuple(shape), generator=random, device=random.device)
+
+
+def dense(name: str, count: int, sizes: Sequence[int], random: torch.Generator, standard: bool = False) -> Weights:
+    """Start `count` networks whose layers have `sizes`, input first.
+
+    Weights have variance 1 / inputs and biases are zero or, with `standard`, all are standard normal.
+    """
+    weights = {}
+    for layer, (inputs, outputs) in enumerate(itertools.pairwise(sizes)):
+        weights[f"{name}.{layer}.weight"] = normal((count, inputs, outputs), random) / (1 if standard else inputs**0.5)
+        weights[f"{name}.{layer}.bias"] = normal((count, 1, outputs), random) * standard
+    return weights
+
+
+def forward(weights: Weights, name: str, x: Tensor, activation: Activation = torch.relu, first: int = 0) -> Tensor:
+    """Run [network, sample, input] through the layers from `first` on. The last layer has no activation."""
+    for layer in itertools.count(first):
+        x = torch.baddbmm(weights[f"{name}.{layer}.bias"], x, weights[f"{name}.{layer}.weight"])
+        if f"{name}.{layer + 1}.weight" not in weights:
+            break
+        x = activation(x)
+    return x
+
+
+def squared_distance(a: Tensor, b: Tensor) -> Tensor:
+    return (a - b).square().sum(dim=-1)
+
+
+def to_state(weights: Weights, networks: slice = slice(None)) -> dict[str, np.ndarray]:
+    return {PREFIX + name: value[networks].detach().cpu().numpy().copy() for name, value in weights.items()}
+
+
+def from_state(state: dict[str, np.ndarray]) -> Weights:
+    """Return a model's weights on the CPU, sharing the arrays' memory where torch may."""
+    names = [name for name in state if name.startswith(PREFIX)]
+    return {name.removeprefix(PREFIX): torch.from_numpy(np.require(state[name], requirements="W")) for name in names}
