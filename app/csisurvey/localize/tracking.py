@@ -1,0 +1,99 @@
+"""A forward filter over the grid. Each fix uses its own window and those before it, never a later one."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from csisurvey.localize.dot import Barriers, Dot, Place
+from csisurvey.localize.grid import Grid
+from csisurvey.localize.model import Fixes
+from csisurvey.localize.motion import Motion
+from csisurvey.localize.posterior import normalise, summarise
+from csisurvey.localize.stillness import Stillness
+
+UNKNOWN_INTERVAL_S = 0.25
+FRESH_EVIDENCE_S = 0.3  # windows closer than this share their errors, so each counts for less
+FORGETTING_S = 1.0
+RESTARTS_A_SECOND = 0.002
+LONGEST_WALK_S = 1.0  # after a longer silence the device may be anywhere
+LOST_AFTER_S = 2.0
+DEEPEST_NATS = 40
+LEAST_RADIUS_SHARE = 0.6  # of the window's own: errors that successive windows share do not average away
+TAIL = 4  # degrees of freedom of the Student t that stands in for a model with no likelihood
+OTHER_FLOOR_NATS = 4
+
+
+class Evidence(NamedTuple):
+    log: np.ndarray  # [window, cell] log-likelihood
+    xy: np.ndarray  # [window, cell, 2] where in each cell the device would be
+    extra: dict[str, np.ndarray]  # as in Fixes
+
+
+class Tracked(NamedTuple):
+    xy: np.ndarray  # [2]
+    floor: int
+    radius90: float
+    jumped: bool  # the track starts afresh here, and no line joins it to the fix before
+
+
+def evidence_of(fixes: Fixes, grid: Grid) -> Evidence:
+    """Spread each fix over the cells, so that nine tenths of it lie within its radius."""
+    x, y = grid.xy.T.astype(np.float32)
+    fixed = fixes.xy.astype(np.float32)
+    squared = np.square(x - fixed[:, :1]) + np.square(y - fixed[:, 1:])
+    scale = (10 ** (2 / TAIL) - 1) / np.maximum(fixes.radius90, grid.cell_m) ** 2
+    log = -(TAIL / 2 + 1) * np.log1p(squared * scale[:, None].astype(np.float32))
+    log[grid.floor != fixes.floor[:, None]] -= OTHER_FLOOR_NATS
+    xy = np.repeat(grid.xy[None], len(log), axis=0)
+    window, cell = np.arange(len(log)), log.argmax(axis=1)
+    xy[window, cell] += np.clip(fixes.xy - grid.xy[cell], -grid.cell_m / 2, grid.cell_m / 2)
+    return Evidence(log, xy, fixes.extra)
+
+
+class Tracker:
+    """Follows one device."""
+
+    def __init__(self, grid: Grid, motion: Motion, barriers: Barriers, stillness: Stillness) -> None:
+        self._grid, self._motion, self._barriers, self._stillness = grid, motion, barriers, stillness
+        self._belief = np.repeat(motion.anywhere, len(grid), axis=1)  # [gait, cell]
+        self._dot: Dot | None = None
+        self._time_s = np.nan
+
+    def update(self, csi: np.ndarray, time_s: float, log: np.ndarray, xy: np.ndarray) -> Tracked:
+        """Take in a window's packets, the time of its last (NaN if unknown), and its row of Evidence."""
+        seconds = time_s - self._time_s if time_s > self._time_s else UNKNOWN_INTERVAL_S
+        self._time_s, still = time_s, self._stillness.update(csi)
+        log = np.maximum(log - log.max(), -DEEPEST_NATS).astype(np.float32)
+        if self._dot is None:
+            self._belief *= np.exp(log)
+        else:
+            self._predict(seconds, still)
+            self._correct(log, seconds, still)
+        self._belief /= self._belief.sum()
+
+        both = np.stack([self._belief.sum(axis=0), normalise(log)])
+        fixes = summarise(self._grid, both, np.broadcast_to(xy, (2, *xy.shape)))
+        estimate = Place(fixes.xy[0], int(fixes.floor[0]))
+        radius = max(fixes.radius90[0], min(LEAST_RADIUS_SHARE * fixes.radius90[1], 2 * fixes.radius90[0]))
+        if self._dot is None:
+            self._dot, jumped = Dot(self._barriers, estimate), True
+        else:
+            jumped = self._dot.follow(estimate, radius, seconds, still > 0.5)
+        place = self._dot.place
+        return Tracked(place.xy, place.floor, float(np.hypot(radius, np.linalg.norm(place.xy - estimate.xy))), jumped)
+
+    def _predict(self, seconds: float, still: float) -> None:
+        belief = self._motion.advance(self._belief, min(seconds, LONGEST_WALK_S) * (1 - still))
+        unheard = max(seconds - LONGEST_WALK_S, 0) / LOST_AFTER_S
+        restart = -np.expm1(-RESTARTS_A_SECOND * seconds - (1 - still) * unheard**2)
+        belief *= np.float32((1 - restart) / max(belief.sum(), 1e-20))
+        belief += np.float32(max(restart, 1e-9)) * self._motion.anywhere
+        self._belief = belief
+
+    def _correct(self, log: np.ndarray, seconds: float, still: float) -> None:
+        # A standing device repeats its fading in every window. Multiplying them would make one error look certain,
+        # so a repeated window replaces a share of the old evidence instead of adding to it.
+        replaced = -still * np.expm1(-seconds / FORGETTING_S)
+        added = (1 - still) * min(seconds / FRESH_EVIDENCE_S, 1)
+        old = np.log(self._belief.sum(axis=0))
+        self._belief *= np.exp(np.float32(added + replaced) * log - np.float32(replaced) * old)
