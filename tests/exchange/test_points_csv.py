@@ -60,7 +60,6 @@ def test_a_table_from_a_spreadsheet_reads_like_a_clean_one(read, text):
         ("file,x,y,X\na,1,1,1", "two columns called x"),
         ("file,x (px),y\na,1,1", "not in a known unit"),
         ("file,x,north\na,1,1", "row 1 has no column y"),
-        ("file,x,y\n", "no rows"),
         ("", "no row is a heading"),
     ],
 )

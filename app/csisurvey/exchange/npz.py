@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -24,8 +24,9 @@ class Labels:
     floor: np.ndarray  # [packet], into `floor_names`
     floor_names: tuple[str, ...] | None
     online: np.ndarray  # [packet, link]
-    test: np.ndarray  # [packet]
+    test: np.ndarray | None  # [packet]
     link_names: tuple[str, ...] | None
+    simulated: bool
 
 
 def read_dataset(path: Path | str) -> Dataset:
@@ -37,8 +38,9 @@ def read_dataset(path: Path | str) -> Dataset:
         labels = read_labels(archive)
         csi = _checked(archive, archive.read("csi"))
     links = tuple(Link(name, name) for name in labels.link_names or ())
-    given = {"floor": labels.floor + 1, "time_s": labels.time_s, "online": labels.online, "test": labels.test}
-    return Dataset.of(csi, labels.capture, links, **given, **({} if labels.xy is None else {"xy": labels.xy}))
+    given = {"floor": labels.floor + 1, "time_s": labels.time_s, "online": labels.online}
+    given |= {name: array for name, array in (("xy", labels.xy), ("test", labels.test)) if array is not None}
+    return replace(Dataset.of(csi, labels.capture, links, **given), simulated=labels.simulated)
 
 
 def read_captures(archive: Archive, capture: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -76,7 +78,10 @@ def read_labels(archive: Archive) -> Labels:
         link_names = _names(archive, "link_names", links)[0]
         if len(link_names) < links or "" in link_names:
             raise archive.error("`link_names` must give every link a name of its own.")
-    return Labels(capture.astype(np.int64), xy, time_s, floor, floor_names, online, _tests(archive, count), link_names)
+    flagged = archive.holds_plain("simulated") and archive.header("simulated") == ((), False, np.dtype(bool))
+    simulated = flagged and bool(archive.read("simulated"))
+    test = _tests(archive, count)
+    return Labels(capture.astype(np.int64), xy, time_s, floor, floor_names, online, test, link_names, simulated)
 
 
 def _csi_shape(archive: Archive) -> tuple[int, ...]:
@@ -138,7 +143,7 @@ def _text(value: str | bytes | float) -> str:
     return (value if isinstance(value, bytes) else str(value).encode()).decode().strip()
 
 
-def _tests(archive: Archive, count: int) -> np.ndarray:
+def _tests(archive: Archive, count: int) -> np.ndarray | None:
     """Read the `role` array that exports add. Somebody else's array of that name is ignored like any other."""
     if (
         archive.holds_plain("role")
@@ -151,4 +156,4 @@ def _tests(archive: Archive, count: int) -> np.ndarray:
             if others := set(roles) - {"train", "test"}:
                 raise archive.error(f"`role` must be train or test, not “{min(others)}”.")
             return np.array([role == "test" for role in roles])[which]
-    return np.zeros(count, bool)
+    return None

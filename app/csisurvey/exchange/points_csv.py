@@ -128,8 +128,6 @@ def _cells(
                 raise SurveyError(f"it has over {MAX_TABLE_ROWS:,} rows, which is the limit.")
     except csv.Error as error:
         raise SurveyError(f"row {number + 1} cannot be read ({error}). Look for an unclosed quotation mark.") from None
-    if not rows:
-        raise SurveyError("there are no rows under the heading.")
     return rows
 
 

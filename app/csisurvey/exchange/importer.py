@@ -1,0 +1,215 @@
+"""Add a dataset, or a points.csv with its logs, to a project: wholly or not at all."""
+
+from __future__ import annotations
+
+import hashlib
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from msgspec.structs import replace
+
+from csisurvey.errors import SurveyError
+from csisurvey.exchange.extras import Extras
+from csisurvey.exchange.from_dataset import open_dataset
+from csisurvey.exchange.from_logs import open_logs
+from csisurvey.exchange.incoming import Incoming, Visit, counted
+from csisurvey.exchange.placing import Placing, spot
+from csisurvey.files import replacing
+from csisurvey.progress import Progress, Step, portion, silent
+from csisurvey.radio.decoded import WALL_CLOCK_S
+from csisurvey.site.layout import Node
+from csisurvey.survey.edits import add_capture
+from csisurvey.survey.items import Capture, Point, Setup
+from csisurvey.survey.project import Edit, Project
+from csisurvey.survey.recording import Recording
+
+TABLE = "points.csv"
+TABLE_ENDINGS = (".csv", ".tsv", ".txt")
+
+
+@dataclass(frozen=True)
+class Imported:
+    captures: int
+    points: int  # that those captures were made at
+    packets: int
+    notes: tuple[str, ...]
+
+    def __str__(self) -> str:
+        if not self.captures:
+            return "No captures were added."
+        at = f" at {counted(self.points, 'point')}" if self.points else ""
+        return f"Imported {counted(self.captures, 'capture')}{at}: {counted(self.packets, 'packet')}."
+
+
+def import_file(source: Path, project: Path, floor: str | None = None, progress: Progress = silent) -> Imported:
+    """Import into a project that is not open. One that is not there yet appears only once the import has succeeded."""
+    if project.exists():
+        with Project.open(project) as opened:
+            return import_into(opened, source, floor, progress)
+    if not project.parent.is_dir():
+        raise SurveyError(f"There is no folder {project.parent} to create the project in.")
+    with replacing(project) as partial:
+        try:
+            with Project.open(partial, create=True) as opened:
+                return import_into(opened, source, floor, progress)
+        except SurveyError as error:
+            raise SurveyError(str(error).replace(partial.name, project.name)) from error
+        finally:
+            Path(f"{partial}.lock").unlink(missing_ok=True)
+
+
+def import_into(project: Project, source: Path, floor: str | None = None, progress: Progress = silent) -> Imported:
+    """Import as one edit. `floor` names the floor for a file that gives none. Captures already there are skipped."""
+    source = source / TABLE if source.is_dir() else source
+    if not source.is_file():
+        raise SurveyError(f"There is no file {source}.")
+    if source.suffix.lower() not in (".npz", *TABLE_ENDINGS):
+        raise SurveyError(
+            f"{source.name} is neither a dataset (.npz) nor a table of logs (.csv). "
+            "To import logs, list them in a points.csv with the columns file, x and y."
+        )
+    reader = open_dataset if source.suffix.lower() == ".npz" else open_logs
+    with project.edit(f"Import {source.name}") as edit:
+        with reader(source, project, portion(progress, 0, 0.97)) as incoming:
+            imported = _Import(edit, incoming, floor).run(progress)
+        progress(Step(1, "Saving"))  # the last chance to cancel
+    return imported
+
+
+class _Import:
+    def __init__(self, edit: Edit, incoming: Incoming, floor: str | None) -> None:
+        self.edit, self.incoming, self.extras = edit, incoming, incoming.extras
+        self.placing, self.present = Placing(edit, floor), _Present(edit)
+        self.added: list[tuple[int, Capture]] = []
+        self.latest_place: dict[int, Point] = {}  # by exported point
+        self.repeats = self.moved_repeats = 0
+
+    def run(self, progress: Progress) -> Imported:
+        edit, incoming = self.edit, self.incoming
+        first_captures, first_nodes = not edit.captures, not edit.nodes
+        if self.extras:
+            self.placing.add_site(self.extras)
+        known = {node.name for node in edit.nodes.values()}
+        new = [name for name in incoming.nodes if name not in known]
+        for name in new:
+            edit.put(Node(name))
+        if first_nodes and not self.extras and edit.options.links_named != incoming.named:
+            edit.change(edit.options, links_named=incoming.named)
+        for visit in incoming.visits:
+            self._add(visit)
+        if self.extras:
+            self._add_unlisted(self.extras, progress)
+        self._put_in_order(keep_numbers=first_captures and self.extras is not None)
+        captures = [capture for _, capture in self.added]
+        packets = sum(feed.packets for capture in captures for feed in capture.feeds.values())
+        if captures and first_captures and not packets and not self.extras:
+            raise SurveyError("Nothing was imported, because no receiver has a single packet in it.")
+        if self.repeats:
+            moved = f" ({self.moved_repeats:,} of them at another position or in another role)"
+            incoming.notes.append(
+                f"Skipped {counted(self.repeats, 'capture')} already in the project{moved * bool(self.moved_repeats)}."
+            )
+        points = {capture.point for capture in captures} - {None}
+        return Imported(len(captures), len(points), packets, tuple(incoming.notes))
+
+    def _add(self, visit: Visit, point: Point | None = None) -> None:
+        edit, origin = self.edit, visit.origin
+        floor = point.floor if point else self.placing.floor(visit.floor)
+        if twin := self.present.twin(visit, floor):
+            self.repeats += 1
+            here = edit.points[twin.point].xy if twin.point else None
+            elsewhere = here and isinstance(visit.place, tuple) and spot(twin.floor, here) != spot(floor, visit.place)
+            self.moved_repeats += bool(elsewhere) or twin.role != visit.role
+            return
+        exported = self.extras.contents.points[origin.point] if self.extras and origin and origin.point else None
+        where = point or (
+            self.placing.point(floor, visit.place, exported) if isinstance(visit.place, tuple) else visit.place
+        )
+        if exported and isinstance(where, Point):
+            self.latest_place[exported.id] = where
+        if origin:
+            setup, started, simulated = self.placing.setup(origin.setup), origin.started, origin.simulated
+        else:
+            setup, started, simulated = Setup(edit.options.setup.carried), _started(visit), self.incoming.simulated
+        details = {"role": visit.role, "started": started, "setup": setup, "simulated": simulated}
+        self.added.append((visit.number, add_capture(edit, floor, where, visit.recordings, visit.states, **details)))  # type: ignore[arg-type]
+
+    def _add_unlisted(self, extras: Extras, progress: Progress) -> None:
+        """Add what the standard format had no room for: planned points, and captures such as a folder's walks."""
+        manifest, before = extras.manifest, len(self.added)
+        listed = {*manifest.listed, *(log.capture for log in manifest.logs.values())}
+        labels = manifest.floor_labels()
+        for capture in manifest.captures:
+            if capture.id not in listed:
+                progress(Step(0.97, "Importing the other captures"))
+                states = {node: feed.state for node, feed in capture.feeds.items()}
+                place, recordings = extras.place(capture), extras.recordings(capture)
+                visit = Visit(capture.id, labels[capture.floor], place, capture.role, recordings, states, capture)
+                self._add(visit, self.latest_place.get(capture.point or 0))
+        if unlisted := len(self.added) - before:
+            self.incoming.notes.append(
+                f"Restored {counted(unlisted, 'capture')} that the export kept in its extras only."
+            )
+        for number, visits in extras.contents.visits().items():
+            if not visits:
+                planned = extras.contents.points[number]
+                self.placing.point(self.placing.exported_floor(planned.floor), planned.xy, planned)
+
+    def _put_in_order(self, keep_numbers: bool) -> None:
+        """Number the new captures in the order that they were made, which need not be the order of the file."""
+        ordered = sorted(self.added, key=lambda pair: pair[0])
+        numbers = [number for number, _ in ordered]
+        if not (keep_numbers and len(set(numbers)) == len(numbers) and all(0 < number < 2**31 for number in numbers)):
+            numbers = [capture.id for _, capture in self.added]
+        moving = [
+            (number, capture) for number, (_, capture) in zip(numbers, ordered, strict=True) if number != capture.id
+        ]
+        for _, capture in moving:
+            self.edit.delete(capture)
+        for number, capture in moving:
+            self.edit.put(replace(capture, id=number))
+
+
+class _Present:
+    """The captures that a project had before the import, known by their CSI whatever they are labelled."""
+
+    def __init__(self, edit: Edit) -> None:
+        self._edit = edit
+        self._unread: dict[int, list[tuple[str, Capture]]] = defaultdict(list)  # blobs, by packet count
+        self._read: dict[bytes, set[int]] = defaultdict(set)
+        self._empty: dict[tuple, Capture] = {}
+        for capture in edit.captures.values():
+            for feed in capture.feeds.values():
+                if feed.blob:
+                    self._unread[feed.packets].append((feed.blob, capture))
+            if not capture.rows:
+                self._empty[spot(capture.floor, edit.points[capture.point].xy) if capture.point else ()] = capture
+
+    def twin(self, visit: Visit, floor: int) -> Capture | None:
+        heard = [recording for recording in visit.recordings.values() if len(recording.row)]
+        if not heard:
+            return self._empty.get(spot(floor, visit.place) if isinstance(visit.place, tuple) else ())
+        for recording in heard:
+            for blob, capture in self._unread.pop(len(recording.row), ()):
+                self._read[_digest(Recording.from_bytes(self._edit.read_blob(blob)))].add(capture.id)
+        holders = [self._read.get(_digest(recording), set()) for recording in heard] if self._read else [set()]
+        if twins := set.intersection(*holders):
+            return self._edit.captures[min(twins)]
+        # Two captures of a dataset can share a link's values, where it fills silence with a constant.
+        if any(holders) and heard[0].packets.hardware != "dataset":
+            raise SurveyError(
+                f"Nothing was imported: the project's capture {min(set.union(*holders))} has some of the same logs as "
+                "a capture in the file, but not all. Delete that capture first, or import into a new project."
+            )
+        return None
+
+
+def _digest(recording: Recording) -> bytes:
+    return hashlib.sha256(np.ascontiguousarray(recording.packets.raw).tobytes()).digest()
+
+
+def _started(visit: Visit) -> float | None:
+    times = [float(recording.packets.meta["time_s"][0]) for recording in visit.recordings.values()]
+    return min((time for time in times if WALL_CLOCK_S < time < 2**32), default=None)

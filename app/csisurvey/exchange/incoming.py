@@ -1,0 +1,38 @@
+"""What every reader hands to the importer."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from csisurvey.exchange.extras import Extras
+from csisurvey.site.layout import XY
+from csisurvey.survey.items import Capture, NodeState, Role
+from csisurvey.survey.recording import Recording
+
+
+@dataclass(frozen=True)
+class Visit:
+    """A capture on its way in."""
+
+    number: int  # larger is later
+    floor: str  # empty where the file does not say
+    place: XY | np.ndarray  # a point, or a walk's positions [row, xy]
+    role: Role
+    recordings: Mapping[str, Recording]
+    states: Mapping[str, NodeState]
+    origin: Capture | None = None  # what the extras say of it
+
+
+@dataclass
+class Incoming:
+    visits: Iterator[Visit]  # read one at a time, as they are stored
+    nodes: Sequence[str]
+    named: bool  # whether the file gave those names
+    extras: Extras | None = None
+    simulated: bool = False
+    notes: list[str] = field(default_factory=list)  # complete once the visits have been read
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

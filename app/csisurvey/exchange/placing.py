@@ -1,0 +1,133 @@
+"""Where imported things go among a project's own floors, points and drawings. Nothing of the project's is replaced."""
+
+from __future__ import annotations
+
+from typing import TypeVar
+
+import numpy as np
+from msgspec.structs import replace
+
+from csisurvey.errors import SurveyError
+from csisurvey.exchange.extras import Extras
+from csisurvey.exchange.limits import MAX_FLOORS
+from csisurvey.site.layout import XY, Floor, Node, Shape, Zone
+from csisurvey.survey import blobs
+from csisurvey.survey.items import Point, Setup, StoredTrack
+from csisurvey.survey.project import FIRST_FLOOR, Edit
+
+Drawn = TypeVar("Drawn", Shape, Zone, StoredTrack)
+Spot = tuple[int, float, float]
+
+
+def spot(floor: int, xy: XY) -> Spot:
+    """Name a place, so that a coordinate that has been through float32 or a spreadsheet still means it."""
+    return floor, round(xy[0], 4), round(xy[1], 4)
+
+
+class Placing:
+    def __init__(self, edit: Edit, default_floor: str | None) -> None:
+        self._edit, self._default_floor = edit, default_floor
+        self._floors = {floor.name.casefold(): floor.id for floor in reversed(list(edit.floors.values()))}
+        self._exported_floors: dict[int, int] = {}
+        self._before = {spot(point.floor, point.xy): point for point in edit.points.values()}
+        self._added: dict[Spot, Point] = {}
+        self._exported_points: dict[tuple[int, Spot], Point] = {}
+        self._taken = set(edit.points)
+        first, *others = edit.floors.values()
+        empty = not (others or first.plan or edit.points or edit.captures or edit.shapes or edit.zones)
+        self._spare = first if empty and first.name == FIRST_FLOOR and not edit.setup.positions else None
+
+    def floor(self, name: str) -> int:
+        """Return the floor of that name, which is added if need be. With no name, it is the one that the user chose."""
+        name = name or self._default_floor or ""
+        if not name:
+            if len(self._edit.floors) > 1:
+                names = ", ".join(floor.name for floor in self._edit.floors.values())
+                raise SurveyError(
+                    f"The file names no floor, and the project has several: {names}. Choose one with --floor."
+                )
+            self._spare = None
+            return next(iter(self._edit.floors))
+        if name.casefold() not in self._floors:
+            self._add_floor(name, name)
+        self._spare = None
+        return self._floors[name.casefold()]
+
+    def point(self, floor: int, xy: XY, exported: Point | None = None) -> Point:
+        """Return the point at a place, which is added if need be. An exported point keeps its note and number."""
+        key = spot(floor, xy)
+        if exported is None:
+            point = self._before.get(key) or self._added.get(key) or self._edit.put(Point(floor, xy))
+        elif (known := self._before.get(key) or self._exported_points.get((exported.id, key))) is None:
+            number = 0 if self._before or exported.id in self._taken else exported.id
+            point = self._exported_points[exported.id, key] = self._edit.put(
+                replace(exported, id=number, floor=floor, xy=xy)
+            )
+        else:
+            point = known
+        self._taken.add(point.id)
+        self._added.setdefault(key, point)
+        return point
+
+    def setup(self, setup: Setup) -> Setup:
+        """Renumber the floors of an exported set-up."""
+        positions = {name: (self.exported_floor(floor), x, y) for name, (floor, x, y) in setup.positions.items()}
+        return replace(setup, positions=positions)
+
+    def exported_floor(self, number: int) -> int:
+        return self._exported_floors.get(number, 0)
+
+    def add_site(self, extras: Extras) -> None:
+        """Add an export's floors, plans, drawings, nodes and tracks, unless the project has them."""
+        edit, manifest = self._edit, extras.manifest
+        if self._spare and not (edit.nodes or edit.tracks):
+            edit.put(replace(manifest.options, setup=replace(manifest.options.setup, positions={})))
+        if self._spare:
+            self._floors.clear()
+        for number, label in manifest.floor_labels().items():
+            exported = extras.contents.floors[number]
+            if label.casefold() not in self._floors:
+                self._add_floor(label, exported.name)
+            floor = edit.floors[self._floors[label.casefold()]]
+            self._exported_floors[number] = floor.id
+            if exported.plan and not floor.plan:
+                edit.change(floor, plan=replace(exported.plan, blob=edit.blob(extras.blob(exported.plan.blob))))
+        self._add_new(
+            [replace(s, floor=self.exported_floor(s.floor)) for s in manifest.shapes], list(edit.shapes.values())
+        )
+        self._add_new(
+            [replace(z, floor=self.exported_floor(z.floor)) for z in manifest.zones], list(edit.zones.values())
+        )
+        self._add_new([self._track(extras, track) for track in manifest.tracks], list(edit.tracks.values()))
+        nodes = {node.name: node for node in edit.nodes.values()}
+        for node in manifest.nodes:
+            floor_id = self.exported_floor(node.floor)
+            if node.name not in nodes:
+                # An address in a file must not let a receiver into a survey that is already under way.
+                address = "" if nodes else node.address
+                edit.put(Node(node.name, floor_id, node.xy, address))
+            elif node.xy and not nodes[node.name].xy:
+                edit.change(nodes[node.name], floor=floor_id, xy=node.xy)
+
+    def _add_floor(self, label: str, name: str) -> None:
+        if len(self._edit.floors) >= MAX_FLOORS:
+            raise SurveyError(f"The file names over {MAX_FLOORS} floors, which is the limit.")
+        if self._spare:
+            self._floors.clear()
+        floor = self._edit.change(self._spare, name=name) if self._spare else self._edit.put(Floor(name))
+        self._spare, self._floors[label.casefold()] = None, floor.id
+
+    def _add_new(self, items: list[Drawn], present: list[Drawn]) -> None:
+        have = {replace(item, id=0) for item in present}
+        for item in items:
+            if (unnumbered := replace(item, id=0)) not in have:
+                self._edit.put(unnumbered)
+
+    def _track(self, extras: Extras, track: StoredTrack) -> StoredTrack:
+        arrays = blobs.unpack(extras.blob(track.blob))
+        floors = arrays.get("floor", np.array(0))
+        if floors.ndim != 1 or floors.dtype.kind not in "iu":
+            raise extras.damaged(f"the track “{track.name}” has no floors")
+        different, which = np.unique(floors, return_inverse=True)
+        arrays["floor"] = np.array([self.exported_floor(floor) for floor in different.tolist()], floors.dtype)[which]
+        return replace(track, blob=self._edit.blob(blobs.pack(arrays)))
