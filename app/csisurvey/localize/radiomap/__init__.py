@@ -1,0 +1,1 @@
+"""The radio map: a likelihood over every walkable cell, from a coarse layer and a fine one."""
