@@ -7,8 +7,8 @@ from pathlib import Path
 
 import psutil
 import pytest
-import worker_jobs
 
+import worker_jobs
 from csisurvey.errors import SurveyError
 from csisurvey.jobs import worker
 from csisurvey.progress import Step

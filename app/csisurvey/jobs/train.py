@@ -1,0 +1,53 @@
+"""Training. It only reads the project, so it can run beside the window that is capturing into it."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from csisurvey.errors import SurveyError
+from csisurvey.evaluate.meter import Meter
+from csisurvey.evaluate.survey import usable_captures
+from csisurvey.jobs.stored import Trained
+from csisurvey.localize import registry
+from csisurvey.localize.locator import Locator
+from csisurvey.progress import Progress, Step, portion, silent
+from csisurvey.survey.assemble import load_dataset
+from csisurvey.survey.items import StoredModel
+from csisurvey.survey.project import Project
+
+READING = 0.03  # of the whole job
+
+
+def train(
+    path: Path,
+    model: str = registry.DEFAULT_MODEL,
+    preset: str = "default",
+    changes: dict[str, Any] | None = None,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Trained:
+    """Train on the captures that are not marked as tests. `stored.store_model` keeps the result."""
+    progress(Step(0, f"Loading {model}"))
+    settings = registry.create(model, preset, changes).settings  # also keeps torch's import out of the measured time
+    with Project.open(path, write=False) as project:
+        captures, notes = usable_captures(project)
+        if not (captures := [capture for capture in captures if capture.role == "train"]):
+            raise SurveyError("There is nothing to train on. Capture or import some points that are not tests.")
+        data = load_dataset(project, captures, progress=portion(progress, 0, READING))
+    with Meter() as meter:
+        part = portion(progress, READING, 1, f"Training {model}")
+        locator = Locator.train(model, data, project.site, preset, changes, seed, part)
+    item = StoredModel(
+        model,
+        preset,
+        seed,
+        blob="",
+        survey=project.digest(tests=False),
+        trained=time.time(),
+        seconds=meter.seconds,
+        settings=msgspec.to_builtins(settings),
+        notes=(*notes, *data.notes),
+    )
+    return Trained(item, locator.to_bytes(), meter.memory_mb)

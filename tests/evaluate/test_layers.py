@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+
+import toy_survey
+from csisurvey.evaluate.layers import reception
+from csisurvey.survey.project import Project
+from csisurvey.survey.recording import Recording
+
+
+@pytest.fixture
+def project(tmp_path):
+    with Project.open(tmp_path / "a.survey", create=True) as project:
+        yield project
+
+
+def test_silence_is_total_loss_and_being_offline_is_unknown(project):
+    heard = toy_survey.recordings(np.zeros((20, 2)))
+    heard["west"] = Recording(heard["west"].packets[:15], heard["west"].row[:15])
+    del heard["east"]
+    with project.edit("Capture") as edit:
+        toy_survey.stand(edit, (0.0, 0.0), heard=heard, states={"east": "silent", "attic": "offline"})
+    found = reception(project, 1)
+    loss = [found.loss_of(node)[0] for node in ("north", "west", "east", "attic", None)]
+    assert loss == pytest.approx([0, 0.25, 1, np.nan, 1.25 / 3], nan_ok=True)
+    assert np.isnan(found.level_of("east"))
+    assert found.level_of(None) == found.level_of("west") > found.level_of("north")
+
+
+def test_a_walk_has_a_level_for_each_stretch(project):
+    with project.edit("Walk") as edit:
+        toy_survey.walk(edit, (-1, 0), (-1, 4))
+    found = reception(project, 1)
+    assert len(found.xy) == 9
+    assert (np.diff(found.level_of("west")[np.argsort(found.xy[:, 1])]) < 0).all()
+
+
+def test_an_empty_floor_has_no_spots(project):
+    found = reception(project, 1)
+    assert len(found.xy) == len(found.level_of(None)) == len(found.loss_of(None)) == 0

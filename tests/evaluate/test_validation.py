@@ -1,0 +1,145 @@
+from typing import ClassVar
+
+import numpy as np
+import pytest
+
+import toy_survey
+from csisurvey.errors import SurveyError
+from csisurvey.evaluate import validation
+from csisurvey.evaluate.evaluation import Evaluation, Trial
+from csisurvey.evaluate.meter import Meter
+from csisurvey.evaluate.table import table
+from csisurvey.jobs.evaluate import evaluate
+from csisurvey.jobs.stored import store_model, trial_of
+from csisurvey.jobs.train import train
+from csisurvey.localize.model import Fixes, Model
+from csisurvey.site.layout import Floor
+
+
+class Origin(Model):
+    """Always answers (0, 0) on the first floor, and remembers what it was shown."""
+
+    shown: ClassVar[list] = []
+
+    def fit(self, data, site, seed, progress):
+        self.shown.append(data)
+
+    def locate(self, windows):
+        return Fixes(np.zeros((len(windows), 2)), np.ones(len(windows), int), np.full(len(windows), 3.0))
+
+
+@pytest.fixture
+def shown(monkeypatch):
+    monkeypatch.setattr(Origin, "shown", [])
+    monkeypatch.setattr(validation, "create", lambda *_: Origin(None))
+    return Origin.shown
+
+
+@pytest.fixture
+def project(tmp_path):
+    with toy_survey.create(tmp_path) as project:
+        yield project
+
+
+def run(project, split, model="knn"):
+    return evaluate(project.path, Trial(model, split)).evaluation
+
+
+def test_the_statistics_match_a_case_worked_by_hand(project, shown):
+    with project.edit("Tests") as edit:
+        toy_survey.stand(edit, (1.5, 2.0), role="test")
+        toy_survey.stand(edit, (4.5, 0.0), role="test")
+    evaluation = run(project, "")
+    assert evaluation.trial.split == "test"
+    assert evaluation.statistics == pytest.approx((3.5, 3.5, 1.0, 4.5))
+    assert evaluation.centre_statistics.mean == pytest.approx((0.5 + np.hypot(3, 1.5)) / 2)
+    assert evaluation.in_radius90 == 0.5
+    assert evaluation.spots(1).error == pytest.approx([2.5, 4.5])
+    assert Evaluation.from_bytes(evaluation.to_bytes()).summary() == evaluation.summary()
+
+
+def test_no_fold_learns_from_any_visit_to_its_point_or_any_part_of_its_walk(project, shown):
+    with project.edit("More") as edit:
+        toy_survey.stand(edit, (1.0, 1.0))
+        walk = toy_survey.walk(edit, (0.2, 0.5), (2.8, 0.5))
+    evaluation = run(project, "loo")
+    assert evaluation.trial.folds == len(shown) == 17
+    assert sorted(int((data.xy == (1, 1)).all(axis=1).sum()) for data in shown) == [0] + [40] * 16
+    assert sorted(int((data.capture == walk.id).sum()) for data in shown) == [0] + [60] * 16
+    assert evaluation.walking.sum() == 6
+
+
+def test_held_out_packets_do_not_choose_the_links(project, shown):
+    here = np.tile((9.0, 9.0), (1000, 1))
+    with project.edit("A long capture of another kind, with a receiver of its own") as edit:
+        odd = toy_survey.stand(
+            edit, (9.0, 9.0), heard=toy_survey.recordings(here, {"north": (1, 1), "attic": (0, 0)}, subcarriers=16)
+        )
+    run(project, "loo")
+    (without,) = [data for data in shown if odd.id not in data.capture]
+    assert {(link.name, link.subcarriers) for link in without.links} == {(name, 8) for name in toy_survey.RECEIVERS}
+    assert all(("attic", 16) in {(k.name, k.subcarriers) for k in data.links} for data in shown if data is not without)
+
+
+def test_a_long_capture_does_not_outweigh_the_others(project, shown):
+    with project.edit("Long") as edit:
+        toy_survey.stand(edit, (9.0, 9.0), packets=500, role="test")
+    assert len(run(project, "test").xy) == validation.WINDOWS_PER_VISIT
+
+
+def test_the_latest_visit_is_by_the_clock_not_by_the_order_of_import(tmp_path, shown):
+    with toy_survey.create(tmp_path, started=2000.0) as project, project.edit("Older") as edit:
+        older = toy_survey.stand(edit, (0.0, 0.0), started=1000.0)
+    run(project, "visit")
+    assert older.id in shown[0].capture
+    assert 1 not in shown[0].capture
+
+
+def test_tests_of_a_kind_never_trained_on_are_refused(project, shown):
+    with project.edit("Other width") as edit:
+        toy_survey.stand(edit, (9.0, 9.0), heard=toy_survey.recordings(np.ones((20, 2)), subcarriers=16), role="test")
+    with pytest.raises(SurveyError, match="held-out captures have no packets"):
+        run(project, "test")
+
+
+def test_a_wrong_floor_is_counted_and_each_floor_has_its_own_heatmap(project, shown):
+    with project.edit("Upstairs") as edit:
+        upstairs = edit.put(Floor("First floor")).id
+        for x in range(4):
+            toy_survey.stand(edit, (10.0 + x, 0.0), floor=upstairs)
+    evaluation = run(project, "kfold")
+    assert evaluation.wrong_floor == pytest.approx(4 / 20)
+    assert "Wrong floor" in table([evaluation])[0]
+    assert evaluation.heatmap(project.site, upstairs).at((11, 0)) == pytest.approx(11, abs=0.05)
+    assert np.isnan(evaluation.heatmap(project.site, 1).at((11, 0)))
+    assert evaluation.centre_errors.max() < 3
+
+
+def test_stacked_folds_of_a_real_model_beat_the_centre(project):
+    steps = []
+    trial = Trial("sae", "kfold", changes={"epochs": 1, "least_steps": 100})
+    evaluation = evaluate(project.path, trial, progress=steps.append).evaluation
+    assert evaluation.statistics.mean < 0.8 * evaluation.centre_statistics.mean
+    assert "Testing sae: folds 2 to 5 of 5" in {step.message for step in steps}
+    assert [step.fraction for step in steps] == sorted(step.fraction for step in steps)
+
+
+def test_a_model_just_trained_is_reused_only_for_the_test_split_of_the_same_survey(project, shown):
+    with project.edit("Test") as edit:
+        toy_survey.stand(edit, (1.5, 1.5), role="test")
+    trained = train(project.path, "knn")
+    stored = store_model(project, trained)
+    assert evaluate(project.path, trial_of(stored), trained).evaluation.statistics.mean < 0.7
+    assert not shown
+    evaluate(project.path, trial_of(stored, "kfold"), trained)
+    assert len(shown) == 6
+    with project.edit("Change") as edit:
+        toy_survey.stand(edit, (5.0, 5.0))
+    evaluate(project.path, trial_of(stored), trained)
+    assert len(shown) == 7
+
+
+def test_the_meter_sees_memory_taken_inside_it():
+    with Meter() as meter:
+        block = np.ones(10_000_000)
+    assert block.nbytes / 1e6 == pytest.approx(meter.memory_mb, abs=20)
