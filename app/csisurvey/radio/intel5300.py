@@ -107,8 +107,10 @@ def encode(packets: Packets) -> bytes:
     return out.tobytes()
 
 
-def build(raw: np.ndarray, time_s: np.ndarray, sender: int = 0, key: np.ndarray | int = 0, **fields: object) -> Packets:
-    """Make packets from integer CSI, [packet, stream, 3, 30, 2], and any of HEADER's fields; the rest get usual values."""
+def build(
+    raw: np.ndarray, time_s: np.ndarray, sender: np.ndarray | int = 0, key: np.ndarray | int = 0, **fields: object
+) -> Packets:
+    """Make packets from integer CSI, [packet, stream, 3, 30, 2], and any of HEADER's fields."""
     header = np.zeros(len(raw), HEADER)
     usual = {"nrx": ANTENNAS, "ntx": raw.shape[1], "rssi": 35, "noise": -127, "agc": 40, "antenna_sel": IN_ORDER}
     counters = {"timestamp_us": np.rint(time_s * 1e6).astype(np.int64), "count": np.arange(1, len(raw) + 1)}

@@ -82,7 +82,7 @@ def _apply_stamps(decoded: Decoded, stamps: bytes) -> None:
     stamped = decoded.record < len(time_s)
     if len(time_s) != decoded.records and decoded.skipped_bytes:
         stamped[1:] = False  # damage has shifted the records' numbers
-    # A logger that is killed loses the tails of its two files unequally; the card's clock carries on from the last stamp.
+    # A killed logger loses unequal tails of its two files; the card's clock carries on from the last stamp.
     last = np.flatnonzero(stamped)[-1]
     own[~stamped] += time_s[decoded.record[last]] - own[last]
     own[stamped] = time_s[decoded.record[stamped]]

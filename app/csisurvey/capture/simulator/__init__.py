@@ -1,0 +1,5 @@
+"""A simulated building: radio paths traced over the plan, heard by simulated Intel 5300 cards."""
+
+from csisurvey.capture.simulator.source import Simulator
+
+__all__ = ["Simulator"]

@@ -1,0 +1,67 @@
+"""What Intel 5300 cards make of a channel: loss, noise, phase errors, gain control and 8-bit records."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from csisurvey.capture.simulator.paths import node_rng, phasor
+from csisurvey.radio import intel5300
+from csisurvey.radio.packets import Packets
+from csisurvey.site.layout import Node
+
+TONES = intel5300.SUBCARRIERS[20]
+NOISE_DBM, DISTORTION_DB, GAIN_JITTER_DB = -94.0, -30.0, 0.3
+SENSITIVITY_DBM, SENSITIVITY_WIDTH_DB, DEAF_DBM = -84.0, 1.0, -88.0
+TIMING_TURNS = 0.01  # spread of the phase slope, for each subcarrier step
+FULL_SCALE, TARGET_RSSI = 30.0, 38
+
+
+class Cards:
+    """One card at each node."""
+
+    def __init__(self, nodes: Sequence[Node], quarter_turns: bool, loss: float, rng: np.random.Generator) -> None:
+        self.quarter_turns, self.loss, self.rng = quarter_turns, loss, rng
+        draws = np.array([node_rng(node, "card").random(7) for node in nodes]).reshape(-1, 7)
+        self.chain = 10 ** ((draws[:, :3] - 0.5) / 10) * phasor(draws[:, 3:6])
+        self.boot_s = draws[:, 6] * 4000
+        self.reports = np.zeros(len(nodes), int)
+
+    def hear(self, csi: np.ndarray, time_s: np.ndarray, sender: np.ndarray, key: np.ndarray) -> list[Packets]:
+        """Return each card's packets, given the true CSI, [card, packet, antenna, subcarrier] in root milliwatts."""
+        rng = self.rng
+        power = np.mean(np.abs(csi) ** 2, axis=3).sum(axis=2)
+        level_dbm = 10 * np.log10(power + 1e-30)
+        chance = (1 - self.loss) * (1 + np.tanh((level_dbm - SENSITIVITY_DBM) / (2 * SENSITIVITY_WIDTH_DB))) / 2
+        heard = (rng.random(power.shape) < chance) & (level_dbm > DEAF_DBM)
+        card, packet = np.nonzero(heard)
+        count = len(card)
+
+        turns = rng.random((count, 1, 1)) + rng.normal(0, TIMING_TURNS, (count, 1, 1)) * TONES
+        seen = csi[heard] * phasor(turns) * self.chain[card, :, None].astype(np.complex64)
+        if self.quarter_turns:
+            seen *= phasor(rng.integers(4, size=(count, 3, 1)) / 4)
+        noise_mw = 10 ** (NOISE_DBM / 10) + power[heard] / 3 * 10 ** (DISTORTION_DB / 10)
+        parts = seen.view(np.float32).reshape(count, 3, len(TONES), 2)
+        parts += rng.standard_normal(parts.shape, np.float32) * np.sqrt(noise_mw / 2)[:, None, None, None]
+
+        antenna_mw = np.mean(np.abs(seen) ** 2, axis=2)
+        antenna_dbm = 10 * np.log10(antenna_mw) + rng.normal(0, GAIN_JITTER_DB, (count, 1))
+        agc = np.rint(TARGET_RSSI - intel5300.RSSI_OFFSET_DB - antenna_dbm.max(axis=1)).clip(0, 63)
+        parts *= (FULL_SCALE / np.sqrt(antenna_mw.max(axis=1)))[:, None, None, None]
+        made = intel5300.build(
+            np.rint(parts).clip(-128, 127)[:, None],
+            time_s[packet] + self.boot_s[card],
+            sender[packet],
+            key[packet],
+            rssi=np.rint(antenna_dbm + intel5300.RSSI_OFFSET_DB + agc[:, None]).clip(1, 255),
+            agc=agc,
+            antenna_sel=np.argsort(-antenna_dbm, axis=1) @ (1, 4, 16),  # the strongest antenna gets the first chain
+            count=(self.reports[:, None] + heard.cumsum(axis=1))[heard],
+        )
+        self.reports += heard.sum(axis=1)
+        # Through the bytes of a log and back, so that a simulated packet has been everywhere a real one has.
+        packets = intel5300.decode(intel5300.encode(made)).packets
+        packets.meta["time_s"] = time_s[packet]
+        bounds = card.searchsorted(np.arange(len(csi) + 1)).tolist()
+        return [packets[start:stop] for start, stop in pairwise(bounds)]

@@ -1,0 +1,116 @@
+"""Radio paths from a transmitter to one floor's receivers: direct, off walls, floor and ceiling, and off furniture."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from csisurvey.site.layout import Node
+
+LIGHT_M_S = 299_792_458.0
+POWER_DBM = 8.0
+WALL_LOSS_DB, FLOOR_LOSS_DB, CLUTTER_DB_PER_M = 7.0, 18.0, 0.35
+WALL_REFLECTION, SLAB_REFLECTION = 0.35, 0.2
+SCATTERERS, SCATTER_M = 12, 0.3  # a scatterer passes on this length over the product of its two distances
+SHADOW_DB, SHADOW_WAVES, SHADOW_WAVELENGTH_M = 2.0, 8, 9.0
+STOREY_M, RECEIVER_HEIGHT_M, CARRIED_HEIGHT_M = 3.2, 2.0, 1.1
+MIRRORS, OBSTACLES = 16, 400  # the most walls that reflect to one receiver, and that obstruct; the longest count
+ANTENNA_SPACING = 0.5  # wavelengths
+
+
+def node_rng(node: Node, purpose: str) -> np.random.Generator:
+    """Return the generator of a receiver's lasting traits, which depend on its name alone."""
+    return np.random.default_rng(zlib.crc32(f"{purpose} {node.name}".encode()))
+
+
+@dataclass(frozen=True)
+class Paths:
+    """What holds within a few decimetres of one spot. Each path seems to run straight to an image of its receiver."""
+
+    image: np.ndarray  # [receiver, path] x + iy
+    height_m: np.ndarray  # [receiver, path] of the image over the transmitter
+    onward_m: np.ndarray  # [receiver, path] from the image to the receiver, for a scatterer
+    response: np.ndarray  # [receiver, path, antenna × subcarrier] in root milliwatts, less the carrier's phase
+    wavelength_m: float
+
+    def csi(self, xy: np.ndarray) -> np.ndarray:
+        """Return [receiver, packet, antenna × subcarrier] for positions [packet, xy] near the spot."""
+        across = np.abs(xy[:, 0, None] + 1j * xy[:, 1, None] - self.image[:, None])
+        length = np.hypot(across, self.height_m[:, None]) + self.onward_m[:, None]
+        return phasor(-length / self.wavelength_m) @ self.response
+
+
+def phasor(turns: np.ndarray) -> np.ndarray:
+    angle = (turns % 1 * (2 * np.pi)).astype(np.float32)
+    return np.cos(angle) + 1j * np.sin(angle)
+
+
+class Tracer:
+    """The fixed part of the scene, for the receivers of one floor. Positions on the plan are complex numbers."""
+
+    def __init__(self, nodes: Sequence[Node], walls: np.ndarray, carrier_hz: float, tones_hz: np.ndarray) -> None:
+        self.wavelength_m, self.tones_hz = LIGHT_M_S / carrier_hz, tones_hz
+        self.receiver = np.array([complex(*node.xy or ()) for node in nodes])[:, None]
+        ends = walls[..., 0] + 1j * walls[..., 1]
+        ends = ends[np.argsort(-np.abs(ends[:, 1] - ends[:, 0]), kind="stable")[:OBSTACLES]]
+        ends = ends[ends[:, 0] != ends[:, 1]]
+        self.start, self.along = ends[:, 0], ends[:, 1] - ends[:, 0]
+        # In a wall's own frame it runs from 0 to 1, and a mirror image is a conjugate.
+        local = (self.receiver - self.start) / self.along
+        self.mirror = np.argsort(np.abs(local - local.real.clip(0, 1)), axis=1)[:, :MIRRORS]
+        self.mirrored = np.take_along_axis(local.conj(), self.mirror, axis=1)
+        draws = np.array([node_rng(node, "scene").random((7, max(SCATTERERS, SHADOW_WAVES))) for node in nodes])
+        radius, bearing, self.scatter_turns, *waves, facing = draws.swapaxes(0, 1)
+        self.scatterer = self.receiver + (1 + 4 * radius) * phasor(bearing)
+        self.wave = ((0.5 + waves[0]) * phasor(waves[1]) / SHADOW_WAVELENGTH_M)[:, :SHADOW_WAVES]
+        self.wave_turns = waves[2][:, :SHADOW_WAVES]
+        self.array_axis = phasor(facing[:, :1])
+
+    def trace(self, xy: np.ndarray, storeys_up: int) -> Paths:
+        """Trace the paths from a transmitter that is `storeys_up` above these receivers."""
+        spot, receiver = complex(*xy), self.receiver
+        wall_image, wall_bounce, hits = self._reflections(spot)
+        straight = np.repeat(receiver, 3, axis=1)  # direct, off the floor and off the ceiling
+        image = np.hstack([straight, wall_image, self.scatterer])
+        bounce = np.hstack([0.617 * straight + 0.383 * spot, wall_bounce, self.scatterer])
+        height = np.full(image.shape, RECEIVER_HEIGHT_M)
+        height[:, 1:3] = -RECEIVER_HEIGHT_M, 2 * STOREY_M - RECEIVER_HEIGHT_M
+        height -= CARRIED_HEIGHT_M + storeys_up * STOREY_M
+        onward = np.zeros(image.shape)
+        onward[:, -SCATTERERS:] = np.abs(self.scatterer - receiver)
+        slab = np.full((len(receiver), 2), -SLAB_REFLECTION * (storeys_up == 0))
+        scatter = SCATTER_M * phasor(self.scatter_turns) / onward[:, -SCATTERERS:]
+        strength = np.hstack([np.ones(receiver.shape), slab, -WALL_REFLECTION * hits, scatter])
+
+        first_leg = np.hypot(np.abs(image - spot), height)
+        length = first_leg + onward
+        walls = self._crossings(bounce, receiver) + self._crossings(bounce, np.array(spot))
+        shadow = phasor((self.wave * spot).real + self.wave_turns).real.sum(axis=1, keepdims=True)
+        level_db = POWER_DBM + shadow * SHADOW_DB * (2 / SHADOW_WAVES) ** 0.5 - FLOOR_LOSS_DB * abs(storeys_up)
+        level_db = level_db - WALL_LOSS_DB * walls - CLUTTER_DB_PER_M * length
+        gain = strength * 10 ** (level_db / 20) * self.wavelength_m / (4 * np.pi * first_leg)
+
+        arrival = np.exp(1j * np.angle(bounce - receiver))
+        steering = phasor((arrival / self.array_axis).real[..., None] * ANTENNA_SPACING * np.arange(3))
+        delay = phasor(-((length - length[:, :1]) / LIGHT_M_S)[..., None] * self.tones_hz)
+        response = (gain[..., None].astype(np.complex64) * steering)[..., None] * delay[..., None, :]
+        return Paths(image, height, onward, response.reshape(*image.shape, -1), self.wavelength_m)
+
+    def _reflections(self, spot: complex) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return, each [receiver, wall], the receiver's image, where the path meets the wall, and whether it does."""
+        start, along = self.start[self.mirror], self.along[self.mirror]
+        meets, hits = _meeting((spot - start) / along, self.mirrored)
+        return start + self.mirrored * along, start + meets.clip(0, 1) * along, hits
+
+    def _crossings(self, bounce: np.ndarray, end: np.ndarray) -> np.ndarray:
+        """Count the walls between each bounce and an end of its path, leaving out the wall that it bounces off."""
+        clear = bounce + (end - bounce) * 1e-4
+        return _meeting(*((xy[..., None] - self.start) / self.along for xy in (clear, end)))[1].sum(axis=-1)
+
+
+def _meeting(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """In a wall's frame, return where the line from a to b meets the wall's line, and whether it meets the wall."""
+    opposite = (a.imag > 0) != (b.imag > 0)
+    where = a.real + (b.real - a.real) * a.imag / np.where(opposite, a.imag - b.imag, 1)
+    return where, opposite & (where >= 0) & (where < 1)

@@ -1,0 +1,47 @@
+"""A site as radio sees it: the channel from anywhere to each placed node."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from csisurvey.capture.simulator.cards import TONES
+from csisurvey.capture.simulator.paths import Paths, Tracer
+from csisurvey.radio.intel5300 import ANTENNAS, SUBCARRIER_HZ
+from csisurvey.site.geometry import wall_segments
+from csisurvey.site.layout import Site
+
+SPOT_M = 0.1  # paths are traced again for every such square; their phases follow each packet's exact position
+LAST_2_4_GHZ_CHANNEL = 14
+
+
+class Scene:
+    def __init__(self, site: Site, channel: int) -> None:
+        self.nodes = sorted((node for node in site.nodes if node.xy is not None), key=lambda node: node.floor)
+        self._storey = {floor.id: storey for storey, floor in enumerate(site.floors)}
+        carrier_hz = ((2407 if channel <= LAST_2_4_GHZ_CHANNEL else 5000) + 5 * channel) * 1e6
+        self._tracers = {
+            floor: Tracer(
+                [node for node in self.nodes if node.floor == floor],
+                wall_segments(site, floor),
+                carrier_hz,
+                TONES * SUBCARRIER_HZ,
+            )
+            for floor in dict.fromkeys(node.floor for node in self.nodes)
+        }
+        self._paths = lru_cache(16)(self._trace)
+
+    def csi(self, floor: int, xy: np.ndarray, sway: np.ndarray) -> np.ndarray:
+        """Return the true CSI, [node, packet, antenna, subcarrier], of a device held `sway` away from `xy`."""
+        csi = np.empty((len(self.nodes), len(xy), ANTENNAS * len(TONES)), np.complex64)
+        spots = np.rint(xy / SPOT_M).astype(int)
+        starts = [0, *(np.flatnonzero(np.diff(spots, axis=0).any(axis=1)) + 1).tolist()]
+        for start, stop in zip(starts, [*starts[1:], len(xy)], strict=True) if csi.size else ():
+            device = xy[start:stop] + sway[start:stop]
+            traced = self._paths(floor, *spots[start].tolist())
+            csi[:, start:stop] = np.concatenate([paths.csi(device) for paths in traced])
+        return csi.reshape(*csi.shape[:2], ANTENNAS, len(TONES))
+
+    def _trace(self, floor: int, *spot: int) -> list[Paths]:
+        storey = self._storey.get(floor, 0)
+        xy = np.array(spot) * SPOT_M + 1e-3  # off the round numbers where walls are drawn
+        return [tracer.trace(xy, storey - self._storey.get(other, 0)) for other, tracer in self._tracers.items()]
