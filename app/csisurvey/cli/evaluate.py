@@ -7,7 +7,7 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from csisurvey.cli.model_options import add_model_options
+from csisurvey.cli.model_options import add_model_options, add_set_option
 from csisurvey.cli.terminal import note, progress_bar
 from csisurvey.errors import SurveyError
 
@@ -27,6 +27,7 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
         help="may be repeated, or `all`. Default: the project's trained models, or else radiomap",
     )
     add_model_options(parser)
+    add_set_option(parser)
     parser.add_argument(
         "--split",
         default="",

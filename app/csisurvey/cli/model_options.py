@@ -8,6 +8,9 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("project", type=Path, metavar="PROJECT")
     parser.add_argument("--preset", default="default", help="paper: as published. The default is tuned")
     parser.add_argument("--seed", type=seed, default=0, metavar="N", help="the same seed gives the same result")
+
+
+def add_set_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--set",
         type=setting,

@@ -2,7 +2,7 @@
 
 import argparse
 
-from csisurvey.cli.model_options import add_model_options
+from csisurvey.cli.model_options import add_model_options, add_set_option
 from csisurvey.cli.terminal import note, progress_bar
 
 
@@ -10,6 +10,7 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     parser = commands.add_parser("train", help="train a model on the training points, and store it in the project")
     parser.add_argument("--model", metavar="NAME", help="radiomap (the default), sae, vsdl, or one of their rivals")
     add_model_options(parser)
+    add_set_option(parser)
     parser.set_defaults(run=run)
 
 

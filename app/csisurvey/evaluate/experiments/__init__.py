@@ -1,0 +1,1 @@
+"""The experiments of the DeepPos and VSDL papers, on any survey."""
