@@ -39,13 +39,13 @@ class Autoencoder(Network, frozen=True, kw_only=True):
 
 
 class SaeSettings(Autoencoder, frozen=True, kw_only=True):
-    input: Input = "mixed"
+    input: Input = "decibels"
     average: Average = True
     activation: Annotated[Literal["sigmoid", "tanh"], Meta(description="Sigmoid also scales the input into (0, 1)")] = (
         "tanh"
     )
     standard_start: Annotated[bool, Meta(description="Start every weight from a standard normal")] = False
-    label_start: float = 0.3
+    components: Annotated[int, Meta(ge=0, le=500, description="Steadiest directions of the input to keep; 0 keeps it whole")] = 32
     code_noise: Annotated[
         float, Meta(ge=0, le=10, description="Noise on the code, so that it leaves position to the label")
     ] = 0.3
@@ -134,13 +134,13 @@ _VSDL_PAPER = _PLAIN | dict(
 )
 _PER_POINT = _PLAIN | dict(optimiser="rmsprop", rate=1e-3, epochs=300, batch=0, pretraining=50)
 SAE = {
-    "default": SaeSettings(),
+    "default": SaeSettings(first=64,second=64,third=64,code_noise=1,least_steps=600,rate=.02,neighbours=10,power=3),
     "paper": SaeSettings(
         **_PLAIN,
         input="amplitude",
         activation="sigmoid",
         standard_start=True,
-        code_noise=0,
+        code_noise=0, components=0,
         optimiser="rmsprop",
         rate=1e-3,
         epochs=3000,
