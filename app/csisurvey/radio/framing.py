@@ -45,6 +45,14 @@ def find_records(data: bytes, order: Order, final: bool) -> Framing:
     return _Framer(data, order, final).run()
 
 
+def ends_whole(data: bytes, order: Order) -> bool:
+    """Say whether `data`, which starts at a record, also stops at the end of one."""
+    at = 0
+    while at + PREFIX <= len(data):
+        at += 2 + int.from_bytes(data[at : at + 2], order)
+    return at == len(data)
+
+
 class _Chains:
     """Every CSI header in a long buffer, and the unbroken runs that they form, found with array operations."""
 

@@ -7,7 +7,17 @@ import numpy as np
 
 from csisurvey.radio import senders
 from csisurvey.radio.decoded import Clock, Decoded, forget_stopped_clock
-from csisurvey.radio.framing import CSI_CODE, FRAME_CODE, HEAD, PREFIX, SUBCARRIER_COUNT, Framing, Order, find_records
+from csisurvey.radio.framing import (
+    CSI_CODE,
+    FRAME_CODE,
+    HEAD,
+    PREFIX,
+    SUBCARRIER_COUNT,
+    Framing,
+    Order,
+    ends_whole,
+    find_records,
+)
 from csisurvey.radio.packets import META, Packets
 
 HEADER = np.dtype(
@@ -30,6 +40,7 @@ SUBCARRIERS = {20: np.r_[-28:0:2, -1:28:2, 28], 40: np.arange(-58, 59, 4)}
 """By channel width, the reported tones, in steps of SUBCARRIER_HZ from the centre."""
 SUBCARRIER_HZ = 312.5e3
 
+ORDERS: tuple[Order, ...] = ("big", "little")
 ANTENNAS = 3
 IN_ORDER = 0x24
 RSSI_OFFSET_DB = 44
@@ -68,14 +79,18 @@ class StreamDecoder:
         self._clock = Clock()
         self._count: int | None = None
 
+    @property
+    def mid_record(self) -> bool:
+        """Whether the bytes so far stop inside a record. A whole frame that waits for its CSI does not count."""
+        return not any(ends_whole(self._rest, order) for order in ((self.order,) if self.order else ORDERS))
+
     def feed(self, chunk: bytes) -> Packets:
         """Return the packets that this chunk completes. Times are the card's clock."""
         data = self._rest + chunk
         if self.order:
             framing = find_records(data, self.order, final=False)
         else:
-            orders: tuple[Order, ...] = ("big", "little")
-            tried = [(find_records(data, order, final=False), order) for order in orders]
+            tried = [(find_records(data, order, final=False), order) for order in ORDERS]
             framing, order = max(tried, key=lambda pair: (len(pair[0].csi), pair[0].records, -pair[0].skipped))
             self.order = order if len(framing.csi) else None
         self._rest = data[framing.consumed :]
