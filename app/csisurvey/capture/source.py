@@ -21,7 +21,7 @@ class Sink(Protocol):
         """Hand over a batch, which may be empty, and show that the receiver is online.
 
         META's `time_s` says when each packet was heard. Where that is uncertain it must err early, so that an old
-        packet is never taken for a new one.
+        packet is never taken for a new one; where it is unknown, it is minus infinity.
         """
 
     def alive(self, receiver: Receiver, through_s: float) -> None:

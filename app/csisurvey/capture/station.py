@@ -55,7 +55,7 @@ class Station:
         self.newest = float(batch.meta["time_s"][-1])
         self.identifies = self.identifies or bool(batch.meta["sender"].any())
         if batch.hardware == "intel5300":
-            self._count_gaps(batch.header["bfee_count"])
+            self._count_gaps(batch.header["count"])
 
     def add_lost(self, packets: int, now: float) -> None:
         self._reported_lost += packets
@@ -72,7 +72,7 @@ class Station:
     def window(self) -> tuple[Packets | None, float]:
         """Return the packets of the last moments that are known about, and how many seconds those cover."""
         packets = self.history.packets
-        if packets is None:
+        if packets is None or self.newest == -math.inf:
             return None, STATUS_WINDOW_S
         times, end = packets.meta["time_s"], max(self.vouched, self.newest)
         start = max(end - STATUS_WINDOW_S, times[0])

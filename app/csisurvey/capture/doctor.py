@@ -1,0 +1,129 @@
+"""Why no CSI arrives, or what is wrong with the CSI that does. The checks of a machine are in the forwarder."""
+
+import sys
+from typing import NamedTuple
+
+import numpy as np
+
+from csisurvey.capture import forwarder
+from csisurvey.capture.card import CardSource
+from csisurvey.capture.forwarder import USUAL_CAUSES, Finding
+from csisurvey.capture.hub import Hub, ReceiverStatus
+from csisurvey.capture.network import TcpSource
+from csisurvey.capture.serialport import SerialSource
+from csisurvey.radio.intel5300 import antenna_dbm
+from csisurvey.radio.packets import Packets
+
+LOW_RATE_HZ = 10.0
+WEAK_DB = 15.0  # below the best antenna; fading alone seldom makes so wide a gap over a whole channel
+MIXED_SHARE = 0.05
+LOST_SHARE = 0.01
+CONNECTORS = {"A": "1", "B": "2", "C": "3, the middle one"}
+FIX_RATE = "echo 0x4101 | sudo tee $(sudo find /sys/kernel/debug -name monitor_tx_rate)  # on an injector"
+SEND_FASTER = "sudo ping -i 0.01 ACCESS-POINT  # or, on an injector: sudo ./random_packets 1000000 100 1 1000"
+
+
+class Diagnosis(NamedTuple):
+    subject: str
+    verdict: str
+    findings: list[Finding]
+    healthy: bool
+
+
+def antenna_levels(packets: Packets) -> np.ndarray:
+    """Return each antenna's mean level in dBm; NaN for one that most packets lack."""
+    levels = antenna_dbm(packets.header) if packets.hardware == "intel5300" else packets.meta["rss_dbm"][:, None]
+    counts = np.isfinite(levels).sum(axis=0)
+    return np.nansum(levels, axis=0) / np.where(2 * counts > len(levels), counts, np.nan)
+
+
+def check_packets(packets: Packets, rate_hz: float) -> list[Finding]:
+    """Judge one receiver's latest packets."""
+    findings = []
+    if rate_hz < LOW_RATE_HZ:
+        findings.append(
+            Finding(f"Only {rate_hz:.1f} packets a second arrive: captures will be slow.", SEND_FASTER, False)
+        )
+    levels = antenna_levels(packets)
+    if packets.hardware == "intel5300":
+        best = np.nanmax(levels, initial=-np.inf)
+        for (antenna, connector), level in zip(CONNECTORS.items(), levels, strict=True):
+            remedy = f"# Check the antenna and its lead on the card's connector {connector}."
+            if np.isnan(level):
+                findings.append(Finding(f"Antenna {antenna} is dead: most packets lack it.", remedy, False))
+            elif best - level > WEAK_DB:
+                findings.append(
+                    Finding(f"Antenna {antenna} is weak: {best - level:.0f} dB below the best.", remedy, False)
+                )
+    senders, counts = np.unique(packets.meta["sender"], return_counts=True)
+    meta = packets.meta[packets.meta["sender"] == senders[counts.argmax()]]
+    for field, what in (("streams", "number of streams"), ("width_mhz", "channel width")):
+        odd = 1 - np.bincount(meta[field]).max() / len(meta)
+        if odd > MIXED_SHARE:
+            problem = f"The {what} keeps changing, so {odd:.0%} of packets will be set aside. Fix the sender's rate."
+            findings.append(Finding(problem, FIX_RATE, False))
+    return findings
+
+
+def check_this_machine() -> Diagnosis:
+    if sys.platform != "linux":
+        return Diagnosis("This machine", "It cannot host an Intel 5300: the CSI driver needs Linux.", [], False)
+    findings = forwarder.check_machine() + forwarder.check_stream(0.0)[0]
+    ready = not any(finding.blocking for finding in findings)
+    return Diagnosis("This machine", "Its card is set up." if ready else "It cannot give CSI itself.", findings, ready)
+
+
+def diagnose(hub: Hub, check_machine: bool = False) -> list[Diagnosis]:
+    """Examine every source and receiver. With none running, or when asked, examine this machine too."""
+    sources, receivers = hub.sources(), hub.receivers()
+    found = [check_this_machine()] if check_machine or not sources else []
+    for source, running, error in sources:
+        if error:
+            found.append(Diagnosis(source.label, f"It has stopped: {error}", [], False))
+        elif running and source.needs_acceptance and not any(r.source is source and r.online for r in receivers):
+            found.append(Diagnosis(source.label, "No receiver is connected.", _unreached(source), False))
+    return found + [_examine(status) for status in receivers]
+
+
+def _unreached(source: object) -> list[Finding]:
+    if not isinstance(source, TcpSource):
+        return []
+    if source.host.startswith("127."):
+        problem = "Only this machine can connect. For others, choose a network: Receivers > Add, or doctor --listen."
+        return [Finding(problem, f"{source.command()}  # for a card in this machine", True)]
+    return [
+        Finding("The forwarder may not be running. On the receiver:", f"{source.command()} --doctor", True),
+        Finding("A firewall on this machine may be in the way.", f"sudo ufw allow {source.port}/tcp", True),
+    ]
+
+
+def _examine(status: ReceiverStatus) -> Diagnosis:
+    name = status.receiver.name + (" (simulated)" if status.source.simulated else "")
+    if not status.online:
+        return Diagnosis(name, f"Offline: {status.reason}.", [], False)
+    machine = _machine_findings(status)
+    if status.latest is None:
+        if any(finding.blocking for finding in machine):
+            return Diagnosis(name, "Online, but not set up for CSI.", machine, False)
+        return Diagnosis(
+            name, "Online, but it hears nothing. It may be out of range.", machine + _causes(status), False
+        )
+    findings = [finding for finding in machine if not finding.blocking] + check_packets(status.latest, status.rate_hz)
+    if status.lost > LOST_SHARE * status.packets:
+        problem = f"{status.lost:,} packets were lost between its driver and the app. Use Ethernet, or send fewer."
+        findings.append(Finding(problem, "sudo ./random_packets 1000000 100 1 5000  # 200 a second", False))
+    return Diagnosis(name, f"{status.rate_hz:.0f} packets a second arrive.", findings, True)
+
+
+def _machine_findings(status: ReceiverStatus) -> list[Finding]:
+    if isinstance(status.source, CardSource):
+        return forwarder.check_machine()
+    run = status.source.runs.get(status.receiver.address) if isinstance(status.source, TcpSource) else None
+    return run.findings if run else []
+
+
+def _causes(status: ReceiverStatus) -> list[Finding]:
+    if isinstance(status.source, SerialSource):
+        problem = "The baud rate may be wrong, or the board may lack CSI firmware. It should print CSI_DATA lines."
+        return [Finding(problem, "idf.py flash monitor  # in esp-csi/examples/get-started/csi_recv", True)]
+    return [] if status.source.simulated else USUAL_CAUSES

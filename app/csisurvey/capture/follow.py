@@ -1,0 +1,72 @@
+"""Following a log while `log_to_file` writes it."""
+
+import os
+import time
+from pathlib import Path
+from threading import Event
+
+from csisurvey.capture.clocks import FlushClock
+from csisurvey.capture.source import Receiver, Sink, Source
+from csisurvey.errors import SurveyError
+from csisurvey.radio.intel5300 import StreamDecoder
+
+POLL_S = 0.02
+QUIET_S = 30.0  # at one packet a second, the logger writes once in 19 s
+READ_BYTES = 2**22
+HEAD_BYTES = 64
+
+
+class FollowedFile(Source):
+    """Reads what is added to a log from now on, and starts again when the logger does.
+
+    The logger writes 4,096 bytes at a time, so packets turn up late. They are dated by when they can have been heard.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self._path = path.resolve()
+        if not self._path.is_file():
+            raise SurveyError(f"{path} is not a file. Start log_to_file first.")
+        self.label = f"Following {path.name}"
+        self._receiver = Receiver(f"file/{self._path}", path.stem)
+        self._looked = time.time()
+        try:
+            with self._path.open("rb") as file:
+                status, self._head = os.fstat(file.fileno()), file.read(HEAD_BYTES)
+        except OSError as error:
+            raise SurveyError(f"Cannot read {path}: {error.strerror}.") from error
+        self._start(status.st_size, min(status.st_mtime, self._looked))
+
+    def _start(self, position: int, written: float) -> None:
+        self._position, self._written = position, written  # the last write came no earlier than `_written`
+        self._decoder, self._clock = StreamDecoder(), FlushClock()
+
+    def run(self, sink: Sink, stop: Event) -> None:
+        grew = time.time()
+        while not stop.wait(POLL_S):
+            looked = time.time()
+            try:
+                data = self._read()
+            except FileNotFoundError:
+                sink.gone(self._receiver, "its file is gone")
+                self._start(0, looked)
+                continue
+            packets = self._decoder.feed(data)
+            if len(packets):
+                self._clock.date(packets, self._written, time.time())
+            if len(data) < READ_BYTES:  # else more of the same age is waiting
+                self._written, self._looked = self._looked if data else self._written, looked
+            grew = looked if data else grew
+            if looked - grew < QUIET_S:
+                sink.deliver(self._receiver, packets)
+
+    def _read(self) -> bytes:
+        with self._path.open("rb") as file:
+            head = file.read(HEAD_BYTES)
+            # A restarted logger may have outgrown our position already, so the size alone does not tell.
+            if file.seek(0, os.SEEK_END) < self._position or not head.startswith(self._head):
+                self._start(0, self._looked)
+            self._head = head
+            file.seek(self._position)
+            data = file.read(READ_BYTES)
+        self._position += len(data)
+        return data

@@ -1,0 +1,393 @@
+#!/usr/bin/env python3
+"""Stream an Intel 5300's CSI to CSI Survey.
+
+    sudo python3 forwarder.py ADDRESS-OF-THE-APP [--name hall]
+    sudo python3 forwarder.py --doctor
+
+This file stands alone and runs on Python 3.4, as the machines that the 5300's driver needs are old.
+"""
+
+import argparse
+import collections
+import errno
+import glob
+import json
+import os
+import select
+import socket
+import struct
+import sys
+import threading
+import time
+
+PORT = 8090
+
+# The wire: MAGIC, then messages, each a MESSAGE header and its body. The app answers with bare PINGs.
+MAGIC = b"CSIFWD1\n"
+MESSAGE = struct.Struct("!BI")  # kind, bytes of body
+HELLO, PONG, BATCH = 1, 2, 3
+PING = struct.Struct("!dQ")  # the app's clock, the last batch that it has
+PONG_BODY = struct.Struct("!dd")  # the app's clock as pinged, ours
+BATCH_HEAD = struct.Struct("!QQIId")  # serial, packets before it, packets in it, overruns so far, our clock
+
+BATCH_S = 0.01
+HEARTBEAT_S = 0.1
+APP_SILENT_S = 5.0
+RETRY_S = 1.0
+MOST_BATCH_RECORDS = 256
+MOST_BACKLOG_BYTES = 8 * 2**20
+
+NETLINK_CONNECTOR, SOL_NETLINK, NETLINK_ADD_MEMBERSHIP, SO_RCVBUFFORCE, CLOCK_BOOTTIME = 11, 270, 1, 33, 7
+CONNECTOR_HEAD = struct.Struct("=16xII8xH2x")  # idx, val, bytes of record
+USUAL_GROUPS = (26, 25)
+CSI, FRAME = 0xBB, 0xC1
+SHORTEST_FRAME = 24
+INJECTOR = b"\x00\x16\xea\x12\x34\x56"
+
+Finding = collections.namedtuple("Finding", "problem remedy blocking")
+RELOAD = "sudo modprobe -r iwldvm iwlwifi mac80211 && sudo modprobe iwlwifi connector_log=0x5"
+
+
+def clock():
+    # type: () -> float
+    """Return seconds on a clock that nobody sets, and that runs on while the lid is shut."""
+    return time.clock_gettime(CLOCK_BOOTTIME)
+
+
+def read_text(*parts):
+    # type: (*str) -> str
+    try:
+        with open(os.path.join(*parts)) as file:
+            return file.read().strip()
+    except OSError:
+        return ""
+
+
+def driver_group(root="/"):
+    # type: (str) -> int
+    """Return the netlink group that the loaded driver registered, or 0."""
+    for line in read_text(root, "proc/net/connector").splitlines():
+        if line.startswith("iwlagn"):
+            return int(line.split()[1].split(":")[0])
+    return 0
+
+
+def redact(frame):
+    # type: (bytes) -> bytes
+    """Cut a 0xC1 record down to what matching needs: its type, sender, length and sequence number.
+
+    Injected frames all have one sequence number, so they also keep the start of their payload, which is nobody's data.
+    """
+    sender = frame[11:17]
+    payload = frame[25:33] if sender == INJECTOR else b""
+    return struct.pack("<3s8x6s4sH2s8s", frame[:3], sender, b"CUT:", len(frame) - 1, frame[23:25], payload)
+
+
+class NetlinkReader:
+    """The driver's records. Opening it needs root or CAP_NET_ADMIN."""
+
+    def __init__(self):
+        # type: () -> None
+        group = driver_group()
+        self.groups = (group,) if group else USUAL_GROUPS
+        self.overruns = 0
+        self._frame = b""
+        self._socket = socket.socket(socket.AF_NETLINK, socket.SOCK_DGRAM, NETLINK_CONNECTOR)
+        try:
+            self._socket.bind((0, 0))  # the groups of bind() are a bit mask, which would join the wrong ones
+            for group in self.groups:
+                self._socket.setsockopt(SOL_NETLINK, NETLINK_ADD_MEMBERSHIP, group)
+        except OSError:
+            self._socket.close()
+            raise
+        try:
+            self._socket.setsockopt(socket.SOL_SOCKET, SO_RCVBUFFORCE, 2**22)
+        except PermissionError:  # root inside a container
+            self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 2**22)
+        self._socket.setblocking(False)
+
+    def read(self):
+        # type: () -> tuple[list[float], bytes]
+        """Wait briefly, and return each new packet's `clock` time, and the packets in the format of a log file."""
+        times, records = [], []  # type: tuple[list[float], list[bytes]]
+        deadline = clock() + HEARTBEAT_S
+        while len(times) < MOST_BATCH_RECORDS and clock() < deadline:
+            record = self._receive(deadline)
+            if record[:1] == bytes([FRAME]):
+                self._frame = record if len(record) > SHORTEST_FRAME else b""
+            elif record[:1] == bytes([CSI]):
+                times.append(clock())
+                deadline = min(deadline, times[0] + BATCH_S)
+                # A frame goes out only with its CSI: all other frames are someone else's traffic.
+                pair = (redact(self._frame), record) if self._frame else (record,)
+                records.extend(struct.pack("!H", len(each)) + each for each in pair)
+                self._frame = b""
+        return times, b"".join(records)
+
+    def _receive(self, deadline):
+        # type: (float) -> bytes
+        try:
+            datagram = self._socket.recv(65536)
+        except BlockingIOError:
+            select.select([self._socket], [], [], max(0.0, deadline - clock()))
+            return b""
+        except OSError as error:
+            if error.errno != errno.ENOBUFS:
+                raise
+            self.overruns += 1
+            self._frame = b""
+            return b""
+        if len(datagram) < CONNECTOR_HEAD.size:
+            return b""
+        group, value, length = CONNECTOR_HEAD.unpack_from(datagram)
+        record = datagram[CONNECTOR_HEAD.size :][:length]  # datagrams are padded
+        return record if group in self.groups and value == 1 and len(record) == length else b""
+
+    def close(self):
+        # type: () -> None
+        self._socket.close()
+
+
+class Backlog:
+    """Batches that the app has not confirmed yet. When it is full, the oldest go."""
+
+    OVERHEAD = 200  # bytes of memory that even an empty batch takes
+
+    def __init__(self, most_bytes=MOST_BACKLOG_BYTES):
+        # type: (int) -> None
+        self._most_bytes = most_bytes
+        self._messages = {}  # type: dict[int, bytes]
+        self._oldest, self._next, self._packets, self._bytes = 1, 1, 0, 0
+        self._changed = threading.Condition()
+
+    def add(self, times, records, overruns, now):
+        # type: (list[float], bytes, int, float) -> None
+        with self._changed:
+            head = BATCH_HEAD.pack(self._next, self._packets, len(times), overruns, now)
+            batch = self._messages[self._next] = message(
+                BATCH, head + struct.pack("!%dd" % len(times), *times) + records
+            )
+            self._next += 1
+            self._packets += len(times)
+            self._bytes += len(batch) + self.OVERHEAD
+            while self._bytes > self._most_bytes:
+                self.confirm(self._oldest)
+            self._changed.notify()
+
+    def confirm(self, serial):
+        # type: (int) -> None
+        with self._changed:
+            while self._oldest <= min(serial, self._next - 1):
+                self._bytes -= len(self._messages.pop(self._oldest)) + self.OVERHEAD
+                self._oldest += 1
+
+    def after(self, serial):
+        # type: (int) -> tuple[int, bytes]
+        """Wait briefly for batches that follow `serial`. Return the last one's serial, and their bytes."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._next - 1 > serial, HEARTBEAT_S)
+            first = max(serial + 1, self._oldest)
+            serials = range(first, min(first + 16, self._next))
+            return first + len(serials) - 1, b"".join(self._messages[each] for each in serials)
+
+
+def message(kind, body):
+    # type: (int, bytes) -> bytes
+    return MESSAGE.pack(kind, len(body)) + body
+
+
+def converse(link, hello, backlog, stop):
+    # type: (socket.socket, dict, Backlog, threading.Event) -> None
+    """Answer the app's pings and send it the backlog, until the link fails."""
+    link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    link.sendall(MAGIC + message(HELLO, json.dumps(hello).encode()))
+    sent, pinged, inbox, welcomed = 0, clock(), b"", False
+    while not stop.is_set():
+        if select.select([link], [], [], 0 if welcomed else HEARTBEAT_S)[0]:
+            received = link.recv(4096)
+            if not received:
+                raise ConnectionError("the app closed the connection; its Receivers panel says why")
+            inbox += received
+        while len(inbox) >= PING.size:
+            (app_clock, confirmed), inbox = PING.unpack_from(inbox), inbox[PING.size :]
+            link.sendall(message(PONG, PONG_BODY.pack(app_clock, clock())))
+            backlog.confirm(confirmed)
+            pinged, welcomed = clock(), True
+        if clock() - pinged > APP_SILENT_S:
+            raise ConnectionError("the app does not answer")
+        if welcomed:
+            sent, batches = backlog.after(sent)
+            link.sendall(batches)
+
+
+def send_forever(address, name, backlog, stop, say=print):
+    # type: (tuple[str, int], str, Backlog, threading.Event, collections.abc.Callable[[str], None]) -> None
+    """Keep connecting to the app and streaming to it, until `stop` is set."""
+    run, said = "%x" % struct.unpack("Q", os.urandom(8)), ""
+    while not stop.is_set():
+        try:
+            with socket.create_connection(address, APP_SILENT_S) as link:
+                said = ""
+                say("Connected to %s:%d as %s. If it is new there, accept it in Receivers." % (address + (name,)))
+                converse(link, {"name": name, "run": run, "findings": check_machine()}, backlog, stop)
+        except OSError as error:
+            if str(error) != said:
+                said = str(error)
+                say("No link to %s:%d (%s). Buffering, and trying again." % (address + (said,)))
+        stop.wait(RETRY_S)
+
+
+def check_machine(root="/"):
+    # type: (str) -> list[Finding]
+    """Check this machine's card, driver, firmware and Wi-Fi link."""
+    devices = glob.glob(os.path.join(root, "sys/bus/pci/devices/*"))
+    cards = [
+        d for d in devices if read_text(d, "vendor") == "0x8086" and read_text(d, "device") in ("0x4235", "0x4236")
+    ]
+    if not cards:
+        return [Finding("This machine has no Intel 5300 card.", "lspci -nn | grep -i network  # see what it has", True)]
+    findings = _check_driver(root) + _check_firmware(root)
+    return findings if any(finding.blocking for finding in findings) else findings + _check_link(cards[0])
+
+
+def _check_driver(root):
+    # type: (str) -> list[Finding]
+    logged = read_text(root, "sys/module/iwlwifi/parameters/connector_log")
+    if not os.path.isdir(os.path.join(root, "sys/module/iwlwifi")):
+        return [Finding("The iwlwifi driver is not loaded.", "sudo modprobe iwlwifi connector_log=0x5", True)]
+    if not logged or not driver_group(root):
+        build = "make -C /lib/modules/$(uname -r)/build M=$PWD/$(dirname $(find drivers -name iwl-drv.c))"
+        remedy = (
+            "cd linux-80211n-csitool && %s modules && sudo %s INSTALL_MOD_DIR=updates modules_install && sudo depmod"
+        )
+        return [Finding("The loaded driver is not the CSI Tool's.", remedy % (build, build) + " && " + RELOAD, True)]
+    if not int(logged, 0) & 1:
+        return [Finding("connector_log is %s, so the driver reports no CSI." % logged, RELOAD, True)]
+    if not int(logged, 0) & 4:
+        return [Finding("connector_log is %s, so senders cannot be told apart." % logged, RELOAD, False)]
+    return []
+
+
+def _check_firmware(root):
+    # type: (str) -> list[Finding]
+    wanted = os.path.join(root, "lib/firmware/iwlwifi-5000-2.ucode")
+    newest = max(glob.glob(os.path.join(root, "lib/firmware/iwlwifi-5000-*.ucode")), default="")  # the driver's pick
+    modified = wanted + ".sigcomm2010"
+    if newest == wanted and os.path.exists(wanted) and os.path.exists(modified):
+        with open(wanted, "rb") as loaded, open(modified, "rb") as original:
+            if loaded.read() == original.read():
+                return []
+    remedy = (
+        "sudo cp linux-80211n-csitool-supplementary/firmware/iwlwifi-5000-2.ucode.sigcomm2010 /lib/firmware/"
+        " && for f in /lib/firmware/iwlwifi-5000-*.ucode; do sudo mv $f $f.orig; done;"
+        " sudo ln -s iwlwifi-5000-2.ucode.sigcomm2010 /lib/firmware/iwlwifi-5000-2.ucode && "
+    )
+    return [Finding("The firmware in use is not the CSI Tool's.", remedy + RELOAD, True)]
+
+
+def _check_link(card):
+    # type: (str) -> list[Finding]
+    interfaces = sorted(glob.glob(os.path.join(card, "net/*")))
+    if not interfaces:
+        return [Finding("The card has no network interface.", RELOAD, True)]
+    raised = [each for each in interfaces if int(read_text(each, "flags") or "0", 16) & 1]
+    if any(read_text(each, "type") == "803" or read_text(each, "operstate") == "up" for each in raised):
+        return []  # 803 is monitor mode
+    name = os.path.basename(interfaces[0])
+    remedy = "sudo ip link set %s up && sudo iw dev %s connect OPEN-NETWORK && sudo dhclient %s" % (name, name, name)
+    return [Finding("%s is neither on a network nor in monitor mode." % name, remedy, True)]
+
+
+USUAL_CAUSES = [
+    Finding(
+        "The access point is encrypted. The CSI firmware works on open networks only.",
+        "sudo iw dev wlan0 connect OPEN-NETWORK && sudo dhclient wlan0",
+        True,
+    ),
+    Finding(
+        "The sender uses legacy rates, or sends nothing. Only 802.11n frames give CSI; hostapd needs ieee80211n=1.",
+        "sudo ping -i 0.01 ACCESS-POINT & iw dev wlan0 link  # the bit rate must name an MCS",
+        True,
+    ),
+    Finding(
+        "The injector runs in mode 0, its default, which gives no CSI. Its third argument must be 1.",
+        "sudo ./random_packets 1000000 100 1 1000",
+        True,
+    ),
+]
+
+
+def check_stream(seconds):
+    # type: (float) -> tuple[list[Finding], bytes]
+    """Listen to the driver. Return why nothing comes, if that is so, and what came."""
+    try:
+        reader = NetlinkReader()
+    except PermissionError:
+        return [Finding("Reading the driver needs root.", "sudo python3 forwarder.py --doctor", True)], b""
+    except OSError:
+        return [Finding("This kernel has no netlink connector.", "sudo modprobe cn", True)], b""
+    heard, end = [], clock() + seconds
+    while clock() < end:
+        heard.append(reader.read()[1])
+    reader.close()
+    return [], b"".join(heard)
+
+
+def check_app(address):
+    # type: (tuple[str, int]) -> list[Finding]
+    try:
+        socket.create_connection(address, APP_SILENT_S).close()
+    except OSError as error:
+        problem = "The app cannot be reached at %s:%d (%s)." % (address + (error,))
+        remedy = "sudo ufw allow %d/tcp  # on the app's machine, after Receivers > Add > Network there" % address[1]
+        return [Finding(problem, remedy, True)]
+    return []
+
+
+def describe(findings):
+    # type: (list[Finding]) -> str
+    return "\n".join("- %s\n    %s" % (finding.problem, finding.remedy) for finding in findings)
+
+
+def doctor(address):
+    # type: (tuple[str, int] | None) -> int
+    findings, heard = check_stream(2.0)
+    findings += [each for each in check_machine() if not (heard and each.blocking)]
+    unexplained = not heard and not any(finding.blocking for finding in findings)
+    findings += check_app(address) if address else []
+    print("CSI is arriving." if heard else "No CSI is arriving.", describe(findings), sep="\n")
+    if unexplained:
+        print("The machine is set up. The usual causes are:", describe(USUAL_CAUSES), sep="\n")
+    return int(not heard or any(finding.blocking for finding in findings))
+
+
+def main():
+    # type: () -> int
+    parser = argparse.ArgumentParser(description="Stream an Intel 5300's CSI to CSI Survey.")
+    parser.add_argument("host", nargs="?", help="address of the machine that runs CSI Survey")
+    parser.add_argument("--port", type=int, default=PORT)
+    parser.add_argument("--name", default=socket.gethostname(), help="this receiver's name (default: the host name)")
+    parser.add_argument("--doctor", action="store_true", help="say why no CSI arrives, and how to mend it")
+    options = parser.parse_args()
+    address = (options.host, options.port)
+    if options.doctor:
+        return doctor(address if options.host else None)
+    if not options.host:
+        parser.error("give the address of the machine that runs CSI Survey, or --doctor")
+    try:
+        reader = NetlinkReader()
+    except OSError as error:
+        sys.exit("Cannot read the driver (%s). Run this with sudo, or try --doctor." % error)
+    backlog, stop = Backlog(), threading.Event()
+    arguments = (address, options.name, backlog, stop, lambda text: print(text, flush=True))
+    threading.Thread(target=send_forever, args=arguments, daemon=True).start()
+    try:
+        while True:
+            times, records = reader.read()
+            backlog.add(times, records, reader.overruns, clock())
+    except KeyboardInterrupt:
+        return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,251 @@
+"""Listening for receivers elsewhere: forwarders and `log_to_server` on TCP, csiread's datagrams on UDP."""
+
+import errno
+import math
+import selectors
+import shlex
+import socket
+import time
+from collections import defaultdict
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+from threading import Event
+
+from csisurvey.capture.forwarder import MAGIC, PORT, Backlog, Finding
+from csisurvey.capture.peers import NO_PACKETS, STALL_S, BadPeer, BarePeer, ForwarderPeer, Peer, Run, read_hello
+from csisurvey.capture.source import Receiver, Sink, Source
+from csisurvey.errors import SurveyError
+from csisurvey.files import replacing
+
+LOOPBACK = "127.0.0.1"
+UDP_PORT = 10010
+MOST_PEERS = 64
+MOST_PEERS_A_HOST = 32
+READ_BYTES = 2**17  # from one peer in one round, so that none can starve the rest
+ROUND_S = 0.005  # gathering this long makes batches large enough to decode cheaply
+TICK_S = 0.05
+TAKEOVER_S = 2.0  # a connection this long silent gives way to a new one from the same receiver
+UDP_BAN_S = 30.0
+
+
+def save_forwarder(path: Path) -> None:
+    """Write a copy of the forwarder, for the user to take to a receiver."""
+    with replacing(path) as temporary:
+        temporary.write_bytes(resources.files("csisurvey.capture").joinpath("forwarder.py").read_bytes())
+
+
+def _bind(kind: socket.SocketKind, host: str, port: int) -> socket.socket:
+    if not 0 <= port < 2**16:
+        raise SurveyError(f"{port} is not a port number.")
+    try:
+        if kind == socket.SOCK_STREAM:
+            server = socket.create_server((host, port), backlog=MOST_PEERS)
+        else:
+            with socket.socket(socket.AF_INET, kind) as fresh:
+                fresh.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 2**22)
+                fresh.bind((host, port))
+                server = fresh.dup()
+    except OSError as error:
+        why = "another program, or another window, is using that port" if error.errno == errno.EADDRINUSE else error
+        raise SurveyError(f"Cannot listen on {host}:{port}: {why}.") from error
+    server.setblocking(False)
+    return server
+
+
+@dataclass(eq=False)
+class _Link:
+    socket: socket.socket
+    host: str
+    opened: float
+    peer: Peer | None = None  # None until its first bytes say what it is
+    greeting: bytes = b""
+
+
+class TcpSource(Source):
+    """One port for forwarders and for bare log streams in either byte order, told apart by their first bytes."""
+
+    needs_acceptance = True
+
+    def __init__(self, host: str = LOOPBACK, port: int = PORT) -> None:
+        self._server = _bind(socket.SOCK_STREAM, host, port)
+        self.host, self.port = self._server.getsockname()
+        self.label = f"Network, TCP {self.host}:{self.port}"
+        self.runs: dict[str, Run] = {}  # by receiver's address
+        self._links: list[_Link] = []
+        self._selector = selectors.DefaultSelector()
+        self._selector.register(self._server, selectors.EVENT_READ)
+
+    def command(self, script: str = "forwarder.py") -> str:
+        """Return what to run on a receiver so that it streams here."""
+        return f"sudo python3 {shlex.quote(script)} {self.host}" + (f" --port {self.port}" if self.port != PORT else "")
+
+    def run(self, sink: Sink, stop: Event) -> None:
+        ticked = 0.0
+        while not stop.wait(ROUND_S):
+            ready = [key.data for key, _ in self._selector.select(TICK_S)]
+            if None in ready:
+                self._accept(sink)
+            due = abs(time.time() - ticked) > TICK_S
+            ticked = time.time() if due else ticked
+            for link in list(self._links):
+                try:
+                    if link in ready and link in self._links:
+                        self._read(link, sink)
+                    if due and link in self._links:
+                        self._tick(link, sink)
+                except BadPeer as reason:
+                    self._drop(link, sink, f"dropped because {reason}")
+                except OSError as error:
+                    self._drop(link, sink, f"the connection broke: {error.strerror}")
+
+    def close(self) -> None:
+        for link in self._links:
+            link.socket.close()
+        self._selector.close()
+        self._server.close()
+
+    def _accept(self, sink: Sink) -> None:
+        for _ in range(MOST_PEERS):
+            try:
+                connection, (host, _) = self._server.accept()
+            except (BlockingIOError, ConnectionError):
+                return
+            connection.setblocking(False)
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+            for option in ("TCP_KEEPIDLE", "TCP_KEEPINTVL", "TCP_KEEPCNT"):  # notice a pulled cable within 20 s
+                if hasattr(socket, option):
+                    connection.setsockopt(socket.IPPROTO_TCP, getattr(socket, option), 4)
+            link = _Link(connection, host, time.time())
+            self._links.append(link)
+            self._selector.register(connection, selectors.EVENT_READ, link)
+            self._hold_limits(host, sink)
+
+    def _hold_limits(self, host: str, sink: Sink) -> None:
+        """Past a limit, drop the oldest link that has not said what it is, which may be the new one."""
+        same_host = [link for link in self._links if link.host == host]
+        for links, most in ((same_host, MOST_PEERS_A_HOST), (self._links, MOST_PEERS)):
+            if len(links) > most:
+                link = next(link for link in links if link.peer is None)
+                self._drop(link, sink, f"refused: over the limit of {most} connections")
+
+    def _read(self, link: _Link, sink: Sink) -> None:
+        data, now = link.socket.recv(READ_BYTES), time.time()
+        if not data:
+            if link.peer is None and not link.greeting:  # someone checked that the port is open
+                self._forget(link)
+            else:
+                self._drop(link, sink, "it closed the connection")
+            return
+        if link.peer is None:
+            link.greeting += data
+            if not link.greeting.startswith(MAGIC[: len(link.greeting)]):
+                link.peer, data = BarePeer(self._claim(self._bare(link), sink), now, connected=True), link.greeting
+            elif greeted := read_hello(link.greeting):
+                hello, data = greeted
+                receiver = Receiver(f"{hello.name}@{link.host}", hello.name)
+                run = self.runs.get(receiver.address)
+                resumed = run is not None and run.id == hello.run
+                self._claim(receiver, sink, resumed)
+                run = run if run and resumed else Run(hello.run, [])
+                run.findings = [Finding(*finding) for finding in hello.findings]
+                self._remember(receiver.address, run)
+                link.peer = ForwarderPeer(receiver, now, run)
+                self._tick(link, sink)
+            else:
+                return
+        link.peer.take(data, sink, now)
+
+    def _tick(self, link: _Link, sink: Sink) -> None:
+        now = time.time()
+        if link.peer:
+            if answer := link.peer.tick(sink, now):
+                link.socket.sendall(answer)
+        elif link.greeting and now - link.opened > STALL_S:
+            raise BadPeer("it stalled in the middle of its greeting")
+        elif not link.greeting and now - link.opened > 1:  # log_to_server says nothing until it hears a packet
+            sink.deliver(self._bare(link), NO_PACKETS)
+
+    def _bare(self, link: _Link) -> Receiver:
+        return Receiver(f"tcp/{link.host}:{self.port}", link.host)
+
+    def _claim(self, receiver: Receiver, sink: Sink, resumed: bool = False) -> Receiver:
+        """Make room for a receiver, unless another live link already speaks for it."""
+        for other in list(self._links):
+            if other.peer and other.peer.receiver == receiver:
+                if not resumed and time.time() - other.peer.heard_at < TAKEOVER_S:
+                    raise BadPeer(f"{receiver.name} is connected already; each needs its own forwarder name or port")
+                self._drop(other, sink, "it connected again")
+        return receiver
+
+    def _remember(self, address: str, run: Run) -> None:
+        self.runs.pop(address, None)
+        self.runs[address] = run
+        if len(self.runs) > 4 * MOST_PEERS:
+            del self.runs[next(iter(self.runs))]
+
+    def _drop(self, link: _Link, sink: Sink, reason: str) -> None:
+        if isinstance(link.peer, BarePeer):
+            link.peer.release(sink, math.inf)
+        sink.gone(link.peer.receiver if link.peer else Receiver(f"refused/{link.host}", link.host), reason)
+        self._forget(link)
+
+    def _forget(self, link: _Link) -> None:
+        self._links.remove(link)
+        self._selector.unregister(link.socket)
+        link.socket.close()
+
+
+class UdpSource(Source):
+    """csiread's datagrams: one record each, without its length. A receiver is known by its IP address."""
+
+    needs_acceptance = True
+
+    def __init__(self, host: str = LOOPBACK, port: int = UDP_PORT) -> None:
+        self._server = _bind(socket.SOCK_DGRAM, host, port)
+        self.host, self.port = self._server.getsockname()
+        self.label = f"Network, UDP {self.host}:{self.port}"
+        self._peers: dict[str, BarePeer] = {}
+        self._banned_until: dict[str, float] = {}
+
+    def run(self, sink: Sink, stop: Event) -> None:
+        with selectors.DefaultSelector() as selector:
+            selector.register(self._server, selectors.EVENT_READ)
+            while not stop.wait(ROUND_S):
+                selector.select(TICK_S)
+                arrived, now = self._gather(), time.time()
+                self._banned_until = {host: until for host, until in self._banned_until.items() if until > now}
+                for host in (arrived.keys() | self._peers.keys()) - self._banned_until.keys():
+                    self._serve(host, arrived.get(host, []), sink, now)
+
+    def close(self) -> None:
+        self._server.close()
+
+    def _gather(self) -> dict[str, list[bytes]]:
+        arrived = defaultdict(list)
+        for _ in range(2048):
+            try:
+                record, (host, _) = self._server.recvfrom(2**16)
+            except BlockingIOError:
+                break
+            arrived[host].append(len(record).to_bytes(2) + record)
+        return arrived
+
+    def _serve(self, host: str, records: list[bytes], sink: Sink, now: float) -> None:
+        receiver = Receiver(f"udp/{host}:{self.port}", host)
+        if host not in self._peers and len(self._peers) + len(self._banned_until) >= MOST_PEERS:
+            sink.gone(receiver, f"refused: over the limit of {MOST_PEERS} senders")
+            return
+        peer = self._peers.get(host) or self._peers.setdefault(host, BarePeer(receiver, now, connected=False))
+        try:
+            if records:
+                peer.charge(Backlog.OVERHEAD * len(records))
+                peer.take(b"".join(records), sink, now)
+            else:
+                peer.tick(sink, now)
+        except BadPeer as reason:
+            sink.gone(receiver, f"ignored for {UDP_BAN_S:.0f} s because {reason}")
+            self._banned_until[host] = now + UDP_BAN_S
+        if host in self._banned_until or now - peer.heard_at > UDP_BAN_S:
+            del self._peers[host]

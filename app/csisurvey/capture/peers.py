@@ -1,0 +1,202 @@
+"""What a remote receiver's bytes mean. Each kind of peer turns them into reports, or raises BadPeer."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import Annotated
+
+import msgspec
+import numpy as np
+
+from csisurvey.capture import forwarder
+from csisurvey.capture.clocks import ArrivalClock, PingedClock, stamp
+from csisurvey.capture.forwarder import BATCH, BATCH_HEAD, HELLO, MAGIC, MESSAGE, PING, PONG, PONG_BODY, Finding
+from csisurvey.capture.source import Receiver, Sink
+from csisurvey.radio.intel5300 import StreamDecoder
+from csisurvey.radio.packets import Packets
+
+MOST_BYTES_A_SECOND = 4 * 2**20  # over ten times what a card makes at 1,000 packets a second
+MOST_BURST_BYTES = forwarder.MOST_BACKLOG_BYTES + MOST_BYTES_A_SECOND
+MOST_MESSAGE_BYTES = 2**18
+MOST_RUBBISH_BYTES = 8192  # more than the stream's sound bytes
+PING_S = 0.5
+STALL_S = 5.0
+BARE_STALL_S = 30.0
+NO_PACKETS = StreamDecoder().feed(b"")
+
+
+class BadPeer(Exception):
+    """The reason to drop a peer."""
+
+
+class Peer(ABC):
+    """One remote receiver. Its listener calls `take` with what arrives, and `tick` several times a second."""
+
+    def __init__(self, receiver: Receiver, now: float) -> None:
+        self.receiver = receiver
+        self.heard_at = now
+        self._decoder = StreamDecoder()
+        self._allowance, self._rubbish = float(MOST_BURST_BYTES), 0
+
+    def take(self, data: bytes, sink: Sink, now: float) -> None:
+        self._allowance = min(self._allowance + abs(now - self.heard_at) * MOST_BYTES_A_SECOND, MOST_BURST_BYTES)
+        self.heard_at = now
+        self.charge(len(data))
+        self._read(data, sink, now)
+
+    def charge(self, size: int) -> None:
+        self._allowance -= size
+        if self._allowance < 0:
+            raise BadPeer(f"it sent more than the limit of {MOST_BYTES_A_SECOND >> 20} MB a second")
+
+    @abstractmethod
+    def tick(self, sink: Sink, now: float) -> bytes:
+        """Do what is due, and return what to send to the peer."""
+
+    @abstractmethod
+    def _read(self, data: bytes, sink: Sink, now: float) -> None: ...
+
+    def _decode(self, data: bytes) -> Packets:
+        before = self._decoder.skipped_bytes
+        packets = self._decoder.feed(data)
+        skipped = self._decoder.skipped_bytes - before
+        self._rubbish = max(0, self._rubbish + skipped - (len(data) - skipped))
+        if self._rubbish > MOST_RUBBISH_BYTES:
+            raise BadPeer("it sent data that is not Intel 5300 CSI")
+        return packets
+
+
+class BarePeer(Peer):
+    """Log records and nothing else, as from `log_to_server`. With no heartbeat, it is never known to be silent."""
+
+    def __init__(self, receiver: Receiver, now: float, connected: bool) -> None:
+        super().__init__(receiver, now)
+        self._clock, self._connected = ArrivalClock(now), connected
+        self._packets = 0
+
+    def _read(self, data: bytes, sink: Sink, now: float) -> None:
+        packets = self._decode(data)
+        self._packets += len(packets)
+        if self._packets:
+            sink.deliver(self.receiver, self._clock.date(packets, now))
+
+    def tick(self, sink: Sink, now: float) -> bytes:
+        waited, decoder = now - self.heard_at, self._decoder
+        if not self._packets and waited > STALL_S and (decoder.skipped_bytes or decoder.mid_record):
+            raise BadPeer("it sent data that is not Intel 5300 CSI")
+        if self._connected and waited > BARE_STALL_S and decoder.mid_record:
+            raise BadPeer("it stalled in the middle of a record")
+        self.release(sink, now)
+        return b""
+
+    def release(self, sink: Sink, now: float) -> None:
+        """Deliver held packets that can be dated by `now`. An open connection shows that the receiver is online."""
+        released = self._clock.date(NO_PACKETS, now)
+        if len(released) or self._connected:
+            sink.deliver(self.receiver, released)
+
+
+Text = Annotated[str, msgspec.Meta(max_length=600)]
+
+
+class Hello(msgspec.Struct):
+    name: Annotated[str, msgspec.Meta(min_length=1, max_length=64)]
+    run: Text  # new each time that the forwarder starts
+    findings: Annotated[list[tuple[Text, Text, bool]], msgspec.Meta(max_length=8)]
+
+
+@dataclass
+class Run:
+    """How far a forwarder's stream has come. It outlives a connection, so that a resent batch counts once."""
+
+    id: str
+    findings: list[Finding]
+    serial: int = 0
+    packets: int | None = None  # how many it has sent, or dropped from its backlog
+    overruns: int = 0
+    heard_any: bool = False
+    clock: PingedClock = field(default_factory=PingedClock)
+
+
+def read_hello(data: bytes) -> tuple[Hello, bytes] | None:
+    """Return a forwarder's greeting and the bytes after it, or None while it is incomplete."""
+    message = _next_message(data, len(MAGIC))
+    if message is None:
+        return None
+    kind, body, end = message
+    try:
+        hello = msgspec.json.decode(body, type=Hello)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise BadPeer(f"its greeting is not a forwarder's: {error}") from error
+    if kind != HELLO or not hello.name.isprintable():
+        raise BadPeer("its greeting is not a forwarder's")
+    return hello, data[end:]
+
+
+def _next_message(data: bytes, start: int) -> tuple[int, bytes, int] | None:
+    if len(data) < start + MESSAGE.size:
+        return None
+    kind, size = MESSAGE.unpack_from(data, start)
+    if size > MOST_MESSAGE_BYTES:
+        raise BadPeer(f"it sent a message over the limit of {MOST_MESSAGE_BYTES >> 10} KB")
+    end = start + MESSAGE.size + size
+    return (kind, data[end - size : end], end) if end <= len(data) else None
+
+
+class ForwarderPeer(Peer):
+    """Our own forwarder, which dates each packet, counts its losses and has a heartbeat."""
+
+    def __init__(self, receiver: Receiver, now: float, run: Run) -> None:
+        super().__init__(receiver, now)
+        self.run = run
+        self._decoder = StreamDecoder("big")
+        self._inbox = b""
+        self._pinged, self._advanced = 0.0, now
+
+    def tick(self, sink: Sink, now: float) -> bytes:
+        if now - self._advanced > STALL_S:
+            raise BadPeer(f"it stalled: no heartbeat for {STALL_S:.0f} s")
+        if abs(now - self._pinged) < PING_S:
+            return b""
+        self._pinged = now
+        return PING.pack(now, self.run.serial)
+
+    def _read(self, data: bytes, sink: Sink, now: float) -> None:
+        data, start = self._inbox + data, 0
+        batches = []
+        while message := _next_message(data, start):
+            kind, body, start = message
+            self.charge(forwarder.Backlog.OVERHEAD - MESSAGE.size)  # or tiny messages could flood within the limit
+            if kind == PONG and len(body) == PONG_BODY.size:
+                self.run.clock.update(*PONG_BODY.unpack(body), now)
+            elif kind == BATCH and len(body) >= BATCH_HEAD.size:
+                batches.append(body)
+            else:
+                raise BadPeer("it sent a message that forwarders do not send")
+        self._inbox = data[start:]
+        if batches:
+            self._advanced = now
+            self._report(batches, sink, now)
+
+    def _report(self, batches: list[bytes], sink: Sink, now: float) -> None:
+        run, stamps, records, through = self.run, [], [], None
+        for body in batches:
+            serial, before, count, overruns, sealed = BATCH_HEAD.unpack_from(body)
+            if serial <= run.serial:
+                continue
+            if BATCH_HEAD.size + 8 * count > len(body):
+                raise BadPeer("it sent a batch that is cut short")
+            if run.packets is not None and (lost := before - run.packets + overruns - run.overruns) > 0:
+                sink.lost(self.receiver, lost)
+            run.serial, run.packets, run.overruns, through = serial, before + count, overruns, sealed
+            stamps.append(body[BATCH_HEAD.size : BATCH_HEAD.size + 8 * count])
+            records.append(body[BATCH_HEAD.size + 8 * count :])
+        if through is None:
+            return
+        times = np.append(np.frombuffer(b"".join(stamps), ">f8"), through) + run.clock.offset
+        if not (np.isfinite(times).all() and times.max() < now + 1):
+            raise BadPeer("its clock makes no sense")
+        packets = stamp(self._decode(b"".join(records)), times[:-1])
+        run.heard_any = run.heard_any or len(packets) > 0
+        sink.deliver(self.receiver, packets)
+        if run.heard_any or not any(finding.blocking for finding in run.findings):  # a broken receiver is not silent
+            sink.alive(self.receiver, float(times[-1]))

@@ -1,0 +1,90 @@
+"""Playing logs back at their recorded pace."""
+
+import os
+import re
+import time
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from threading import Event
+
+import numpy as np
+
+from csisurvey.capture.source import Receiver, Sink, Source
+from csisurvey.errors import SurveyError
+from csisurvey.radio.clocks import steady_times
+from csisurvey.radio.logs import read_log
+from csisurvey.radio.matching import match
+from csisurvey.radio.packets import Packets
+
+STEP_S = 0.02
+UNTIMED_INTERVAL_S = 0.1  # for logs whose clock never moved
+
+
+def name_logs(paths: Sequence[Path], nodes: Collection[str] = ()) -> dict[str, Path]:
+    """Say which receiver each log is from: the node that its path names, else what sets its path apart."""
+    if len(paths) == 1 and len(nodes) == 1:
+        return dict(zip(nodes, paths, strict=True))
+    stems = [path.stem for path in paths]
+    if len(set(stems)) < len(stems):
+        stems = [f"{path.parent.name}_{path.name}" for path in paths]
+    common = os.path.commonprefix(stems) if len(stems) > 1 else ""  # noqa: RUF071 - these are names, not paths
+    shared = re.sub(r"[^\W_]*$", "", common)
+    named = {}
+    for stem, path in zip(stems, paths, strict=True):
+        found = [node for node in nodes if re.search(rf"(?<![^\W_]){re.escape(node)}(?![^\W_])", stem, re.IGNORECASE)]
+        name = max(found, key=len, default=stem.removeprefix(shared) or stem)
+        if name in named:
+            raise SurveyError(f"{named[name].name} and {path.name} are both from {name}. Pick one log a receiver.")
+        named[name] = path
+    return named
+
+
+def _schedule(streams: Sequence[Packets]) -> list[np.ndarray]:
+    """Return when each packet is due, in seconds from the start. Copies of one transmission are due together."""
+    rows = match(streams)
+    if all(np.isnan(packets.meta["time_s"]).any() for packets in streams):
+        return [np.maximum.accumulate(row) * UNTIMED_INTERVAL_S for row in rows]
+    due = row_times(steady_times(streams), rows)
+    return [np.maximum.accumulate(due[row] - due.min()) for row in rows]
+
+
+def row_times(times: Sequence[np.ndarray], rows: Sequence[np.ndarray]) -> np.ndarray:
+    """Return each row's time on the first stream's clock."""
+    common = np.full(max(row.max() for row in rows) + 1, np.nan)
+    waiting = list(zip(times, rows, strict=True))
+    while waiting:
+        own, row = waiting.pop(int(np.argmax([np.isfinite(common[row]).sum() for _, row in waiting])))
+        placed = np.isfinite(common[row])
+        start = np.nanmin(common) - own[0] if np.isfinite(common).any() else 0.0
+        common[row[~placed]] = own[~placed] + (np.median((common[row] - own)[placed]) if placed.any() else start)
+    return common
+
+
+class Replay(Source):
+    """Several receivers' logs, in step. A receiver whose log is empty is online and silent."""
+
+    def __init__(self, logs: Mapping[str, Path]) -> None:
+        first = next(iter(logs.values())).name
+        self.label = f"Replay of {first}" + (f" and {len(logs) - 1} more" if len(logs) > 1 else "")
+        streams = {Receiver(f"replay/{name}", name): read_log(path).packets for name, path in logs.items()}
+        self._receivers = list(streams)
+        self._streams = {receiver: packets for receiver, packets in streams.items() if len(packets)}
+        if not self._streams:
+            raise SurveyError("There are no packets to replay: the logs are empty.")
+        self._due = dict(zip(self._streams, _schedule(list(self._streams.values())), strict=True))
+        self.seconds = max(float(due[-1]) for due in self._due.values())
+
+    def run(self, sink: Sink, stop: Event) -> None:
+        started, played = time.time(), -1.0
+        while played < self.seconds and not stop.wait(STEP_S):
+            reached = time.time() - started
+            for receiver, packets in self._streams.items():
+                due = self._due[receiver]
+                part = slice(*due.searchsorted([played, reached], "right"))
+                batch = replace(packets[part], meta=packets.meta[part].copy())
+                batch.meta["time_s"] = started + due[part]
+                sink.deliver(receiver, batch)
+            for receiver in self._receivers:
+                sink.alive(receiver, started + reached)
+            played = reached

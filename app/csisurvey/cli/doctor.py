@@ -1,0 +1,84 @@
+"""`csi-survey doctor`."""
+
+from __future__ import annotations
+
+import argparse
+import time
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from csisurvey.cli.terminal import note
+from csisurvey.errors import SurveyError
+
+if TYPE_CHECKING:
+    from csisurvey.capture.hub import Hub
+
+
+def add_commands(commands: argparse._SubParsersAction) -> None:
+    parser = commands.add_parser(
+        "doctor",
+        help="say why no CSI arrives, and the command that mends it",
+        description="Listen for a moment, then say why no CSI arrives or what is wrong with it. "
+        "With no source named, check this machine's card and listen on loopback. Exits with 1 if no CSI arrived.",
+    )
+    parser.add_argument("--listen", metavar="ADDRESS", help="this machine's address on the receivers' network")
+    parser.add_argument("--port", type=int, help="default: 8090, or 10010 with --udp")
+    parser.add_argument("--udp", action="store_true", help="listen for csiread's datagrams")
+    parser.add_argument("--serial", metavar="PORT", help="check an ESP32 on this serial port")
+    parser.add_argument("--baud", type=int, default=921600, help="default: %(default)s")
+    parser.add_argument("--follow", metavar="LOG", type=Path, help="check a log that log_to_file is writing")
+    parser.add_argument("--seconds", type=float, default=3.0, help="how long to listen (default: %(default)s)")
+    parser.add_argument("--save-forwarder", metavar="FILE", type=Path, help="only write a copy of the forwarder")
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> None:
+    from csisurvey.capture.doctor import diagnose
+    from csisurvey.capture.forwarder import describe
+    from csisurvey.capture.hub import Hub
+    from csisurvey.capture.network import save_forwarder
+
+    if options.save_forwarder:
+        save_forwarder(options.save_forwarder)
+        note(f"Saved. On the receiver, run: sudo python3 {options.save_forwarder.name} ADDRESS-OF-THIS-MACHINE")
+        return
+    if not 0 <= options.seconds <= 3600:
+        raise SurveyError("--seconds must be from 0 to 3600.")
+    local = not (options.listen or options.udp or options.serial or options.follow)
+    with closing(Hub()) as hub:
+        _add_sources(hub, options, local)
+        note(f"Listening for {options.seconds:g} s ...")
+        time.sleep(options.seconds)
+        diagnoses = diagnose(hub, check_machine=local and not any(status.packets for status in hub.receivers()))
+        heard = any(status.packets for status in hub.receivers())
+    for diagnosis in diagnoses:
+        print(f"{diagnosis.subject}: {diagnosis.verdict}")
+        if diagnosis.findings:
+            print(describe(diagnosis.findings))
+    if not heard:
+        raise SurveyError("No CSI arrived.")
+
+
+def _add_sources(hub: Hub, options: argparse.Namespace, local: bool) -> None:
+    from csisurvey.capture.card import CardSource
+    from csisurvey.capture.follow import FollowedFile
+    from csisurvey.capture.forwarder import check_machine
+    from csisurvey.capture.network import LOOPBACK, TcpSource, UdpSource
+    from csisurvey.capture.serialport import SerialSource
+
+    if options.serial:
+        hub.add(SerialSource(options.serial, options.baud))
+    if options.follow:
+        hub.add(FollowedFile(options.follow))
+    if local and not any(finding.blocking for finding in check_machine()):
+        with suppress(SurveyError):  # the check of this machine gives the reason
+            hub.add(CardSource())
+    if local or options.listen or options.udp:
+        port = {} if options.port is None else {"port": options.port}
+        try:
+            hub.add((UdpSource if options.udp else TcpSource)(options.listen or LOOPBACK, **port))
+        except SurveyError as error:
+            if not local:
+                raise
+            note(str(error))

@@ -1,0 +1,203 @@
+import threading
+import time
+
+import numpy as np
+
+from csisurvey.capture import history, recorder
+from csisurvey.capture.routing import Routing, sender_address
+from csisurvey.capture.source import Source
+from live_support import LAPTOP, PHONE, Puppet, marks, packets_at, status_of, until
+
+
+def finished(recording):
+    until(lambda: recording.done)
+    return recording.result()
+
+
+def test_a_capture_needs_both_its_count_and_its_time(hub):
+    source = Puppet(hub)
+    by_count, by_time = hub.record(10, 0), hub.record(5, 1000)
+    source.hear("hall", 9)
+    assert (by_count.progress, by_count.done) == (0.9, False)
+    source.hear("hall", 1)
+    assert len(finished(by_count).packets["hall"]) == 10
+    assert not by_time.done
+
+
+def test_packets_heard_before_the_click_stay_out_however_late_they_come(hub):
+    source = Puppet(hub)
+    source.hear("hall", 5, mark=1)
+    recording = hub.record(3, 0)
+    source.hear("hall", 5, age=2, mark=2)
+    source.hear("hall", 3, mark=3)
+    assert marks(finished(recording).packets["hall"]) == [3, 3, 3]
+
+
+def test_only_a_witnessed_silence_is_silence(hub):
+    source = Puppet(hub)
+    source.vouch("deaf", "unplugged", "overrun")
+    source.hear("no heartbeat", 0)
+    recording = hub.record(3, 0)
+    source.sink.gone(source.receiver("unplugged"), "unplugged")
+    source.sink.lost(source.receiver("overrun"), 3)
+    source.hear("near", 3)
+    source.vouch("near", "deaf", "overrun")
+    states = finished(recording).states
+    assert {node for node in states if states[node] == "offline"} == {"unplugged", "overrun", "no heartbeat"}
+    assert (states["near"], states["deaf"]) == ("heard", "silent")
+
+
+def test_a_receiver_that_drops_out_keeps_its_packets_but_counts_as_offline(hub):
+    source = Puppet(hub)
+    source.vouch("steady", "flaky")
+    recording = hub.record(4, 0)
+    source.hear("steady", 2)
+    source.hear("flaky", 2)
+    time.sleep(recorder.SLACK_S + 0.05)
+    source.hear("steady", 2)
+    result = finished(recording)
+    assert result.states == {"steady": "heard", "flaky": "offline"}
+    assert len(result.packets["flaky"]) == 2
+
+
+def test_a_walk_leaves_out_its_pauses(hub):
+    source = Puppet(hub)
+    recording = hub.record()
+    source.hear("hall", mark=1)
+    recording.pause()
+    in_pause = packets_at([time.time()], mark=2)
+    recording.resume()
+    source.sink.deliver(source.receiver("hall"), in_pause)
+    source.hear("hall", mark=3)
+    assert not recording.done
+    recording.finish()
+    source.hear("hall", mark=4)
+    assert marks(finished(recording).packets["hall"]) == [1, 3]
+
+
+def test_a_cancelled_recording_keeps_nothing(hub):
+    source = Puppet(hub)
+    recording = hub.record(5, 0)
+    source.hear("hall")
+    recording.cancel()
+    source.hear("hall", 5)
+    assert recording.result().packets == {}
+
+
+def test_strangers_enter_nothing_until_accepted(hub):
+    source = Puppet(hub, needs_acceptance=True)
+    recording = hub.record(2, 0)
+    source.hear("hall", 2, mark=1)
+    assert (recording.packets, hub.recent(60).packets, hub.senders()) == (0, {}, [])
+    assert "Accept" in hub.why_nothing()
+    hub.route(Routing(accepted=frozenset({"puppet/hall"}), nodes={"puppet/hall": "ap1"}))
+    source.hear("hall", 2, mark=2)
+    assert marks(finished(recording).packets["ap1"]) == [2, 2]
+
+
+def test_two_transmitters_are_never_blended_or_guessed_between(hub):
+    source = Puppet(hub)
+
+    def both():
+        source.hear("hall", 4, sender=PHONE, mark=1)
+        source.hear("hall", 3, sender=LAPTOP, mark=2)
+
+    both()
+    recording = hub.record(3, 0)
+    both()
+    assert recording.packets == 0
+    assert "Choose" in hub.why_nothing()
+    hub.route(Routing(sender=LAPTOP))
+    both()
+    result = finished(recording)
+    assert (marks(result.packets["hall"]), result.sender) == ([2, 2, 2], LAPTOP)
+    assert set(marks(hub.recent(60).packets["hall"])) == {2}
+    assert set(marks(hub.recent(60, PHONE).packets["hall"])) == {1}
+
+
+def test_a_receiver_that_logs_no_frames_still_counts(hub):
+    source = Puppet(hub)
+    hub.route(Routing(sender=PHONE))
+    recording = hub.record(2, 0)
+    source.hear("bare", 2, sender=0)
+    source.hear("framed", 1)
+    source.hear("framed", 1, sender=0)
+    assert {node: len(heard) for node, heard in finished(recording).packets.items()} == {"bare": 2, "framed": 1}
+
+
+def test_a_carried_receiver_makes_each_access_point_a_node(hub):
+    source = Puppet(hub)
+    nodes = {sender_address(PHONE): "east", sender_address(LAPTOP): "west", sender_address(7): "far"}
+    hub.route(Routing(receiver_carried=True, nodes=nodes))
+    source.vouch("card")
+    recording = hub.record(3, 0)
+    source.hear("card", 2, sender=LAPTOP, mark=2)
+    source.hear("card", 9, sender=99, mark=9)
+    source.hear("card", 3, sender=PHONE, mark=1)
+    source.vouch("card")
+    result = finished(recording)
+    assert {node: marks(heard) for node, heard in result.packets.items()} == {"east": [1, 1, 1], "west": [2, 2]}
+    assert (result.states["far"], result.sender) == ("silent", 0)
+
+
+def test_a_real_receiver_outranks_the_simulator_and_simulated_packets_are_labelled(hub):
+    real, simulated = Puppet(hub), Puppet(hub, simulated=True)
+    simulated.hear("hall", mark=2)
+    assert hub.recent(60).simulated
+    real.hear("hall", mark=1)
+    recording = hub.record(1, 0)
+    simulated.hear("hall", mark=2)
+    real.hear("hall", mark=1)
+    result = finished(recording)
+    assert (marks(result.packets["hall"]), result.simulated) == ([1], False)
+    recording = hub.record(1, 0)
+    simulated.hear("attic")
+    assert finished(recording).simulated
+
+
+def test_the_tracker_is_woken_and_told_who_listens(hub):
+    source = Puppet(hub)
+    version = hub.wait(-1, 0)
+    threading.Timer(0.01, source.hear, ["near"]).start()
+    assert hub.wait(version, 20) != version
+    source.vouch("deaf", "unplugged")
+    source.sink.gone(source.receiver("unplugged"), "unplugged")
+    heard = hub.recent(60)
+    assert (list(heard.packets), heard.online) == (["near"], {"near", "deaf"})
+    assert hub.recent(60, since=heard.packets["near"].meta["time_s"][-1]).packets == {}
+
+
+def test_gaps_in_the_drivers_count_are_loss_but_wraps_and_reloads_are_not(hub):
+    source = Puppet(hub)
+    for first, count in ((65530, 10), (65543, 2), (1, 3)):
+        source.hear("hall", count, first=first)
+    assert status_of(hub, "hall").lost == 3
+
+
+def test_one_failing_source_is_a_message_and_stops_no_other(hub):
+    class Broken(Source):
+        label = "Broken"
+
+        def run(self, sink, stop):
+            raise ValueError("no good")
+
+    source = Puppet(hub)
+    hub.add(Broken())
+    assert "no good" in until(lambda: hub.sources()[1].error)
+    source.hear("hall")
+    assert status_of(hub, "hall").online
+    hub.remove(source)
+    assert hub.receivers() == []
+
+
+def test_history_is_bounded_and_takes_mixed_stream_counts():
+    kept = history.History()
+    kept.append(packets_at([0.0], mark=7))
+    early = kept.packets
+    for start in range(1, 20_000, 500):
+        kept.append(packets_at(np.arange(start, start + 500), streams=1 + (start == 19_001)))
+    times = kept.packets.meta["time_s"]
+    assert history.KEPT <= len(times) <= 2 * history.KEPT
+    assert np.array_equal(times, np.arange(20_001 - len(times), 20_001))
+    assert np.array_equal(kept.packets.raw[:, 1].any(axis=(1, 2, 3)), (times > 19_000) & (times <= 19_500))
+    assert marks(early) == [7]
