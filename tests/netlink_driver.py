@@ -3,7 +3,6 @@
 FORWARDER_PYTHON names another interpreter for the forwarder, such as Python 3.4.
 """
 
-import errno
 import fcntl
 import os
 import socket
@@ -12,7 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from csisurvey.capture import forwarder
@@ -35,10 +34,8 @@ class Driver:
 
     def send(self, record, idx=26, val=1):
         body = struct.pack("=IIIIHH", idx, val, 0, 0xDEAD, len(record), 0xBEEF) + record + b"\xee" * (-len(record) % 4)
-        try:
+        with suppress(ConnectionRefusedError):  # there is no kernel end here, yet the group gets the message
             self._socket.sendto(struct.pack("=IHHII", 16 + len(body), 3, 0, 0, 0) + body, (0, 1 << 25))
-        except OSError as error:  # there is no kernel end here, yet the group gets the message
-            assert error.errno == errno.ECONNREFUSED
 
     def hear(self, sender=forwarder.INJECTOR, payload=b"12345678" + bytes(96), mark=1):
         self.count += 1
