@@ -73,9 +73,10 @@ def draw_heatmap(axes: Axes, evaluation: Evaluation, site: Site, floor: int, top
     image.sticky_edges.x[:] = image.sticky_edges.y[:] = []
     axes.add_collection(LineCollection(list(wall_segments(site, floor)), colors="#333333", linewidths=1.2))
     spots = evaluation.spots(floor)
-    arrows = {"angles": "xy", "scale_units": "xy", "scale": 1, "width": 0.004, "color": "#d55e00"}
+    arrows = {"angles": "xy", "scale_units": "xy", "scale": 1, "units": "inches", "width": 0.012, "color": "#d55e00"}
     axes.quiver(*spots.xy.T, *(spots.estimate - spots.xy).T, **arrows)
     axes.scatter(*spots.xy.T, s=7, color="white", edgecolors="black", linewidths=0.5)
+    axes.update_datalim(spots.estimate)
     axes.autoscale(tight=False)
     return image
 

@@ -76,8 +76,9 @@ def _reaches(xy: np.ndarray) -> np.ndarray:
         return np.ones(1)
     z, neighbour = (xy - xy[0]) @ np.array([1, 1j]), min(3, len(xy) - 1)
     blocks = np.array_split(z.astype(np.complex64), len(z) // 500 + 1)
-    gap = np.concatenate([np.partition(abs(block[:, None] - z), neighbour)[:, neighbour] for block in blocks])
-    return np.clip(0.75 * np.minimum(gap, 2 * np.median(gap)), LEAST_REACH_M, MOST_REACH_M)
+    gaps = np.vstack([np.partition(abs(block[:, None] - z), neighbour)[:, : neighbour + 1] for block in blocks])
+    gaps.sort()
+    return np.clip(0.75 * np.minimum(gaps[:, -1], 2 * np.median(gaps[:, 1])), LEAST_REACH_M, MOST_REACH_M)
 
 
 class _Raster:
