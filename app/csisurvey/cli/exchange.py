@@ -1,6 +1,7 @@
 """The commands that move a survey in and out."""
 
 import argparse
+import os
 from pathlib import Path
 
 from csisurvey.cli.terminal import note, progress_bar
@@ -14,6 +15,13 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     parser.add_argument("--floor", metavar="NAME", help="the floor, for a file that names none")
     parser.set_defaults(run=_import)
 
+    summary = "write the dataset as .npz, .mat or .csv, the site as .geojson, or a folder of logs with points.csv"
+    parser = commands.add_parser("export", help=summary, description=summary)
+    parser.add_argument("project", type=Path, metavar="PROJECT")
+    parser.add_argument("out", metavar="OUT", help="the ending picks the format; a folder gets logs and points.csv")
+    parser.add_argument("--addresses", action="store_true", help="keep senders' addresses instead of labels")
+    parser.set_defaults(run=_export)
+
 
 def _import(arguments: argparse.Namespace) -> None:
     from csisurvey.exchange.importer import import_file
@@ -23,3 +31,14 @@ def _import(arguments: argparse.Namespace) -> None:
     for text in imported.notes:
         note(text)
     print(imported)
+
+
+def _export(arguments: argparse.Namespace) -> None:
+    from csisurvey.exchange.exporter import export_file
+
+    folder = arguments.out.endswith(("/", os.sep))
+    with progress_bar() as progress:
+        notes = export_file(arguments.project, Path(arguments.out), arguments.addresses, folder, progress)
+    for text in notes:
+        note(text)
+    print(f"Wrote {arguments.out}")

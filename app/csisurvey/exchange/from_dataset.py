@@ -29,7 +29,7 @@ def open_dataset(path: Path, target: Contents, progress: Progress) -> Iterator[I
             raise archive.error("this file goes with a folder of logs. Import that folder's points.csv.")
         reader = _Reader(archive, target)
         nodes, named = list(reader.streams), reader.labels.link_names is not None
-        yield Incoming(reader.visits(progress), nodes, named, reader.extras, reader.labels.simulated, reader.notes)
+        yield Incoming(reader.visits(progress), nodes, named, reader.extras, reader.notes)
 
 
 class _Reader:
@@ -114,7 +114,8 @@ class _Reader:
         place: XY | np.ndarray = xy if np.ptp(xy, axis=0).any() else (float(xy[0, 0]), float(xy[0, 1]))
         states: dict[str, NodeState] = {}
         if origin and self.extras:
-            floor, role = floor or self.floor_labels[origin.floor], origin.role if labels.test is None else role
+            number, floor = origin.id, floor or self.floor_labels[origin.floor]
+            role = origin.role if labels.test is None else role
             linked = {link.node for link in self.extras.manifest.links}
             states = {n: f.state for n, f in origin.feeds.items() if intact or n not in linked or f.state == "offline"}
             unmoved = checksum(xy) == self.listed[origin.id].xy
@@ -130,7 +131,8 @@ class _Reader:
         for node, indices in self.streams.items():
             if online[:, indices].all() and states.get(node) != "heard":
                 states[node] = "silent"
-        return Visit(number, floor, place if isinstance(place, tuple) else xy[rows], role, recordings, states, origin)
+        place = place if isinstance(place, tuple) else xy[rows]
+        return Visit(number, floor, place, role, recordings, states, origin, labels.simulated)
 
     def _origin(self, number: int, packets_checksum: int) -> tuple[Capture | None, bool]:
         """Find the exported capture that this one is, even if renumbered, and say whether its packets are unchanged."""

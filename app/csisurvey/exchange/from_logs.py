@@ -1,13 +1,12 @@
 """The captures of a points.csv. Where the folder is our export, the table and the logs outrank the extras."""
 
-import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from csisurvey.errors import SurveyError
 from csisurvey.exchange.archive import Archive
-from csisurvey.exchange.extras import EXTRAS_FILE, Extras
+from csisurvey.exchange.extras import EXTRAS_FILE, Extras, file_checksum
 from csisurvey.exchange.incoming import Incoming, Visit, counted
 from csisurvey.exchange.points_csv import Row, read_rows
 from csisurvey.exchange.visits import find_logs, group_visits
@@ -29,7 +28,7 @@ def open_logs(path: Path, target: Contents, progress: Progress) -> Iterator[Inco
         logs, visits = find_logs(rows, path.parent), group_visits(rows)
     except SurveyError as error:
         raise SurveyError(f"{path.name}: {error}") from None
-    exports = exports_among(path, logs)
+    exports = _exports_among(path, logs)
     if not rows and len(exports) != 1:
         raise SurveyError(f"{path.name}: there are no rows under the heading.")
     with ExitStack() as opened:
@@ -38,23 +37,13 @@ def open_logs(path: Path, target: Contents, progress: Progress) -> Iterator[Inco
         if len(exports) > 1:
             reader.notes.append("The logs come from several exports, so their plans, set-ups and notes were left out.")
         nodes = list(reader.nodes.values())
-        yield Incoming(reader.visits(visits, progress), nodes, "" not in reader.nodes, extras, notes=reader.notes)
+        yield Incoming(reader.visits(visits, progress), nodes, "" not in reader.nodes, extras, reader.notes)
 
 
-def exports_among(table: Path, logs: dict[Row, Path]) -> list[Path]:
+def _exports_among(table: Path, logs: dict[Row, Path]) -> list[Path]:
     """Return the extras that lie beside a table's logs. A survey of walks or planned points alone has no rows."""
     folders = {log.parent for log in logs.values()} or set(table.parent.glob("logs*"))
     return sorted(folder / EXTRAS_FILE for folder in folders if (folder / EXTRAS_FILE).is_file())
-
-
-def file_checksum(path: Path) -> int | None:
-    if not path.is_file():
-        return None
-    total = 0
-    with path.open("rb") as file:
-        while block := file.read(1 << 20):
-            total = zlib.crc32(block, total)
-    return total
 
 
 def _match_receivers(path: Path, rows: list[Row], target: Contents, extras: Extras | None) -> dict[str, str]:
@@ -101,7 +90,7 @@ class _Reader:
                 }
             floor = rows[0].floor or (self.floor_labels[origin.floor] if origin else "")
             number = origin.id if origin else number + 1
-            yield Visit(number, floor, rows[0].xy, rows[0].role, recordings, states, origin)
+            yield Visit(number, floor, rows[0].xy, rows[0].role, recordings, states, origin, rows[0].simulated)
         if self.skipped:
             worst = sorted(self.skipped, key=self.skipped.__getitem__, reverse=True)
             names = ", ".join(f"{name} ({self.skipped[name]:,})" for name in worst[:5]) + ", …" * (len(worst) > 5)

@@ -16,6 +16,7 @@ from csisurvey.exchange.from_dataset import open_dataset
 from csisurvey.exchange.from_logs import open_logs
 from csisurvey.exchange.incoming import Incoming, Visit, counted
 from csisurvey.exchange.placing import Placing, spot
+from csisurvey.exchange.points_csv import TABLE
 from csisurvey.files import replacing
 from csisurvey.progress import Progress, Step, portion, silent
 from csisurvey.radio.decoded import WALL_CLOCK_S
@@ -25,7 +26,6 @@ from csisurvey.survey.items import Capture, Point, Setup
 from csisurvey.survey.project import Edit, Project
 from csisurvey.survey.recording import Recording
 
-TABLE = "points.csv"
 TABLE_ENDINGS = (".csv", ".tsv", ".txt")
 
 
@@ -132,9 +132,19 @@ class _Import:
         if origin:
             setup, started, simulated = self.placing.setup(origin.setup), origin.started, origin.simulated
         else:
-            setup, started, simulated = Setup(edit.options.setup.carried), _started(visit), self.incoming.simulated
-        details = {"role": visit.role, "started": started, "setup": setup, "simulated": simulated}
-        self.added.append((visit.number, add_capture(edit, floor, where, visit.recordings, visit.states, **details)))  # type: ignore[arg-type]
+            setup, started, simulated = Setup(edit.options.setup.carried), _started(visit), visit.simulated
+        capture = add_capture(
+            edit,
+            floor,
+            where,
+            visit.recordings,
+            visit.states,
+            role=visit.role,
+            started=started,
+            setup=setup,
+            simulated=simulated,
+        )
+        self.added.append((visit.number, capture))
 
     def _add_unlisted(self, extras: Extras, progress: Progress) -> None:
         """Add what the standard format had no room for: planned points, and captures such as a folder's walks."""

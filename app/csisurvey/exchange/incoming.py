@@ -22,6 +22,7 @@ class Visit:
     recordings: Mapping[str, Recording]
     states: Mapping[str, NodeState]
     origin: Capture | None = None  # what the extras say of it
+    simulated: bool = False
 
 
 @dataclass
@@ -30,7 +31,6 @@ class Incoming:
     nodes: Sequence[str]
     named: bool  # whether the file gave those names
     extras: Extras | None = None
-    simulated: bool = False
     notes: list[str] = field(default_factory=list)  # complete once the visits have been read
 
 

@@ -13,7 +13,8 @@ from csisurvey.exchange.limits import MAX_NAME, MAX_TABLE_BYTES, MAX_TABLE_ROWS
 from csisurvey.site.layout import XY
 from csisurvey.survey.items import Role
 
-REQUIRED, OPTIONAL = ("file", "x", "y"), ("receiver", "role", "floor", "capture")
+TABLE = "points.csv"
+REQUIRED, OPTIONAL = ("file", "x", "y"), ("receiver", "role", "floor", "capture", "simulated")
 OTHER_HEADINGS = {"filename": "file", "file name": "file"} | {f"{name}s": name for name in ("file", *OPTIONAL)}
 ROLES: dict[str, Role] = {"": "train", "train": "train", "training": "train", "test": "test", "testing": "test"}
 DELIMITERS = ",;\t|"
@@ -29,6 +30,7 @@ class Row(NamedTuple):
     role: Role
     floor: str
     capture: str
+    simulated: bool
 
 
 class Column(NamedTuple):
@@ -162,7 +164,8 @@ def _row(
         return spellings.setdefault((column, name.casefold()), name)
 
     names = {column: spelling(column) for column in ("receiver", "floor", "capture")}
-    return Row(number, cells["file"], (xy[0], xy[1]), role=ROLES[role.lower()], **names)
+    simulated = cells.get("simulated", "").lower() in ("1", "true", "yes")
+    return Row(number, cells["file"], (xy[0], xy[1]), role=ROLES[role.lower()], simulated=simulated, **names)
 
 
 def _tidy(cell: str) -> str:

@@ -1,0 +1,115 @@
+"""The arrays of an exported dataset, one capture at a time. The .npz, .mat and CSV writers share them."""
+
+import json
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from csisurvey.errors import SurveyError
+from csisurvey.exchange.extras import distinct
+from csisurvey.exchange.outgoing import Outgoing
+from csisurvey.progress import Progress, Step
+from csisurvey.radio import esp32, intel5300
+from csisurvey.survey.assemble import assemble, choose_links, choose_senders, load_path, load_recordings
+from csisurvey.survey.items import Capture
+from csisurvey.survey.recording import Recording
+from csisurvey.survey.setups import comparable
+
+HEADERS = {"intel5300": intel5300.HEADER, "esp32": esp32.HEADER}
+MEANINGS = {
+    "csi": "[packet, link, antenna, subcarrier]. Linear: its square follows received power, in mW where the hardware "
+    "is known. NaN where the link missed the packet. Antennas in order; subcarriers from the lowest frequency",
+    "capture": "[packet]. Packets recorded in one go share it",
+    "xy": "[packet, 2]. Metres; it changes within a capture on a walk",
+    "time_s": "[packet]. Seconds: Unix time where known, else the receiver's clock, else NaN",
+    "floor": "[packet]. The floor's name",
+    "role": "[packet]. train or test",
+    "online": "[packet, link]. False where the receiver was off, so that its silence says nothing",
+    "rss_dbm": "[packet, link]. Received signal strength, dBm",
+    "header_intel5300": "[packet, link]. The card's own fields; zero where the link missed the packet",
+    "header_esp32": "[packet, link]. The board's own fields; zero where the link missed the packet",
+}
+
+
+class Part(NamedTuple):
+    capture: Capture
+    recordings: dict[str, Recording]
+    arrays: dict[str, np.ndarray]  # a row a packet; empty where none of the capture's packets is in the dataset
+
+
+class Columns:
+    """The dataset that training would see, with the test captures."""
+
+    def __init__(self, out: Outgoing) -> None:
+        self.out, project = out, out.project
+        captures, self.notes = comparable(list(project.captures.values()))
+        deciding = [capture for capture in captures if capture.role == "train"] or captures
+        self.links, self._senders = choose_links(project, deciding), choose_senders(project, deciding)
+        if not self.links:
+            raise SurveyError("The project has no packets yet. Capture or import some points first.")
+        self.link_names = distinct(out.aliases.text(link.name) for link in self.links)
+        self._chosen = {capture.id for capture in captures}
+        self.most_rows = sum(capture.rows for capture in captures)
+        self._floor_type = np.array(list(out.floor_labels.values())).dtype
+
+    def parts(self, progress: Progress) -> Iterator[Part]:
+        """Yield every capture of the project, whether or not it is in the dataset."""
+        captures, recorded, used = list(self.out.project.captures.values()), 0, 0
+        first_streams = [index for index, link in enumerate(self.links) if link.stream == 0]
+        for done, capture in enumerate(captures):
+            progress(Step(done / len(captures), "Exporting captures"))
+            recordings, arrays = load_recordings(self.out.project, capture), {}
+            if capture.id in self._chosen:
+                arrays = self._arrays(capture, recordings)
+                recorded += sum(feed.packets for feed in capture.feeds.values())
+                used += int((~np.isnan(arrays["rss_dbm"][:, first_streams])).sum())
+            yield Part(capture, recordings, arrays if len(arrays.get("csi", ())) else {})
+        if used < recorded:
+            self.notes.append(
+                f"{recorded - used:,} of {recorded:,} packets have another width, stream count or sender."
+            )
+
+    def about(self, arrays: list[str], setups: bool = True) -> str:
+        """Describe the dataset, as JSON. The set-ups list every capture, which is too long for a spreadsheet's cell."""
+        links = [self._link(name, index) for index, name in enumerate(self.link_names)]
+        meanings = {name: MEANINGS[name] for name in arrays}
+        about = self.out.about(arrays=meanings, links=links)
+        return json.dumps(about | ({"setups": self.out.setups(), "left_out": self.notes} if setups else {}))
+
+    def _link(self, name: str, index: int) -> dict[str, Any]:
+        link = self.links[index]
+        about: dict[str, Any] = {"name": name, "node": self.out.aliases.text(link.node), "stream": link.stream + 1}
+        about["width_mhz"] = link.width_mhz or None
+        if self.out.hardware == {"intel5300"} and link.width_mhz in intel5300.SUBCARRIERS:
+            about["subcarriers_hz_from_centre"] = (
+                intel5300.SUBCARRIERS[link.width_mhz] * intel5300.SUBCARRIER_HZ
+            ).tolist()
+        return about
+
+    def _arrays(self, capture: Capture, recordings: dict[str, Recording]) -> dict[str, np.ndarray]:
+        online = [node for node, feed in capture.feeds.items() if feed.state != "offline"]
+        # Row numbers go in where positions would, and so tell which rows were kept.
+        data = assemble(recordings, self.links, online, np.arange(capture.rows), self._senders)
+        rows, count = data.xy, len(data)
+        heard = ~np.isnan(data.csi[..., 0]).all(axis=2)
+        rss_dbm = np.full(heard.shape, np.nan, np.float32)
+        headers = {name: np.zeros(heard.shape, HEADERS[name]) for name in sorted(self.out.hardware & HEADERS.keys())}
+        for index, link in enumerate(self.links):
+            if recording := recordings.get(link.node):
+                packet = np.zeros(capture.rows, int)
+                packet[recording.row] = np.arange(len(recording.row))
+                packets, here = recording.packets, heard[:, index]
+                rss_dbm[here, index] = packets.meta["rss_dbm"][packet[rows[here]]]
+                if packets.hardware in headers:
+                    headers[packets.hardware][here, index] = packets.header[packet[rows[here]]]
+        return {
+            "csi": data.csi,
+            "capture": np.full(count, capture.id, np.int64),
+            "xy": load_path(self.out.project, capture)[rows].astype(float),
+            "time_s": data.time_s,
+            "floor": np.full(count, self.out.floor_labels[capture.floor], self._floor_type),
+            "role": np.full(count, capture.role, "U5"),
+            "online": data.online,
+            "rss_dbm": rss_dbm,
+        } | {f"header_{name}": header for name, header in headers.items()}

@@ -1,0 +1,45 @@
+"""Export a project. The ending of the path picks the format."""
+
+from pathlib import Path
+
+from csisurvey.errors import SurveyError
+from csisurvey.exchange.outgoing import Outgoing
+from csisurvey.exchange.points_csv import TABLE
+from csisurvey.exchange.to_geojson import write_geojson
+from csisurvey.exchange.to_logs import write_logs
+from csisurvey.exchange.to_npz import write_npz
+from csisurvey.exchange.to_tables import write_csv, write_mat
+from csisurvey.files import replacing
+from csisurvey.progress import Progress, Step, silent
+from csisurvey.survey.project import Project
+
+WRITERS = {".npz": write_npz, ".mat": write_mat, ".csv": write_csv, ".geojson": write_geojson}
+
+
+def export_file(
+    project: Path, out: Path, addresses: bool = False, folder: bool = False, progress: Progress = silent
+) -> list[str]:
+    """Export a project that may be open elsewhere, and return notes on what the format leaves out.
+
+    A path with no ending is a folder, as is any with `folder`. Senders get labels unless `addresses` is true.
+    """
+    with Project.open(project, write=False) as opened:
+        outgoing = Outgoing(opened, addresses)
+        if folder or out.is_dir() or not (out.suffix or out.exists()):
+            return write_logs(outgoing, out, progress)
+        if out.suffix.lower() not in WRITERS:
+            raise SurveyError(f"{out} must end in {', '.join(WRITERS)}, or be a folder for logs and {TABLE}.")
+        if out.name.lower() == TABLE:
+            raise SurveyError(f"For logs and a {TABLE}, export to a folder. For the dataset as CSV, use another name.")
+        check_destination(project, out)
+        with replacing(out) as partial:
+            notes = WRITERS[out.suffix.lower()](outgoing, partial, progress)
+            progress(Step(1, "Saving"))
+        return notes
+
+
+def check_destination(project: Path, out: Path) -> None:
+    if not out.parent.is_dir():
+        raise SurveyError(f"There is no folder {out.parent}.")
+    if out.exists() and out.samefile(project):
+        raise SurveyError(f"{out} is the project itself. Choose another name.")

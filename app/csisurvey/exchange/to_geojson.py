@@ -1,0 +1,83 @@
+"""Write points, walks, nodes, drawings, zones and tracks as GeoJSON, in the plan's own metres."""
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+
+from csisurvey.exchange.outgoing import Outgoing
+from csisurvey.progress import Progress, Step
+from csisurvey.site.layout import XY
+from csisurvey.survey.assemble import load_path
+
+# GeoJSON means degrees unless told otherwise. GDAL, and so QGIS and GeoPandas, still read this older member.
+PLAN_CRS = {"type": "name", "properties": {"name": 'LOCAL_CS["Floor plan",UNIT["metre",1]]'}}
+Feature = tuple[str, int, shapely.Geometry, dict[str, Any]]  # kind, floor, geometry, other properties
+
+
+def write_geojson(out: Outgoing, path: Path, progress: Progress) -> list[str]:
+    progress(Step(0, "Exporting the site"))
+    features = [
+        {
+            "type": "Feature",
+            "geometry": shapely.geometry.mapping(geometry),
+            "properties": {"kind": kind, "floor": out.floor_labels.get(floor), **properties},
+        }
+        for kind, floor, geometry, properties in (*_survey(out), *_site(out), *_tracks(out))
+    ]
+    collection = {"type": "FeatureCollection", "crs": PLAN_CRS, "about": out.about(), "features": features}
+    path.write_text(json.dumps(collection, ensure_ascii=False, allow_nan=False), encoding="utf-8")
+    return []
+
+
+def _survey(out: Outgoing) -> Iterator[Feature]:
+    for number, visits in out.contents.visits().items():
+        point = out.contents.points[number]
+        role = " and ".join(sorted({visit.role for visit in visits}, reverse=True)) or "planned"
+        about = {"number": number, "role": role, "visits": len(visits), "packets": sum(visit.rows for visit in visits)}
+        simulated = any(visit.simulated for visit in visits)
+        yield "point", point.floor, shapely.Point(point.xy), about | {"note": point.note, "simulated": simulated}
+    for walk in out.project.captures.values():
+        if walk.point is None and walk.rows:
+            about = {"number": walk.id, "role": walk.role, "packets": walk.rows, "simulated": walk.simulated}
+            yield "walk", walk.floor, _line(load_path(out.project, walk)).simplify(0.001), about
+
+
+def _site(out: Outgoing) -> Iterator[Feature]:
+    for node in out.manifest.nodes:
+        if node.xy:
+            yield "node", node.floor, shapely.Point(node.xy), {"name": node.name}
+    for shape in out.manifest.shapes:
+        draw = _line if shape.kind in ("wall", "door") else _area
+        yield shape.kind, shape.floor, draw(shape.vertices), {"name": shape.name}
+    for zone in out.manifest.zones:
+        yield "zone", zone.floor, _area(zone.vertices), {"name": zone.name, "nodes": list(zone.nodes)}
+
+
+def _tracks(out: Outgoing) -> Iterator[Feature]:
+    """Yield a line for each stretch that one sender spent on one floor."""
+    for track in out.manifest.tracks:
+        fixes = out.track(track)
+        known = np.isfinite(fixes["xy"]).all(axis=1)
+        for sender in np.unique(fixes["sender"][known]).tolist():
+            rows = np.flatnonzero(known & (fixes["sender"] == sender))
+            name = out.aliases.name(sender)
+            for run in np.split(rows, np.flatnonzero(np.diff(fixes["floor"][rows])) + 1):
+                about = {"name": track.name, "sender": name, "simulated": track.simulated}
+                series = {"time_s": _numbers(fixes["time_s"][run]), "radius90_m": _numbers(fixes["radius90"][run])}
+                yield "track", int(fixes["floor"][run[0]]), _line(fixes["xy"][run]), about | series
+
+
+def _numbers(values: np.ndarray) -> list[float | None]:
+    return [round(value, 3) if np.isfinite(value) else None for value in values.tolist()]
+
+
+def _line(vertices: Sequence[XY] | np.ndarray) -> shapely.Geometry:
+    return shapely.Point(vertices[0]) if len(vertices) == 1 else shapely.LineString(vertices)
+
+
+def _area(vertices: Sequence[XY]) -> shapely.Geometry:
+    return shapely.orient_polygons(shapely.Polygon(vertices)) if len(vertices) > 2 else _line(vertices)

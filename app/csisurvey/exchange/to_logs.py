@@ -1,0 +1,160 @@
+"""Write a folder of hardware logs with their points.csv.
+
+Each export gets a new subfolder, and replacing points.csv is the one step that makes it current. So an export that
+fails or is killed leaves the one before it whole.
+"""
+
+import csv
+import itertools
+import json
+import re
+import shutil
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from csisurvey.errors import SurveyError
+from csisurvey.exchange.archive import Archive
+from csisurvey.exchange.cells import as_text
+from csisurvey.exchange.extras import EXTRAS_FILE, Extras, Log, file_checksum
+from csisurvey.exchange.incoming import counted
+from csisurvey.exchange.outgoing import Outgoing
+from csisurvey.exchange.points_csv import TABLE
+from csisurvey.files import replacing
+from csisurvey.progress import Progress, Step
+from csisurvey.radio.logs import SUFFIX, write_log
+from csisurvey.survey.assemble import load_path, load_recordings
+from csisurvey.survey.items import Capture
+from csisurvey.survey.recording import Recording, row_times
+
+FILES = {
+    TABLE: "A row for each log made at a point. An empty log: online but silent. No row: offline",
+    "*.dat": "Logs of the Linux 802.11n CSI Tool. A *.datstp holds each record's Unix time",
+    "*.csv": "Logs of an ESP32, as it prints them",
+    "walk*_path.csv": "Where a walk was at each time. Its logs begin with the same name, and are not in points.csv",
+    EXTRAS_FILE: "Plans, set-ups, notes, walks and exact records, for importing into CSI Survey",
+}
+
+
+def write_logs(out: Outgoing, folder: Path, progress: Progress) -> list[str]:
+    earlier = _earlier_exports(folder)
+    names = itertools.chain(["logs"], (f"logs-{number}" for number in itertools.count(2)))
+    logs = folder / next(name for name in names if not ((folder / name).exists() or (folder / name).is_symlink()))
+    created = None if folder.exists() else folder
+    try:
+        folder.mkdir(exist_ok=True)
+        logs.mkdir()
+    except OSError as error:
+        raise SurveyError(f"Cannot write in {folder}: {error.strerror}.") from error
+    try:
+        with replacing(folder / TABLE) as table:
+            notes = _Writer(out, logs).write(table, progress)
+    except BaseException:
+        shutil.rmtree(logs, ignore_errors=True)
+        if created:
+            with suppress(OSError):
+                created.rmdir()
+        raise
+    for old, checksums in earlier.items():
+        _remove_ours(old, checksums)
+    return notes
+
+
+def _earlier_exports(folder: Path) -> dict[Path, dict[str, int]]:
+    """Return the subfolder that the folder's points.csv was exported with. Refuse to replace any other points.csv."""
+    table = folder / TABLE
+    if not (table.exists() or table.is_symlink()):
+        return {}
+    found, checksum = {}, file_checksum(table)
+    for logs in folder.glob("logs*"):
+        if not logs.is_symlink() and (logs / EXTRAS_FILE).is_file():
+            with suppress(SurveyError), Archive(logs / EXTRAS_FILE) as archive:
+                checksums = Extras(archive).manifest.checksums
+                if checksum is not None and checksums.get(TABLE) == checksum:
+                    found[logs] = checksums
+    if not found:
+        raise SurveyError(f"{folder} has a {TABLE} that is yours or has been edited. Export to another folder.")
+    return found
+
+
+def _remove_ours(logs: Path, checksums: dict[str, int]) -> None:
+    """Go by what is in the folder, never by the manifest's names: those may be a stranger's."""
+    with suppress(OSError):
+        for path in list(logs.iterdir()):
+            if path.name == EXTRAS_FILE or (path.name in checksums and checksums[path.name] == file_checksum(path)):
+                path.unlink()
+        logs.rmdir()
+
+
+class _Writer:
+    def __init__(self, out: Outgoing, folder: Path) -> None:
+        self.out, self.folder = out, folder
+        self.labels = out.manifest.node_labels()
+        # Names are the user's text, so no file is called by one as it stands.
+        self.stems = {
+            node: f"{number}_{re.sub(r'[^A-Za-z0-9-]+', '_', label)[:24]}".rstrip("_")
+            for number, (node, label) in enumerate(self.labels.items(), 1)
+        }
+        self.silent_suffix = SUFFIX["esp32" if out.hardware == {"esp32"} else "intel5300"]
+        self.rows: list[list[object]] = []
+        self.logs: dict[str, Log] = {}
+
+    def write(self, table: Path, progress: Progress) -> list[str]:
+        out, walks, without_logs = self.out, 0, 0
+        captures = list(out.project.captures.values())
+        if out.hardware == {"dataset"}:
+            raise SurveyError("This survey came from a dataset, so it has no hardware logs. Export it as .npz.")
+        with zipfile.ZipFile(self.folder / EXTRAS_FILE, "w") as extras:
+            for done, capture in enumerate(captures):
+                progress(Step(done / len(captures), "Writing logs"))
+                recordings = load_recordings(out.project, capture)
+                out.write_capture(extras, capture, recordings)
+                if any(recording.packets.hardware == "dataset" for recording in recordings.values()):
+                    without_logs += 1
+                else:
+                    walks += capture.point is None
+                    self._write_capture(capture, recordings)
+            self._write_table(table)
+            about = out.about(files=FILES, setups=out.setups())
+            (self.folder / "about.json").write_text(json.dumps(about, indent=1), encoding="utf-8")
+            files = {path.name: path for path in self.folder.iterdir() if path.name != EXTRAS_FILE} | {TABLE: table}
+            out.write_manifest(extras, logs=self.logs, checksums={name: file_checksum(p) for name, p in files.items()})
+        progress(Step(1, "Saving"))
+        absent = {"walk": walks, "dataset capture": without_logs}
+        return [f"{TABLE} cannot list {counted(n, kind)}, which an import restores." for kind, n in absent.items() if n]
+
+    def _write_capture(self, capture: Capture, recordings: dict[str, Recording]) -> None:
+        out, exported = self.out, self.out.contents.captures[capture.id]
+        stem = f"{'capture' if capture.point else 'walk'}{capture.id:04d}"
+        for (node, feed), name in zip(capture.feeds.items(), exported.feeds, strict=True):
+            if recording := recordings.get(node):
+                path = self.folder / f"{stem}_{self.stems[name]}{SUFFIX[recording.packets.hardware]}"
+                write_log(path, out.aliases.recording(recording).packets)
+            elif feed.state != "offline":
+                (path := self.folder / f"{stem}_{self.stems[name]}{self.silent_suffix}").touch()
+            else:
+                continue
+            if capture.point:
+                self.logs[path.name] = Log(capture.id, name)
+                names = as_text(self.labels[name]), capture.role, as_text(out.floor_labels[capture.floor])
+                xy = out.contents.points[capture.point].xy
+                self.rows.append([f"{self.folder.name}/{path.name}", *xy, *names, capture.id, int(capture.simulated)])
+        if not capture.point:
+            path_rows = np.column_stack([row_times(recordings), load_path(out.project, capture)])
+            np.savetxt(self.folder / f"{stem}_path.csv", path_rows, "%.6f", ",", header="time_s,x,y", comments="")
+
+    def _write_table(self, table: Path) -> None:
+        heading = [
+            "file",
+            "x",
+            "y",
+            "receiver",
+            "role",
+            "floor",
+            "capture",
+            *["simulated"] * self.out.project.simulated,
+        ]
+        with table.open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file).writerows([heading, *(row[: len(heading)] for row in self.rows)])
