@@ -23,7 +23,7 @@ LEAST_LEVEL_SPREAD_DB = 0.5
 class Coarse:
     """Features are centred and whitened link by link, so that what a map leaves unexplained has unit variance."""
 
-    silence: np.ndarray  # [link] the level in dB that stands for hearing nothing
+    silent: np.ndarray  # [link, feature] the signature that stands for hearing nothing
     centre: np.ndarray  # [link, feature]
     whitener: np.ndarray  # [link, feature, feature]; zero for a link that the survey says nothing about
     mapped: np.ndarray  # [link, feature] whether it has a map; the others are expected to be zero everywhere
@@ -37,8 +37,9 @@ class Coarse:
         The first `powers` features follow the path loss.
         """
         _, links, count = samples.features.shape
-        silence = silence_levels(samples.features[..., 0])
         centre = np.nan_to_num(known_mean(samples.features, 0))
+        silent = centre.copy()  # an average shape, with powers just below the weakest that was heard
+        silent[:, :powers] += (silence_levels(samples.features[..., 0]) - centre[:, 0])[:, None]
         whitener, mapped = np.zeros((links, count, count), np.float32), np.zeros((links, count), bool)
         maps, doubt = [np.empty((0, len(cells)), np.float32)] * links, np.ones((links, len(cells)), np.float32)
         # Links that were online at the same spots share their eigendecompositions.
@@ -48,15 +49,15 @@ class Coarse:
         for n in np.flatnonzero(patterns.sum(axis=0) > 1):
             group = np.flatnonzero(pattern.ravel() == n)
             part = samples[patterns[samples.spot, n]].on_links(group)
-            values = _centred(part.features, centre[group], silence[group], powers)
+            values = _centred(part.features, centre[group], silent[group])
             whitener[group], mapped[group], found, doubt[group] = _map(part, values, powers, nodes[group], cells)
             for link, rows in zip(group, np.split(found, np.cumsum(mapped[group].sum(axis=1))[:-1]), strict=True):
                 maps[link] = rows
-        return Coarse(silence, centre, whitener, mapped, np.concatenate(maps), doubt)
+        return Coarse(silent, centre, whitener, mapped, np.concatenate(maps), doubt)
 
-    def log_likelihood(self, features: np.ndarray, known: np.ndarray, powers: int) -> np.ndarray:
+    def log_likelihood(self, features: np.ndarray, known: np.ndarray) -> np.ndarray:
         """Return [window, cell] for signatures [window, link, feature], from the links that are `known`."""
-        whitened = _whiten(_centred(features, self.centre, self.silence, powers), self.whitener)
+        whitened = _whiten(_centred(features, self.centre, self.silent), self.whitener)
         lengths, count = np.square(whitened).sum(axis=-1), features.shape[-1]
         total = np.zeros((len(features), self.doubt.shape[1]), np.float32)
         for link, (maps, squares, inverse, offset) in self._links.items():
@@ -78,18 +79,13 @@ class Coarse:
         count = self.mapped.shape[1]
         return {
             link: (maps, np.square(maps).sum(axis=0), 1 / (TAIL * doubt), np.log(doubt) * (count / 2))
-            for link, (maps, doubt) in enumerate(
-                zip(parts, self.doubt ** (self.mapped.mean(axis=1, keepdims=True)), strict=True)
-            )
+            for link, (maps, doubt) in enumerate(zip(parts, self.doubt, strict=True))
             if len(maps)
         }
 
 
-def _centred(features: np.ndarray, centre: np.ndarray, silence: np.ndarray, powers: int) -> np.ndarray:
-    """Take the centre off. A silent link gets powers just below the weakest heard, and an average shape."""
-    silent = np.zeros_like(centre)
-    silent[:, :powers] = (silence - centre[:, 0])[:, None]
-    return np.where(np.isnan(features), silent, features - centre)
+def _centred(features: np.ndarray, centre: np.ndarray, silent: np.ndarray) -> np.ndarray:
+    return np.where(np.isnan(features), silent, features) - centre
 
 
 def _whiten(values: np.ndarray, whitener: np.ndarray) -> np.ndarray:
@@ -128,7 +124,7 @@ def _map(
     maps /= spread[mapped][:, None]
     chances = fit.chances[..., mapped.ravel()].sum(axis=-1)
     doubt = np.maximum(field.doubt(*np.unravel_index(chances.argmax(), chances.shape), cells), 1)
-    return whitener / spread[:, None], mapped, maps, doubt
+    return whitener / spread[:, None], mapped, maps, doubt ** mapped.mean(axis=1, keepdims=True)  # only maps are in doubt
 
 
 def _whitener(residuals: np.ndarray, weight: np.ndarray, powers: int) -> np.ndarray:

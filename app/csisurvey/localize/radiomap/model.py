@@ -1,64 +1,98 @@
-"""The radio map as a model: fit the layers, calibrate them on held-out spots, and locate."""
+"""The radio map as a model: fit both layers, calibrate them, and join their evidence."""
 
 from __future__ import annotations
 
 from dataclasses import fields, replace
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from csisurvey.errors import SurveyError
 from csisurvey.localize.features import phase_folds
 from csisurvey.localize.grid import Grid
 from csisurvey.localize.model import Fixes, Model
 from csisurvey.localize.posterior import normalise, summarise
+from csisurvey.localize.radiomap.calibration import DEEPEST_NATS, Calibration, calibrate
 from csisurvey.localize.radiomap.coarse import Coarse
 from csisurvey.localize.radiomap.field import places
-from csisurvey.localize.radiomap.samples import Samples, sample_rows
-from csisurvey.localize.radiomap.signature import power_features, signature
-from csisurvey.progress import Progress, Step
+from csisurvey.localize.radiomap.fine import Fine
+from csisurvey.localize.radiomap.reading import Reading, power_features, readings
+from csisurvey.localize.radiomap.samples import Samples, sample_rows, walk_rows
+from csisurvey.progress import Progress, Step, portion
 from csisurvey.site.layout import Site
 from csisurvey.survey.dataset import Dataset, Windows
 
-CHUNK_VALUES = 200_000
-TEMPERATURE = 1.3
+Part = TypeVar("Part", Coarse, Fine, Calibration)
 
+VETO_NATS = 10  # a match is doubted where the coarse layer is further than this below its best cell
+VETO=1
 
 class RadioMap(Model):
     def fit(self, data: Dataset, site: Site, seed: int, progress: Progress) -> None:
+        """Nothing is drawn at random, so `seed` has no effect."""
         grid = Grid.over(site, data.xy, data.floor)
-        rows, folds, powers = sample_rows(data), phase_folds(data), power_features(data.csi)
-        chunks = np.array_split(rows, min(-(-rows.size * data.csi[0].size // CHUNK_VALUES), len(rows)))
-        samples = Samples.of(np.concatenate([signature(data.csi[chunk], folds) for chunk in chunks]), data, rows)
-        spots = places(*samples.spots())
-        if len(spots) < 2:
+        rows, folds = sample_rows(data), phase_folds(data)
+        signatures, prints = [], []
+        for done, reading in readings(data.csi, rows):
+            progress(Step(0.3 * done, "Reading fingerprints"))
+            signatures.append(reading.signature(folds))
+            prints.append(reading.fingerprint())
+        samples = Samples.of(np.concatenate(signatures), data, rows)
+        if np.isnan(samples.features).all():
+            raise SurveyError("No receiver heard any of the training packets.")
+        if not samples.spot.any():
             raise SurveyError("The radio map needs captures at two or more points.")
-        placed = {node.name: places(np.array([node.xy]), np.array([node.floor]))[0] for node in site.nodes if node.xy}
-        nodes = np.array([placed.get(link.node, np.full(3, np.nan)) for link in data.links])
-        cells = places(grid.xy, grid.floor)
-        coarse = Coarse.fit(samples, powers, nodes, cells)
-        count = min(self.settings.folds, len(spots))
-        fold = (np.argsort(KDTree(spots, leafsize=1).indices) % count)[samples.spot]
-        xy, floor, radius = np.zeros_like(samples.xy), samples.floor.copy(), np.zeros(len(fold))
-        for n in range(count):
-            progress(Step(n / count, "Calibrating"))
-            out = fold == n
-            log = Coarse.fit(samples[~out], powers, nodes, cells).log_likelihood(
-                samples.features[out], samples.known[out], powers
-            )
-            fixes = summarise(grid, normalise(log / TEMPERATURE))
-            xy[out], floor[out], radius[out] = fixes.xy, fixes.floor, fixes.radius90
-        scale = np.quantile(np.linalg.norm(xy - samples.xy, axis=1) / radius, 0.9)
-        self.state = grid.to_state() | {f"coarse.{f.name}": getattr(coarse, f.name) for f in fields(coarse)}
-        self.state |= {"folds": folds, "radius_scale": np.array([scale])}
-        self.state |= {
-            "true_xy": samples.xy,
-            "true_floor": samples.floor,
-            "xy": xy,
-            "floor": floor,
-            "radius": radius * scale,
-        }
+
+        progress(Step(0.3, "Mapping"))
+        powers, nodes, cells = power_features(data.csi), _node_places(data, site), places(grid.xy, grid.floor)
+
+        def map_of(part: Samples) -> Coarse:
+            return Coarse.fit(part, powers, nodes, cells)
+
+        coarse = map_of(samples)
+        standing = ~data.walking()[rows[:, 0]]
+        walked = walk_rows(data)
+        prints = [np.concatenate(prints)[standing], *(r.fingerprint() for _, r in readings(data.csi, walked))]
+        fine = Fine.fit(np.concatenate(prints), data, np.r_[rows[standing], walked], grid)
+        calibration = calibrate(samples, grid, map_of, self.settings.folds, portion(progress, 0.4, 1))
+        self.state = grid.to_state() | _arrays(coarse) | _arrays(fine) | _arrays(calibration)
+        self.state |= {"folds": folds, "radius_scale": calibration.radius_scale}
+
+    def evidence(self, windows: Windows) -> tuple[np.ndarray, np.ndarray]:
+        """Return each window's log-likelihood [window, cell], and where in each cell it would be [window, cell, 2]."""
+        reading = Reading(windows.csi)
+        known = windows.online | reading.heard
+        log = self._coarse.log_likelihood(reading.signature(self.state["folds"]), known)
+        log /= float(self._calibration.temperature[0])
+        log -= log.max(axis=1, keepdims=True)
+        np.maximum(log, -DEEPEST_NATS, out=log)
+        xy = np.repeat(self.grid.xy[None], len(log), axis=0)
+        if self.settings.matching:
+            # Somewhere new has the coarse layer's whole mass. Each match adds its odds of that to its own cell.
+            anchors, odds = self._fine.matches(reading.fingerprint(), known)
+            window, cells = np.arange(len(log))[:, None], self._fine.cell[anchors]
+            elsewhere = log[window, cells]
+            matched = odds + np.log(np.exp(log).sum(axis=1, keepdims=True)) + VETO*np.minimum(elsewhere + VETO_NATS, 0)
+            for rank in reversed(range(anchors.shape[1])):  # the best of a cell's anchors is written last
+                won = np.flatnonzero(matched[:, rank] > elsewhere[:, rank])
+                log[won, cells[won, rank]] = matched[won, rank]
+                xy[won, cells[won, rank]] = self._fine.xy[anchors[won, rank]]
+        return log, xy
+
+    def log_likelihood(self, windows: Windows) -> np.ndarray:
+        """Return [window, cell], up to a constant for each window."""
+        return self.evidence(windows)[0]
+
+    def locate(self, windows: Windows) -> Fixes:
+        log, xy = self.evidence(windows)
+        fixes = summarise(self.grid, normalise(log), xy)
+        return replace(fixes, radius90=fixes.radius90 * self._calibration.radius_scale)
+
+    def leave_one_out(self) -> tuple[np.ndarray, np.ndarray, Fixes]:
+        """Return surveyed windows' true positions and floors, and their fixes from maps made without their spots."""
+        held = self._calibration
+        return held.true_xy, held.true_floor, Fixes(held.xy, held.floor, held.radius90)
 
     @cached_property
     def grid(self) -> Grid:
@@ -66,23 +100,26 @@ class RadioMap(Model):
 
     @cached_property
     def _coarse(self) -> Coarse:
-        return Coarse(*(self.state[f"coarse.{f.name}"] for f in fields(Coarse)))
+        return self._part(Coarse)
 
-    def evidence(self, windows: Windows) -> tuple[np.ndarray, np.ndarray]:
-        features = signature(windows.csi, self.state["folds"])
-        log = self._coarse.log_likelihood(
-            features, windows.online | ~np.isnan(features[..., 0]), power_features(windows.csi)
-        )
-        return log / TEMPERATURE, np.broadcast_to(self.grid.xy, (*log.shape, 2))
+    @cached_property
+    def _fine(self) -> Fine:
+        return self._part(Fine)
 
-    def log_likelihood(self, windows: Windows) -> np.ndarray:
-        return self.evidence(windows)[0]
+    @cached_property
+    def _calibration(self) -> Calibration:
+        return self._part(Calibration)
 
-    def locate(self, windows: Windows) -> Fixes:
-        log, xy = self.evidence(windows)
-        fixes = summarise(self.grid, normalise(log), xy)
-        return replace(fixes, radius90=fixes.radius90 * self.state["radius_scale"])
+    def _part(self, kind: type[Part]) -> Part:
+        return kind(*(self.state[f"{kind.__name__.lower()}.{field.name}"] for field in fields(kind)))
 
-    def leave_one_out(self) -> tuple[np.ndarray, np.ndarray, Fixes]:
-        s = self.state
-        return s["true_xy"], s["true_floor"], Fixes(s["xy"], s["floor"], s["radius"])
+
+def _arrays(part: Any) -> dict[str, np.ndarray]:
+    return {f"{type(part).__name__.lower()}.{field.name}": getattr(part, field.name) for field in fields(part)}
+
+
+def _node_places(data: Dataset, site: Site) -> np.ndarray:
+    """Return the place of each link's node, [link, 3]; NaN where it is not on the plan."""
+    placed = {node.name: (*node.xy, node.floor) for node in site.nodes if node.xy}
+    found = np.array([placed.get(link.node, (np.nan,) * 3) for link in data.links], float)
+    return places(found[:, :2], found[:, 2])

@@ -13,6 +13,7 @@ from csisurvey.survey.dataset import Dataset
 WINDOWS_PER_VISIT = 5  # more add little: a standing capture's windows are near copies
 STRETCH_M = 0.4
 MOST_SPOTS = 2000  # the coarse layer's cost grows with their cube; beyond this, neighbours are pooled
+MOST_WALK_ANCHORS = 5000
 SAME_SPOT_M = 0.001
 
 
@@ -25,6 +26,13 @@ def sample_rows(data: Dataset) -> np.ndarray:
     turn = np.arange(len(rows)) - first[capture]
     spread = turn * WINDOWS_PER_VISIT % count[capture] < WINDOWS_PER_VISIT
     return rows[spread | data.walking()[rows[:, 0]]]
+
+
+def walk_rows(data: Dataset) -> np.ndarray:
+    """Return overlapping windows along the walks, [window, packet], as densely as the fine layer can afford."""
+    starts = np.flatnonzero(data.walking()[: max(len(data) - WINDOW + 1, 0)])
+    starts = starts[data.capture[starts] == data.capture[starts + WINDOW - 1]]
+    return starts[:: max(-(-len(starts) // MOST_WALK_ANCHORS), 1), None] + np.arange(WINDOW)
 
 
 def squares(xy: np.ndarray, floor: np.ndarray, side: np.ndarray | float) -> np.ndarray:
@@ -64,6 +72,11 @@ class Samples:
 
     def on_links(self, links: np.ndarray) -> Samples:
         return replace(self, features=self.features[:, links], known=self.known[:, links])
+
+    def turns(self) -> np.ndarray:
+        """Return how many windows of the same spot come before each, [window]."""
+        order = np.argsort(self.spot, kind="stable")
+        return np.argsort(order) - np.searchsorted(self.spot[order], self.spot)
 
     def spots(self) -> tuple[np.ndarray, np.ndarray]:
         """Return each spot's position [spot, 2] and floor [spot]."""

@@ -1,0 +1,68 @@
+"""How far the coarse layer can be trusted, found by refitting it without some spots and then locating those."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from csisurvey.localize.grid import Grid
+from csisurvey.localize.posterior import normalise, summarise
+from csisurvey.localize.radiomap.coarse import Coarse
+from csisurvey.localize.radiomap.field import places
+from csisurvey.localize.radiomap.samples import Samples, averager
+from csisurvey.progress import Progress, Step
+
+TEMPERATURES = np.geomspace(1, 16, 9)
+USUAL_TEMPERATURE, TEMPERATURE_SPREAD = 1.5, 0.7  # a log-normal prior, which decides on a small survey
+MOST_WINDOWS = 2000
+LEAST_SPOTS = 3
+OUTLIERS = 0.01  # so that one misplaced click cannot set the temperature
+DEEPEST_NATS = 50
+
+
+@dataclass(frozen=True)
+class Calibration:
+    temperature: np.ndarray  # [1] divides the log-likelihood, whose features are less independent than it assumes
+    radius_scale: np.ndarray  # [1] what the tempered posterior's 90% radius still has to be multiplied by
+    true_xy: np.ndarray  # [window, 2] of each held-out window
+    true_floor: np.ndarray
+    xy: np.ndarray  # [window, 2] where it was placed
+    floor: np.ndarray
+    radius90: np.ndarray
+
+
+def calibrate(
+    samples: Samples, grid: Grid, refit: Callable[[Samples], Coarse], folds: int, progress: Progress
+) -> Calibration:
+    """Hold out each spot once. `refit` maps the remaining samples onto the cells of `grid`."""
+    spots = places(*samples.spots())
+    folds = min(folds, len(spots))
+    # Neighbours are dealt to different folds, so that each spot is nearly left out alone.
+    fold = (np.argsort(KDTree(spots, leafsize=1).indices) % folds)[samples.spot]
+    asked = np.sort(np.argsort(samples.turns(), kind="stable")[: max(MOST_WINDOWS, len(spots))])
+    held = samples[asked]
+    log = np.zeros((len(asked), len(grid)), np.float32)
+    for n in range(folds if len(spots) >= LEAST_SPOTS else 0):
+        progress(Step(n / folds, "Testing on held-out points"))
+        out = fold[asked] == n
+        log[out] = refit(samples[fold != n]).log_likelihood(held.features[out], held.known[out])
+    log -= log.max(axis=1, keepdims=True)
+
+    truth, per_spot = grid.nearest(held.xy, held.floor), averager(held.spot)
+    merit = -0.5 * (np.log(TEMPERATURES / USUAL_TEMPERATURE) / TEMPERATURE_SPREAD) ** 2
+    for n, temperature in enumerate(TEMPERATURES):
+        weights = np.exp(np.maximum(log / float(temperature), -DEEPEST_NATS))
+        chance = weights[np.arange(len(log)), truth] / weights.sum(axis=1)
+        merit[n] += (per_spot @ np.log(chance + OUTLIERS / len(grid))).sum()
+    temperature = float(FIXED or TEMPERATURES[merit.argmax()])
+
+    fixes = summarise(grid, normalise(np.maximum(log / temperature, -DEEPEST_NATS)))
+    needed = np.linalg.norm(fixes.xy - held.xy, axis=1) / fixes.radius90
+    # One more spot than was seen has to be covered, as in conformal prediction.
+    share = min(0.9 * (1 + 1 / len(spots)), 1)
+    scale = np.quantile(needed, share, weights=per_spot.sum(axis=0), method="inverted_cdf")
+    return Calibration(
+        np.array([temperature]), np.array([scale]), held.xy, held.floor, fixes.xy, fixes.floor, fixes.radius90 * scale
+    )
+FIXED=0
