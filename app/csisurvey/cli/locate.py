@@ -52,11 +52,13 @@ def locate(arguments: argparse.Namespace) -> None:
         stored = choose_model(project, arguments.model)
         locator = Locator.from_bytes(project.blob(stored.blob))
         data = _read(arguments.inputs, project, locator)
+        floors = {floor: locator.floor_name(floor) for floor in set(locator.grid.floor.tolist())}
+        floors |= {floor.id: floor.name for floor in project.floors.values()}  # which may have been renamed since
         if project.is_stale(stored):
             note(f"The {stored.name} model is stale: the survey has changed since it was trained.")
     with progress_bar() as progress:
         located = locator.locate(data, window, arguments.track, progress)
-    _print(located, locator)
+    _print(located, floors)
     if strange := int((~located.fits).sum()):
         note(f"{strange:,} of {len(located.fits):,} windows fit nowhere in the survey. Their rows have fits = 0.")
 
@@ -125,11 +127,11 @@ def _senders(streams: dict[str, Packets], surveyed: dict[str, int]) -> dict[str,
     return dict.fromkeys(streams, int(senders[counts.argmax()])) if len(senders) else {}
 
 
-def _print(located: Located, locator: Locator) -> None:
+def _print(located: Located, floors: dict[int, str]) -> None:
     from csisurvey.exchange.cells import as_text
 
     fixes = located.fixes
-    names = {floor: as_text(locator.floor_name(floor)) for floor in set(fixes.floor.tolist())}
+    names = {floor: as_text(floors[floor]) for floor in set(fixes.floor.tolist())}
     columns = {
         "capture": located.capture.tolist(),
         "packet": located.packet.tolist(),

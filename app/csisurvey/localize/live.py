@@ -1,4 +1,4 @@
-"""Live tracking: a thread that turns a hub's newest packets into fixes. Only it loads the model, and with that torch."""
+"""Live tracking: a thread that turns the newest packets into fixes. It also loads the model, which may need torch."""
 
 import logging
 import time
@@ -17,8 +17,6 @@ from csisurvey.localize.posterior import normalise
 SHORTEST_ROUND_S = 0.03  # no screen shows more fixes than this allows
 IDLE_S = 0.1
 FORGET_SENDER_S = 60.0
-VERDICT_S = 0.5  # over which strangeness is averaged, so that the warning does not flicker
-MOST_STRANGENESS = 3.0  # one wild window must not keep the warning up
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +42,7 @@ class Follower:
 
     def __init__(self, locator: Locator, sender: int) -> None:
         self._locator, self._sender = locator, sender
-        self._tracker, self._strangeness = locator.tracker(), 0.0
+        self._tracker = locator.tracker()
         self.newest = NewestWindow(locator.links)
         self.time_s = 0.0
 
@@ -54,21 +52,18 @@ class Follower:
         windows = self.newest.take(heard.packets, heard.online)
         if windows is None:
             return None
-        locator, time_s = self._locator, float(windows.time_s[0])
+        locator, self.time_s = self._locator, float(windows.time_s[0])
         evidence, verdict = locator.evidence(windows), locator.familiarity.judge(windows)
-        tracked = self._tracker.update(windows.csi[0], time_s, evidence.log[0], evidence.xy[0])
-        share = -np.expm1(-abs(time_s - self.time_s) / VERDICT_S)
-        self._strangeness += share * (min(verdict.strangeness[0], MOST_STRANGENESS) - self._strangeness)
-        self.time_s, fits = time_s, bool(self._strangeness <= 1)
+        tracked = self._tracker.update(windows, evidence, verdict.strangeness)
         return LiveFix(
             self._sender,
-            time_s,
+            self.time_s,
             (float(tracked.xy[0]), float(tracked.xy[1])),
             tracked.floor,
             tracked.radius90,
             tracked.jumped,
-            fits,
-            suspect="" if fits else locator.links[verdict.suspect[0]].node,
+            tracked.fits,
+            suspect="" if tracked.fits else locator.links[verdict.suspect[0]].node,
             offline=tuple(dict.fromkeys(link.node for link in locator.links if link.node not in heard.online)),
             extra={name: float(values[0]) for name, values in evidence.extra.items()},
             likelihood=normalise(evidence.log[0]),

@@ -100,11 +100,13 @@ class Locator:
         return locator
 
     def _prove(self) -> None:
-        csi = np.broadcast_to(self._usual_shape, (WINDOW, len(self.links), *self._usual_shape.shape[1:]))
-        csi = csi.astype(np.complex64 if self._header.phase else np.float32)
-        fixes = self.locate(Dataset.of(csi, np.zeros(WINDOW, int), self.links)).fixes
-        if not (np.isfinite(fixes.xy).all() and np.isin(fixes.floor, self.grid.floor).all()):
-            raise ValueError("it gives no position")
+        if self._usual_shape.ndim != 3 or len(self._usual_shape) != len(self.links):
+            raise ValueError("its links do not match")
+        csi = np.repeat(self._usual_shape[None], WINDOW, axis=0).astype(np.complex64 if self._header.phase else "f4")
+        for track in (False, True):
+            fixes = self.locate(Dataset.of(csi, np.zeros(WINDOW, int), self.links), track=track).fixes
+            if not (np.isfinite(fixes.xy).all() and np.isin(fixes.floor, self.grid.floor).all()):
+                raise ValueError("it gives no position")
 
     def floor_name(self, floor: int) -> str:
         return next((item.name for item in self.site.floors if item.id == floor), str(floor))
@@ -134,16 +136,18 @@ class Locator:
         for first in range(0, len(rows), size):
             progress(Step(first / len(rows), "Locating"))
             windows = data.windows(rows[first : first + size])
-            fits.append(self.familiarity.judge(windows).strangeness <= 1)
+            strangeness = self.familiarity.judge(windows).strangeness
             if not track:
+                fits.append(strangeness <= 1)
                 parts.append(self.model.locate(windows))
                 continue
             evidence, steps = self.evidence(windows), []
             for n in range(len(windows)):
                 if first + n == 0 or capture[first + n] != capture[first + n - 1]:
                     tracker = self.tracker()
-                steps.append(tracker.update(windows.csi[n], windows.time_s[n], evidence.log[n], evidence.xy[n])[:3])
-            xy, floor, radius90 = map(np.array, zip(*steps, strict=True))
+                steps.append(tracker.update(windows, evidence, strangeness, n))
+            xy, floor, radius90, familiar, _ = map(np.array, zip(*steps, strict=True))
+            fits.append(familiar)
             parts.append(Fixes(xy, floor, radius90, evidence.extra))
         order = np.argsort(rows[:, -1])
         return Located(capture[order], rows[order, -1], _joined(parts, order), np.concatenate(fits)[order])
@@ -151,7 +155,8 @@ class Locator:
     def evidence(self, windows: Windows) -> Evidence:
         """Return what each window alone says about every cell."""
         if hasattr(self.model, "evidence"):
-            return Evidence(*self.model.evidence(windows), {})
+            log, xy = self.model.evidence(windows)
+            return Evidence(log, xy, {}, self.model.state["radius_scale"].item())
         return evidence_of(self.model.locate(windows), self.grid)
 
     def tracker(self) -> Tracker:

@@ -4,11 +4,11 @@ import numpy as np
 
 from csisurvey.localize.grid import STEPS, Grid
 
-SPEEDS = (0.5, 1.3)  # metres a second
-TURNS_A_SECOND = 1.5  # by 45°
-PACE_CHANGES_A_SECOND = 0.5
-STOPS_A_SECOND = 0.3
-STARTS_A_SECOND = 0.5
+SPEEDS = (0.7, 1.5)  # metres a second
+TURNS_A_SECOND = 0.8  # by 45°
+PACE_CHANGES_A_SECOND = 0.3
+STOPS_A_SECOND = 0.2
+STARTS_A_SECOND = 0.7
 LARGEST_HOP = 0.75  # of a cell in one round; less than all, so that speeds between those above are covered
 MOST_ROUNDS = 24
 
@@ -20,7 +20,6 @@ class Motion:
         heading = np.tile(np.arange(len(STEPS)), len(SPEEDS))
         speed = np.repeat(SPEEDS, len(STEPS))
         length = np.linalg.norm(STEPS[heading], axis=1)
-        self.velocity = np.r_[[[0, 0]], STEPS[heading] * (speed / length)[:, None]]
         self._hops_a_second = (speed / (length * grid.cell_m)).astype(np.float32)[:, None]
         behind = grid.neighbours.T[(heading + 4) % len(STEPS)]
         # Where the way in is shut, the source is one past the end, which holds zero.

@@ -5,14 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from csisurvey.localize.dot import Barriers, Dot, Place
+from csisurvey.localize.familiarity import Suspicion
 from csisurvey.localize.grid import Grid
 from csisurvey.localize.model import Fixes
 from csisurvey.localize.motion import Motion
 from csisurvey.localize.posterior import normalise, summarise
 from csisurvey.localize.stillness import Stillness
+from csisurvey.survey.dataset import Windows
 
 UNKNOWN_INTERVAL_S = 0.25
-FRESH_EVIDENCE_S = 0.3  # windows closer than this share their errors, so each counts for less
+FRESH_EVIDENCE_S = 0.25  # windows closer than this share their errors, so each counts for less
 FORGETTING_S = 1.0
 RESTARTS_A_SECOND = 0.002
 LONGEST_WALK_S = 1.0  # after a longer silence the device may be anywhere
@@ -27,12 +29,14 @@ class Evidence(NamedTuple):
     log: np.ndarray  # [window, cell] log-likelihood
     xy: np.ndarray  # [window, cell, 2] where in each cell the device would be
     extra: dict[str, np.ndarray]  # as in Fixes
+    radius_scale: float = 1.0  # how much too sure of itself the likelihood proved at held-out points
 
 
 class Tracked(NamedTuple):
     xy: np.ndarray  # [2]
     floor: int
     radius90: float
+    fits: bool  # False where the CSI fits nowhere in the survey
     jumped: bool  # the track starts afresh here, and no line joins it to the fix before
 
 
@@ -57,12 +61,14 @@ class Tracker:
         self._grid, self._motion, self._barriers, self._stillness = grid, motion, barriers, stillness
         self._belief = np.repeat(motion.anywhere, len(grid), axis=1)  # [gait, cell]
         self._dot: Dot | None = None
+        self._suspicion = Suspicion()
         self._time_s = np.nan
 
-    def update(self, csi: np.ndarray, time_s: float, log: np.ndarray, xy: np.ndarray) -> Tracked:
-        """Take in a window's packets, the time of its last (NaN if unknown), and its row of Evidence."""
+    def update(self, windows: Windows, evidence: Evidence, strangeness: np.ndarray, n: int = 0) -> Tracked:
+        """Take in window `n`, with its rows of evidence and of strangeness. Its time may be unknown."""
+        time_s, log, xy = windows.time_s[n], evidence.log[n], evidence.xy[n]
         seconds = time_s - self._time_s if time_s > self._time_s else UNKNOWN_INTERVAL_S
-        self._time_s, still = time_s, self._stillness.update(csi)
+        self._time_s, still = time_s, self._stillness.update(windows.csi[n])
         log = np.maximum(log - log.max(), -DEEPEST_NATS).astype(np.float32)
         if self._dot is None:
             self._belief *= np.exp(log)
@@ -74,13 +80,15 @@ class Tracker:
         both = np.stack([self._belief.sum(axis=0), normalise(log)])
         fixes = summarise(self._grid, both, np.broadcast_to(xy, (2, *xy.shape)))
         estimate = Place(fixes.xy[0], int(fixes.floor[0]))
-        radius = max(fixes.radius90[0], min(LEAST_RADIUS_SHARE * fixes.radius90[1], 2 * fixes.radius90[0]))
+        filtered, alone = fixes.radius90 * evidence.radius_scale
+        radius = max(filtered, min(LEAST_RADIUS_SHARE * alone, 2 * filtered))
         if self._dot is None:
             self._dot, jumped = Dot(self._barriers, estimate), True
         else:
             jumped = self._dot.follow(estimate, radius, seconds, still > 0.5)
         place = self._dot.place
-        return Tracked(place.xy, place.floor, float(np.hypot(radius, np.linalg.norm(place.xy - estimate.xy))), jumped)
+        radius = float(np.hypot(radius, np.linalg.norm(place.xy - estimate.xy)))
+        return Tracked(place.xy, place.floor, radius, self._suspicion.fits(strangeness[n], seconds, still), jumped)
 
     def _predict(self, seconds: float, still: float) -> None:
         belief = self._motion.advance(self._belief, min(seconds, LONGEST_WALK_S) * (1 - still))

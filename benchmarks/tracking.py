@@ -1,0 +1,70 @@
+"""What a tracked fix costs on a 2,000 m² floor, and what the filter gains on simulated walks.
+
+python benchmarks/tracking.py [MODEL ...]
+"""
+
+import sys
+import time
+
+import numpy as np
+
+from csisurvey.capture.simulator import Simulator
+from csisurvey.localize.locator import Locator
+from csisurvey.localize.model import WINDOW
+from csisurvey.site.layout import Floor, Node, Shape, Site
+from csisurvey.site.samples import sample, sample_names
+from simulated_walks import FLOOR, spots, stand, wander
+
+WIDTH_M, DEPTH_M, ROOM_M = 50, 40, 10
+
+
+def large_floor():
+    """Ten rooms that open on a hall, and eight receivers."""
+    shapes = [Shape(FLOOR, "wall", ((0, 0), (WIDTH_M, 0), (WIDTH_M, DEPTH_M), (0, DEPTH_M), (0, 0)))]
+    for outer, inner in ((0, 15), (DEPTH_M, 25)):
+        shapes.append(Shape(FLOOR, "wall", ((0, inner), (WIDTH_M, inner))))
+        shapes += [Shape(FLOOR, "wall", ((x, outer), (x, inner))) for x in range(ROOM_M, WIDTH_M, ROOM_M)]
+        shapes += [Shape(FLOOR, "door", ((x + 4.6, inner), (x + 5.6, inner))) for x in range(0, WIDTH_M, ROOM_M)]
+    nodes = [Node(f"r{x}-{y}", FLOOR, (x, y)) for x in (6, 18, 32, 44) for y in (11, 29)]
+    return Site((Floor("Large", id=FLOOR),), tuple(shapes), tuple(nodes))
+
+
+def speed(models):
+    site = large_floor()
+    simulator = Simulator(site)
+    survey = stand(simulator, site, spots(site, 4.5), 20)
+    for name in models:
+        locator = Locator.train(name, survey, site)
+        for simulator.rate_hz in (100, 25):
+            walk, tracker, took = wander(simulator, site, 3000 / simulator.rate_hz), locator.tracker(), []
+            for rows in walk.window_rows(WINDOW):
+                windows, start = walk.windows(rows[None]), time.process_time()
+                evidence, modelled = locator.evidence(windows), time.process_time()
+                tracker.update(windows, evidence, locator.familiarity.judge(windows).strangeness)
+                took.append(1000 * (np.array([modelled, time.process_time()]) - start))
+            (model, whole), worst = np.median(took, axis=0), np.percentile(took, 99, axis=0)[1]
+            print(
+                f"{name}, {len(locator.grid):,} cells, {simulator.rate_hz} packets/s: {whole:.2f} ms of CPU a fix "
+                f"(the model's share {model:.2f}; 99th percentile {worst:.2f})"
+            )
+
+
+def accuracy(models):
+    for plan in sample_names():
+        site = sample(plan).site
+        simulator = Simulator(site, rate_hz=50)
+        survey, walk = stand(simulator, site, spots(site, 1.2)), wander(simulator, site, 60)
+        for name in models:
+            locator, cells = Locator.train(name, survey, site), []
+            for label, track in (("windows alone", False), ("tracked", True)):
+                located = locator.locate(walk, track=track)
+                error = np.linalg.norm(located.fixes.xy - walk.xy[located.packet], axis=1)
+                cells.append(
+                    f"{label} {error.mean():.2f} m, {(error <= located.fixes.radius90).mean():.0%} in radius90"
+                )
+            print(f"{plan} (simulated), {name}: {' | '.join(cells)}", flush=True)
+
+
+if __name__ == "__main__":
+    speed(sys.argv[1:] or ["radiomap", "knn"])
+    accuracy(sys.argv[1:] or ["radiomap", "knn"])
