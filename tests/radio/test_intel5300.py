@@ -197,3 +197,16 @@ def test_stream_knows_when_it_stops_inside_a_record():
     for chunk, inside in [(sent, False), (sent[:1], True), (sent[1:], False), (heard[:99], True), (heard[99:], False)]:
         decoder.feed(chunk)
         assert decoder.mid_record == inside
+
+
+def test_a_log_of_many_blocks_that_changes_as_it_goes(monkeypatch):
+    even, mixed = log_records(3, frames=False)[0] * 1500, b"".join(log_records(600))
+    data = even + bytes(300_000) + mixed[:50_000] + mixed[50_050:] + even[:-9]
+    whole = intel5300.decode(data)
+    monkeypatch.setattr(intel5300, "BLOCK_BYTES", 1 << 18)
+    blocks = intel5300.decode(data)
+    assert len(blocks.packets) == 1500 + 599 + 1499
+    assert (blocks.skipped_bytes, blocks.records) == (whole.skipped_bytes, whole.records)
+    assert np.array_equal(blocks.record, whole.record)
+    assert np.array_equal(blocks.packets.raw, whole.packets.raw)
+    assert np.array_equal(blocks.packets.meta, whole.packets.meta)

@@ -12,6 +12,7 @@ from typing import Literal
 import numpy as np
 
 Order = Literal["big", "little"]
+Bytes = bytes | memoryview
 
 CSI_CODE, FRAME_CODE = 0xBB, 0xC1
 KNOWN_CODES = frozenset((CSI_CODE, FRAME_CODE, 0xC0, 0xC3, 0xC5, 0xD0, 0xD1, 0xD2, 0x1C))
@@ -20,9 +21,10 @@ HEAD = PREFIX + 20  # and the CSI header
 SUBCARRIER_COUNT = 30
 LONGEST_UNKNOWN = 4096  # the loggers' read buffer
 BULK_BYTES = 1 << 14  # below this, NumPy's overhead outweighs a plain loop
-SCAN_BYTES = 1 << 19
+LONGEST_RECORD = 2 + 0xFFFF
 
 _MAYBE_CSI = re.compile(rb"\xbb.{8}[\x01-\x03]{2}", re.DOTALL)
+_FRAME_CODE = re.compile(rb"\xc1")
 _PADDING = {
     60 * values + 12: sum(7 << tone * (3 + 16 * values) for tone in range(SUBCARRIER_COUNT))
     for values in (1, 2, 3, 4, 6, 9)
@@ -40,12 +42,12 @@ class Framing:
     skipped: int
 
 
-def find_records(data: bytes, order: Order, final: bool) -> Framing:
-    """Frame `data`. Unless it is `final`, leave whatever more bytes could complete."""
-    return _Framer(data, order, final).run()
+def find_records(data: Bytes, order: Order, final: bool, margin: int = 0) -> Framing:
+    """Frame `data`. Unless it is `final`, leave what more bytes could complete, and records in the last `margin`."""
+    return _Framer(data, order, final).run(len(data) - (0 if final else margin))
 
 
-def ends_whole(data: bytes, order: Order) -> bool:
+def ends_whole(data: Bytes, order: Order) -> bool:
     """Say whether `data`, which starts at a record, also stops at the end of one."""
     at = 0
     while at + PREFIX <= len(data):
@@ -53,25 +55,50 @@ def ends_whole(data: bytes, order: Order) -> bool:
     return at == len(data)
 
 
+def _lengths(octets: np.ndarray, at: np.ndarray, order: Order) -> np.ndarray:
+    high, low = (octets, octets[1:]) if order == "big" else (octets[1:], octets)
+    return high.take(at).astype(np.uint16) << 8 | low.take(at)
+
+
+def _scan(octets: np.ndarray, order: Order) -> tuple[np.ndarray, np.ndarray]:
+    """Return where each CSI header starts, and its record's size."""
+    count = len(octets) - HEAD
+    if count > 4 * BULK_BYTES:
+        # An injector's records are evenly spaced, so try carrying on from the first few before searching.
+        first = _scan(octets[:BULK_BYTES], order)[0]
+        if len(first) > 2 and not np.diff(first, 2).any():
+            guess = np.arange(first[0], count, first[1] - first[0])
+            starts, sizes = _headers_among(octets, guess, order)
+            if len(starts) == len(guess):
+                return starts, sizes
+    return _headers_among(octets, (octets[2 : 2 + count] == CSI_CODE).nonzero()[0], order)
+
+
+def _headers_among(octets: np.ndarray, at: np.ndarray, order: Order) -> tuple[np.ndarray, np.ndarray]:
+    at = at.compress(octets[11:].take(at) - 1 < 3)
+    nrx, ntx = octets[11:].take(at), octets[12:].take(at)
+    size = (nrx * ntx).astype(np.uint16) * 60 + 12
+    valid = (octets[2:].take(at) == CSI_CODE) & (ntx - 1 < 3) & (_lengths(octets[19:], at, "little") == size)
+    valid &= _lengths(octets, at, order) == size + (HEAD - 2)
+    return at[valid], size[valid] + HEAD
+
+
 class _Chains:
     """Every CSI header in a long buffer, and the unbroken runs that they form, found with array operations."""
 
-    def __init__(self, data: bytes, order: Order) -> None:
+    def __init__(self, data: Bytes, order: Order) -> None:
         octets = np.frombuffer(data, np.uint8)
-        length = np.ndarray(len(data) - 1, ">u2" if order == "big" else "<u2", data, strides=(1,))
-        word = np.ndarray(len(data) - 1, "<u2", data, strides=(1,))
-        found = []
-        for begin in range(0, len(data) - HEAD, SCAN_BYTES):
-            at = np.flatnonzero(octets[begin + 2 : min(begin + SCAN_BYTES, len(data) - HEAD) + 2] == CSI_CODE) + begin
-            nrx, ntx = octets[at + 11], octets[at + 12]
-            size = (nrx * ntx).astype(np.uint16) * 60 + 12
-            found.append(at[(nrx - 1 < 3) & (ntx - 1 < 3) & (word[at + 19] == size) & (length[at] == size + 21)])
-        self.starts = np.concatenate(found)
-        following = self.starts[1:]
-        ends = np.minimum(self.starts[:-1] + 2 + length[self.starts[:-1]], len(data) - PREFIX)
-        framed = (octets[ends + 2] == FRAME_CODE) & (ends + 2 + length[ends] == following)
-        self.frames = np.concatenate([[-1], np.where(framed, ends, -1)])
-        self.breaks = [*np.flatnonzero(~framed & (ends != following)).tolist(), len(following)]
+        self.starts, sizes = _scan(octets, order)
+        ends = self.starts[:-1] + sizes[:-1]
+        apart = np.flatnonzero(ends != self.starts[1:])
+        between = np.minimum(ends[apart], len(data) - PREFIX)
+        framed = octets[2:].take(between) == FRAME_CODE
+        framed &= between + 2 + _lengths(octets, between, order) == self.starts[1:][apart]
+        self.table = np.empty((3, len(self.starts)), np.int64)  # the columns of Framing, were there no breaks
+        self.table[0], self.table[1] = self.starts, -1
+        self.table[1, 1:][apart[framed]] = between[framed]
+        np.cumsum(np.add(self.table[1] >= 0, 1, dtype=np.int8), out=self.table[2])
+        self.breaks = [*apart[~framed].tolist(), len(ends)]
 
     def run_from(self, position: int) -> tuple[int, int]:
         """Return the numbers of the header at `position` and of the last one in its run."""
@@ -80,31 +107,30 @@ class _Chains:
 
 
 class _Framer:
-    def __init__(self, data: bytes, order: Order, final: bool) -> None:
+    def __init__(self, data: Bytes, order: Order, final: bool) -> None:
         self.data, self.order, self.final = data, order, final
         self.high, self.low = (0, 1) if order == "big" else (1, 0)
 
-    def run(self) -> Framing:
+    def run(self, stop: int) -> Framing:
         data, total = self.data, len(self.data)
         chains = _Chains(data, self.order) if total > BULK_BYTES else None
         parts: list[np.ndarray] = []
         rows: list[int] = []  # start, frame and number of each CSI record in turn
         position = records = skipped = 0
         frame = -1
-        while position + PREFIX <= total:
+        while position + PREFIX <= stop:
             is_csi = data[position + 2] == CSI_CODE
             if chains and is_csi:
                 first, last = chains.run_from(position)
                 if last - first > 8 and chains.starts[first] == position:
-                    frames = chains.frames[first : last + 1].copy()
-                    frames[0] = -1
-                    numbers = records - 1 + np.cumsum(1 + (frames >= 0))
-                    frames[0] = frame
-                    parts += [np.array(rows, np.int64).reshape(-1, 3).T]
-                    parts += [np.stack([chains.starts[first:last], frames[:-1], numbers[:-1]])]
+                    run = chains.table[:, first : last + 1]
+                    run[1, 0] = frame
+                    run[2] += records - run[2, 0]
+                    parts += [np.array(rows, np.int64).reshape(-1, 3).T, run[:, :-1]]
                     rows = []
                     # What follows a run's last record is in doubt, so that one is judged like any other.
-                    position, frame, records = int(chains.starts[last]), int(frames[-1]), int(numbers[-1])
+                    position, frame, records = run[:, -1].tolist()
+                    continue
             end = self._end(position)
             whole = self._whole_csi(position, end) if is_csi else self._whole_other(position, end)
             if whole is None and not self.final:
@@ -155,14 +181,12 @@ class _Framer:
         return self._record_follows(end) is not False or self._resume(at) >= min(end, total - HEAD + 1)
 
     def _leads_to_csi(self, at: int) -> bool | None:
-        """Say whether whole records run from here to a CSI header or to the very end of the log."""
-        while at + HEAD <= len(self.data):
-            if self.data[at + 2] == CSI_CODE:
-                return self._csi_header(at)
-            if not self._record_follows(at):
-                return False
+        """Say whether a CSI header, or the end of the log, is here or after one other record."""
+        if at + PREFIX <= len(self.data) and self.data[at + 2] != CSI_CODE and self._record_follows(at):
             at = self._end(at)
-        return at <= len(self.data) if self.final else None
+        if at + HEAD > len(self.data):
+            return at <= len(self.data) if self.final else None
+        return self.data[at + 2] == CSI_CODE and self._csi_header(at)
 
     def _whole_other(self, at: int, end: int) -> bool | None:
         known = self.data[at + 2] in KNOWN_CODES
@@ -179,11 +203,10 @@ class _Framer:
         """Return where the next CSI record starts, or its frame if that is whole."""
         data, begin = self.data, damage + PREFIX
         while (match := _MAYBE_CSI.search(data, begin)) and match.start() - 2 + HEAD <= len(data):
-            at = code = match.start() - 2
+            at = match.start() - 2
             if self._csi_header(at):
-                while (code := data.rfind(FRAME_CODE, damage + PREFIX, code)) >= 0:
-                    if self._end(code - 2) == at:
-                        return code - 2
-                return at
+                earliest = max(damage + 1, at - LONGEST_RECORD)
+                codes = _FRAME_CODE.finditer(data, earliest + 2, at)
+                return next((code.start() - 2 for code in codes if self._end(code.start() - 2) == at), at)
             begin = match.start() + 1
         return len(data) if self.final else max(damage + 1, len(data) - HEAD + 1)

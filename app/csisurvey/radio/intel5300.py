@@ -1,24 +1,25 @@
 """The Intel 5300 codec: the CSI Tool's records to arrays, and back."""
 
-from functools import cache
-from itertools import product
+import io
 
 import numpy as np
 
 from csisurvey.radio import senders
-from csisurvey.radio.decoded import Clock, Decoded, forget_stopped_clock
+from csisurvey.radio.decoded import Clock, Decoded, Gatherer, forget_stopped_clock
 from csisurvey.radio.framing import (
     CSI_CODE,
     FRAME_CODE,
     HEAD,
     PREFIX,
     SUBCARRIER_COUNT,
+    Bytes,
     Framing,
     Order,
     ends_whole,
     find_records,
 )
 from csisurvey.radio.packets import META, Packets
+from csisurvey.radio.packing import ANTENNAS, IN_ORDER, antenna_mask, pack, unpack
 
 HEADER = np.dtype(
     [
@@ -41,32 +42,46 @@ SUBCARRIERS = {20: np.r_[-28:0:2, -1:28:2, 28], 40: np.arange(-58, 59, 4)}
 SUBCARRIER_HZ = 312.5e3
 
 ORDERS: tuple[Order, ...] = ("big", "little")
-ANTENNAS = 3
-IN_ORDER = 0x24
+BLOCK_BYTES, LOOK_AHEAD_BYTES = 1 << 21, 1 << 10
 RSSI_OFFSET_DB = 44
 RATE_HT, RATE_40_MHZ = 0x0100, 0x0800
-BLOCK = 1024  # packets unpacked at a time, so that the temporaries stay in cache
 
-_RSSI_POWER = np.r_[0, 10 ** ((np.arange(1, 256) - RSSI_OFFSET_DB) / 10)]
-
-
-def _antenna_masks() -> np.ndarray:
-    masks = np.zeros((ANTENNAS + 1, 64), np.uint8)
-    for nrx, selection in product(range(1, ANTENNAS + 1), range(64)):
-        slots = {selection >> 2 * chain & 3 for chain in range(nrx)} - {3}
-        masks[nrx, selection] = sum(1 << slot for slot in slots) if len(slots) == nrx else 0
-    return masks
-
-
-_ANTENNA_MASK = _antenna_masks()
+_RSSI_POWER = np.r_[0, 10 ** ((np.arange(1, 256) - RSSI_OFFSET_DB) / 10)].astype(np.float32)
 
 
 def decode(data: bytes) -> Decoded:
     """Decode a whole log. Times are the card's clock."""
-    framing = find_records(data, "big", final=True)
-    packets = _packets(data, framing, Clock(), None)
+    return decode_file(io.BytesIO(data), len(data))
+
+
+def decode_file(file: io.BufferedIOBase, size: int) -> Decoded:
+    """Decode a log of `size` bytes a block at a time, which keeps the work in cache and the memory low."""
+    # After freeing this much at once, glibc keeps the temporaries' pages instead of faulting them in for each block.
+    np.empty(8 * BLOCK_BYTES, np.uint8)
+    buffer = np.empty(BLOCK_BYTES, np.uint8).data
+    gathered, counters, numbers = Gatherer(), _Counters(), []
+    held = done = records = skipped = 0
+    final = False
+    while not final:
+        held += file.readinto(buffer[held:])
+        final = held < len(buffer)
+        framing = find_records(buffer[:held], "big", final, LOOK_AHEAD_BYTES)
+        done += framing.consumed
+        gathered.add(_packets(buffer[:held], framing, counters), share=done / max(size, done, 1))
+        numbers.append(framing.record + records)
+        records, skipped, held = records + framing.records, skipped + framing.skipped, held - framing.consumed
+        buffer[:held] = buffer[framing.consumed : framing.consumed + held]
+    packets = gathered.packets()
     forget_stopped_clock(packets)
-    return Decoded(packets, framing.skipped, framing.record, framing.records)
+    return Decoded(packets, skipped, np.concatenate(numbers), records)
+
+
+class _Counters:
+    """What one batch needs to know of the last."""
+
+    def __init__(self) -> None:
+        self.clock = Clock()
+        self.count: int | None = None
 
 
 class StreamDecoder:
@@ -76,8 +91,7 @@ class StreamDecoder:
         self.order = order
         self.skipped_bytes = 0
         self._rest = b""
-        self._clock = Clock()
-        self._count: int | None = None
+        self._counters = _Counters()
 
     @property
     def mid_record(self) -> bool:
@@ -95,10 +109,7 @@ class StreamDecoder:
             self.order = order if len(framing.csi) else None
         self._rest = data[framing.consumed :]
         self.skipped_bytes += framing.skipped
-        packets = _packets(data, framing, self._clock, self._count)
-        if len(packets):
-            self._count = int(packets.header["count"][-1])
-        return packets
+        return _packets(data, framing, self._counters)
 
 
 def encode(packets: Packets) -> bytes:
@@ -112,13 +123,9 @@ def encode(packets: Packets) -> bytes:
     out = np.zeros(starts[-1] + sizes[-1], np.uint8)
     frames = senders.stubs(packets.meta["sender"][framed], packets.meta["key"][framed])
     _put_records(out, starts[framed] - stub_size, FRAME_CODE, frames.view(np.uint8).reshape(-1, senders.FRAME.itemsize))
-    for begin in range(0, len(packets), BLOCK):
-        block = packets[begin : begin + BLOCK]
-        values = np.ascontiguousarray(block.raw, np.int8).reshape(len(block), -1).view("<u2")
-        heads = np.ascontiguousarray(block.header).view(np.uint8).reshape(len(block), -1)
-        for kind, rows in _kinds(block.header):
-            body = np.hstack([heads[rows], _pack(values[rows], *kind)])
-            _put_records(out, starts[begin : begin + BLOCK][rows], CSI_CODE, body)
+    for rows, packed in pack(packets.raw, header):
+        heads = header[rows].view(np.uint8).reshape(len(rows), -1)
+        _put_records(out, starts[rows], CSI_CODE, np.hstack([heads, packed]))
     return out.tobytes()
 
 
@@ -143,89 +150,48 @@ def antenna_dbm(header: np.ndarray) -> np.ndarray:
     return np.where(rssi > 0, rssi - RSSI_OFFSET_DB - header["agc"][:, None], np.nan)
 
 
-def _gather(data: bytes, starts: np.ndarray, dtype: np.dtype) -> np.ndarray:
+def _gather(data: Bytes, starts: np.ndarray, dtype: np.dtype) -> np.ndarray:
     everywhere = np.ndarray(len(data) - dtype.itemsize + 1, f"V{dtype.itemsize}", data, strides=(1,))
     return everywhere[starts].view(dtype)
 
 
-def _packets(data: bytes, framing: Framing, clock: Clock, last_count: int | None) -> Packets:
+def _packets(data: Bytes, framing: Framing, counters: _Counters) -> Packets:
     starts = framing.csi
     if not len(starts):
         raw = np.zeros((0, 1, ANTENNAS, SUBCARRIER_COUNT, 2), np.int8)
         return Packets("intel5300", raw, np.zeros(0, META), np.zeros(0, HEADER))
     header = _gather(data, starts + PREFIX, HEADER)
-    meta = _meta(header, clock.seconds(header["timestamp_us"]))
-    _identify(data, framing, header["count"], last_count, meta)
-    streams = int(header["ntx"].max())
-    values = np.zeros((len(starts), streams * ANTENNAS * SUBCARRIER_COUNT), "<u2")
-    for begin in range(0, len(starts), BLOCK):
-        block = slice(begin, begin + BLOCK)
-        for kind, rows in _kinds(header[block]):
-            word, shift, _ = _layout(*kind)
-            width = SUBCARRIER_COUNT * kind[0] * kind[1] + 5
-            # Overlapping 32-bit words, one every two bytes: each complex value lies wholly inside one of them.
-            words = np.ndarray((len(data) - 2 * width - 1, width), "<u4", data, strides=(1, 2))
-            picked = words[starts[block][rows] + HEAD].take(word, axis=1, mode="wrap")
-            picked >>= shift
-            values[block][rows, : len(word)] = picked
-    raw = values.view(np.int8).reshape(len(starts), streams, ANTENNAS, SUBCARRIER_COUNT, 2)
-    return Packets("intel5300", raw, meta, header)
+    meta = _meta(header, counters.clock.seconds(header["timestamp_us"]))
+    _identify(data, framing, header["count"], counters.count, meta)
+    counters.count = int(header["count"][-1])
+    return Packets("intel5300", unpack(data, starts + HEAD, header), meta, header)
 
 
 def _meta(header: np.ndarray, time_s: np.ndarray) -> np.ndarray:
     meta = np.zeros(len(header), META)
     rssi = header["rssi"]
-    power = _RSSI_POWER[rssi[:, 0]] + _RSSI_POWER[rssi[:, 1]] + _RSSI_POWER[rssi[:, 2]]
-    meta["rss_dbm"] = 10 * np.log10(np.where(power > 0, power, np.nan)) - header["agc"]
-    meta["width_mhz"] = np.where(header["rate"] & RATE_40_MHZ, 40, 20)
+    power = _RSSI_POWER.take(rssi[:, 0]) + _RSSI_POWER.take(rssi[:, 1]) + _RSSI_POWER.take(rssi[:, 2])
+    power[power == 0] = np.nan
+    meta["rss_dbm"] = 10 * np.log10(power) - header["agc"]
+    meta["width_mhz"] = 20 << (header["rate"] & RATE_40_MHZ != 0).view(np.uint8)
     meta["time_s"], meta["subcarriers"], meta["streams"] = time_s, SUBCARRIER_COUNT, header["ntx"]
-    meta["antennas"] = _ANTENNA_MASK[header["nrx"], header["antenna_sel"] & 63]
+    meta["antennas"] = antenna_mask(header)
     return meta
 
 
-def _identify(data: bytes, framing: Framing, count: np.ndarray, last_count: int | None, meta: np.ndarray) -> None:
+def _identify(data: Bytes, framing: Framing, count: np.ndarray, last_count: int | None, meta: np.ndarray) -> None:
     """Fill in each packet's sender and key from the frame before it."""
-    lengths = framing.csi - framing.frame - PREFIX
-    rows = np.flatnonzero((framing.frame >= 0) & (lengths >= senders.SHORTEST_FRAME))
-    if not len(rows):
+    if framing.frame.max() < 0:
         return
-    frames = _gather(data, framing.frame[rows] + PREFIX, senders.FRAME)
     # Where the count jumps, records were lost, and the frame may be a lost packet's.
     steady = np.empty(len(count), bool)
     steady[0] = last_count is None or (int(count[0]) - last_count) & 0xFFFF == 1
     steady[1:] = count[1:] - count[:-1] == 1
-    trusted = steady[rows] | (frames["mark"] == senders.PAIRED)
-    sender, key = senders.identify(frames, lengths[rows])
-    meta["sender"][rows], meta["key"][rows] = sender * trusted, key * trusted
-
-
-def _kinds(header: np.ndarray) -> list[tuple[tuple[int, int, int], slice | np.ndarray]]:
-    """Group packets by (nrx, ntx, antenna selection), which together fix where each value is."""
-    code = (header["nrx"] << 2 | header["ntx"]).astype(np.uint16) << 6 | header["antenna_sel"] & 63
-    codes = np.flatnonzero(np.bincount(code)).tolist()
-    return [((c >> 8, c >> 6 & 3, c & 63), np.flatnonzero(code == c) if len(codes) > 1 else slice(None)) for c in codes]
-
-
-@cache
-def _layout(nrx: int, ntx: int, selection: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return, for each [stream, antenna, subcarrier] in turn, its 16-bit word, its shift, and whether it is in use."""
-    if not _ANTENNA_MASK[nrx, selection]:
-        selection = IN_ORDER
-    bit = np.full((ntx, ANTENNAS, SUBCARRIER_COUNT), -1)
-    for stream, chain in product(range(ntx), range(nrx)):
-        first = 3 + 16 * (chain * ntx + stream)
-        bit[stream, selection >> 2 * chain & 3] = first + np.arange(SUBCARRIER_COUNT) * (3 + 16 * nrx * ntx)
-    used = bit.ravel() >= 0
-    return np.maximum(bit.ravel(), 0) // 16, np.where(used, bit.ravel() % 16, 32).astype(np.uint32), used
-
-
-def _pack(values: np.ndarray, nrx: int, ntx: int, selection: int) -> np.ndarray:
-    word, shift, used = _layout(nrx, ntx, selection)
-    shifted = values[:, np.flatnonzero(used)].astype(np.uint32) << shift[used]
-    words = np.zeros((len(values), SUBCARRIER_COUNT * nrx * ntx + 6), "<u2")
-    words[:, word[used]] = shifted
-    words[:, word[used] + 1] |= (shifted >> 16).astype(np.uint16)
-    return words.view(np.uint8)
+    body = framing.frame + PREFIX
+    frames, lengths = _gather(data, body, senders.FRAME), framing.csi - body
+    trusted = (framing.frame >= 0) & (lengths >= senders.SHORTEST_FRAME) & (steady | (frames["mark"] == senders.PAIRED))
+    sender, key = senders.identify(frames, lengths)
+    meta["sender"], meta["key"] = sender * trusted, key * trusted
 
 
 def _put_records(out: np.ndarray, starts: np.ndarray, code: int, bodies: np.ndarray) -> None:

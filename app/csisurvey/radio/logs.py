@@ -1,6 +1,9 @@
 """Log files of either hardware, with the `.datstp` side file that holds their wall-clock times."""
 
 import codecs
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BufferedReader
 from pathlib import Path
 
 import numpy as np
@@ -13,22 +16,26 @@ from csisurvey.radio.packets import Packets
 
 LARGEST_LOG = 2 << 30
 SUFFIX = {"intel5300": ".dat", "esp32": ".csv"}
-SNIFF_BYTES = 1 << 20
+SNIFF_BYTES = 1 << 18
 
 
 def read_log(path: Path | str) -> Decoded:
     """Read a log, whatever its name ends in. An empty one has no packets; one that holds no CSI at all is an error."""
     path = Path(path)
-    data = _read(path)
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # as PowerShell redirects a serial monitor
-        text = data.decode("utf-16", "replace").encode()
-        data = text if esp32.MARK in text else data
-    is_text = data.find(esp32.MARK, 0, SNIFF_BYTES) >= 0 or data.startswith(b"type,")
-    decoded = esp32.decode(data) if is_text else intel5300.decode(data)
-    if not len(decoded.packets) and not is_text and decoded.skipped_bytes > len(data) / 2 and not _cut_short(data):
-        raise SurveyError(f"{path.name} holds no CSI: it is neither an Intel 5300 log nor an ESP32 log.")
+    with _opened(path) as (file, size):
+        start = file.read(SNIFF_BYTES)
+        file.seek(0)
+        if esp32.MARK in start or start.startswith(b"type,"):
+            decoded = esp32.decode(file.read())
+        elif start.startswith(codecs.BOM_UTF16_LE) and esp32.MARK.decode().encode("utf-16-le") in start:
+            decoded = esp32.decode(file.read().decode("utf-16", "replace").encode())  # as PowerShell saves output
+        else:
+            decoded = intel5300.decode_file(file, size)
+            if not len(decoded.packets) and decoded.skipped_bytes > size / 2 and not _cut_short(start):
+                raise SurveyError(f"{path.name} holds no CSI: it is neither an Intel 5300 log nor an ESP32 log.")
     if len(decoded.packets) and _stamps_path(path).is_file():
-        _apply_stamps(decoded, _read(_stamps_path(path)))
+        with _opened(_stamps_path(path)) as (file, _):
+            _apply_stamps(decoded, file.read())
     return decoded
 
 
@@ -54,13 +61,15 @@ def _stamps_path(path: Path) -> Path:
     return path.with_name(path.name + "stp")
 
 
-def _read(path: Path) -> bytes:
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[BufferedReader, int]]:
     try:
         if path.exists() and not path.is_file():
             raise SurveyError(f"{path} is not a file.")
-        if path.stat().st_size > LARGEST_LOG:
+        if (size := path.stat().st_size) > LARGEST_LOG:
             raise SurveyError(f"{path.name} is larger than {LARGEST_LOG >> 30} GB, the limit for one log. Split it.")
-        return path.read_bytes()
+        with path.open("rb") as file:
+            yield file, size
     except OSError as error:
         raise SurveyError(f"Cannot read {path}: {error.strerror}.") from error
 

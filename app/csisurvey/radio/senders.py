@@ -14,15 +14,15 @@ SEQUENCE_KEY = 1 << 16  # keeps sequence number 0 apart from "unknown"
 FRAME = np.dtype(
     {
         "names": ["control", "address", "mark", "length", "sequence", "payload"],
-        "formats": ["<u2", ">u8", "S4", "<u2", "<u2", "<u8"],
+        "formats": ["<u2", ">u8", "<u4", "<u2", "<u2", "<u8"],
         "offsets": [0, 8, 16, 20, 22, 24],
     }
 )
 """The start of an 802.11 frame. A stub is just this much, with a mark and the true length in place of address 3."""
 
 SHORTEST_FRAME = 24
-CUT = b"CUT:"  # a stub made from a frame as it arrived
-PAIRED = b"OWN:"  # a stub written for a packet whose frame was already known
+CUT = int.from_bytes(b"CUT:", "little")  # a stub made from a frame as it arrived
+PAIRED = int.from_bytes(b"OWN:", "little")  # a stub written for a packet whose frame was already known
 DATA_FRAME = 0x0008
 
 

@@ -1,0 +1,93 @@
+"""The 5300's packed CSI: a bit stream with, for each subcarrier, 3 spare bits and then 16 for each chain and stream."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from csisurvey.radio.framing import SUBCARRIER_COUNT
+
+ANTENNAS = 3
+IN_ORDER = 0x24  # the antenna selection of chains 0, 1, 2 on antennas A, B, C
+BLOCK = 512  # packets whose temporaries fit in the processor's cache
+
+
+def _mask(nrx: int, selection: int) -> int:
+    slots = {selection >> 2 * chain & 3 for chain in range(nrx)} - {3}
+    return sum(1 << slot for slot in slots) if len(slots) == nrx else 0
+
+
+_MASKS = np.array([_mask(nrx, selection) for nrx in range(ANTENNAS + 1) for selection in range(64)], np.uint8)
+
+
+class _Layout(NamedTuple):
+    """Where each [stream, antenna, subcarrier] is in one kind of record."""
+
+    size: int  # bytes
+    used: np.ndarray  # the numbers of those that it holds
+    word: np.ndarray  # the 16-bit word that it starts in
+    place: np.ndarray  # the 32-bit word that holds it, as `unpack` reads them
+    shifts: np.ndarray  # the same row for each packet of a block; 32 where unused, which leaves zero
+
+
+def antenna_mask(header: np.ndarray) -> np.ndarray:
+    """Return a bit for each antenna in use; 0 where the selection names one twice, or one that does not exist."""
+    return _MASKS.take(header["nrx"] << 6 | header["antenna_sel"] & 63)
+
+
+def unpack(data: bytes | memoryview, starts: np.ndarray, header: np.ndarray) -> np.ndarray:
+    """Return [packet, stream, antenna, subcarrier, (real, imaginary)] from the packed CSI at `starts`."""
+    kinds = _kinds(header)
+    values = np.zeros((len(starts), max(len(layout.word) for layout, _ in kinds)), "<u2")
+    for layout, members in kinds:
+        # Each value lies wholly inside a 32-bit word that starts at an even byte. Reading the CSI twice, the first
+        # time from two bytes early, gives all such words at the speed of a plain copy.
+        reads = np.ndarray(len(data) - layout.size + 1, f"V{layout.size}", data, strides=(1,))
+        at = np.repeat(starts[members], 2)
+        at[::2] -= 2
+        whole_rows = np.ndarray(len(values), f"V{2 * len(layout.word)}", values, strides=values.strides[:1])
+        for begin in range(0, len(members), BLOCK):
+            rows = members[begin : begin + BLOCK]
+            words = reads[at[2 * begin : 2 * (begin + BLOCK)]].view("<u4").reshape(len(rows), -1)
+            picked = words.take(layout.place, axis=1, mode="wrap")
+            picked >>= layout.shifts[: len(rows)]
+            whole_rows[rows] = picked.astype("<u2").view(whole_rows.dtype)[:, 0]
+    return values.view(np.int8).reshape(len(starts), -1, ANTENNAS, SUBCARRIER_COUNT, 2)
+
+
+def pack(raw: np.ndarray, header: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield packets' numbers and their packed CSI, [packet, byte], a few of one kind at a time."""
+    values = np.ascontiguousarray(raw, np.int8).reshape(len(raw), -1).view("<u2")
+    for layout, members in _kinds(header):
+        word, shift = layout.word[layout.used], layout.shifts[0, layout.used]
+        for begin in range(0, len(members), BLOCK):
+            rows = members[begin : begin + BLOCK]
+            shifted = values[rows][:, layout.used].astype(np.uint32) << shift
+            words = np.zeros((len(rows), layout.size // 2), "<u2")
+            words[:, word] = shifted
+            words[:, word + 1] |= (shifted >> 16).astype(np.uint16)
+            yield rows, words.view(np.uint8)
+
+
+def _kinds(header: np.ndarray) -> list[tuple[_Layout, np.ndarray]]:
+    """Group packets by their chains, streams and antenna selection."""
+    code = (header["nrx"] << 2 | header["ntx"]).astype(np.uint16) << 6 | header["antenna_sel"] & 63
+    present = np.bincount(code).nonzero()[0].tolist()
+    return [(_layout(c >> 8, c >> 6 & 3, c & 63), (code == c).nonzero()[0]) for c in present]
+
+
+@lru_cache(32)
+def _layout(nrx: int, ntx: int, selection: int) -> _Layout:
+    if not _mask(nrx, selection):
+        selection = IN_ORDER
+    bits = np.full((ntx, ANTENNAS, SUBCARRIER_COUNT), -1)
+    for stream, chain in product(range(ntx), range(nrx)):
+        first = 3 + 16 * (chain * ntx + stream)
+        bits[stream, selection >> 2 * chain & 3] = first + np.arange(SUBCARRIER_COUNT) * (3 + 16 * nrx * ntx)
+    bit = bits.ravel()
+    size, word = 60 * nrx * ntx + 12, np.maximum(bit, 0) // 16
+    place = (word + 1) // 2 + np.where(word % 2, 0, size // 4)
+    shifts = np.tile(np.where(bit < 0, 32, bit % 16).astype(np.uint32), (BLOCK, 1))
+    return _Layout(size, np.flatnonzero(bit >= 0), word, place, shifts)
