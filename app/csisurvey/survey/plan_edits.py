@@ -1,0 +1,205 @@
+"""The edits of floors, plans and nodes that touch more than one item. Each runs inside `Project.edit`."""
+
+import math
+from collections.abc import Callable, Iterable
+from itertools import count
+
+import numpy as np
+from msgspec.structs import replace
+
+from csisurvey.errors import SurveyError
+from csisurvey.site.layout import XY, Affine, Floor, Node, Plan, Shape, Zone
+from csisurvey.site.plans import transforms
+from csisurvey.site.plans.drawing import Drawing
+from csisurvey.site.samples import Sample
+from csisurvey.survey import blobs
+from csisurvey.survey.contents import Contents
+from csisurvey.survey.edits import store_path
+from csisurvey.survey.items import Capture, Point
+from csisurvey.survey.project import Edit
+from csisurvey.survey.setups import SAME_PLACE_M
+
+Position = tuple[int, float, float]
+LONGEST_NAME = 80
+
+
+def unused_name(pattern: str, taken: Iterable[str]) -> str:
+    """Return the pattern with the lowest number that makes a new name."""
+    names = set(taken)
+    return next(pattern.format(number) for number in count(1) if pattern.format(number) not in names)
+
+
+def checked_name(name: str, what: str, taken: Iterable[str]) -> str:
+    name = " ".join(name.split())
+    if not 0 < len(name) <= LONGEST_NAME:
+        raise SurveyError(f"A {what} needs a name of 1 to {LONGEST_NAME} characters.")
+    if name.casefold() in (other.casefold() for other in taken):
+        raise SurveyError(f"There is already a {what} called “{name}”.")
+    return name
+
+
+def on_floor(project: Contents, floor: int) -> list[Shape | Zone | Point | Capture]:
+    tables = (project.shapes, project.zones, project.points, project.captures)
+    return [item for table in tables for item in table.values() if item.floor == floor]
+
+
+def placed_nodes(project: Contents, floor: int) -> list[Node]:
+    return [node for node in project.nodes.values() if node.floor == floor and node.xy]
+
+
+def positions_on(edit: Edit, floor: int) -> np.ndarray:
+    """Return where everything on a floor is, [n, xy]."""
+    found = [np.array([node.xy for node in placed_nodes(edit, floor)])]
+    for item in on_floor(edit, floor):
+        if not isinstance(item, Capture):
+            found.append(np.array(item.xy if isinstance(item, Point) else item.vertices))
+        elif item.path:
+            found.append(blobs.unpack(edit.read_blob(item.path))["xy"])
+    return np.concatenate([xy.reshape(-1, 2) for xy in found])
+
+
+def name_floor(edit: Edit, name: str, floor: int = 0) -> Floor:
+    """Rename a floor, or with no `floor`, add one on top."""
+    name = checked_name(name, "floor", (other.name for other in edit.floors.values() if other.id != floor))
+    return edit.change(edit.floors[floor], name=name) if floor else edit.put(Floor(name))
+
+
+def delete_floor(edit: Edit, floor: int) -> None:
+    """Delete a floor with all that is on it. Its nodes stay, unplaced, if another floor's captures name them."""
+    if len(edit.floors) == 1:
+        raise SurveyError("A project needs at least one floor.")
+    gone = on_floor(edit, floor)
+    for item in gone:
+        edit.delete(item)
+    for node in placed_nodes(edit, floor):
+        remove_node(edit, node)
+    if any(isinstance(item, Capture) for item in gone):
+        _drop_derived(edit)
+    edit.remove(Floor, floor)
+
+
+def set_picture(edit: Edit, floor: int, drawing: Drawing) -> Plan:
+    """Give a floor a picture, or a new one. Nothing on the floor moves; walls that come with it replace the floor's."""
+    old = edit.floors[floor].plan
+    to_metres, scaled = drawing.to_metres, True
+    if not to_metres and old:
+        to_metres, scaled = transforms.same_footprint(old, drawing.size), old.scaled
+    if not to_metres:
+        to_metres, scaled = transforms.guess(drawing.size, positions_on(edit, floor)), False
+    plan = Plan(drawing.name, edit.blob(drawing.data), drawing.format, drawing.size, to_metres, scaled)
+    edit.change(edit.floors[floor], plan=plan)
+    if drawing.walls:
+        for shape in [shape for shape in edit.shapes.values() if (shape.floor, shape.kind) == (floor, "wall")]:
+            edit.delete(shape)
+        for vertices in drawing.walls:
+            edit.put(Shape(floor, "wall", vertices))
+    return plan
+
+
+def use_sample(edit: Edit, floor: int, sample: Sample) -> None:
+    """Replace a floor's picture and shapes by a sample's, and add its receivers if the floor has none."""
+    edit.change(edit.floors[floor], plan=sample.plan(edit.blob(sample.picture)))
+    for item in on_floor(edit, floor):
+        if isinstance(item, Shape):
+            edit.delete(item)
+    for shape in sample.shapes:
+        edit.put(replace(shape, floor=floor))
+    for node in () if placed_nodes(edit, floor) else sample.nodes:
+        edit.put(Node(new_node_name(edit), floor, node.xy))
+
+
+def move_picture(edit: Edit, floor: int, to_metres: Affine, with_shapes: bool = False) -> None:
+    """Put the picture right under positions that are right already."""
+    plan = edit.floors[floor].plan
+    assert plan
+    edit.change(edit.floors[floor], plan=replace(plan, to_metres=to_metres, scaled=True))
+    change = transforms.then(transforms.inverse(plan.to_metres), to_metres)
+    for shape in [shape for shape in edit.shapes.values() if with_shapes and shape.floor == floor]:
+        edit.change(shape, vertices=transforms.apply(change, shape.vertices))
+
+
+def move_floor(edit: Edit, floor: int, change: Affine, sets_scale: bool = False) -> None:
+    """Give new coordinates to the picture and to everything on it, so that each thing stays on its spot."""
+    if plan := edit.floors[floor].plan:
+        moved = replace(plan, to_metres=transforms.then(plan.to_metres, change), scaled=plan.scaled or sets_scale)
+        edit.change(edit.floors[floor], plan=moved)
+    items = on_floor(edit, floor)
+    for item in [*items, *placed_nodes(edit, floor)]:
+        if isinstance(item, Point | Node):
+            edit.change(item, xy=transforms.apply(change, item.xy))
+        elif not isinstance(item, Capture):
+            edit.change(item, vertices=transforms.apply(change, item.vertices))
+        elif item.path:
+            path = blobs.unpack(edit.read_blob(item.path))["xy"]
+            edit.change(item, path=store_path(edit, transforms.apply(change, path)))
+
+    def moved_position(at: Position) -> Position:
+        return (floor, *transforms.apply(change, at[1:]).tolist()) if at[0] == floor else at
+
+    _rewrite_positions(edit, lambda capture: {name: moved_position(at) for name, at in capture.setup.positions.items()})
+    for track in list(edit.tracks.values()):
+        fixes = blobs.unpack(edit.read_blob(track.blob))
+        if (here := fixes["floor"] == floor).any():
+            fixes["xy"] = np.where(here[:, None], transforms.apply(change, fixes["xy"]), fixes["xy"])
+            fixes["radius90"] = fixes["radius90"] * np.where(here, math.hypot(change[0], change[2]), 1)
+            edit.change(track, blob=edit.blob(blobs.pack(fixes)))
+    if any(isinstance(item, Capture) for item in items):
+        _drop_derived(edit)
+
+
+def new_node_name(project: Contents) -> str:
+    return unused_name("rx{}", (node.name for node in project.nodes.values()))
+
+
+def captures_with(project: Contents, node: Node) -> list[Capture]:
+    return [capture for capture in project.captures.values() if node.name in capture.feeds]
+
+
+def move_node(edit: Edit, node: Node, floor: int, xy: XY, really: bool) -> None:
+    """Move a node. If it `really` moved, its captures keep the old position; else theirs is corrected too."""
+    edit.change(node, floor=floor, xy=xy)
+    old: Position | None = (node.floor, *node.xy) if node.xy else None
+
+    def rewritten(capture: Capture) -> dict[str, Position]:
+        positions = capture.setup.positions
+        at = positions.get(node.name, old if node.name in capture.feeds else None)
+        if at is None or old is None:
+            return positions
+        stood_there = at[0] == old[0] and math.dist(at[1:], old[1:]) <= SAME_PLACE_M
+        return positions | {node.name: (floor, *xy) if stood_there and not really else at}
+
+    _rewrite_positions(edit, rewritten)
+
+
+def rename_node(edit: Edit, node: Node, name: str) -> None:
+    if captures_with(edit, node):
+        raise SurveyError(f"{node.name} has captures, and its logs and models know it by that name.")
+    name = checked_name(name, "receiver", (other.name for other in edit.nodes.values() if other.id != node.id))
+    edit.change(node, name=name)
+    _rewrite_zones(edit, node.name, (name,))
+
+
+def remove_node(edit: Edit, node: Node) -> None:
+    """Take a node off the plan. One that has captures, or is a live receiver, stays in the project."""
+    if node.address or captures_with(edit, node):
+        edit.change(node, floor=0, xy=None)
+    else:
+        edit.delete(node)
+        _rewrite_zones(edit, node.name, ())
+
+
+def _rewrite_zones(edit: Edit, name: str, names: tuple[str, ...]) -> None:
+    for zone in [zone for zone in edit.zones.values() if name in zone.nodes]:
+        edit.change(zone, nodes=(*(other for other in zone.nodes if other != name), *names))
+
+
+def _rewrite_positions(edit: Edit, rewritten: Callable[[Capture], dict[str, Position]]) -> None:
+    for capture in list(edit.captures.values()):
+        if (positions := rewritten(capture)) != capture.setup.positions:
+            edit.change(capture, setup=replace(capture.setup, positions=positions))
+
+
+def _drop_derived(edit: Edit) -> None:
+    """Delete models and results, which would go on answering in coordinates that no longer exist."""
+    for item in [*edit.models.values(), *edit.results.values()]:
+        edit.delete(item)
