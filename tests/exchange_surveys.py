@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 from PIL import Image
 
+from csisurvey.localize.recorded import Track
 from csisurvey.radio import esp32, intel5300
 from csisurvey.radio.logs import write_log
 from csisurvey.radio.packets import Packets
@@ -93,8 +94,8 @@ def rich_project(path, simulated=False):
         add(first, ground, intel(12), None)
         add_capture(edit, upper.id, second, {}, {"Deaf": "silent"}, started=NOW, simulated=simulated)
         fixes = {"time_s": NOW + np.arange(4), "xy": np.arange(8.0).reshape(4, 2), "floor": np.array([1, 1, 2, 2])}
-        fixes |= {"radius90": np.ones(4), "sender": np.full(4, PHONE, np.uint64)}
-        edit.put(StoredTrack("Lunch", NOW, edit.blob(blobs.pack(fixes)), simulated))
+        fixes |= {"radius90": np.ones(4), "sender": np.ones(4, int)}
+        edit.put(StoredTrack("Lunch", NOW, edit.blob(Track.from_bytes(blobs.pack(fixes)).to_bytes()), simulated))
     return path
 
 

@@ -1,1 +1,31 @@
-"""Wi-Fi fingerprint surveys from channel state information."""
+"""Wi-Fi fingerprint surveys from channel state information. docs/python.md describes these names."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from csisurvey.api import Survey
+    from csisurvey.errors import SurveyError
+    from csisurvey.exchange.npz import read_dataset
+    from csisurvey.radio.logs import read_log
+    from csisurvey.survey.dataset import Dataset
+
+__all__ = ["Dataset", "Survey", "SurveyError", "read_dataset", "read_log"]
+_MODULES = {
+    "Dataset": "survey.dataset",
+    "Survey": "api",
+    "SurveyError": "errors",
+    "read_dataset": "exchange.npz",
+    "read_log": "radio.logs",
+}
+
+
+def __getattr__(name: str) -> object:
+    """Load a name when it is first used, so that the command line starts quickly."""
+    if name not in _MODULES:
+        raise AttributeError(f"module 'csisurvey' has no attribute {name!r}")
+    return getattr(import_module(f"csisurvey.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 import scipy.io
 import shapely
-from exchange_surveys import ADDRESS_NAME, FORMULA, LAPTOP, MARKUP, PHONE, intel, rich_project
 
 from csisurvey.cli.main import main
 from csisurvey.errors import SurveyError
@@ -17,6 +16,7 @@ from csisurvey.exchange.exporter import export_file
 from csisurvey.exchange.importer import import_file
 from csisurvey.survey.assemble import load_dataset
 from csisurvey.survey.project import Project
+from exchange_surveys import ADDRESS_NAME, FORMULA, LAPTOP, MARKUP, PHONE, intel, rich_project
 
 NAMES = ["out.npz", "out.mat", "out.csv", "out.geojson", "out"]
 
@@ -103,7 +103,7 @@ def test_shapely_reads_the_geojson(export):
     assert [(g.wkt, p["floor"], p["sender"]) for g, p in found["track"]][1] == (
         "LINESTRING (4 5, 6 7)",
         FORMULA,
-        "sender 1",
+        "Transmitter 1",
     )
     assert found["walk"][0][0].wkt == "LINESTRING (1 1, 6 4)"
     assert describes_itself(collection["about"])

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from exchange_surveys import dataset, esp, everything, intel, logs_folder, rich_project, saved
 
 from csisurvey.cli.main import main
 from csisurvey.errors import SurveyError
@@ -10,6 +9,7 @@ from csisurvey.radio import intel5300
 from csisurvey.site.layout import Floor
 from csisurvey.survey.assemble import load_dataset
 from csisurvey.survey.project import Project
+from exchange_surveys import dataset, esp, everything, intel, logs_folder, rich_project, saved
 
 
 @pytest.fixture
@@ -123,7 +123,7 @@ def test_logs_become_visits_with_each_receivers_state(project, tmp_path):
     assert imported.notes == ("Skipped 165 bytes of cut or damaged records in 1 log: 3.log (165).",)
     assert not import_into(project, table).captures
     project.undo()
-    assert not (project.captures or project.points or project.nodes or project.undo_label)
+    assert not any((project.captures, project.points, project.nodes, project.undo_label))
 
 
 def test_a_visit_that_has_gained_a_log_is_not_added_twice(project, tmp_path):

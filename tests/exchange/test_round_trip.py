@@ -5,13 +5,13 @@ import shutil
 
 import numpy as np
 import pytest
-from exchange_surveys import FORMULA, MARKUP, dataset, esp, everything, intel, logs_folder, rich_project, saved
 
 from csisurvey.exchange.exporter import export_file
 from csisurvey.exchange.importer import import_file
 from csisurvey.radio.logs import write_log
 from csisurvey.survey.assemble import load_dataset, load_recordings
 from csisurvey.survey.project import Project
+from exchange_surveys import FORMULA, MARKUP, dataset, esp, everything, intel, logs_folder, rich_project, saved
 
 FORMATS = pytest.mark.parametrize("name", ["out.npz", "out"])
 

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from csisurvey.cli.terminal import note, progress_bar
@@ -19,8 +20,19 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     parser = commands.add_parser("export", help=summary, description=summary)
     parser.add_argument("project", type=Path, metavar="PROJECT")
     parser.add_argument("out", metavar="OUT", help="the ending picks the format; a folder gets logs and points.csv")
-    parser.add_argument("--addresses", action="store_true", help="keep senders' addresses instead of labels")
+    _add_addresses_option(parser)
     parser.set_defaults(run=_export)
+
+    summary = "write the survey report, measuring the error first if that is out of date"
+    parser = commands.add_parser("report", help=summary, description=summary)
+    parser.add_argument("project", type=Path, metavar="PROJECT")
+    parser.add_argument("out", type=Path, metavar="OUT", help="ends in .pdf or .html")
+    _add_addresses_option(parser)
+    parser.set_defaults(run=_report)
+
+
+def _add_addresses_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--addresses", action="store_true", help="keep devices' addresses instead of labels")
 
 
 def _import(arguments: argparse.Namespace) -> None:
@@ -28,9 +40,7 @@ def _import(arguments: argparse.Namespace) -> None:
 
     with progress_bar() as progress:
         imported = import_file(arguments.source, arguments.project, arguments.floor, progress)
-    for text in imported.notes:
-        note(text)
-    print(imported)
+    _finish(str(imported), imported.notes)
 
 
 def _export(arguments: argparse.Namespace) -> None:
@@ -39,6 +49,18 @@ def _export(arguments: argparse.Namespace) -> None:
     folder = arguments.out.endswith(("/", os.sep))
     with progress_bar() as progress:
         notes = export_file(arguments.project, Path(arguments.out), arguments.addresses, folder, progress)
+    _finish(f"Wrote {arguments.out}", notes)
+
+
+def _report(arguments: argparse.Namespace) -> None:
+    from csisurvey.jobs.report import report
+
+    with progress_bar() as progress:
+        notes = report(arguments.project, arguments.out, arguments.addresses, progress)
+    _finish(f"Wrote {arguments.out}", notes)
+
+
+def _finish(result: str, notes: Sequence[str]) -> None:
     for text in notes:
         note(text)
-    print(f"Wrote {arguments.out}")
+    print(result)

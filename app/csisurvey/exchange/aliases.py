@@ -30,13 +30,10 @@ class Aliases:
             return sender
         return FIRST + self._numbers.setdefault(sender, len(self._numbers) + 1)
 
-    def senders(self, senders: np.ndarray) -> np.ndarray:
-        different, which = np.unique(senders, return_inverse=True)
-        return np.array([self.sender(sender) for sender in different.tolist()], np.uint64)[which]
-
     def recording(self, recording: Recording) -> Recording:
         meta = recording.packets.meta.copy()
-        meta["sender"] = self.senders(meta["sender"])
+        different, which = np.unique(meta["sender"], return_inverse=True)
+        meta["sender"] = np.array([self.sender(sender) for sender in different.tolist()], np.uint64)[which]
         return Recording(replace(recording.packets, meta=meta), recording.row)
 
     def name(self, alias: int) -> str:

@@ -7,5 +7,6 @@ MAX_FLOORS = 500
 MAX_NAME = 256
 MAX_COORDINATE_M = 100_000_000  # map grids count in millions of metres
 MAX_TABLE_BYTES = 64_000_000
+MAX_TABLE_LINES = 1_100_000  # a spreadsheet may save all of its empty rows
 MAX_TABLE_ROWS = 200_000
 MAX_MANIFEST_BYTES = 256_000_000

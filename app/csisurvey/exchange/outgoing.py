@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cached_property
 from importlib.metadata import version
@@ -15,8 +15,7 @@ from msgspec.structs import replace
 
 from csisurvey.exchange.aliases import Aliases
 from csisurvey.exchange.extras import MANIFEST, PREFIX, VERSION, Manifest
-from csisurvey.survey import blobs
-from csisurvey.survey.items import Capture, StoredTrack
+from csisurvey.survey.items import Capture
 from csisurvey.survey.project import Project
 from csisurvey.survey.recording import Recording
 
@@ -39,10 +38,6 @@ class Outgoing:
         feeds = (feed for capture in self.project.captures.values() for feed in capture.feeds.values())
         blob_of = {(k.width_mhz, k.subcarriers, k.antennas, k.phase): feed.blob for feed in feeds for k in feed.kinds}
         return {Recording.from_bytes(self.project.blob(blob)).packets.hardware for blob in blob_of.values()}
-
-    def track(self, track: StoredTrack) -> dict[str, np.ndarray]:
-        arrays = blobs.unpack(self.project.blob(self.project.tracks[track.id].blob))
-        return arrays | {"sender": self.aliases.senders(arrays["sender"])}
 
     def setups(self) -> list[dict[str, Any]]:
         """List each set-up with the captures made under it."""
@@ -82,7 +77,7 @@ class Outgoing:
             if original.plan and floor.plan:
                 _write_bytes(file, PREFIX + floor.plan.blob, self.project.blob(original.plan.blob))
         for track in self.manifest.tracks:
-            _write_bytes(file, PREFIX + track.blob, blobs.pack(self.track(track)))
+            _write_bytes(file, PREFIX + track.blob, self.project.blob(self.project.tracks[track.id].blob))
         _write_bytes(file, MANIFEST, msgspec.json.encode(replace(self.manifest, **listing)))
 
     def _manifest(self) -> Manifest:
@@ -108,6 +103,11 @@ class Outgoing:
         if isinstance(value, dict):
             return {self._without_addresses(key): self._without_addresses(item) for key, item in value.items()}
         return [self._without_addresses(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def role_of(visits: Sequence[Capture]) -> str:
+    """Say what a point is for: train, test, “train and test” or planned."""
+    return " and ".join(sorted({visit.role for visit in visits}, reverse=True)) or "planned"
 
 
 def _renamed_blobs(capture: Capture) -> Capture:

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from csisurvey.errors import SurveyError
 from csisurvey.exchange.extras import Extras
 from csisurvey.exchange.limits import MAX_FLOORS
+from csisurvey.localize.recorded import Track
 from csisurvey.site.layout import XY, Floor, Node, Shape, Zone
-from csisurvey.survey import blobs
 from csisurvey.survey.items import Point, Setup, StoredTrack
 from csisurvey.survey.project import FIRST_FLOOR, Edit
 
@@ -124,10 +124,7 @@ class Placing:
                 self._edit.put(unnumbered)
 
     def _track(self, extras: Extras, track: StoredTrack) -> StoredTrack:
-        arrays = blobs.unpack(extras.blob(track.blob))
-        floors = arrays.get("floor", np.array(0))
-        if floors.ndim != 1 or floors.dtype.kind not in "iu":
-            raise extras.damaged(f"the track “{track.name}” has no floors")
-        different, which = np.unique(floors, return_inverse=True)
-        arrays["floor"] = np.array([self.exported_floor(floor) for floor in different.tolist()], floors.dtype)[which]
-        return replace(track, blob=self._edit.blob(blobs.pack(arrays)))
+        fixes = Track.from_bytes(extras.blob(track.blob))
+        floors, which = np.unique(fixes.rows["floor"], return_inverse=True)
+        fixes.rows["floor"] = np.array([self.exported_floor(floor) for floor in floors.tolist()])[which]
+        return replace(track, blob=self._edit.blob(fixes.to_bytes()))

@@ -1,15 +1,15 @@
 """Read a points.csv as people and spreadsheets save it."""
 
 import csv
-import io
 import re
 import unicodedata
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from csisurvey.errors import SurveyError
 from csisurvey.exchange.cells import METRES_IN, Lengths, from_text
-from csisurvey.exchange.limits import MAX_NAME, MAX_TABLE_BYTES, MAX_TABLE_ROWS
+from csisurvey.exchange.limits import MAX_NAME, MAX_TABLE_BYTES, MAX_TABLE_LINES, MAX_TABLE_ROWS
 from csisurvey.site.layout import XY
 from csisurvey.survey.items import Role
 
@@ -40,7 +40,7 @@ class Column(NamedTuple):
 
 def read_rows(path: Path) -> list[Row]:
     """Return the rows that name a log. Receivers and floors that differ only in letter case get one spelling."""
-    lines = io.StringIO(_text(path), newline="").readlines()
+    lines = _lines(path)
     try:
         start, delimiter, heading = _find_heading(lines)
         columns = _columns(heading)
@@ -57,7 +57,7 @@ def read_rows(path: Path) -> list[Row]:
     return rows
 
 
-def _text(path: Path) -> str:
+def _lines(path: Path) -> list[str]:
     try:
         if not path.is_file():
             raise SurveyError(f"There is no file {path}.")
@@ -65,9 +65,13 @@ def _text(path: Path) -> str:
             raise SurveyError(
                 f"{path.name} is over {MAX_TABLE_BYTES // 10**6} MB, which is the limit for a points.csv."
             )
-        return path.read_text("utf-8-sig", errors="replace")
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            lines = list(islice(file, MAX_TABLE_LINES + 1))
     except OSError as error:
         raise SurveyError(f"Cannot read {path}: {error.strerror}.") from error
+    if len(lines) > MAX_TABLE_LINES:
+        raise SurveyError(f"{path.name} has over {MAX_TABLE_LINES:,} lines, empty ones included, which is the limit.")
+    return lines
 
 
 def _find_heading(lines: list[str]) -> tuple[int, str, list[str]]:

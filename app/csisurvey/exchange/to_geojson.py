@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import shapely
 
-from csisurvey.exchange.outgoing import Outgoing
+from csisurvey.exchange.outgoing import Outgoing, role_of
+from csisurvey.localize.recorded import Track, sender_label
 from csisurvey.progress import Progress, Step
 from csisurvey.site.layout import XY
 from csisurvey.survey.assemble import load_path
@@ -36,13 +37,12 @@ def write_geojson(out: Outgoing, path: Path, progress: Progress) -> list[str]:
 def _survey(out: Outgoing) -> Iterator[Feature]:
     for number, visits in out.contents.visits().items():
         point = out.contents.points[number]
-        role = " and ".join(sorted({visit.role for visit in visits}, reverse=True)) or "planned"
-        about = {"number": number, "role": role, "visits": len(visits), "packets": sum(visit.rows for visit in visits)}
+        about = {"number": number, "role": role_of(visits), "visits": len(visits)}
         simulated = any(visit.simulated for visit in visits)
         yield "point", point.floor, shapely.Point(point.xy), about | {"note": point.note, "simulated": simulated}
     for walk in out.project.captures.values():
         if walk.point is None and walk.rows:
-            about = {"number": walk.id, "role": walk.role, "packets": walk.rows, "simulated": walk.simulated}
+            about = {"number": walk.id, "role": walk.role, "simulated": walk.simulated}
             yield "walk", walk.floor, _line(load_path(out.project, walk)).simplify(0.001), about
 
 
@@ -58,21 +58,20 @@ def _site(out: Outgoing) -> Iterator[Feature]:
 
 
 def _tracks(out: Outgoing) -> Iterator[Feature]:
-    """Yield a line for each stretch that one sender spent on one floor."""
-    for track in out.manifest.tracks:
-        fixes = out.track(track)
-        known = np.isfinite(fixes["xy"]).all(axis=1)
-        for sender in np.unique(fixes["sender"][known]).tolist():
-            rows = np.flatnonzero(known & (fixes["sender"] == sender))
-            name = out.aliases.name(sender)
-            for run in np.split(rows, np.flatnonzero(np.diff(fixes["floor"][rows])) + 1):
-                about = {"name": track.name, "sender": name, "simulated": track.simulated}
-                series = {"time_s": _numbers(fixes["time_s"][run]), "radius90_m": _numbers(fixes["radius90"][run])}
-                yield "track", int(fixes["floor"][run[0]]), _line(fixes["xy"][run]), about | series
-
-
-def _numbers(values: np.ndarray) -> list[float | None]:
-    return [round(value, 3) if np.isfinite(value) else None for value in values.tolist()]
+    """Yield a line for each unbroken stretch of fixes that fitted the survey."""
+    for stored in out.manifest.tracks:
+        track = Track.from_bytes(out.project.blob(out.project.tracks[stored.id].blob))
+        for sender in track.senders:
+            rows = track.of_sender(sender).rows
+            breaks = rows["jumped"][1:] | (np.diff(rows["floor"]) != 0) | np.diff(rows["fits"])
+            for run in np.split(rows, np.flatnonzero(breaks) + 1):
+                if run["fits"][0]:
+                    about = {"name": stored.name, "sender": sender_label(sender), "simulated": stored.simulated}
+                    series = {
+                        "time_s": run["time_s"].round(3).tolist(),
+                        "radius90_m": run["radius90"].round(3).tolist(),
+                    }
+                    yield "track", int(run["floor"][0]), _line(run["xy"]), about | series
 
 
 def _line(vertices: Sequence[XY] | np.ndarray) -> shapely.Geometry:

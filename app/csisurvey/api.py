@@ -1,0 +1,119 @@
+"""A survey from Python, with no window. See docs/python.md."""
+
+from __future__ import annotations
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from csisurvey.errors import SurveyError
+from csisurvey.evaluate.evaluation import Evaluation
+from csisurvey.exchange.exporter import export_file
+from csisurvey.exchange.importer import Imported, import_file
+from csisurvey.exchange.npz import read_dataset
+from csisurvey.exchange.outgoing import role_of
+from csisurvey.jobs.evaluate import evaluate
+from csisurvey.jobs.report import report
+from csisurvey.jobs.settings import trials_for
+from csisurvey.jobs.stored import store_model, store_result
+from csisurvey.jobs.train import train
+from csisurvey.localize.locator import Located, Locator, choose_model
+from csisurvey.localize.model import WINDOW
+from csisurvey.localize.registry import DEFAULT_MODEL
+from csisurvey.survey.assemble import load_dataset
+from csisurvey.survey.dataset import Dataset
+from csisurvey.survey.project import Project
+from csisurvey.survey.store import ProjectLockedError
+
+
+class Survey:
+    """A project file. Each call opens it afresh, so there is nothing to close, and the window may have it open too."""
+
+    def __init__(self, path: str | Path, create: bool = False) -> None:
+        self.path = Path(path).expanduser().absolute()
+        Project.open(self.path, create=create, write=False).close()
+
+    def __repr__(self) -> str:
+        return f"Survey({str(self.path)!r})"
+
+    @property
+    def floors(self) -> dict[int, str]:
+        """Each floor's name, by the number that datasets and fixes give."""
+        with Project.open(self.path, write=False) as project:
+            return {floor.id: floor.name for floor in project.floors.values()}
+
+    def points(self) -> list[dict[str, Any]]:
+        """Return a row for each point, ready for `pandas.DataFrame`."""
+        with Project.open(self.path, write=False) as project:
+            points, visits = project.points.values(), project.visits()
+        return [
+            {"point": p.id, "x": p.xy[0], "y": p.xy[1], "floor": p.floor, "role": role_of(visits[p.id])}
+            | {"captures": [visit.id for visit in visits[p.id]], "note": p.note}
+            for p in points
+        ]
+
+    def dataset(self) -> Dataset:
+        """Return the packets as arrays: those that training would use, and the tests."""
+        with Project.open(self.path, write=False) as project:
+            return load_dataset(project)
+
+    def add(self, source: str | Path, floor: str | None = None) -> Imported:
+        """Import a points.csv with its logs, or a dataset .npz."""
+        imported = import_file(Path(source).expanduser(), self.path, floor)
+        _warn(imported.notes)
+        return imported
+
+    def train(self, model: str = DEFAULT_MODEL, preset: str = "default", seed: int = 0, **settings: Any) -> None:
+        """Train on the captures that are not tests, and store the model in the project."""
+        with Project.open(self.path) as project:
+            _warn(store_model(project, train(self.path, model, preset, settings, seed)).notes)
+
+    def locate(
+        self,
+        data: Dataset | np.ndarray | str | Path,
+        model: str | None = None,
+        window: int = WINDOW,
+        track: bool = False,
+    ) -> Located:
+        """Place every `window` packets of a dataset, a .npz, or one capture's [packet, link, antenna, subcarrier]."""
+        if isinstance(data, np.ndarray):
+            if data.ndim != 4:
+                raise SurveyError(f"The CSI has the shape {data.shape}, not [packet, link, antenna, subcarrier].")
+            data = Dataset.of(
+                data.astype(np.complex64 if np.iscomplexobj(data) else np.float32), np.zeros(len(data), int)
+            )
+        elif not isinstance(data, Dataset):
+            data = read_dataset(Path(data).expanduser())
+        with Project.open(self.path, write=False) as project:
+            stored = choose_model(project, model)
+            if project.is_stale(stored):
+                _warn([f"The {stored.name} model is stale: the survey has changed since it was trained."])
+            locator = Locator.from_bytes(project.blob(stored.blob))
+        return locator.locate(data, window, track)
+
+    def evaluate(
+        self, model: str = DEFAULT_MODEL, split: str = "", preset: str = "default", seed: int = 0, **settings: Any
+    ) -> Evaluation:
+        """Measure a model's error on held-out data, and keep the result for the window and the report."""
+        evaluated = evaluate(self.path, trials_for([model], split, preset, settings, seed)[0])
+        try:
+            with Project.open(self.path) as project:
+                store_result(project, evaluated)
+        except ProjectLockedError as error:
+            _warn([f"The result was not stored. {error}"])
+        return evaluated.evaluation
+
+    def export(self, out: str | Path, addresses: bool = False) -> None:
+        """Write .npz, .mat, .csv or .geojson, or else a folder of logs. Senders get labels unless `addresses`."""
+        _warn(export_file(self.path, Path(out).expanduser(), addresses))
+
+    def report(self, out: str | Path, addresses: bool = False) -> None:
+        """Write the report as .pdf or .html."""
+        _warn(report(self.path, Path(out).expanduser(), addresses))
+
+
+def _warn(notes: tuple[str, ...] | list[str]) -> None:
+    for note in notes:
+        warnings.warn(note, stacklevel=3)

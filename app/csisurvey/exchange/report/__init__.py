@@ -1,0 +1,1 @@
+"""The survey report: what it says, its maps, and its two forms."""
