@@ -21,8 +21,10 @@ def steady_times(streams: Sequence[Packets]) -> list[np.ndarray]:
     """
     times = [_steady(packets) for packets in streams]
     timed = next((time_s for time_s in times if time_s is not None), None)
-    span = (0.0, NOMINAL_INTERVAL_S * len(streams[0])) if timed is None else (timed[0], timed[-1])
-    return [np.linspace(*span, len(p)) if time_s is None else time_s for p, time_s in zip(streams, times, strict=True)]
+    start, stop = (0.0, NOMINAL_INTERVAL_S * len(streams[0])) if timed is None else (timed[0], timed[-1])
+    return [
+        np.linspace(start, stop, len(p)) if time_s is None else time_s for p, time_s in zip(streams, times, strict=True)
+    ]
 
 
 def _steady(packets: Packets) -> np.ndarray | None:

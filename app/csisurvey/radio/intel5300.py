@@ -10,6 +10,7 @@ from csisurvey.radio.framing import (
     CSI_CODE,
     FRAME_CODE,
     HEAD,
+    LONGEST_RECORD,
     PREFIX,
     SUBCARRIER_COUNT,
     Bytes,
@@ -57,8 +58,8 @@ def decode(data: bytes) -> Decoded:
 def decode_file(file: io.BufferedIOBase, size: int) -> Decoded:
     """Decode a log of `size` bytes a block at a time, which keeps the work in cache and the memory low."""
     # After freeing this much at once, glibc keeps the temporaries' pages instead of faulting them in for each block.
-    np.empty(8 * BLOCK_BYTES, np.uint8)
-    buffer = np.empty(BLOCK_BYTES, np.uint8).data
+    np.empty(min(size, 8 * BLOCK_BYTES), np.uint8)
+    buffer = np.empty(min(size + 4 * LONGEST_RECORD, BLOCK_BYTES), np.uint8).data
     gathered, counters, numbers = Gatherer(), _Counters(), []
     held = done = records = skipped = 0
     final = False

@@ -134,7 +134,8 @@ def move_floor(edit: Edit, floor: int, change: Affine, sets_scale: bool = False)
             edit.change(item, path=store_path(edit, transforms.apply(change, path)))
 
     def moved_position(at: Position) -> Position:
-        return (floor, *transforms.apply(change, at[1:]).tolist()) if at[0] == floor else at
+        x, y = transforms.apply(change, at[1:]).tolist()
+        return (floor, x, y) if at[0] == floor else at
 
     _rewrite_positions(edit, lambda capture: {name: moved_position(at) for name, at in capture.setup.positions.items()})
     for track in list(edit.tracks.values()):

@@ -71,7 +71,7 @@ def _space(site: Site, floor: int, start: XY) -> BaseGeometry:
     around = np.array([start, *(node.xy for node in site.nodes if node.floor == floor and node.xy)])
     area = geometry.indoors(site, floor)
     if area.is_empty:
-        area = shapely.multipoints(around).convex_hull.buffer(OPEN_MARGIN_M, quad_segs=2)
+        area = shapely.MultiPoint(around).convex_hull.buffer(OPEN_MARGIN_M, quad_segs=2)
     blocked = [geometry.polygon(shape.vertices) for shape in geometry.shapes_of(site, floor, "no-go")]
     blocked.append(geometry.walls(site, floor).buffer(0.01, quad_segs=1))
     pieces = shapely.get_parts(area.difference(shapely.union_all(blocked)).buffer(-CLEARANCE_M, quad_segs=2))

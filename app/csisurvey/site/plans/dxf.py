@@ -13,6 +13,7 @@ import shapely
 from ezdxf import recover
 from ezdxf.document import Drawing as Document
 from ezdxf.entities import DXFGraphic, Insert, MLine, MText, Text
+from ezdxf.math import Vec2
 
 from csisurvey.errors import SurveyError
 from csisurvey.site.plans.drawing import Drawing, read_file
@@ -37,7 +38,7 @@ class Dxf:
     def __init__(self, path: Path) -> None:
         self.name = path.name
         self.layers: dict[str, list[np.ndarray]] = defaultdict(list)  # lines, each [vertex, xy]
-        self._labels: list[tuple[float, float, float, float, str]] = []  # x, y, height, degrees, text
+        self._labels: list[tuple[Vec2, float, float, str]] = []  # position, height, degrees, text
         data = read_file(path, LARGEST_DXF)
         try:
             document = _load(path, data)
@@ -71,7 +72,8 @@ class Dxf:
         pixel = longest * (1 + 2 * MARGIN) / LONGER_SIDE
         corner = self._low + np.array([-MARGIN * longest, self.extent[1] + MARGIN * longest])
         size = tuple(((self.extent + 2 * MARGIN * longest) / pixel).tolist())
-        to_metres = (pixel * metres, 0.0, 0.0, -pixel * metres, *((corner - origin) * metres).tolist())
+        left, top = ((corner - origin) * metres).tolist()
+        to_metres = (pixel * metres, 0.0, 0.0, -pixel * metres, left, top)
         lines = [shapely.LineString((line - origin) * metres) for layer in wall_layers for line in self.layers[layer]]
         merged = shapely.line_merge(shapely.set_precision(shapely.MultiLineString(lines), 0.001))
         walls = [
@@ -93,8 +95,8 @@ class Dxf:
                 parts.append(f'<polyline points="{points}"/>')
             parts.append("</g>")
         parts.append('<g font-family="sans-serif" font-size="14" fill="#66717e">')
-        for *xy, height, degrees, text in self._labels:
-            x, y = (xy - corner) / (pixel, -pixel)
+        for at, height, degrees, text in self._labels:
+            x, y = ((at.x, at.y) - corner) / (pixel, -pixel)
             where = f"translate({x:.2f} {y:.2f}) rotate({-degrees:.1f}) scale({height / pixel / 10:.4f})"
             parts.append(f'<text transform="{where}">{escape(_NOT_XML.sub(" ", text))}</text>')
         return "\n".join([*parts, "</g></svg>"]).encode()
@@ -112,11 +114,11 @@ class Dxf:
                 self._collect(entity.virtual_entities(), layer)
             elif isinstance(entity, Text):
                 self._labels.append(
-                    (*entity.dxf.insert.vec2, entity.dxf.height, entity.dxf.rotation, entity.plain_text())
+                    (entity.dxf.insert.vec2, entity.dxf.height, entity.dxf.rotation, entity.plain_text())
                 )
             elif isinstance(entity, MText):
                 text = str(entity.plain_text())
-                self._labels.append((*entity.dxf.insert.vec2, entity.dxf.char_height, entity.get_rotation(), text))
+                self._labels.append((entity.dxf.insert.vec2, entity.dxf.char_height, entity.get_rotation(), text))
             elif entity.dxftype() in _CURVES and len(line := _flatten(entity)) > 1:
                 self.layers[layer].append(line)
 
