@@ -128,9 +128,8 @@ def _least_spread(csi: np.ndarray, count: int) -> np.ndarray:
 def _neighbour_weights(xy: np.ndarray, floor: np.ndarray) -> np.ndarray:
     """Return each other place's share in predicting a place, [place, other]. Rows sum to 1, or 0 for a lone place."""
     point = (xy - xy.mean(axis=0)).astype(np.float32).view(np.complex64)[:, 0]
-    distance = np.abs(point[:, None] - point) + np.float32(1e6) * (
-        (floor[:, None] != floor) | np.eye(len(xy), dtype=bool)
-    )
+    distance = np.abs(point[:, None] - point)
+    distance[(floor[:, None] != floor) | np.eye(len(xy), dtype=bool)] = 1e6
     rank = max(min(NEIGHBOURS, len(xy) - 1) - 1, 0)
     reach = np.clip(np.partition(distance, rank, axis=1)[:, rank, None], PLACE_M, 1e3) * REACH_SHARE
     weights = np.exp(-np.minimum(np.square(distance / reach) / 2, 30))

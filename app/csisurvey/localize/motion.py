@@ -7,8 +7,8 @@ from csisurvey.localize.grid import STEPS, Grid
 SPEEDS = (0.7, 1.5)  # metres a second
 TURNS_A_SECOND = 0.8  # by 45°
 PACE_CHANGES_A_SECOND = 0.3
-STOPS_A_SECOND = 0.2
-STARTS_A_SECOND = 0.7
+STOPS_A_SECOND = 0.15
+STARTS_A_SECOND = 1.2
 LARGEST_HOP = 0.75  # of a cell in one round; less than all, so that speeds between those above are covered
 MOST_ROUNDS = 24
 
@@ -20,6 +20,7 @@ class Motion:
         heading = np.tile(np.arange(len(STEPS)), len(SPEEDS))
         speed = np.repeat(SPEEDS, len(STEPS))
         length = np.linalg.norm(STEPS[heading], axis=1)
+        self.velocity = np.r_[[[0, 0]], STEPS[heading] * (speed / length)[:, None]]  # [gait, 2]
         self._hops_a_second = (speed / (length * grid.cell_m)).astype(np.float32)[:, None]
         behind = grid.neighbours.T[(heading + 4) % len(STEPS)]
         # Where the way in is shut, the source is one past the end, which holds zero.

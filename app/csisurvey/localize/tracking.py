@@ -20,7 +20,9 @@ RESTARTS_A_SECOND = 0.002
 LONGEST_WALK_S = 1.0  # after a longer silence the device may be anywhere
 LOST_AFTER_S = 2.0
 DEEPEST_NATS = 40
-LEAST_RADIUS_SHARE = 0.6  # of the window's own: errors that successive windows share do not average away
+PEAK_SHARE, FLATTENING = 0.01, 0.5
+LAG_SHARE = 0.4  # of the time between windows, by which a window's average trails its last packet
+LEAST_RADIUS_SHARE = 0.8  # of the window's own: errors that successive windows share do not average away
 TAIL = 4  # degrees of freedom of the Student t that stands in for a model with no likelihood
 OTHER_FLOOR_NATS = 4
 
@@ -66,19 +68,21 @@ class Tracker:
 
     def update(self, windows: Windows, evidence: Evidence, strangeness: np.ndarray, n: int = 0) -> Tracked:
         """Take in window `n`, with its rows of evidence and of strangeness. Its time may be unknown."""
-        time_s, log, xy = windows.time_s[n], evidence.log[n], evidence.xy[n]
+        time_s, log = windows.time_s[n], evidence.log[n]
         seconds = time_s - self._time_s if time_s > self._time_s else UNKNOWN_INTERVAL_S
         self._time_s, still = time_s, self._stillness.update(windows.csi[n])
         log = np.maximum(log - log.max(), -DEEPEST_NATS).astype(np.float32)
         if self._dot is None:
-            self._belief *= np.exp(log)
+            belief = self._correct(log, added=1, replaced=0)
         else:
             self._predict(seconds, still)
-            self._correct(log, seconds, still)
-        self._belief /= self._belief.sum()
+            # A standing device repeats its fading in every window. Multiplying them would make one error look
+            # certain, so a repeated window replaces a share of the old evidence instead of adding to it.
+            added = (1 - still) * min(seconds / FRESH_EVIDENCE_S, 1)
+            belief = self._correct(log, added, replaced=-still * np.expm1(-seconds / FORGETTING_S))
 
-        both = np.stack([self._belief.sum(axis=0), normalise(log)])
-        fixes = summarise(self._grid, both, np.broadcast_to(xy, (2, *xy.shape)))
+        xy = self._at_last_packet(evidence.xy[n], (1 - still) * seconds if seconds <= LONGEST_WALK_S else 0)
+        fixes = summarise(self._grid, np.stack([belief, normalise(log)]), np.broadcast_to(xy, (2, *xy.shape)))
         estimate = Place(fixes.xy[0], int(fixes.floor[0]))
         filtered, alone = fixes.radius90 * evidence.radius_scale
         radius = max(filtered, min(LEAST_RADIUS_SHARE * alone, 2 * filtered))
@@ -92,16 +96,24 @@ class Tracker:
 
     def _predict(self, seconds: float, still: float) -> None:
         belief = self._motion.advance(self._belief, min(seconds, LONGEST_WALK_S) * (1 - still))
-        unheard = max(seconds - LONGEST_WALK_S, 0) / LOST_AFTER_S
+        unheard = min(max(seconds - LONGEST_WALK_S, 0) / LOST_AFTER_S, 10)
         restart = -np.expm1(-RESTARTS_A_SECOND * seconds - (1 - still) * unheard**2)
         belief *= np.float32((1 - restart) / max(belief.sum(), 1e-20))
         belief += np.float32(max(restart, 1e-9)) * self._motion.anywhere
         self._belief = belief
 
-    def _correct(self, log: np.ndarray, seconds: float, still: float) -> None:
-        # A standing device repeats its fading in every window. Multiplying them would make one error look certain,
-        # so a repeated window replaces a share of the old evidence instead of adding to it.
-        replaced = -still * np.expm1(-seconds / FORGETTING_S)
-        added = (1 - still) * min(seconds / FRESH_EVIDENCE_S, 1)
-        old = np.log(self._belief.sum(axis=0))
-        self._belief *= np.exp(np.float32(added + replaced) * log - np.float32(replaced) * old)
+    def _correct(self, log: np.ndarray, added: float, replaced: float) -> np.ndarray:
+        """Weigh the belief by a window's evidence, and return the belief to take this fix from, [cell]."""
+        predicted = self._belief.sum(axis=0)
+        gain = np.exp(np.float32(added + replaced) * log - np.float32(replaced) * np.log(predicted))
+        gain /= gain @ predicted
+        self._belief *= gain
+        # A model errs the same way for a metre or two, so the past knows less of the exact spot than it seems to.
+        # Flattening the prediction's peak keeps what it does know: which room, and which way was shut.
+        return predicted * gain * (predicted / predicted.max() + PEAK_SHARE) ** np.float32(-FLATTENING * added)
+
+    def _at_last_packet(self, xy: np.ndarray, walked_s: float) -> np.ndarray:
+        """Carry the cells' centres on from the middle of a window to its end. A spot that the model named stays."""
+        velocity = self._belief.sum(axis=1) @ self._motion.velocity
+        central = np.abs(xy - self._grid.xy) < 1e-4
+        return xy + (central[:, :1] & central[:, 1:]) * (velocity * LAG_SHARE * walked_s)
