@@ -56,7 +56,7 @@ RECIPES: dict[str, dict[str, float]] = {
     "amplitude": {"amplitude": 1},
     "decibels": {"decibels": 1},
     "phasors": {"phasors": 1},
-    "mixed": {"levels": 1, "shape": 0.3, "correlations": 0.5},
+    "mixed": {"levels": 1, "shape": 0.1, "correlations": 0.5},
     "angles": {"angles": 1},
     "bimodal": {"pair means": 1, "angles": 1},
 }

@@ -61,7 +61,8 @@ class NetworkRegressor(Regressor):
         def loss_of(batch: Tensor) -> Tensor:
             seen, wanted = inputs[batch], truths[batch]
             if settings.blend:
-                share = settings.blend * torch.rand((*batch.shape, 1), generator=random, device=random.device)
+                # Mixing samples teaches the network what lies between the surveyed points.
+                share = torch.rand((*batch.shape, 1), generator=random, device=random.device)
                 seen, wanted = seen.lerp(seen.roll(1, 1), share), wanted.lerp(wanted.roll(1, 1), share)
             if settings.noise:
                 seen = seen + settings.noise * layers.normal(seen.shape[1:], random)

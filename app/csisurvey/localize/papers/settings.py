@@ -1,105 +1,128 @@
 """Settings and presets of the papers' models. Nothing here imports torch."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-InputKind = Literal["mixed", "decibels", "amplitude", "phasors"]
-Input = Annotated[InputKind, Meta(description="What the model reads; mixed is levels, shape and antenna correlation")]
+Input = Annotated[
+    Literal["mixed", "decibels", "amplitude", "phasors"],
+    Meta(description="What the model reads; mixed is levels, their shape and the correlation between antennas"),
+]
 Average = Annotated[bool, Meta(description="Read the mean of a window's packets, instead of each packet")]
+Windows = Annotated[int, Meta(ge=10, le=100_000, description="Most windows of ten packets to train on")]
+Cell = Annotated[float, Meta(ge=0.05, le=10, description="Side in metres of the cells that a walk is cut into")]
+
+Optimiser = Annotated[Literal["adam", "rmsprop"], Meta(description="How the weights are updated")]
+Rate = Annotated[float, Meta(ge=1e-7, le=1, description="Learning rate")]
+Anneal = Annotated[bool, Meta(description="Warm the learning rate up, then lower it to zero")]
+Epochs = Annotated[int, Meta(ge=1, le=100_000, description="Passes through the training data")]
+LeastSteps = Annotated[int, Meta(ge=0, le=100_000, description="Updates to make even if the passes end sooner")]
+Batch = Annotated[int, Meta(ge=0, le=100_000, description="Samples in one update; 0 means all of them")]
+
 Neighbours = Annotated[int, Meta(ge=1, le=10_000, description="Best points that are averaged into a fix")]
-Power = Annotated[float, Meta(ge=0, le=50, description="A point's weight is its error to the minus this power")]
-Size = Annotated[int, Meta(ge=1, le=2000, description="Units in this layer of the encoder")]
+Power = Annotated[float, Meta(ge=0, le=50, description="A point's weight is 1 over its error to this power")]
+Units = Annotated[int, Meta(ge=1, le=2000, description="Units in this layer of the encoder")]
+Code = Annotated[int, Meta(ge=1, le=2000, description="Units in the encoder's last layer")]
+Squash = Annotated[Literal["sigmoid", "tanh"], Meta(description="Sigmoid also scales the input into (0, 1)")]
+StandardStart = Annotated[bool, Meta(description="Start every weight from a standard normal")]
+Components = Annotated[int, Meta(ge=0, le=500, description="Steadiest directions of the input to keep; 0 keeps all")]
+CodeNoise = Annotated[
+    float, Meta(ge=0, le=10, description="Noise on the code, so that it leaves position to the label")
+]
+Pretraining = Annotated[int, Meta(ge=0, le=10_000, description="Updates of each Boltzmann machine")]
+Bandwidth = Annotated[float, Meta(ge=1e-3, le=100, description="Likelihood's width, as a share of the input's spread")]
+
 Members = Annotated[int, Meta(ge=1, le=20, description="Models that are averaged, each trained without some points")]
+Width = Annotated[int, Meta(ge=2, le=4000, description="Units in each network's first layer; the last has half")]
+Depth = Annotated[int, Meta(ge=1, le=8, description="Hidden layers in each network")]
+ScalePositions = Annotated[bool, Meta(description="Measure errors against the survey's spread, not in metres")]
+Noise = Annotated[float, Meta(ge=0, le=5, description="Noise added to the scaled input in training")]
+Blend = Annotated[bool, Meta(description="Train on random mixtures of two samples and of their positions")]
+Latent = Annotated[int, Meta(ge=1, le=2000, description="Latent variables in a view, the paper's J")]
+KlWeight = Annotated[float, Meta(ge=0, le=100, description="Weight of the divergence from a standard normal")]
+StartSigma = Annotated[float, Meta(ge=1e-3, le=10, description="The latent variables' σ before training")]
+Alpha = Annotated[float, Meta(ge=0, le=1, description="Weight of position against choice of view, the paper's α")]
+
+Penalty = Annotated[float, Meta(ge=1e-3, le=1e3, description="Cost of an error, C")]
+Tube = Annotated[float, Meta(ge=0, le=1, description="Error that costs nothing, as a share of the survey's spread")]
+Sharpness = Annotated[float, Meta(ge=1e-3, le=1e3, description="The kernel's γ times the input's total variance")]
 
 
 class Common(Struct, frozen=True, kw_only=True):
-    windows: Annotated[int, Meta(ge=10, le=100_000, description="Most windows of ten packets to train on")] = 2000
-    cell_m: Annotated[float, Meta(ge=0.05, le=10, description="Side of the cells that a walk is cut into, metres")] = (
-        0.5
-    )
+    windows: Windows = 2000
+    cell_m: Cell = 0.5
 
 
 class Network(Common, frozen=True, kw_only=True):
-    optimiser: Annotated[Literal["adam", "rmsprop"], Meta(description="How the weights are updated")] = "adam"
-    rate: Annotated[float, Meta(ge=1e-7, le=1, description="Learning rate")] = 0.01
-    anneal: Annotated[bool, Meta(description="Warm the learning rate up, then lower it to zero")] = True
-    epochs: Annotated[int, Meta(ge=1, le=100_000, description="Passes through the training data")] = 30
-    least_steps: Annotated[int, Meta(ge=0, le=100_000, description="Updates to make even if the passes end sooner")] = (
-        300
-    )
-    batch: Annotated[int, Meta(ge=0, le=100_000, description="Samples in one update; 0 means all")] = 64
+    optimiser: Optimiser = "adam"
+    rate: Rate = 0.01
+    anneal: Anneal = True
+    epochs: Epochs = 30
+    least_steps: LeastSteps = 500
+    batch: Batch = 64
 
 
-class Autoencoder(Network, frozen=True, kw_only=True):
-    first: Size = 50
-    second: Size = 30
-    third: Size = 20
-    code: Annotated[int, Meta(ge=1, le=2000, description="Units in the encoder's last layer")] = 5
-
-
-class SaeSettings(Autoencoder, frozen=True, kw_only=True):
+class SaeSettings(Network, frozen=True, kw_only=True):
     input: Input = "decibels"
     average: Average = True
-    activation: Annotated[Literal["sigmoid", "tanh"], Meta(description="Sigmoid also scales the input into (0, 1)")] = (
-        "tanh"
-    )
-    standard_start: Annotated[bool, Meta(description="Start every weight from a standard normal")] = False
-    components: Annotated[int, Meta(ge=0, le=500, description="Steadiest directions of the input to keep; 0 keeps it whole")] = 32
-    code_noise: Annotated[
-        float, Meta(ge=0, le=10, description="Noise on the code, so that it leaves position to the label")
-    ] = 0.3
+    components: Components = 32
+    first: Units = 64
+    second: Units = 64
+    third: Units = 64
+    code: Code = 5
+    activation: Squash = "tanh"
+    standard_start: StandardStart = False
+    code_noise: CodeNoise = 1.0
     neighbours: Neighbours = 8
-    power: Power = 2
+    power: Power = 3.0
 
 
-class Regression(Network, frozen=True, kw_only=True):
+class DnnSettings(Network, frozen=True, kw_only=True):
     input: Input = "mixed"
     average: Average = True
     members: Members = 5
-    width: Annotated[int, Meta(ge=2, le=4000, description="Units in each network's first layer; the last has half")] = (
-        64
-    )
-    depth: Annotated[int, Meta(ge=1, le=8, description="Hidden layers in each network")] = 2
-    scale_positions: Annotated[bool, Meta(description="Measure errors in the survey's spread, not in metres")] = True
-    noise: Annotated[float, Meta(ge=0, le=5, description="Noise added to the scaled input in training")] = 0.2
-    blend: Annotated[float, Meta(ge=0, le=1, description="Most of another sample that is mixed into each")] = 0
+    width: Width = 64
+    depth: Depth = 2
+    scale_positions: ScalePositions = True
+    noise: Noise = 0.1
+    blend: Blend = True
 
 
-class VdlSettings(Regression, frozen=True, kw_only=True):
-    latent: Annotated[int, Meta(ge=1, le=2000, description="Latent variables in a view, the paper's J")] = 16
-    kl_weight: Annotated[float, Meta(ge=0, le=100, description="Weight of the divergence from a standard normal")] = (
-        0.001
-    )
+class VdlSettings(DnnSettings, frozen=True, kw_only=True):
+    latent: Latent = 16
+    kl_weight: KlWeight = 1e-4
+    start_sigma: StartSigma = 0.1
 
 
 class VsdlSettings(VdlSettings, frozen=True, kw_only=True):
-    alpha: Annotated[float, Meta(ge=0, le=1, description="Weight of position against view choice, the paper's α")] = 0.5
+    alpha: Alpha = 0.5
 
 
 class SvrSettings(Common, frozen=True, kw_only=True):
     input: Input = "mixed"
     average: Average = True
     members: Members = 1
-    penalty: Annotated[float, Meta(ge=1e-3, le=1e3, description="Cost of an error, C")] = 3
-    tube: Annotated[
-        float, Meta(ge=0, le=1, description="Error that costs nothing, as a share of the survey's spread")
-    ] = 0.05
-    sharpness: Annotated[float, Meta(ge=1e-3, le=1e3, description="Kernel's γ times the input's total variance")] = 0.3
+    penalty: Penalty = 3.0
+    tube: Tube = 0.05
+    sharpness: Sharpness = 0.3
 
 
 class KnnSettings(Common, frozen=True, kw_only=True):
     input: Input = "decibels"
     average: Average = True
     neighbours: Neighbours = 3
-    power: Power = 1
+    power: Power = 1.0
 
 
-class PerPoint(Autoencoder, frozen=True, kw_only=True):
+class PerPoint(Network, frozen=True, kw_only=True):
     average: Average = True
-    pretraining: Annotated[int, Meta(ge=0, le=10_000, description="Updates of each Boltzmann machine")] = 10
+    first: Units = 16
+    second: Units = 12
+    third: Units = 8
+    code: Code = 4
+    pretraining: Pretraining = 10
     neighbours: Neighbours = 10_000
-    bandwidth: Annotated[float, Meta(ge=1e-3, le=100, description="Likelihood's width, in the input's spread")] = 0.1
+    bandwidth: Bandwidth = 0.1
 
 
 class DeepFiSettings(PerPoint, frozen=True, kw_only=True):
@@ -116,44 +139,46 @@ class CiFiSettings(Network, frozen=True, kw_only=True):
     average: Average = False
     filters: Annotated[int, Meta(ge=1, le=256, description="Filters in each convolution")] = 16
     neighbours: Neighbours = 8
-    temperature: Annotated[float, Meta(ge=0.01, le=100, description="Above 1, evens out the points' weights")] = 3
+    temperature: Annotated[float, Meta(ge=0.01, le=100, description="Above 1, evens out the points' weights")] = 3.0
 
 
-_PLAIN = dict(average=False, anneal=False, least_steps=0, windows=100_000)
-_VSDL_PAPER = _PLAIN | dict(
-    input="phasors",
-    members=1,
-    width=1000,
-    depth=3,
-    scale_positions=False,
-    noise=0,
-    blend=0,
-    rate=1e-5,
-    epochs=100,
-    batch=128,
-)
-_PER_POINT = _PLAIN | dict(optimiser="rmsprop", rate=1e-3, epochs=300, batch=0, pretraining=50)
+def _changes(**values: Any) -> dict[str, Any]:
+    return values
+
+
+_EVERY_PACKET = _changes(average=False, windows=100_000)
+_PLAIN_LOOP = _EVERY_PACKET | _changes(anneal=False, least_steps=0)
+_DEEPPOS = _PLAIN_LOOP | _changes(first=50, second=30, third=20, code=5, optimiser="rmsprop", rate=1e-3, batch=0)
+_PER_POINT = _DEEPPOS | _changes(epochs=300, pretraining=50)
+_REGRESSION = _PLAIN_LOOP | _changes(input="phasors", members=1, width=1000, depth=3, rate=1e-5, epochs=100, batch=128)
+_REGRESSION |= _changes(scale_positions=False, noise=0.0, blend=False)
+_VARIATIONAL = _REGRESSION | _changes(latent=120, kl_weight=1.0, start_sigma=1.0)
+
 SAE = {
-    "default": SaeSettings(first=64,second=64,third=64,code_noise=1,least_steps=600,rate=.02,neighbours=10,power=3),
+    "default": SaeSettings(rate=0.02, least_steps=600),
     "paper": SaeSettings(
-        **_PLAIN,
+        **_DEEPPOS,
+        epochs=3000,
         input="amplitude",
+        components=0,
         activation="sigmoid",
         standard_start=True,
-        code_noise=0, components=0,
-        optimiser="rmsprop",
-        rate=1e-3,
-        epochs=3000,
-        batch=0,
+        code_noise=0.0,
         neighbours=2,
-        power=1,
+        power=1.0,
     ),
 }
-VSDL = {"default": VsdlSettings(), "paper": VsdlSettings(**_VSDL_PAPER, latent=120, kl_weight=1)}
-VDL = {"default": VdlSettings(), "paper": VdlSettings(**_VSDL_PAPER, latent=120, kl_weight=1)}
-DNN = {"default": Regression(), "paper": Regression(**_VSDL_PAPER)}
-SVR = {"default": SvrSettings(), "paper": SvrSettings(input="phasors", average=False, penalty=1, tube=0.1, sharpness=1)}
-KNN = {"default": KnnSettings(), "paper": KnnSettings()}
+VSDL = {"default": VsdlSettings(), "paper": VsdlSettings(**_VARIATIONAL)}
+VDL = {"default": VdlSettings(), "paper": VdlSettings(**_VARIATIONAL)}
+DNN = {"default": DnnSettings(), "paper": DnnSettings(**_REGRESSION)}
+SVR = {
+    "default": SvrSettings(),
+    "paper": SvrSettings(**_EVERY_PACKET, input="phasors", penalty=1.0, tube=0.1, sharpness=1.0),
+}
+KNN = {"default": KnnSettings(), "paper": KnnSettings(windows=100_000)}
 DEEPFI = {"default": DeepFiSettings(least_steps=50), "paper": DeepFiSettings(**_PER_POINT, input="amplitude")}
 BILOC = {"default": BiLocSettings(least_steps=50), "paper": BiLocSettings(**_PER_POINT)}
-CIFI = {"default": CiFiSettings(), "paper": CiFiSettings(anneal=False, rate=1e-3, temperature=1, neighbours=3)}
+CIFI = {
+    "default": CiFiSettings(least_steps=200, batch=32, epochs=15),
+    "paper": CiFiSettings(**_PLAIN_LOOP, rate=1e-3, epochs=100, batch=32, temperature=1.0, neighbours=3),
+}

@@ -1,5 +1,7 @@
 """Variational deep learning: VSDL's first stage, with one view of all receivers."""
 
+import math
+
 import torch
 from torch import Tensor
 
@@ -22,10 +24,9 @@ def divergence(mean: Tensor, log_variance: Tensor) -> Tensor:
 class Vdl(NetworkRegressor):
     def start(self, members: int, inputs: int, outputs: int, random: torch.Generator) -> Weights:
         latent = self.settings.latent
-        return {
-            **layers.dense("encoder", members, [inputs, *self.hidden(), 2 * latent], random),
-            **layers.dense("regressor", members, [latent, *self.hidden(), outputs], random),
-        }
+        encoder = layers.dense("encoder", members, [inputs, *self.hidden(), 2 * latent], random)
+        encoder[f"encoder.{self.settings.depth}.bias"][..., latent:] = 2 * math.log(self.settings.start_sigma)
+        return encoder | layers.dense("regressor", members, [latent, *self.hidden(), outputs], random)
 
     def first_stage(
         self, weights: Weights, x: Tensor, target: Tensor, random: torch.Generator

@@ -14,7 +14,8 @@ CELL_M = 1.0
 NODES_PER_VIEW = 3.5  # the paper has two views of seven receivers
 LEAST_POINTS = 8  # in a view, on average
 MOST_VIEWS = 4  # on a floor
-KEPT_NODES = 0.7  # the paper's views keep five of the seven
+AUDIBLE_DB = 30  # a view drops a node that is always this far below its loudest
+OVERLAP = 2.5  # point spacings by which a zone reaches past its points, so that neighbours share a border
 
 
 def derive_zones(data: Dataset) -> tuple[Zone, ...]:
@@ -39,9 +40,9 @@ def derive_zones(data: Dataset) -> tuple[Zone, ...]:
             # Position counts as much as level, which keeps each area in one piece.
             group = fcluster(linkage(np.hstack([_standard(own), _standard(xy)]), "ward"), count, "maxclust")
         for number in np.unique(group):
-            loudest = np.argsort(-own[group == number].mean(axis=0), kind="stable")
-            kept = sorted(loudest[: int(np.ceil(KEPT_NODES * len(nodes)))] if count > 1 else loudest)
-            outline = _outline(xy[group == number], max(spacing(xy), LEAST_MARGIN_M))
+            best = own[group == number].max(axis=0)
+            kept = np.flatnonzero((best >= best.max() - AUDIBLE_DB) | (count <= 1))
+            outline = _outline(xy[group == number], max(OVERLAP * spacing(xy), LEAST_MARGIN_M))
             zones.append(Zone(floor, f"Zone {len(zones) + 1}", outline, tuple(nodes[n] for n in kept)))
     return tuple(zones)
 
