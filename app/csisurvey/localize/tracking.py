@@ -20,6 +20,7 @@ RESTARTS_A_SECOND = 0.002
 LONGEST_WALK_S = 1.0  # after a longer silence the device may be anywhere
 LOST_AFTER_S = 2.0
 DEEPEST_NATS = 40
+MOST_MATCHES = 256
 PEAK_SHARE, FLATTENING = 0.01, 0.5
 LAG_SHARE = 0.4  # of the time between windows, by which a window's average trails its last packet
 LEAST_RADIUS_SHARE = 0.8  # of the window's own: errors that successive windows share do not average away
@@ -64,7 +65,7 @@ class Tracker:
         self._belief = np.repeat(motion.anywhere, len(grid), axis=1)  # [gait, cell]
         self._dot: Dot | None = None
         self._suspicion = Suspicion()
-        self._time_s = np.nan
+        self._time_s, self._spots = np.nan, grid.xy
 
     def update(self, windows: Windows, evidence: Evidence, strangeness: np.ndarray, n: int = 0) -> Tracked:
         """Take in window `n`, with its rows of evidence and of strangeness. Its time may be unknown."""
@@ -76,11 +77,13 @@ class Tracker:
             belief = self._correct(log, added=1, replaced=0)
         else:
             self._predict(seconds, still)
+            log = self._without_old_matches(log, evidence.xy[n], still)
             # A standing device repeats its fading in every window. Multiplying them would make one error look
             # certain, so a repeated window replaces a share of the old evidence instead of adding to it.
             added = (1 - still) * min(seconds / FRESH_EVIDENCE_S, 1)
             belief = self._correct(log, added, replaced=-still * np.expm1(-seconds / FORGETTING_S))
 
+        self._spots = evidence.xy[n]
         xy = self._at_last_packet(evidence.xy[n], (1 - still) * seconds if seconds <= LONGEST_WALK_S else 0)
         fixes = summarise(self._grid, np.stack([belief, normalise(log)]), np.broadcast_to(xy, (2, *xy.shape)))
         estimate = Place(fixes.xy[0], int(fixes.floor[0]))
@@ -102,6 +105,18 @@ class Tracker:
         belief += np.float32(max(restart, 1e-9)) * self._motion.anywhere
         self._belief = belief
 
+    def _without_old_matches(self, log: np.ndarray, spots: np.ndarray, still: float) -> np.ndarray:
+        """Level a cell that stands out for the same spot as last time: a device whose CSI changed has left it.
+
+        Otherwise a surveyed point that resembles its surroundings would hold the dot as the device walks past.
+        """
+        best = np.argpartition(log, max(len(log) - MOST_MATCHES, 0))[-MOST_MATCHES:]
+        best = best[(spots[best] == self._spots[best]).all(axis=1)]
+        beside = self._grid.neighbours[best]
+        around = np.where(beside == best[:, None], -DEEPEST_NATS, log[beside]).max(axis=1)
+        log[best] -= (1 - still) * np.maximum(log[best] - around, 0)
+        return log - log.max()
+
     def _correct(self, log: np.ndarray, added: float, replaced: float) -> np.ndarray:
         """Weigh the belief by a window's evidence, and return the belief to take this fix from, [cell]."""
         predicted = self._belief.sum(axis=0)
@@ -114,6 +129,7 @@ class Tracker:
 
     def _at_last_packet(self, xy: np.ndarray, walked_s: float) -> np.ndarray:
         """Carry the cells' centres on from the middle of a window to its end. A spot that the model named stays."""
-        velocity = self._belief.sum(axis=1) @ self._motion.velocity
-        central = np.abs(xy - self._grid.xy) < 1e-4
-        return xy + (central[:, :1] & central[:, 1:]) * (velocity * LAG_SHARE * walked_s)
+        ahead = self._belief.sum(axis=1) @ self._motion.velocity * (LAG_SHARE * walked_s)
+        off_centre = np.abs(xy - self._grid.xy) > 1e-4
+        central = ~(off_centre[:, 0] | off_centre[:, 1])
+        return (xy.T + ahead[:, None] * central).T
