@@ -88,12 +88,16 @@ class Sae(Matcher):
         """Return the weights of `count` untrained networks."""
         s = self.settings
         sizes = [inputs, s.first, s.second, s.third, s.code]
-        return {
+        weights = {
             **layers.dense("encoder", count, sizes, random, s.standard_start),
             **layers.dense("join", count, [s.code, s.third], random, s.standard_start),
             "labels": layers.normal((count, points, s.third), random),
             **layers.dense("decoder", count, sizes[-2::-1], random, s.standard_start),
         }
+        if not s.standard_start:
+            # The labels get a head start. A code that learns position first rebuilds a packet under any label.
+            weights["join.0.weight"].zero_()
+        return weights
 
     def errors(self, x: np.ndarray) -> np.ndarray:
         """Return the mean squared reconstruction error of each window under each label, [window, point]."""

@@ -72,7 +72,7 @@ class SaeSettings(Network, frozen=True, kw_only=True):
     code: Code = 5
     activation: Squash = "tanh"
     standard_start: StandardStart = False
-    code_noise: CodeNoise = 1.0
+    code_noise: CodeNoise = 2.0
     neighbours: Neighbours = 8
     power: Power = 3.0
 

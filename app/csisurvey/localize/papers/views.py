@@ -19,7 +19,10 @@ OVERLAP = 2.5  # point spacings by which a zone reaches past its points, so that
 
 
 def derive_zones(data: Dataset) -> tuple[Zone, ...]:
-    """Split each floor into areas whose points sound alike, and give each the nodes that hear it best."""
+    """Split each floor into areas whose points sound alike, and give each the nodes that hear it well.
+
+    One node gives one view, which the points of every floor join.
+    """
     from scipy.cluster.hierarchy import fcluster, linkage
 
     samples = choose_samples(data, CELL_M, 0)
@@ -44,7 +47,7 @@ def derive_zones(data: Dataset) -> tuple[Zone, ...]:
             kept = np.flatnonzero((best >= best.max() - AUDIBLE_DB) | (count <= 1))
             outline = _outline(xy[group == number], max(OVERLAP * spacing(xy), LEAST_MARGIN_M))
             zones.append(Zone(floor, f"Zone {len(zones) + 1}", outline, tuple(nodes[n] for n in kept)))
-    return tuple(zones)
+    return tuple(zones if len(nodes) > 1 else zones[:1])
 
 
 def _standard(values: np.ndarray) -> np.ndarray:
