@@ -11,7 +11,8 @@ from csisurvey.site.layout import Site
 
 DETOUR_M = 4.0  # an estimate further than this on foot was not walked to
 PATIENCE_S = 0.6  # how long such an estimate must last before the dot starts afresh there
-HOLD_SHARE = 0.6  # of its radius that the estimate of a standing device may wander before the dot moves
+SETTLING_S = 1.5  # the estimate goes on improving for about this long after the device stops
+HOLD_SHARE = 0.5  # of its radius that the estimate of a standing device may wander before the dot moves
 
 
 class Place(NamedTuple):
@@ -66,7 +67,7 @@ class Dot:
 
     def __init__(self, barriers: Barriers, place: Place) -> None:
         self._barriers = barriers
-        self._cut_off_s = 0.0
+        self._cut_off_s = self._settled_s = 0.0
         self.place = place
 
     def follow(self, estimate: Place, radius90: float, seconds: float, still: bool) -> bool:
@@ -74,9 +75,10 @@ class Dot:
         step = self._barriers.towards(self.place, estimate)
         self._cut_off_s = self._cut_off_s + seconds if step is None else 0.0
         if self._cut_off_s >= PATIENCE_S:
-            self.place, self._cut_off_s = estimate, 0.0
+            self.place, self._cut_off_s, self._settled_s = estimate, 0.0, 0.0
             return True
         near = np.linalg.norm(estimate.xy - self.place.xy) < HOLD_SHARE * radius90
-        if step is not None and not (still and near):
+        self._settled_s = self._settled_s + seconds if still and near else 0.0
+        if step is not None and self._settled_s < SETTLING_S:
             self.place = Place(step, estimate.floor)
         return False
