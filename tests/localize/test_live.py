@@ -90,7 +90,7 @@ def test_the_thread_follows_a_device_and_says_when_it_leaves(hub, tmp_path):
     fixes = Queue()
     tracker = LiveTracker(hub, saved, fixes.put, [0])
     try:
-        for source.xy in ((1.0, 2.0), (3.0, 0.0)):
+        for source.xy in ((1.0, 2.0), (2.0, 1.0)):
             while np.linalg.norm(np.subtract((fix := fixes.get(timeout=20)).xy, source.xy)) > 0.4:
                 pass
             assert fix.likelihood.sum() == pytest.approx(1, abs=1e-3)
