@@ -10,7 +10,7 @@ from csisurvey.localize.grid import Grid
 from csisurvey.localize.posterior import normalise, summarise
 from csisurvey.localize.radiomap.coarse import Coarse
 from csisurvey.localize.radiomap.field import places
-from csisurvey.localize.radiomap.samples import Samples, averager
+from csisurvey.localize.radiomap.samples import Samples
 from csisurvey.progress import Progress, Step
 
 TEMPERATURES = np.geomspace(1, 16, 9)
@@ -49,20 +49,20 @@ def calibrate(
         log[out] = refit(samples[fold != n]).log_likelihood(held.features[out], held.known[out])
     log -= log.max(axis=1, keepdims=True)
 
-    truth, per_spot = grid.nearest(held.xy, held.floor), averager(held.spot)
+    # Each window counts alike, so a capture cut short counts for less, but there is only one trial's worth a spot.
+    truth, weight = grid.nearest(held.xy, held.floor), np.full(len(log), len(spots) / len(log))
     merit = -0.5 * (np.log(TEMPERATURES / USUAL_TEMPERATURE) / TEMPERATURE_SPREAD) ** 2
     for n, temperature in enumerate(TEMPERATURES):
         weights = np.exp(np.maximum(log / float(temperature), -DEEPEST_NATS))
         chance = weights[np.arange(len(log)), truth] / weights.sum(axis=1)
-        merit[n] += (per_spot @ np.log(chance + OUTLIERS / len(grid))).sum()
-    temperature = float(FIXED or TEMPERATURES[merit.argmax()])
+        merit[n] += weight @ np.log(chance + OUTLIERS / len(grid))
+    temperature = float(TEMPERATURES[merit.argmax()])
 
     fixes = summarise(grid, normalise(np.maximum(log / temperature, -DEEPEST_NATS)))
     needed = np.linalg.norm(fixes.xy - held.xy, axis=1) / fixes.radius90
     # One more spot than was seen has to be covered, as in conformal prediction.
     share = min(0.9 * (1 + 1 / len(spots)), 1)
-    scale = np.quantile(needed, share, weights=per_spot.sum(axis=0), method="inverted_cdf")
+    scale = np.quantile(needed, share, weights=weight, method="inverted_cdf")
     return Calibration(
         np.array([temperature]), np.array([scale]), held.xy, held.floor, fixes.xy, fixes.floor, fixes.radius90 * scale
     )
-FIXED=0

@@ -12,9 +12,9 @@ from csisurvey.localize.radiomap.field import Field, places
 from csisurvey.localize.radiomap.pathloss import path_loss
 from csisurvey.localize.radiomap.samples import Samples, averager
 
-TAIL = 5  # degrees of freedom of the residuals: one link may be far off without deciding the fix
-SHRINKAGE = 0.5  # of the residuals' correlations, towards none
-LEAST_EXPLAINED = 0.2  # of a feature's variance at left-out spots; a map that does worse is taken for luck
+TAIL = 50  # degrees of freedom of the residuals: one link may be far off without deciding the fix
+SHRINKAGE = 0.3  # of the residuals' correlations, towards none
+LEAST_EXPLAINED = 0.1  # of a feature's variance at left-out spots; a map that does worse is taken for luck
 LEAST_SPREAD = 1e-3
 LEAST_LEVEL_SPREAD_DB = 0.5
 
@@ -124,7 +124,12 @@ def _map(
     maps /= spread[mapped][:, None]
     chances = fit.chances[..., mapped.ravel()].sum(axis=-1)
     doubt = np.maximum(field.doubt(*np.unravel_index(chances.argmax(), chances.shape), cells), 1)
-    return whitener / spread[:, None], mapped, maps, doubt ** mapped.mean(axis=1, keepdims=True)  # only maps are in doubt
+    return (
+        whitener / spread[:, None],
+        mapped,
+        maps,
+        doubt ** mapped.mean(axis=1, keepdims=True),
+    )  # only maps are in doubt
 
 
 def _whitener(residuals: np.ndarray, weight: np.ndarray, powers: int) -> np.ndarray:

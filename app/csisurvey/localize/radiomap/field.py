@@ -16,7 +16,7 @@ from scipy.spatial.distance import cdist
 from csisurvey.localize.posterior import normalise
 from csisurvey.site.geometry import spacing
 
-LENGTHS = 3
+LENGTHS = 2
 NOISES = np.geomspace(0.01, 30, 7)  # noise variance over signal variance; the last is a feature that is all noise
 NOISE_PRIOR = np.r_[np.ones(len(NOISES) - 1), 3]
 FLOOR_APART_M = 1e7
@@ -66,8 +66,7 @@ class Field:
         """Smooth `values` [spot, feature]."""
         rotated = [basis.vectors.T @ values for basis in self.bases]
         evidence = np.array([log_evidence(b, (1 / b.values) @ z**2) for b, z in zip(self.bases, rotated, strict=True)])
-        evidence += np.log(NOISE_PRIOR)[:, None]
-        chances = normalise(evidence.reshape(-1, values.shape[1]).T).T.reshape(evidence.shape)
+        chances = weigh(evidence + np.log(NOISE_PRIOR)[:, None])
         level, weights, residuals = values.mean(axis=0), [], np.zeros(values.shape)
         for basis, z, chance in zip(self.bases, rotated, chances, strict=True):
             precisions = np.square(basis.vectors) @ (1 / basis.values).T
@@ -108,6 +107,11 @@ class Field:
 def log_evidence(basis: Basis, squares: np.ndarray) -> np.ndarray:
     """Return the log marginal likelihood, at the best scale, of whitened sums of squares [noise, n]."""
     return -0.5 * (basis.values.shape[1] * np.log(squares + TINY) + np.log(basis.values).sum(axis=1, keepdims=True))
+
+
+def weigh(evidence: np.ndarray) -> np.ndarray:
+    """Turn log evidence [a, b, n] into chances that sum to 1 over the first two axes."""
+    return normalise(evidence.reshape(-1, evidence.shape[-1]).T).T.reshape(evidence.shape)
 
 
 def _basis(distance: np.ndarray, length: float) -> Basis:

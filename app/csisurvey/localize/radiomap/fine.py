@@ -20,7 +20,7 @@ from csisurvey.localize.radiomap.field import places
 from csisurvey.localize.radiomap.samples import SAME_SPOT_M, averager, squares
 from csisurvey.survey.dataset import Dataset
 
-SHRINKAGE = 0.1  # of the covariance at one spot, towards a multiple of the identity
+SHRINKAGE = 0.05  # of the covariance at one spot, towards a multiple of the identity
 ELSEWHERE_M = 0.15  # over a wavelength, so that the fading is unrelated
 LUCK_TRIALS = 1000
 LEAST_RIVALS = 4
@@ -28,12 +28,12 @@ ASSUMED_LUCK = (1.0, 0.3)  # for a survey too small to show it: only a correlati
 LEAST_LUCK_SPREAD = 0.03
 EVEN_AT = 2.5  # spreads above luck at which a match is as likely as not, where no point was visited twice
 NATS_A_SPREAD = 2.5  # the slope of a normal log-density there
-MOST_NATS = 8
-SHARPNESS = 20  # nats by which an anchor falls behind the best one, for each unit of score
+REVISIT_NATS = 2.5  # times log(visits a point): close to the odds of a repeat in a Chinese restaurant process
+PLACES_FOR_EVEN = 5  # luck that was tried at n places can be ruled out to odds of about n to this, and no further
+SHARPNESS = 10  # nats by which an anchor falls behind the best one, for each unit of score
 CANDIDATES = 24
 CACHED_METRICS = 4
-BIAS = 1
-CRP=2.5
+
 
 @dataclass(frozen=True)
 class Fine:
@@ -44,6 +44,7 @@ class Fine:
     cell: np.ndarray  # [anchor]
     luck: np.ndarray  # mean and spread of the best score at an unsurveyed place
     prior: np.ndarray  # [1] nats in favour of a match, from how often the survey itself came back to its points
+    ceiling: np.ndarray  # [1] the most nats that a score can add to that
 
     @staticmethod
     def fit(prints: np.ndarray, data: Dataset, rows: np.ndarray, grid: Grid) -> Fine:
@@ -58,8 +59,9 @@ class Fine:
         covariance = _covariance(np.r_[(prints - means[anchor])[~walking], prints[steps + 1] - prints[steps]])
         visits, points = (max(len(np.unique(ids[~walking])), 1) for ids in (capture, anchor))
         anchors, cell = np.nan_to_num(means - centre), grid.nearest(xy[first], floor[first])
-        prior = CRP*np.log([visits / points])
-        fine = Fine(centre, covariance, anchors, xy[first], cell, np.array(ASSUMED_LUCK), prior)
+        prior = REVISIT_NATS * np.log([visits / points])
+        ceiling = np.log([max((squares(xy, floor, ELSEWHERE_M).max() + 1) / PLACES_FOR_EVEN, 2)])
+        fine = Fine(centre, covariance, anchors, xy[first], cell, np.array(ASSUMED_LUCK), prior, ceiling)
 
         trials, where = slice(None, None, -(-len(xy) // LUCK_TRIALS)), places(xy, floor)
         rivals = cdist(where[trials], where[first]) > ELSEWHERE_M
@@ -68,7 +70,7 @@ class Fine:
             return fine
         scores = fine._scores(prints[trials][usable], np.ones(len(centre), bool))
         # A surveyed window helped to make the centre, which lowers its correlation with every other anchor.
-        best = np.where(rivals[usable], scores, -np.inf).max(axis=1) + BIAS / (len(first) - 1)
+        best = np.where(rivals[usable], scores, -np.inf).max(axis=1) + 1 / (len(first) - 1)
         return replace(fine, luck=np.array([best.mean(), max(best.std(), LEAST_LUCK_SPREAD)]))
 
     def matches(self, prints: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -81,8 +83,8 @@ class Fine:
         scores = np.take_along_axis(scores, anchors, axis=1)
         # Luck grows as links drop out, as the spread of a correlation does with fewer terms.
         best = scores[:, :1] * np.sqrt(known.mean(axis=1, keepdims=True))
-        odds = NATS_A_SPREAD * ((best - self.luck[0]) / self.luck[1] - EVEN_AT) + self.prior
-        return anchors, np.minimum(odds, MOST_NATS) + SHARPNESS * (scores - scores[:, :1])
+        odds = NATS_A_SPREAD * ((best - self.luck[0]) / self.luck[1] - EVEN_AT)
+        return anchors, self.prior + np.minimum(odds, self.ceiling) + SHARPNESS * (scores - scores[:, :1])
 
     def _scores(self, prints: np.ndarray, links: np.ndarray) -> np.ndarray:
         """Return Fisher's z of the correlation with each anchor over some links, [window, anchor]."""

@@ -25,8 +25,6 @@ from csisurvey.survey.dataset import Dataset, Windows
 
 Part = TypeVar("Part", Coarse, Fine, Calibration)
 
-VETO_NATS = 10  # a match is doubted where the coarse layer is further than this below its best cell
-VETO=1
 
 class RadioMap(Model):
     def fit(self, data: Dataset, site: Site, seed: int, progress: Progress) -> None:
@@ -73,7 +71,7 @@ class RadioMap(Model):
             anchors, odds = self._fine.matches(reading.fingerprint(), known)
             window, cells = np.arange(len(log))[:, None], self._fine.cell[anchors]
             elsewhere = log[window, cells]
-            matched = odds + np.log(np.exp(log).sum(axis=1, keepdims=True)) + VETO*np.minimum(elsewhere + VETO_NATS, 0)
+            matched = odds + np.log(np.exp(log).sum(axis=1, keepdims=True))
             for rank in reversed(range(anchors.shape[1])):  # the best of a cell's anchors is written last
                 won = np.flatnonzero(matched[:, rank] > elsewhere[:, rank])
                 log[won, cells[won, rank]] = matched[won, rank]

@@ -6,8 +6,7 @@ The node need not be on the plan: every position on a lattice is tried, and they
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from csisurvey.localize.posterior import normalise
-from csisurvey.localize.radiomap.field import FLOOR_APART_M, TINY, Field, log_evidence
+from csisurvey.localize.radiomap.field import FLOOR_APART_M, TINY, Field, log_evidence, weigh
 
 LATTICE = 20
 MARGIN = 0.15  # of the survey's width, by which a node may lie outside it
@@ -53,7 +52,7 @@ def _gains(xy: np.ndarray, sources: np.ndarray) -> np.ndarray:
 
 def _slopes(field: Field, gains: np.ndarray, levels: np.ndarray, log_prior: np.ndarray) -> np.ndarray:
     """Return each source's exponent times its posterior chance, [source, link], by generalised least squares."""
-    basis = field.bases[len(field.bases) // 2]
+    basis = field.bases[-1]
     g, y, precision = basis.vectors.T @ gains, basis.vectors.T @ levels, 1 / basis.values
     gg = (precision @ g**2)[:, :, None] + TINY
     gy = g.T @ (precision[:, :, None] * y)
@@ -64,5 +63,4 @@ def _slopes(field: Field, gains: np.ndarray, levels: np.ndarray, log_prior: np.n
     squares = np.maximum(yy - 2 * exponent * gy + exponent**2 * gg, 0)
     evidence = log_evidence(basis, squares.reshape(len(squares), -1)).reshape(squares.shape)
     evidence += log_prior - 0.5 * (((exponent - EXPONENT) / EXPONENT_SPREAD) ** 2 + np.log(certainty))
-    chances = normalise(evidence.reshape(-1, levels.shape[1]).T).T.reshape(evidence.shape)
-    return (chances * exponent).sum(axis=0)
+    return (weigh(evidence) * exponent).sum(axis=0)

@@ -13,9 +13,9 @@ from scipy.fft import dct
 
 from csisurvey.localize.features import DEEPEST_FADE_DB, correlations, has_phase, known_mean
 
-RIPPLES, TERMS = 12, 16  # cosine terms across the band, in a signature and in a fingerprint
+RIPPLES, TERMS = 6, 16  # cosine terms across the band, in a signature and in a fingerprint
 DELAYS = 0.75 * np.arange(-2, 5)  # after the mean delay, in units of 1 / bandwidth
-LATE = DELAYS > 0
+EARLY, LATE = DELAYS < 0, DELAYS > 0  # the first path carries the bearing of the node; echoes carry the room
 FLOOR = 10 ** (-DEEPEST_FADE_DB / 10)
 SOFT_FLOOR = 0.1  # the depth of a fade is what changes most between two visits, so a fingerprint fills fades in
 CHUNK_VALUES = 200_000
@@ -53,7 +53,7 @@ class Reading:
             taps = _taps(csi) * self._total[..., None, None] ** -0.5
             powers.append(level + _decibels(self._average(np.square(np.abs(taps)).mean(axis=-2))))
         if has_phase(csi):
-            for part in (csi, taps[..., LATE]):
+            for part in (csi, taps[..., EARLY], taps[..., LATE]):
                 pairs = known_mean(correlations(part, folds), 1)
                 shapes += [pairs.real, pairs.imag]
         features = np.nan_to_num(np.concatenate(powers + shapes, axis=-1, dtype=np.float32))
