@@ -111,3 +111,9 @@ def test_settings_that_clash_or_diverge_get_a_reason():
         fitted("sae", standing(), activation="sigmoid")
     with pytest.raises(SurveyError, match="diverged"):
         fitted("vdl", standing(), rate=1, anneal=False, optimiser="rmsprop")
+
+
+def test_a_point_at_which_nothing_was_listening_gets_no_label():
+    data = standing()
+    data.csi[data.capture == 0], data.online[data.capture == 0] = np.nan, False
+    np.testing.assert_allclose(fitted("sae", data, least_steps=1).state["point_xy"], GRID[1:])

@@ -81,7 +81,10 @@ class Inputs:
         state["input.phase"] = np.array([features.has_phase(data.csi)])
         if len(self.blocks()) < len(RECIPES[self.recipe]) and self.recipe not in PHASE_OPTIONAL:
             lack = "one antenna" if np.iscomplexobj(data.csi) else "amplitudes only"
-            raise SurveyError(f"These settings read the phase between antennas, but this survey has {lack}.")
+            raise SurveyError(
+                f"These settings read the phase between antennas, but this survey has {lack}. "
+                "Choose a model or preset that can do without it, such as the default sae or vsdl."
+            )
         state["input.folds"] = features.phase_folds(data)
         chunks = np.split(samples.rows, range(CHUNK, len(samples.rows), CHUNK))
         parts = [self._measure(data.windows(rows)) for rows in chunks]
@@ -105,8 +108,6 @@ class Inputs:
 
     def read(self, windows: Windows) -> np.ndarray:
         """Return windows as the model's input. Where packets are averaged, each window has one."""
-        if self.state["input.phase"][0] and not features.has_phase(windows.csi) and self._reads_phase():
-            raise SurveyError("The model was trained with the phase between antennas, but this data has none.")
         values, levels, silent = self._measure(windows)
         self._fill_silence(values, levels, silent)
         self._fill_offline(values, levels)
@@ -121,9 +122,6 @@ class Inputs:
         """Return where each block lies among a link's features."""
         ends = np.cumsum(self.state["input.widths"])
         return [slice(end - width, end) for end, width in zip(ends, self.state["input.widths"], strict=True)]
-
-    def _reads_phase(self) -> bool:
-        return any(BLOCKS[name].phase for name in self.blocks())
 
     def _blocks_of(self, csi: np.ndarray) -> list[np.ndarray]:
         blocks = [BLOCKS[name].read(csi, self.state["input.folds"]) for name in self.blocks()]

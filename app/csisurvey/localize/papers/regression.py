@@ -11,13 +11,14 @@ from csisurvey.site.layout import Site
 from csisurvey.survey.dataset import Dataset
 
 CALIBRATION_WINDOWS = 600
-SPARE_FOLDS = 4  # a lone model's twin, which sets its radius, leaves out one point in this many
+TWIN_FOLDS = 4  # a lone model's twins, which set its radius, each leave out one point in this many
+LEAST_HELD_OUT = 10  # points; fewer cannot show a 90th percentile
 
 
 class Regressor(PaperModel):
     """Trains `members` models, each without some points, and averages them. Their errors there set the radius.
 
-    With one member it learns from every point, and a twin that is then thrown away sets the radius.
+    With one member it learns from every point, and twins that are then thrown away set the radius.
     """
 
     def fit(self, data: Dataset, site: Site, seed: int, progress: Progress) -> None:
@@ -27,7 +28,8 @@ class Regressor(PaperModel):
         fold = np.random.default_rng(seed).permutation(len(samples.point_xy))[samples.point]
         held_out = fold % members == np.arange(members)[:, None]
         if members == 1:
-            held_out = np.stack([np.zeros(len(x), bool), fold % SPARE_FOLDS == 0])
+            twins = min(-(-LEAST_HELD_OUT * TWIN_FOLDS // len(samples.point_xy)), TWIN_FOLDS)
+            held_out = fold % TWIN_FOLDS == np.arange(-1, twins)[:, None]
         self.state["origin"] = samples.point_xy.mean(axis=0)
         self.state["unit_m"] = np.array([self.unit_m(samples)])
         self.learn(data, site, samples, x, [np.flatnonzero(~out) for out in held_out], seed, progress)

@@ -17,7 +17,6 @@ class Samples:
     rows: np.ndarray  # [window, packet] packet numbers
     xy: np.ndarray  # [window, 2]
     point: np.ndarray  # [window] the number of its point; a walk's points are cells
-    capture: np.ndarray  # [window]
     point_xy: np.ndarray  # [point, 2]
     point_floor: np.ndarray  # [point]
 
@@ -48,6 +47,11 @@ def choose_samples(data: Dataset, cell_m: float, most: int) -> Samples:
     if not len(data) or not np.isfinite(data.xy).all():
         raise SurveyError("Training needs packets with known positions. Capture some points first.")
     rows = np.concatenate([_covering_windows(span) for span in data.spans()])
+    blank = ~data.online[rows].any(axis=(1, 2))  # nothing was listening, so they say nothing about their point
+    blank[blank] = ~heard(data.csi[rows[blank]]).any(axis=(1, 2))
+    rows = rows[~blank]
+    if not any(heard(data.csi[window]).any() for window in rows):
+        raise SurveyError("No receiver heard any packet of this survey, so there is nothing to train on.")
     first, xy = rows[:, 0], data.xy[rows].mean(axis=1)
     walking = data.walking()[first]
     cell = np.round(xy / np.where(walking, cell_m, SAME_POINT_M)[:, None])
@@ -56,13 +60,10 @@ def choose_samples(data: Dataset, cell_m: float, most: int) -> Samples:
     if len(groups) < 2:
         raise SurveyError("Training needs at least two surveyed points, and this survey has one.")
     kept = np.sort(np.concatenate([group[spread(len(group), max(most // len(groups), 2))] for group in groups]))
-    if not any(heard(data.csi[window]).any() for window in rows[kept]):
-        raise SurveyError("No receiver heard any packet of this survey, so there is nothing to train on.")
     return Samples(
         rows[kept],
         xy[kept],
         point[kept],
-        data.capture[first[kept]],
         np.array([xy[group].mean(axis=0) for group in groups]),
         data.floor[[first[group[0]] for group in groups]],
     )

@@ -146,7 +146,7 @@ def _changes(**values: Any) -> dict[str, Any]:
     return values
 
 
-_EVERY_PACKET = _changes(average=False, windows=100_000)
+_EVERY_PACKET = _changes(average=False, windows=10_000)
 _PLAIN_LOOP = _EVERY_PACKET | _changes(anneal=False, least_steps=0)
 _DEEPPOS = _PLAIN_LOOP | _changes(first=50, second=30, third=20, code=5, optimiser="rmsprop", rate=1e-3, batch=0)
 _PER_POINT = _DEEPPOS | _changes(epochs=300, pretraining=50)
@@ -175,8 +175,11 @@ SVR = {
     "default": SvrSettings(),
     "paper": SvrSettings(**_EVERY_PACKET, input="phasors", penalty=1.0, tube=0.1, sharpness=1.0),
 }
-KNN = {"default": KnnSettings(), "paper": KnnSettings(windows=100_000)}
-DEEPFI = {"default": DeepFiSettings(least_steps=50), "paper": DeepFiSettings(**_PER_POINT, input="amplitude")}
+KNN = {"default": KnnSettings(), "paper": KnnSettings(windows=10_000)}
+DEEPFI = {
+    "default": DeepFiSettings(least_steps=50, bandwidth=0.06),
+    "paper": DeepFiSettings(**_PER_POINT, input="amplitude"),
+}
 BILOC = {"default": BiLocSettings(least_steps=50), "paper": BiLocSettings(**_PER_POINT)}
 CIFI = {
     "default": CiFiSettings(least_steps=200, batch=32, epochs=15),

@@ -1,8 +1,6 @@
 """Support vector regression from VSDL's input. It is fitted by scikit-learn and evaluated here, from plain arrays."""
 
 import numpy as np
-from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.svm import SVR
 
 from csisurvey.localize.papers.base import flat, packet_rows
 from csisurvey.localize.papers.regression import Regressor
@@ -12,6 +10,10 @@ from csisurvey.site.layout import Site
 from csisurvey.survey.dataset import Dataset
 
 MOST_VECTORS = 4000  # the kernel matrix grows with the square of this
+
+
+def _kernel(a: np.ndarray, b: np.ndarray, gamma: float) -> np.ndarray:
+    return np.exp(-gamma * (np.square(a).sum(axis=1)[:, None] + np.square(b).sum(axis=1) - 2 * a @ b.T))
 
 
 class Svr(Regressor):
@@ -25,12 +27,14 @@ class Svr(Regressor):
         seed: int,
         progress: Progress,
     ) -> None:
+        from sklearn.svm import SVR
+
         rows = packet_rows(samples, x, np.arange(len(x)))
         rows = rows[spread(len(rows), MOST_VECTORS)]
         window = rows // x.shape[1]
         vectors, targets = flat(x)[rows].astype(float), self.targets(samples)[window]
         gamma = self.settings.sharpness / (vectors.var(axis=0).sum() or 1)
-        kernel = rbf_kernel(vectors, gamma=gamma)
+        kernel = _kernel(vectors, vectors, gamma)
         weights = np.zeros((len(shares), len(rows), targets.shape[1]))
         bias = np.zeros((len(shares), 1, targets.shape[1]))
         for done, (member, target) in enumerate(np.ndindex(len(shares), targets.shape[1]), start=1):
@@ -43,9 +47,8 @@ class Svr(Regressor):
         self.state |= {"vectors": flat(x)[rows], "weights": weights, "bias": bias, "gamma": np.array([gamma])}
 
     def predict(self, x: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-        asked, vectors = flat(x), self.state["vectors"]
-        distances = np.square(asked).sum(axis=1)[:, None] + np.square(vectors).sum(axis=1) - 2 * asked @ vectors.T
-        outputs = np.exp(-self.state["gamma"] * distances) @ self.state["weights"] + self.state["bias"]
+        kernel = _kernel(flat(x), self.state["vectors"], self.state["gamma"][0])
+        outputs = kernel @ self.state["weights"] + self.state["bias"]
         return outputs.reshape(len(outputs), *x.shape[:2], outputs.shape[2]).mean(axis=2), {}
 
     def keep(self, members: int) -> None:
