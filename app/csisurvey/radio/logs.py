@@ -16,6 +16,7 @@ from csisurvey.radio.packets import Packets
 
 LARGEST_LOG = 2 << 30
 SUFFIX = {"intel5300": ".dat", "esp32": ".csv"}
+STAMPS_ENDING = "stp"
 SNIFF_BYTES = 1 << 18
 
 
@@ -40,25 +41,30 @@ def read_log(path: Path | str) -> Decoded:
 
 
 def write_log(path: Path | str, packets: Packets) -> None:
-    """Write a log that `read_log` reads back the same. Wall-clock times go in a side file."""
-    path = Path(path)
+    """Write a log that `read_log` reads back the same."""
+    files = log_files(packets)
+    _stamps_path(Path(path)).unlink(missing_ok=True)  # an older log's times would be taken for this one's
+    for ending, data in files.items():
+        with replacing(Path(f"{path}{ending}")) as temporary:
+            temporary.write_bytes(data)
+
+
+def log_files(packets: Packets) -> dict[str, bytes]:
+    """Return a log and, if it has wall-clock times, its side file, each by what is added to the log's name."""
     if packets.hardware == "dataset":
         raise SurveyError("These packets came from a dataset, so there is no hardware log to write.")
     is_intel = packets.hardware == "intel5300"
-    with replacing(path) as temporary:
-        temporary.write_bytes(intel5300.encode(packets) if is_intel else esp32.encode(packets))
+    files = {"": intel5300.encode(packets) if is_intel else esp32.encode(packets)}
     time_s = packets.meta["time_s"]
     if len(packets) and ((time_s > WALL_CLOCK_S) & (time_s < 2**32)).all():
         records = 1 + (is_intel & (packets.meta["sender"] != 0))
         micros = np.repeat(np.rint(time_s * 1e6).astype(np.int64), records)
-        with replacing(_stamps_path(path)) as temporary:
-            temporary.write_bytes(np.stack(np.divmod(micros, 10**6), axis=1).astype("<u4").tobytes())
-    else:
-        _stamps_path(path).unlink(missing_ok=True)  # an older log's times would be taken for this one's
+        files[STAMPS_ENDING] = np.stack(np.divmod(micros, 10**6), axis=1).astype("<u4").tobytes()
+    return files
 
 
 def _stamps_path(path: Path) -> Path:
-    return path.with_name(path.name + "stp")
+    return path.with_name(path.name + STAMPS_ENDING)
 
 
 @contextmanager
