@@ -46,7 +46,7 @@ def clean(data: bytes) -> tuple[bytes, XY]:
         if _drawn_elements(root, {element.get("id", ""): element for element in root.iter()}, {}) > MOST_ELEMENTS:
             raise SurveyError(f"It draws more than {MOST_ELEMENTS:,} shapes. Export it as a PNG.")
         left, top, width, height = _view_box(root)
-        size = LONGER_SIDE * width / max(width, height), LONGER_SIDE * height / max(width, height)
+        size = LONGER_SIDE * (width / max(width, height)), LONGER_SIDE * (height / max(width, height))
         root.attrib |= {"xmlns": SVG, "xmlns:xlink": XLINK, "viewBox": f"{left} {top} {width} {height}"}
         root.attrib |= {"width": str(size[0]), "height": str(size[1])}
         return ElementTree.tostring(root, "utf-8"), size
@@ -95,7 +95,7 @@ def _view_box(root: Element) -> list[float]:
     box = [float(number) for number in root.get("viewBox", "").replace(",", " ").split()]
     if len(box) != 4:
         lengths = [_LENGTH.fullmatch(root.get(side, "")) for side in ("width", "height")]
-        box = [0, 0, *(float(found[1]) * _PIXELS[(found[2] or "px").lower()] if found else 0 for found in lengths)]
+        box = [0.0, 0.0, *(float(found[1]) * _PIXELS[(found[2] or "px").lower()] if found else 0 for found in lengths)]
     if not all(abs(number) < 1e12 for number in box) or min(box[2:]) <= max(box[2:]) / LONGER_SIDE:
         raise SurveyError("It does not give a usable size. Save it again with a page size.")
     return box
