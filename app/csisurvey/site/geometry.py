@@ -48,7 +48,7 @@ def indoors(site: Site, floor: int) -> BaseGeometry:
 
 def spacing(xy: np.ndarray) -> float:
     """Return the usual distance from a surveyed position to its nearest neighbour."""
-    points = shapely.points(np.unique(xy, axis=0))
+    points = np.asarray(shapely.points(np.unique(xy, axis=0)))
     if len(points) < 2:
         return 1.0
     distance = shapely.STRtree(points).query_nearest(points, exclusive=True, return_distance=True)[1]

@@ -22,6 +22,8 @@ class Link(Struct, frozen=True):
     width_mhz: int = 0  # 0 where unknown
     subcarriers: int = 0
     named: bool = True  # False where the source gave no name, so that only the order counts
+    antennas: int = 0
+    phase: bool = True  # False where there are amplitudes only
 
 
 @dataclass(frozen=True)

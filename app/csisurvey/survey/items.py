@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from csisurvey.site.layout import XY, Item
 
@@ -19,7 +19,7 @@ class Setup(Struct, frozen=True):
     width_mhz: int | None = None
     device: str = ""  # the carried device, in the user's words
     height_m: float | None = None
-    positions: dict[str, tuple[int, float, float]] = {}  # node's name -> floor, x, y
+    positions: dict[str, tuple[int, float, float]] = field(default_factory=dict)  # node's name -> floor, x, y
 
 
 class Options(Item, frozen=True):
@@ -44,13 +44,26 @@ class Point(Item, frozen=True):
     route: int = 0  # its turn among planned points
 
 
+class Kind(Struct, frozen=True, array_like=True):
+    """How many of a feed's packets are alike. Packets of different kinds never share a fingerprint."""
+
+    sender: int
+    width_mhz: int
+    streams: int
+    subcarriers: int
+    antennas: int
+    phase: bool
+    packets: int
+
+
 class Feed(Struct, frozen=True):
     """One node's share of a capture."""
 
-    state: NodeState
+    state: NodeState  # "offline" with packets: it dropped out part-way, so the gaps say nothing
     packets: int = 0
     rss_dbm: float | None = None  # the median
     blob: str = ""  # its Recording; empty where it heard nothing
+    kinds: tuple[Kind, ...] = ()
 
 
 class Capture(Item, frozen=True):
@@ -72,10 +85,10 @@ class StoredModel(Item, frozen=True):
     preset: str
     seed: int
     blob: str  # a saved Locator
-    survey: str  # Project.digest of what it was trained on; it is stale once that differs
+    survey: str  # Project.digest(tests=False) when it was trained
     trained: float  # Unix time
     seconds: float
-    settings: dict[str, Any] = {}
+    settings: dict[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 
 
@@ -85,7 +98,7 @@ class StoredResult(Item, frozen=True):
     model: str
     split: str
     blob: str  # a saved Evaluation
-    survey: str
+    survey: str  # Project.digest() when it was measured
 
 
 class StoredTrack(Item, frozen=True):

@@ -1,0 +1,45 @@
+"""Named arrays as safetensors bytes, which hold numbers and never code."""
+
+import json
+from collections.abc import Mapping
+from functools import lru_cache
+
+import numpy as np
+import safetensors.numpy
+
+from csisurvey.errors import SurveyError
+
+TYPE_MARK = "|"
+
+
+@lru_cache(256)
+def _describe(dtype: np.dtype) -> str:
+    return json.dumps(np.lib.format.dtype_to_descr(dtype))
+
+
+@lru_cache(256)
+def _parse(described: str) -> np.dtype:
+    return np.lib.format.descr_to_dtype(json.loads(described))
+
+
+def pack(arrays: Mapping[str, np.ndarray]) -> bytes:
+    """Types that safetensors lacks (complex, text, structured) go as bytes, with the NumPy type after the name."""
+    tensors = {}
+    for name, given in arrays.items():
+        array = np.asarray(given, order="C")
+        if array.dtype.kind not in "biuf":
+            name += TYPE_MARK + _describe(array.dtype)
+            array = array[..., None].view(np.uint8)
+        tensors[name] = array
+    return safetensors.numpy.save(tensors)
+
+
+def unpack(data: bytes) -> dict[str, np.ndarray]:
+    arrays = {}
+    try:
+        for label, array in safetensors.numpy.load(data).items():
+            name, _, described = label.partition(TYPE_MARK)
+            arrays[name] = array.view(_parse(described))[..., 0] if described else array
+    except (safetensors.SafetensorError, ValueError, TypeError, KeyError, IndexError) as error:
+        raise SurveyError(f"Stored data is damaged: {error}.") from error
+    return arrays

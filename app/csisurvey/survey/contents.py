@@ -1,0 +1,123 @@
+"""A project's items in memory, by kind."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from csisurvey.site.layout import Floor, Item, Node, Shape, Site, Zone
+from csisurvey.survey.items import Capture, Options, Point, Setup, StoredModel, StoredResult, StoredTrack
+from csisurvey.survey.store import content_key
+
+KINDS: dict[type[Item], str] = {
+    Options: "options",
+    Floor: "floor",
+    Shape: "shape",
+    Node: "node",
+    Zone: "zone",
+    Point: "point",
+    Capture: "capture",
+    StoredModel: "model",
+    StoredResult: "result",
+    StoredTrack: "track",
+}
+Tables = dict[type[Item], dict[int, Any]]
+
+
+class Contents:
+    """Each mapping goes from id to item, in id order. An edit replaces a mapping, so any thread may read one."""
+
+    def __init__(self, tables: Tables) -> None:
+        self._tables = tables
+
+    @property
+    def options(self) -> Options:
+        return self._tables[Options][1]
+
+    @property
+    def floors(self) -> Mapping[int, Floor]:
+        return self._tables[Floor]
+
+    @property
+    def shapes(self) -> Mapping[int, Shape]:
+        return self._tables[Shape]
+
+    @property
+    def nodes(self) -> Mapping[int, Node]:
+        return self._tables[Node]
+
+    @property
+    def zones(self) -> Mapping[int, Zone]:
+        return self._tables[Zone]
+
+    @property
+    def points(self) -> Mapping[int, Point]:
+        return self._tables[Point]
+
+    @property
+    def captures(self) -> Mapping[int, Capture]:
+        return self._tables[Capture]
+
+    @property
+    def models(self) -> Mapping[int, StoredModel]:
+        return self._tables[StoredModel]
+
+    @property
+    def results(self) -> Mapping[int, StoredResult]:
+        return self._tables[StoredResult]
+
+    @property
+    def tracks(self) -> Mapping[int, StoredTrack]:
+        return self._tables[StoredTrack]
+
+    @property
+    def site(self) -> Site:
+        return Site(*(tuple(self._tables[kind].values()) for kind in (Floor, Shape, Node, Zone)))
+
+    @property
+    def setup(self) -> Setup:
+        """The set-up in force, with the nodes where they now stand."""
+        positions = {node.name: (node.floor, *node.xy) for node in self.nodes.values() if node.xy}
+        return msgspec.structs.replace(self.options.setup, positions=positions)
+
+    @property
+    def simulated(self) -> bool:
+        return any(capture.simulated for capture in self.captures.values())
+
+    def visits(self) -> dict[int, list[Capture]]:
+        """Return each point's captures, oldest first. A planned point has none."""
+        visits: dict[int, list[Capture]] = {number: [] for number in self.points}
+        for capture in self.captures.values():
+            if capture.point is not None:
+                visits[capture.point].append(capture)
+        return visits
+
+    def point_positions(self, floor: int) -> tuple[list[Point], np.ndarray]:
+        """Return a floor's points, and their positions [point, xy]."""
+        points = [point for point in self.points.values() if point.floor == floor]
+        return points, np.array([point.xy for point in points]).reshape(-1, 2)
+
+    def digest(self, tests: bool = True) -> str:
+        """Name what a model learns from or, with `tests`, what an evaluation reads. Notes and names don't count."""
+        captures = [c for c in self.captures.values() if tests or c.role == "train"]
+        places = [self.points[c.point].xy for c in captures if c.point is not None]
+        drawn = [(shape.floor, shape.kind, shape.vertices) for shape in self.shapes.values()]
+        zones = [(zone.floor, zone.vertices, zone.nodes) for zone in self.zones.values()]
+        return content_key(msgspec.json.encode([captures, places, drawn, zones, self.setup.positions]))
+
+    def is_stale(self, stored: StoredModel | StoredResult) -> bool:
+        return stored.survey != self.digest(tests=isinstance(stored, StoredResult))
+
+    def broken_reference(self) -> str:
+        """Describe an item that refers to one that is not there, or return an empty string."""
+        if 1 not in self._tables[Options] or not self.floors:
+            return "its options or floors are missing"
+        for kind in (Shape, Zone, Point, Capture):
+            for item in self._tables[kind].values():
+                if item.floor not in self.floors:
+                    return f"{KINDS[kind]} {item.id} is on a floor that is missing"
+        for capture in self.captures.values():
+            if capture.point not in self.points and not (capture.point is None and capture.path):
+                return f"capture {capture.id} has no position"
+        return ""

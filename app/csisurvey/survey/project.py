@@ -1,0 +1,188 @@
+"""A survey project. Every edit is on disk when it returns, and can be undone."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+import msgspec
+
+from csisurvey.errors import SurveyError
+from csisurvey.site.layout import Floor, Item
+from csisurvey.survey.contents import KINDS, Contents, Tables
+from csisurvey.survey.items import Options
+from csisurvey.survey.store import ProjectLockedError, Store
+
+AnyItem = TypeVar("AnyItem", bound=Item)
+Key = tuple[type[Item], int]
+Listener = Callable[[frozenset[type[Item]]], None]
+
+FIRST_FLOOR = "Ground floor"
+
+
+class HistoryStep(NamedTuple):
+    label: str
+    restore: dict[Key, Item | None]
+
+
+class Edit(Contents):
+    """One transaction. It reads as the project will once the edit is done."""
+
+    def __init__(self, tables: Tables, store: Store, last_ids: dict[type[Item], int]) -> None:
+        super().__init__(dict(tables))
+        self._store, self._last_ids = store, last_ids
+        self.before: dict[Key, Item | None] = {}
+        self.kinds: set[type[Item]] = set()
+
+    def put(self, item: AnyItem) -> AnyItem:
+        """Add an item whose id is 0, or replace the one with its id. Return it as stored."""
+        kind = type(item)
+        number = 1 if kind is Options else item.id or self._last_ids[kind] + 1
+        self._last_ids[kind] = max(self._last_ids[kind], number)
+        # Reading it back now means that nothing can be stored that the project would later refuse to open.
+        try:
+            body = msgspec.json.encode(msgspec.structs.replace(item, id=number), enc_hook=lambda value: value.tolist())
+            stored = msgspec.json.decode(body, type=kind)
+        except msgspec.ValidationError as error:
+            raise SurveyError(f"This {KINDS[kind]} cannot be stored: {error}.") from error
+        self._changing(kind, number)[number] = stored
+        self._store.put_item(KINDS[kind], number, body.decode())
+        return stored
+
+    def change(self, item: AnyItem, **fields: object) -> AnyItem:
+        """Store an item with some of its fields changed."""
+        return self.put(msgspec.structs.replace(item, **fields))
+
+    def delete(self, item: Item) -> None:
+        self.remove(type(item), item.id)
+
+    def remove(self, kind: type[Item], number: int) -> None:
+        self._changing(kind, number).pop(number, None)
+        self._store.put_item(KINDS[kind], number, None)
+
+    def blob(self, data: bytes) -> str:
+        """Store bytes, and return the key for an item to hold."""
+        return self._store.put_blob(data)
+
+    def read_blob(self, key: str) -> bytes:
+        return self._store.blob(key)
+
+    def finish(self) -> Tables:
+        if problem := self.broken_reference():
+            raise SurveyError(f"Nothing was changed, because {problem}.")
+        return self._tables | {kind: dict(sorted(self._tables[kind].items())) for kind in self.kinds}
+
+    def _changing(self, kind: type[Item], number: int) -> dict[int, Item]:
+        if kind not in self.kinds:
+            self.kinds.add(kind)
+            self._tables[kind] = dict(self._tables[kind])
+        self.before.setdefault((kind, number), self._tables[kind].get(number))
+        return self._tables[kind]
+
+
+class Project(Contents):
+    def __init__(self, store: Store, writable: bool) -> None:
+        super().__init__({kind: {} for kind in KINDS})
+        decoders = {name: (self._tables[kind], msgspec.json.Decoder(kind)) for kind, name in KINDS.items()}
+        for name, number, body in store.items():
+            try:
+                table, decoder = decoders[name]
+                item = decoder.decode(body)
+            except (KeyError, TypeError, RecursionError, msgspec.DecodeError) as error:
+                raise store.damaged(f"{name} {number} cannot be read ({error})") from error
+            table[item.id] = item
+        if problem := self.broken_reference():
+            raise store.damaged(problem)
+        self.path, self.writable = store.path, writable
+        self.listeners: list[Listener] = []  # told which kinds changed, on the thread that edited
+        self._store = store
+        self._last_ids = {kind: max(table, default=0) for kind, table in self._tables.items()}
+        self._undo: list[HistoryStep] = []
+        self._redo: list[HistoryStep] = []
+
+    @staticmethod
+    def open(path: str | Path, create: bool = False, write: bool = True) -> Project:
+        """Open a project. Any number may read one, but only one may write."""
+        path = Path(path)
+        if not path.exists():
+            if not create:
+                raise SurveyError(f"There is no project at {path}.")
+            first = (Options(id=1), Floor(FIRST_FLOOR, id=1))
+            Store.create(path, [(KINDS[type(item)], 1, msgspec.json.encode(item).decode()) for item in first])
+        if path.is_dir():
+            raise SurveyError(f"{path} is a folder. A project is one file, ending in .survey.")
+        store = Store(path, write)
+        try:
+            return Project(store, write)
+        except BaseException:
+            store.close()
+            raise
+
+    def close(self) -> None:
+        if self.writable:
+            self._store.drop_unused_blobs()
+        self.writable = False
+        self._store.close()
+
+    def __enter__(self) -> Project:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def blob(self, key: str) -> bytes:
+        return self._store.blob(key)
+
+    @contextmanager
+    def edit(self, label: str, undoable: bool = True) -> Iterator[Edit]:
+        """Change the project, wholly or not at all. Derived things, such as models, need not be `undoable`."""
+        with self._transaction() as edit:
+            yield edit
+        if undoable and edit.before:
+            self._undo.append(HistoryStep(label, edit.before))
+            self._redo.clear()
+        self._announce(edit)
+
+    @property
+    def undo_label(self) -> str:
+        return self._undo[-1].label if self._undo else ""
+
+    @property
+    def redo_label(self) -> str:
+        return self._redo[-1].label if self._redo else ""
+
+    def undo(self) -> None:
+        self._travel(self._undo, self._redo)
+
+    def redo(self) -> None:
+        self._travel(self._redo, self._undo)
+
+    def _travel(self, source: list[HistoryStep], destination: list[HistoryStep]) -> None:
+        if not source:
+            return
+        with self._transaction() as edit:
+            for key, item in source[-1].restore.items():
+                if item is None:
+                    edit.remove(*key)
+                else:
+                    edit.put(item)
+        destination.append(HistoryStep(source.pop().label, edit.before))
+        self._announce(edit)
+
+    @contextmanager
+    def _transaction(self) -> Iterator[Edit]:
+        if not self.writable:
+            raise ProjectLockedError(f"{self.path} is open for reading only.")
+        with self._store.mutex:
+            with self._store.transaction():
+                edit = Edit(self._tables, self._store, self._last_ids)
+                yield edit
+                tables = edit.finish()
+            self._tables = tables
+
+    def _announce(self, edit: Edit) -> None:
+        if edit.kinds:
+            for listener in list(self.listeners):
+                listener(frozenset(edit.kinds))

@@ -1,0 +1,157 @@
+"""The SQLite file behind a project: JSON items, and blobs named by their hash."""
+
+import hashlib
+import re
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import filelock
+
+from csisurvey.errors import SurveyError
+from csisurvey.files import replacing
+
+APPLICATION_ID = 0x43534953  # "CSIS"
+FORMAT_VERSION = 1
+TABLES = (
+    "CREATE TABLE items (kind TEXT NOT NULL, id INTEGER NOT NULL, body TEXT NOT NULL, PRIMARY KEY (kind, id))",
+    "CREATE TABLE blobs (key TEXT PRIMARY KEY, data BLOB NOT NULL)",
+)
+BLOB_KEY = re.compile(r'"([0-9a-f]{32})"')
+BUSY_SECONDS = 30
+
+CAUSES = {
+    sqlite3.SQLITE_FULL: "cannot be saved, because the disk is full. Free some space and try again",
+    sqlite3.SQLITE_READONLY: "cannot be changed, because it or its folder is read-only",
+    sqlite3.SQLITE_CANTOPEN: "cannot be opened or changed: check the permissions on it and on its folder",
+    sqlite3.SQLITE_NOTADB: "is not a CSI Survey project",
+    sqlite3.SQLITE_CORRUPT: "is damaged. It has been left as it is; restore it from a copy",
+    sqlite3.SQLITE_BUSY: "is busy in another program. Try again in a moment",
+    sqlite3.SQLITE_IOERR: "could not be read or written: the disk may be full, failing or unplugged",
+}
+
+
+class ProjectLockedError(SurveyError):
+    """The project can be read but not changed: another window has it, or its folder is read-only."""
+
+
+def content_key(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:32]
+
+
+class Store:
+    """One connection, safe to share between threads.
+
+    It keeps SQLite's rollback journal, not a write-ahead log, so that a project at rest is always one file.
+    """
+
+    def __init__(self, path: Path, write: bool) -> None:
+        self.path = path
+        self.mutex = threading.RLock()
+        with ExitStack() as opened, self._explained():
+            # Even a reader asks for "rw": after a crash it may have to roll a journal back.
+            address = f"{path.resolve().as_uri()}?mode=rw"
+            self._db = sqlite3.connect(address, BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
+            opened.callback(self._db.close)
+            self._db.execute(f"PRAGMA query_only = {not write}")
+            self._check_format()
+            if write:
+                opened.callback(self._unlock, self._lock())
+            self._opened = opened.pop_all()
+
+    @staticmethod
+    def create(path: Path, rows: list[tuple[str, int, str]]) -> None:
+        with replacing(path) as partial:
+            partial.touch()
+            try:
+                db = sqlite3.connect(partial)
+                with ExitStack() as opened:
+                    opened.callback(db.close)
+                    header = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT_VERSION}"
+                    db.executescript(f"PRAGMA auto_vacuum = FULL; BEGIN; {header}; {'; '.join(TABLES)}")
+                    db.executemany("INSERT INTO items VALUES (?, ?, ?)", rows)
+                    db.commit()
+            except sqlite3.Error as error:
+                raise SurveyError(f"Cannot create {path}: {error}.") from error
+
+    def close(self) -> None:
+        with self.mutex:
+            self._opened.close()
+
+    def items(self) -> list[tuple[str, int, str]]:
+        with self.mutex, self._explained():
+            return self._db.execute("SELECT kind, id, body FROM items ORDER BY kind, id").fetchall()
+
+    def blob(self, key: str) -> bytes:
+        with self.mutex, self._explained():
+            row = self._db.execute("SELECT CAST(data AS BLOB) FROM blobs WHERE key = ?", (key,)).fetchone()
+        if row is None or content_key(row[0]) != key:
+            raise self.damaged("some of its data is missing or has changed on disk")
+        return row[0]
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        with self.mutex, self._explained():
+            self._db.execute("BEGIN IMMEDIATE")
+            try:
+                yield
+                self._db.commit()
+            except BaseException:
+                self._db.rollback()
+                raise
+
+    def put_item(self, kind: str, number: int, body: str | None) -> None:
+        if body is None:
+            self._db.execute("DELETE FROM items WHERE kind = ? AND id = ?", (kind, number))
+        else:
+            self._db.execute("INSERT OR REPLACE INTO items VALUES (?, ?, ?)", (kind, number, body))
+
+    def put_blob(self, data: bytes) -> str:
+        key = content_key(data)
+        self._db.execute("INSERT OR IGNORE INTO blobs VALUES (?, ?)", (key, data))
+        return key
+
+    def drop_unused_blobs(self) -> None:
+        """Free what only Undo could have brought back. Failing to costs space and nothing else."""
+        with suppress(SurveyError), self.transaction():
+            used = {key for *_, body in self.items() for key in BLOB_KEY.findall(body)}
+            unused = [row for row in self._db.execute("SELECT key FROM blobs") if row[0] not in used]
+            self._db.executemany("DELETE FROM blobs WHERE key = ?", unused)
+
+    def damaged(self, detail: str) -> SurveyError:
+        return SurveyError(f"{self.path} is damaged: {detail}. It has been left as it is; restore it from a copy.")
+
+    def _check_format(self) -> None:
+        if self._db.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
+            raise SurveyError(f"{self.path} {CAUSES[sqlite3.SQLITE_NOTADB]}.")
+        if self._db.execute("PRAGMA user_version").fetchone()[0] > FORMAT_VERSION:
+            raise SurveyError(f"{self.path} was saved by a newer version of CSI Survey. Upgrade to open it.")
+        # A view or trigger in a stranger's file would run when we read or write.
+        if {sql for (sql,) in self._db.execute("SELECT sql FROM sqlite_master") if sql} != set(TABLES):
+            raise self.damaged("its tables are not a project's")
+
+    def _lock(self) -> filelock.BaseFileLock:
+        lock = filelock.FileLock(f"{self.path.resolve()}.lock", timeout=0, thread_local=False)
+        try:
+            lock.acquire()
+        except filelock.Timeout as error:
+            raise ProjectLockedError(f"{self.path} is open in another window or command. Close that first.") from error
+        except OSError as error:
+            raise ProjectLockedError(f"{self.path} cannot be changed in its folder: {error.strerror}.") from error
+        return lock
+
+    @staticmethod
+    def _unlock(lock: filelock.BaseFileLock) -> None:
+        with suppress(OSError):  # Windows removes it on release instead
+            Path(lock.lock_file).unlink()
+        lock.release()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            primary_code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            raise SurveyError(f"{self.path} {CAUSES.get(primary_code, f'cannot be used: {error}')}.") from error
