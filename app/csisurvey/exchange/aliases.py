@@ -3,10 +3,8 @@
 import re
 from dataclasses import replace
 
-import numpy as np
-
 from csisurvey.capture.routing import SENDER_PREFIX
-from csisurvey.radio.senders import is_injector, label
+from csisurvey.radio.senders import ADDRESS_MASK, INJECTOR, label
 from csisurvey.survey.contents import Contents
 from csisurvey.survey.recording import Recording
 
@@ -26,14 +24,19 @@ class Aliases:
 
     def sender(self, sender: int) -> int:
         """Return the address that stands for a sender. The injector's is the same everywhere, so it stays."""
-        if self.keep or not sender or is_injector(np.array(sender, np.uint64)):
+        if self.keep or not sender or sender & ADDRESS_MASK == INJECTOR:
             return sender
         return FIRST + self._numbers.setdefault(sender, len(self._numbers) + 1)
 
     def recording(self, recording: Recording) -> Recording:
+        """Return the recording itself where none of its senders changes."""
+        senders = recording.packets.meta["sender"]
+        changes = {old: new for old in set(senders.tolist()) if (new := self.sender(old)) != old}
+        if not changes:
+            return recording
         meta = recording.packets.meta.copy()
-        different, which = np.unique(meta["sender"], return_inverse=True)
-        meta["sender"] = np.array([self.sender(sender) for sender in different.tolist()], np.uint64)[which]
+        for old, new in changes.items():
+            meta["sender"][senders == old] = new
         return Recording(replace(recording.packets, meta=meta), recording.row)
 
     def name(self, alias: int) -> str:

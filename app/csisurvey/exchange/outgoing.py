@@ -67,7 +67,10 @@ class Outgoing:
         """Add some of a capture's recordings, and its path, to the extras."""
         for node, feed in zip(capture.feeds, self.contents.captures[capture.id].feeds.values(), strict=True):
             if node in recordings:
-                _write_bytes(file, PREFIX + feed.blob, self.aliases.recording(recordings[node]).to_bytes())
+                labelled = self.aliases.recording(recordings[node])
+                unchanged = labelled is recordings[node]
+                data = self.project.blob(capture.feeds[node].blob) if unchanged else labelled.to_bytes()
+                _write_bytes(file, PREFIX + feed.blob, data)
         if capture.path:
             _write_bytes(file, PREFIX + self.contents.captures[capture.id].path, self.project.blob(capture.path))
 

@@ -5,11 +5,14 @@ fails or is killed leaves the one before it whole.
 """
 
 import csv
+import io
 import itertools
 import json
+import os
 import re
 import shutil
 import zipfile
+import zlib
 from contextlib import suppress
 from pathlib import Path
 
@@ -24,7 +27,7 @@ from csisurvey.exchange.outgoing import Outgoing
 from csisurvey.exchange.points_csv import TABLE
 from csisurvey.files import replacing
 from csisurvey.progress import Progress, Step
-from csisurvey.radio.logs import SUFFIX, write_log
+from csisurvey.radio.logs import SUFFIX, log_files
 from csisurvey.survey.assemble import load_path, load_recordings
 from csisurvey.survey.items import Capture
 from csisurvey.survey.recording import Recording, row_times
@@ -51,6 +54,8 @@ def write_logs(out: Outgoing, folder: Path, progress: Progress) -> list[str]:
     try:
         with replacing(folder / TABLE) as table:
             notes = _Writer(out, logs).write(table, progress)
+            if earlier:
+                _flush(logs)
     except BaseException:
         shutil.rmtree(logs, ignore_errors=True)
         if created:
@@ -79,6 +84,13 @@ def _earlier_exports(folder: Path) -> dict[Path, dict[str, int]]:
     return found
 
 
+def _flush(logs: Path) -> None:
+    """Make sure of the new files before the old ones go."""
+    for path in logs.iterdir():
+        with path.open("r+b") as file:
+            os.fsync(file.fileno())
+
+
 def _remove_ours(logs: Path, checksums: dict[str, int]) -> None:
     """Go by what is in the folder, never by the manifest's names: those may be a stranger's."""
     with suppress(OSError):
@@ -100,6 +112,7 @@ class _Writer:
         self.silent_suffix = SUFFIX["esp32" if out.hardware == {"esp32"} else "intel5300"]
         self.rows: list[list[object]] = []
         self.logs: dict[str, Log] = {}
+        self.checksums: dict[str, int | None] = {}
 
     def write(self, table: Path, progress: Progress) -> list[str]:
         out, walks, without_logs = self.out, 0, 0
@@ -118,9 +131,8 @@ class _Writer:
                     self._write_capture(capture, recordings)
             self._write_table(table)
             about = out.about(files=FILES, setups=out.setups())
-            (self.folder / "about.json").write_text(json.dumps(about, indent=1), encoding="utf-8")
-            files = {path.name: path for path in self.folder.iterdir() if path.name != EXTRAS_FILE} | {TABLE: table}
-            out.write_manifest(extras, logs=self.logs, checksums={name: file_checksum(p) for name, p in files.items()})
+            self._write_file("about.json", json.dumps(about, indent=1).encode())
+            out.write_manifest(extras, logs=self.logs, checksums=self.checksums | {TABLE: file_checksum(table)})
         progress(Step(1, "Saving"))
         absent = {"walk": walks, "dataset capture": without_logs}
         return [f"{TABLE} cannot list {counted(n, kind)}, which an import restores." for kind, n in absent.items() if n]
@@ -130,20 +142,27 @@ class _Writer:
         stem = f"{'capture' if capture.point else 'walk'}{capture.id:04d}"
         for (node, feed), name in zip(capture.feeds.items(), exported.feeds, strict=True):
             if recording := recordings.get(node):
-                path = self.folder / f"{stem}_{self.stems[name]}{SUFFIX[recording.packets.hardware]}"
-                write_log(path, out.aliases.recording(recording).packets)
+                suffix, files = SUFFIX[recording.packets.hardware], _encoded(capture, out.aliases.recording(recording))
             elif feed.state != "offline":
-                (path := self.folder / f"{stem}_{self.stems[name]}{self.silent_suffix}").touch()
+                suffix, files = self.silent_suffix, {"": b""}
             else:
                 continue
+            log = f"{stem}_{self.stems[name]}{suffix}"
+            for ending, data in files.items():
+                self._write_file(log + ending, data)
             if capture.point:
-                self.logs[path.name] = Log(capture.id, name)
+                self.logs[log] = Log(capture.id, name)
                 names = as_text(self.labels[name]), capture.role, as_text(out.floor_labels[capture.floor])
                 xy = out.contents.points[capture.point].xy
-                self.rows.append([f"{self.folder.name}/{path.name}", *xy, *names, capture.id, int(capture.simulated)])
+                self.rows.append([f"{self.folder.name}/{log}", *xy, *names, capture.id, int(capture.simulated)])
         if not capture.point:
-            path_rows = np.column_stack([row_times(recordings), load_path(out.project, capture)])
-            np.savetxt(self.folder / f"{stem}_path.csv", path_rows, "%.6f", ",", header="time_s,x,y", comments="")
+            text, rows = io.BytesIO(), np.column_stack([row_times(recordings), load_path(out.project, capture)])
+            np.savetxt(text, rows, "%.6f", ",", header="time_s,x,y", comments="")
+            self._write_file(f"{stem}_path.csv", text.getvalue())
+
+    def _write_file(self, name: str, data: bytes) -> None:
+        (self.folder / name).write_bytes(data)
+        self.checksums[name] = zlib.crc32(data)
 
     def _write_table(self, table: Path) -> None:
         heading = [
@@ -158,3 +177,10 @@ class _Writer:
         ]
         with table.open("w", encoding="utf-8", newline="") as file:
             csv.writer(file).writerows([heading, *(row[: len(heading)] for row in self.rows)])
+
+
+def _encoded(capture: Capture, recording: Recording) -> dict[str, bytes]:
+    try:
+        return log_files(recording.packets)
+    except (LookupError, ValueError) as error:
+        raise SurveyError(f"Capture {capture.id} is damaged: its headers do not fit its CSI.") from error

@@ -22,6 +22,7 @@ from csisurvey.exchange.report.backdrop import plan_pixels
 from csisurvey.exchange.report.document import Picture
 from csisurvey.site.geometry import shapes_of, wall_segments
 from csisurvey.site.layout import Floor
+from csisurvey.site.plans.transforms import corners
 from csisurvey.survey.assemble import load_path
 
 WIDTH_IN, TALLEST_IN, DPI = 6.9, 4.3, 190
@@ -60,7 +61,7 @@ class FloorMaps:
             a, b, d, e, x0, y0 = plan.to_metres
             self.to_metres = Affine2D.from_values(a, d, b, e, x0, y0)
             self.pixels = plan_pixels(plan, out.project.blob(plan.blob))
-            extent.append(self.to_metres.transform(np.array([(0, 0), (0, 1), (1, 0), (1, 1)]) * plan.size))
+            extent.append(corners(plan))
         self.corners = np.vstack([np.reshape(np.array(part, float), (-1, 2)) for part in extent])
 
     @property
