@@ -1,0 +1,1 @@
+"""The plan view, its tools, and the layers that every stage shows."""

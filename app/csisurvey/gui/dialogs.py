@@ -1,0 +1,60 @@
+"""Messages, questions and file choosers. None blocks, so capture and training go on behind them."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+
+from csisurvey.errors import SurveyError
+
+
+def _box(parent: QWidget | None, kind: QMessageBox.Icon, text: str) -> QMessageBox:
+    box = QMessageBox(kind, "CSI Survey", text, parent=parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    return box
+
+
+def warn(parent: QWidget | None, text: str) -> QMessageBox:
+    box = _box(parent, QMessageBox.Icon.Warning, text)
+    box.open()
+    return box
+
+
+def guarded(parent: QWidget, action: Callable[..., object], *args: object) -> None:
+    """Run an action, and show a SurveyError as a message."""
+    try:
+        action(*args)
+    except SurveyError as error:
+        warn(parent, str(error))
+
+
+def ask(
+    parent: QWidget, text: str, answers: Mapping[str, Callable[[], object]], refusal: str = "Cancel"
+) -> QMessageBox:
+    """Offer a button for each answer, the first being the default, and one that does nothing."""
+    box = _box(parent, QMessageBox.Icon.Question, text)
+    buttons = {box.addButton(label, QMessageBox.ButtonRole.AcceptRole): action for label, action in answers.items()}
+    box.addButton(refusal, QMessageBox.ButtonRole.RejectRole)
+    box.setDefaultButton(next(iter(buttons)))
+    box.finished.connect(lambda: guarded(parent, buttons.get(box.clickedButton(), lambda: None)))  # type: ignore[call-overload]
+    box.open()
+    return box
+
+
+def choose_file(
+    parent: QWidget, title: str, filters: str, then: Callable[[Path], object], save_as: Path | None = None
+) -> QFileDialog:
+    """Ask for a file to open or, given a suggestion `save_as`, for one to write."""
+    dialog = QFileDialog(parent, title, filter=filters)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    if save_as:
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix(save_as.suffix)
+        dialog.selectFile(str(save_as))
+    else:
+        dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
+    dialog.accepted.connect(lambda: guarded(parent, then, Path(dialog.selectedFiles()[0])))
+    dialog.open()
+    return dialog

@@ -1,0 +1,220 @@
+"""The main window: a frame that each feature hangs its actions, tools and docks on."""
+
+import importlib
+import importlib.util
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QAction, QActionGroup, QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QScrollArea, QTabWidget, QVBoxLayout, QWidget
+
+from csisurvey.errors import SurveyError
+from csisurvey.gui import jobs, preferences, style
+from csisurvey.gui.banner import Banner
+from csisurvey.gui.canvas.tool import Tool
+from csisurvey.gui.canvas.view import Canvas
+from csisurvey.gui.dialogs import guarded
+from csisurvey.gui.workspace import STAGES, Stage, Workspace
+from csisurvey.survey.project import Project
+
+FEATURES = ("commands", "canvas.base", "live", "plan", "survey", "results", "train", "guidance", "track", "handover")
+STAGE_FACES = {
+    "Plan": ("floor-plan", "Open a floor plan, set its scale and place the receivers"),
+    "Survey": ("map-marker-plus", "Capture CSI at sample points"),
+    "Train": ("school", "Train a model and see where it is wrong"),
+    "Track": ("crosshairs-gps", "Show the live position"),
+}
+SIDE_WIDTH = 380
+
+
+class MainWindow(QMainWindow):
+    """Each module in FEATURES has `install(window)`. What that returns is kept in `features`, under its name."""
+
+    def __init__(self, project: Project) -> None:
+        super().__init__()
+        style.theme_plots()
+        self.workspace = Workspace(project)
+        self.canvas = Canvas()
+        self.banner = Banner()
+        self.menus = {name: self.menuBar().addMenu(f"&{name}") for name in ("File", "Edit", "View", "Tools", "Help")}
+        self.commands: dict[str, QAction] = {}  # by their text
+        self.docks: dict[str, QDockWidget] = {}
+        self.features: dict[str, Any] = {}
+        self.close_checks: list[Callable[[], bool]] = []  # any that returns False keeps the window open
+        self._stage_actions: dict[Stage, list[QAction]] = {stage: [] for stage in STAGES}
+        self._tools: dict[Stage, dict[Tool, QAction]] = {stage: {} for stage in STAGES}
+        self._front_docks: dict[Stage, list[QDockWidget]] = {stage: [] for stage in STAGES}
+        self._hints: dict[Stage, str] = {}
+        self._drops: dict[str, Callable[[Path], object]] = {}
+        self._closed = False
+        self._lay_out()
+        for name in FEATURES:
+            spec = importlib.util.find_spec(f"csisurvey.gui.{name}")
+            module = importlib.import_module(spec.name) if spec else None
+            if module and hasattr(module, "install"):
+                self.features[name] = module.install(self)
+        self.workspace.stage_changed.connect(self._show_stage)
+        self.canvas.tool_changed.connect(self._show_tool)
+        self.canvas.escaped.connect(self.reset_tool)
+        self.resizeDocks(list(self.docks.values()), [SIDE_WIDTH] * len(self.docks), Qt.Orientation.Horizontal)
+        preferences.restore_layout(self)
+        self.workspace.set_stage("Train" if project.captures else "Survey" if project.options.simulated else "Plan")
+        self._show_stage()
+
+    def add_action(
+        self,
+        text: str,
+        slot: Callable[[], object],
+        *,
+        tip: str,
+        stage: Stage | None = None,
+        menu: str | None = None,
+        icon: str = "",
+        shortcut: str | QKeySequence.StandardKey = "",
+        checkable: bool = False,
+    ) -> QAction:
+        """Add a command to a stage's toolbar, to a menu, or to both. Without a menu, its key works only in its stage."""
+        action = self.commands[text] = QAction(text, self, checkable=checkable)
+        if icon:
+            action.setIcon(style.icon(icon))
+        action.setShortcut(QKeySequence(shortcut))
+        keys = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+        action.setToolTip(f"{tip} ({keys})" if keys else tip)
+        action.setStatusTip(tip)
+        action.triggered.connect(lambda: guarded(self, slot))
+        if menu:
+            self.menus[menu].addAction(action)
+        if stage:
+            self._stage_actions[stage].append(action)
+        return action
+
+    def add_tool(self, stage: Stage, text: str, tool: Tool, *, tip: str, icon: str, shortcut: str = "") -> QAction:
+        """Add a button that picks a tool. A stage starts with its first tool, and Escape goes back to it."""
+
+        def pick() -> None:
+            self.canvas.set_tool(tool)
+            self.canvas.setFocus()
+            self._show_tool()
+
+        action = self.add_action(text, pick, tip=tip, stage=stage, icon=icon, shortcut=shortcut, checkable=True)
+        self._tools[stage][tool] = action
+        return action
+
+    def add_widget(self, stage: Stage, widget: QWidget) -> QAction:
+        """Add a widget to a stage's toolbar, which has little room: larger controls belong in a dock."""
+        action = self.toolbar.addWidget(widget)
+        self.toolbar.removeAction(action)
+        self._stage_actions[stage].append(action)
+        return action
+
+    def add_dock(self, title: str, widget: QWidget, front_in: Iterable[Stage] = ()) -> QDockWidget:
+        """Add a tab to the side panel. It scrolls where the screen is small, and comes forward in the given stages."""
+        dock = QDockWidget(title, self)
+        dock.setObjectName(title)
+        scroller = QScrollArea(widgetResizable=True)
+        scroller.setFrameShape(QScrollArea.Shape.NoFrame)
+        scroller.setWidget(widget)
+        dock.setWidget(scroller)
+        self.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, dock)
+        if self.docks:
+            self.tabifyDockWidget(next(reversed(self.docks.values())), dock)
+        self.docks[title] = dock
+        self.menus["View"].addAction(dock.toggleViewAction())
+        for stage in front_in:
+            self._front_docks[stage].append(dock)
+        return dock
+
+    def show_dock(self, title: str) -> None:
+        self.docks[title].show()
+        self.docks[title].raise_()
+
+    def accept_drops(self, suffixes: Iterable[str], handler: Callable[[Path], object]) -> None:
+        self._drops |= dict.fromkeys(suffixes, handler)
+
+    def set_hint(self, stage: Stage, text: str) -> None:
+        """Say what to do next in a stage. The current tool's hint, if it has one, comes first."""
+        self._hints[stage] = text
+        self._show_tool()
+
+    def reset_tool(self) -> None:
+        self.canvas.set_tool(next(iter(self._tools[self.workspace.stage]), None) or Tool())
+        self._show_tool()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        guarded(self, self._open_dropped, Path(event.mimeData().urls()[0].toLocalFile()))
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if self._closed:
+            return
+        if not all(check() for check in self.close_checks):
+            event.ignore()
+            return
+        self._closed = True
+        preferences.save_layout(self)
+        jobs.cancel_all()
+        self.canvas.set_tool(Tool())
+        self.workspace.close()
+
+    def _open_dropped(self, path: Path) -> None:
+        if path.suffix.lower() not in self._drops:
+            raise SurveyError(f"{path.name} is not a kind of file that opens here: {', '.join(self._drops)}.")
+        self._drops[path.suffix.lower()](path)
+
+    def _lay_out(self) -> None:
+        self.setAcceptDrops(True)
+        self.resize(1340, 720)
+        self.setTabPosition(Qt.DockWidgetArea.AllDockWidgetAreas, QTabWidget.TabPosition.North)
+        centre = QWidget()
+        column = QVBoxLayout(centre, spacing=0)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.addWidget(self.banner)
+        column.addWidget(self.canvas, 1)
+        self.setCentralWidget(centre)
+        self.toolbar = self.addToolBar("Stages")
+        self.toolbar.setObjectName("Stages")
+        self.toolbar.setMovable(False)
+        self.toolbar.toggleViewAction().setVisible(False)
+        self.toolbar.setIconSize(QSize(26, 26))
+        self.toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
+        group = QActionGroup(self)
+        for number, stage in enumerate(STAGES, 1):
+            icon, tip = STAGE_FACES[stage]
+            action = self.add_action(
+                stage,
+                lambda stage=stage: self.workspace.set_stage(stage),  # type: ignore[misc]
+                tip=tip,
+                icon=icon,
+                shortcut=f"Ctrl+{number}",
+                checkable=True,
+            )
+            self.toolbar.addAction(group.addAction(action))
+            self.toolbar.widgetForAction(action).setObjectName("stage")
+        self._stage_group = group
+        self.toolbar.setStyleSheet(
+            "#stage { min-width: 62px; font-weight: bold; border: none; border-bottom: 3px solid transparent; }"
+            f"#stage:checked {{ border-bottom-color: {style.BLUE}; background: rgba(0, 114, 178, 40); }}"
+        )
+        self._fixed_actions = [*group.actions(), self.toolbar.addSeparator()]
+
+    def _show_stage(self) -> None:
+        stage = self.workspace.stage
+        self._stage_group.actions()[STAGES.index(stage)].setChecked(True)
+        for action in self.toolbar.actions()[len(self._fixed_actions) :]:
+            self.toolbar.removeAction(action)
+        self.toolbar.addActions(self._stage_actions[stage])
+        for dock in self._front_docks[stage]:
+            self.show_dock(dock.objectName())
+        self.reset_tool()
+        self.canvas.setFocus()
+
+    def _show_tool(self) -> None:
+        for tools in self._tools.values():
+            for tool, action in tools.items():
+                action.setChecked(tool is self.canvas.tool)
+        self.banner.set_hint(self.canvas.tool.hint or self._hints.get(self.workspace.stage, ""))

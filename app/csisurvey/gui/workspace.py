@@ -1,0 +1,83 @@
+"""What one window is working on. Features change this, and redraw when it signals."""
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Literal, get_args
+
+from PySide6.QtCore import QObject, Signal
+
+from csisurvey.capture.hub import Hub
+from csisurvey.site.layout import Item
+from csisurvey.survey.project import Project
+
+if TYPE_CHECKING:
+    from csisurvey.capture.simulator import Simulator
+
+Stage = Literal["Plan", "Survey", "Train", "Track"]
+STAGES: tuple[Stage, ...] = get_args(Stage)
+
+
+class Workspace(QObject):
+    """The project never changes: opening another makes a new window."""
+
+    changed = Signal(object)  # frozenset of the kinds of item that an edit, undo or redo touched
+    floor_changed = Signal()
+    stage_changed = Signal()
+    selection_changed = Signal()
+    simulator_changed = Signal()
+    captured = Signal(object)  # a Capture that the surveyor has just finished, already on disk
+    capture_wanted = Signal(int)  # asks the Survey stage for another visit to this point
+    closing = Signal()  # stop threads and timers now: the hub and the project close next
+    _edited = Signal(object)
+
+    def __init__(self, project: Project) -> None:
+        super().__init__()
+        self.project = project
+        self.hub = Hub()
+        self.floor = next(iter(project.floors))
+        self.stage: Stage = "Plan"
+        self.selection: tuple[int, ...] = ()  # ids of points
+        self.simulator: Simulator | None = None
+        self._edited.connect(self._follow_edit)  # queued when another thread edits
+        project.listeners.append(self._edited.emit)
+
+    def watch(self, kinds: Iterable[type[Item]], redraw: Callable[[], object]) -> None:
+        """Call `redraw` now, and whenever items of these kinds change or another floor is shown."""
+        watched = frozenset(kinds)
+        self.changed.connect(lambda touched: redraw() if touched & watched else None)
+        self.floor_changed.connect(redraw)
+        redraw()
+
+    def set_floor(self, floor: int) -> None:
+        if floor != self.floor and floor in self.project.floors:
+            self.floor = floor
+            self.floor_changed.emit()
+
+    def set_stage(self, stage: Stage) -> None:
+        if stage != self.stage:
+            self.stage = stage
+            self.stage_changed.emit()
+
+    def select(self, points: Iterable[int]) -> None:
+        selection = tuple(number for number in dict.fromkeys(points) if number in self.project.points)
+        if selection != self.selection:
+            self.selection = selection
+            self.selection_changed.emit()
+
+    def set_simulator(self, simulator: "Simulator | None") -> None:
+        self.simulator = simulator
+        self.simulator_changed.emit()
+
+    def close(self) -> None:
+        self.closing.emit()
+        self.project.listeners.clear()
+        self.hub.close()
+        self.project.close()
+
+    def _follow_edit(self, kinds: frozenset[type[Item]]) -> None:
+        selection = self.selection
+        self.selection = tuple(number for number in selection if number in self.project.points)
+        if self.floor not in self.project.floors:
+            self.set_floor(next(iter(self.project.floors)))
+        self.changed.emit(kinds)
+        if selection != self.selection:
+            self.selection_changed.emit()

@@ -1,0 +1,88 @@
+"""Use the window as a person does: with the mouse and the keys."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeySequence
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QAbstractButton, QDialog, QFileDialog, QLineEdit, QMessageBox
+
+LEFT, NONE = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+
+
+class Driver:
+    def __init__(self, qtbot, window):
+        self.qtbot, self.window = qtbot, window
+        self.workspace, self.project, self.canvas = window.workspace, window.workspace.project, window.canvas
+
+    def wait(self, condition, seconds=60):
+        self.qtbot.waitUntil(lambda: bool(condition()), timeout=seconds * 1000)
+
+    def press(self, text, within=None):
+        """Click the visible button, on the toolbar or anywhere else, that has this text."""
+
+        def buttons():
+            found = (within or self.window).findChildren(QAbstractButton)
+            return [b for b in found if b.isVisible() and b.isEnabled() and label(b) == label(text)]
+
+        self.wait(buttons, 10)
+        QTest.mouseClick(buttons()[0], LEFT)
+
+    def menu(self, name, text):
+        menu = self.window.menus[name]
+        action = next(action for action in menu.actions() if label(action) == label(text))
+        assert action.isEnabled(), text
+        menu.popup(self.window.mapToGlobal(self.window.rect().topLeft()))
+        QTest.mouseClick(menu, LEFT, pos=menu.actionGeometry(action).center())
+
+    def keys(self, sequence):
+        with self.qtbot.waitActive(self.window):
+            self.window.activateWindow()
+        combination = QKeySequence(sequence)[0]
+        QTest.keyClick(self.window.focusWidget() or self.canvas, combination.key(), combination.keyboardModifiers())
+
+    def click(self, x, y, button=LEFT, modifiers=NONE):
+        """Click the plan, in metres."""
+        QTest.mouseClick(self.canvas.viewport(), button, modifiers, self._pixel(x, y))
+
+    def double_click(self, x, y):
+        self.click(x, y)
+        QTest.mouseDClick(self.canvas.viewport(), LEFT, pos=self._pixel(x, y))
+
+    def hover(self, x, y):
+        QTest.mouseMove(self.window.windowHandle(), self.canvas.viewport().mapTo(self.window, self._pixel(x, y)))
+
+    def drag(self, start, end, modifiers=NONE):
+        viewport, start, end = self.canvas.viewport(), self._pixel(*start), self._pixel(*end)
+        QTest.mousePress(viewport, LEFT, modifiers, start)
+        for pixel in ((start + end) / 2, end):
+            QTest.mouseMove(viewport, pixel)
+        QTest.mouseRelease(viewport, LEFT, modifiers, end)
+
+    def dialog(self, kind=QDialog):
+        """Wait for a dialog to open."""
+        self.wait(lambda: self._dialogs(kind))
+        return self._dialogs(kind)[-1]
+
+    def choose_file(self, path):
+        box = self.dialog(QFileDialog).findChild(QLineEdit, "fileNameEdit")
+        box.setText(str(path))
+        QTest.keyClick(box, Qt.Key.Key_Return)
+
+    def message(self):
+        """Wait for a message, close it, and return its text."""
+        box = self.dialog(QMessageBox)
+        text = box.text()
+        box.close()
+        return text
+
+    def _dialogs(self, kind):
+        return [dialog for dialog in self.window.findChildren(kind) if dialog.isVisible()]
+
+    def _pixel(self, x, y):
+        self.qtbot.wait(1)  # let a pending change of view be laid out
+        pixel = self.canvas.to_pixel((x, y))
+        assert self.canvas.viewport().rect().contains(pixel), f"({x}, {y}) is off screen"
+        return pixel
+
+
+def label(thing):
+    return (thing if isinstance(thing, str) else thing.text()).replace("&", "").rstrip("…")
