@@ -6,7 +6,7 @@ from csisurvey.errors import SurveyError
 
 FOOT_M, INCH_M = 0.3048, 0.0254
 FARTHEST_M = 1e7
-_UNITS = {
+UNITS = {
     **dict.fromkeys(("m", "metre", "metres", "meter", "meters"), 1.0),
     **dict.fromkeys(("cm", "centimetres", "centimeters"), 0.01),
     **dict.fromkeys(("mm", "millimetres", "millimeters"), 0.001),
@@ -26,8 +26,8 @@ def parse_length(text: str) -> float:
     if not found:
         raise unreadable
     sign, number, unit, inches, inch_unit = found.groups()
-    factor = _UNITS.get(unit or "m")
-    if factor is None or (inches and (factor != FOOT_M or _UNITS.get(inch_unit or "in") != INCH_M)):
+    factor = UNITS.get(unit or "m")
+    if factor is None or (inches and (factor != FOOT_M or UNITS.get(inch_unit or "in") != INCH_M)):
         raise unreadable
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}" if factor > 0.1 else r"[1-9]\d{0,2}[.,]\d{3}", number):
         whole, part = re.split("[.,]", number)
