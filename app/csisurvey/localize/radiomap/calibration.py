@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
+from csisurvey.localize.features import known_mean
 from csisurvey.localize.grid import Grid
 from csisurvey.localize.posterior import normalise, summarise
 from csisurvey.localize.radiomap.coarse import Coarse
@@ -17,14 +18,18 @@ TEMPERATURES = np.geomspace(1, 16, 9)
 USUAL_TEMPERATURE, TEMPERATURE_SPREAD = 1.5, 0.7  # a log-normal prior, which decides on a small survey
 MOST_WINDOWS = 2000
 LEAST_SPOTS = 3
+LEAST_RADIUS_SCALE = 0.7  # a few lucky spots must not shrink it further
 OUTLIERS = 0.01  # so that one misplaced click cannot set the temperature
 DEEPEST_NATS = 50
+SPREADS = 3  # of held-out departures, beyond which one is a change
+LEAST_GAIN_DB, UNKNOWN_GAIN_DB = 3, 10
 
 
 @dataclass(frozen=True)
 class Calibration:
     temperature: np.ndarray  # [1] divides the log-likelihood, whose features are less independent than it assumes
     radius_scale: np.ndarray  # [1] what the tempered posterior's 90% radius still has to be multiplied by
+    limits: np.ndarray  # [link, 2] how far `Coarse.departures` go while nothing has changed
     true_xy: np.ndarray  # [window, 2] of each held-out window
     true_floor: np.ndarray
     xy: np.ndarray  # [window, 2] where it was placed
@@ -42,27 +47,39 @@ def calibrate(
     fold = (np.argsort(KDTree(spots, leafsize=1).indices) % folds)[samples.spot]
     asked = np.sort(np.argsort(samples.turns(), kind="stable")[: max(MOST_WINDOWS, len(spots))])
     held = samples[asked]
-    log = np.zeros((len(asked), len(grid)), np.float32)
+    truth, log = grid.nearest(held.xy, held.floor), np.zeros((len(asked), len(grid)), np.float32)
+    departures = np.full((*held.known.shape, 2), np.nan)
     for n in range(folds if len(spots) >= LEAST_SPOTS else 0):
         progress(Step(n / folds, "Testing on held-out points"))
-        out = fold[asked] == n
-        log[out] = refit(samples[fold != n]).log_likelihood(held.features[out], held.known[out])
+        out, coarse = fold[asked] == n, refit(samples[fold != n])
+        log[out] = coarse.log_likelihood(held.features[out], held.known[out])
+        departures[out] = coarse.departures(held.features[out], truth[out])
+    departures[np.isnan(held.features[..., 0])] = np.nan
     log -= log.max(axis=1, keepdims=True)
-
-    # Each window counts alike, so a capture cut short counts for less, but there is only one trial's worth a spot.
-    truth, weight = grid.nearest(held.xy, held.floor), np.full(len(log), len(spots) / len(log))
-    merit = -0.5 * (np.log(TEMPERATURES / USUAL_TEMPERATURE) / TEMPERATURE_SPREAD) ** 2
-    for n, temperature in enumerate(TEMPERATURES):
-        weights = np.exp(np.maximum(log / float(temperature), -DEEPEST_NATS))
-        chance = weights[np.arange(len(log)), truth] / weights.sum(axis=1)
-        merit[n] += weight @ np.log(chance + OUTLIERS / len(grid))
-    temperature = float(TEMPERATURES[merit.argmax()])
+    temperature = _temperature(log, truth, len(spots))
 
     fixes = summarise(grid, normalise(np.maximum(log / temperature, -DEEPEST_NATS)))
     needed = np.linalg.norm(fixes.xy - held.xy, axis=1) / fixes.radius90
     # One more spot than was seen has to be covered, as in conformal prediction.
-    share = min(0.9 * (1 + 1 / len(spots)), 1)
-    scale = np.quantile(needed, share, weights=weight, method="inverted_cdf")
-    return Calibration(
-        np.array([temperature]), np.array([scale]), held.xy, held.floor, fixes.xy, fixes.floor, fixes.radius90 * scale
-    )
+    scale = np.quantile(needed, min(0.9 * (1 + 1 / len(spots)), 1), keepdims=True).clip(min=LEAST_RADIUS_SCALE)
+    placed = fixes.xy, fixes.floor, fixes.radius90 * scale
+    return Calibration(np.array([temperature]), scale, _limits(departures), held.xy, held.floor, *placed)
+
+
+def _temperature(log: np.ndarray, truth: np.ndarray, spots: int) -> float:
+    """Return the temperature that makes the true cells [window] likeliest. A spot's windows count as one trial."""
+    merit = -0.5 * (np.log(TEMPERATURES / USUAL_TEMPERATURE) / TEMPERATURE_SPREAD) ** 2
+    for n, temperature in enumerate(TEMPERATURES.tolist()):
+        weights = np.exp(np.maximum(log / temperature, -DEEPEST_NATS))
+        chance = weights[np.arange(len(log)), truth] / weights.sum(axis=1)
+        merit[n] += spots * np.log(chance + OUTLIERS / log.shape[1]).mean()
+    return float(TEMPERATURES[merit.argmax()])
+
+
+def _limits(departures: np.ndarray) -> np.ndarray:
+    gain, misfit = np.moveaxis(departures, -1, 0)
+    usual = known_mean(misfit, 0)
+    # Mean absolute deviations, scaled to a normal spread: a few points behind a wall should not widen the limits.
+    gain_spread, misfit_spread = (np.sqrt(np.pi / 2) * known_mean(np.abs(part), 0) for part in (gain, misfit - usual))
+    gain_limit = np.nan_to_num(np.maximum(SPREADS * gain_spread, LEAST_GAIN_DB), nan=UNKNOWN_GAIN_DB)
+    return np.c_[gain_limit, np.where(np.isnan(usual), np.inf, usual + SPREADS * misfit_spread)]

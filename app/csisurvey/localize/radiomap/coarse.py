@@ -23,6 +23,7 @@ LEAST_LEVEL_SPREAD_DB = 0.5
 class Coarse:
     """Features are centred and whitened link by link, so that what a map leaves unexplained has unit variance."""
 
+    powers: np.ndarray  # [1] how many features, counted from the first, follow the path loss
     silent: np.ndarray  # [link, feature] the signature that stands for hearing nothing
     centre: np.ndarray  # [link, feature]
     whitener: np.ndarray  # [link, feature, feature]; zero for a link that the survey says nothing about
@@ -32,10 +33,7 @@ class Coarse:
 
     @staticmethod
     def fit(samples: Samples, powers: int, nodes: np.ndarray, cells: np.ndarray) -> Coarse:
-        """Map the samples onto places `cells` [cell, 3]. `nodes` [link, 3] is NaN where a node is not placed.
-
-        The first `powers` features follow the path loss.
-        """
+        """Map the samples onto places `cells` [cell, 3]. `nodes` [link, 3] is NaN where a node is not placed."""
         _, links, count = samples.features.shape
         centre = np.nan_to_num(known_mean(samples.features, 0))
         silent = centre.copy()  # an average shape, with powers just below the weakest that was heard
@@ -53,7 +51,7 @@ class Coarse:
             whitener[group], mapped[group], found, doubt[group] = _map(part, values, powers, nodes[group], cells)
             for link, rows in zip(group, np.split(found, np.cumsum(mapped[group].sum(axis=1))[:-1]), strict=True):
                 maps[link] = rows
-        return Coarse(silent, centre, whitener, mapped, np.concatenate(maps), doubt)
+        return Coarse(np.array([powers]), silent, centre, whitener, mapped, np.concatenate(maps), doubt)
 
     def log_likelihood(self, features: np.ndarray, known: np.ndarray) -> np.ndarray:
         """Return [window, cell] for signatures [window, link, feature], from the links that are `known`."""
@@ -71,6 +69,18 @@ class Coarse:
             surprise -= offset
             np.add(total, surprise, out=total, where=known[:, link, None])
         return total
+
+    def departures(self, features: np.ndarray, cells: np.ndarray) -> np.ndarray:
+        """Compare signatures with the maps at their known cells [window], giving [window, link, 2].
+
+        First comes the gain in dB that best explains the difference, then the log of the mean square that it leaves.
+        Both are NaN for a link that has no map.
+        """
+        residual = _whiten(_centred(features, self.centre, self.silent), self.whitener)
+        residual[:, self.mapped] -= self.maps[:, cells].T
+        decibel = self.whitener[:, : int(self.powers[0])].sum(axis=1)
+        gain = (residual * decibel).sum(axis=-1) / np.where(self.mapped[:, 0], np.square(decibel).sum(axis=-1), np.nan)
+        return np.stack([gain, np.log(np.square(residual - gain[..., None] * decibel).mean(axis=-1) + 1e-3)], axis=-1)
 
     @cached_property
     def _links(self) -> dict[int, tuple[np.ndarray, ...]]:
@@ -96,12 +106,12 @@ def _map(
     part: Samples, values: np.ndarray, powers: int, nodes: np.ndarray, cells: np.ndarray
 ) -> tuple[np.ndarray, ...]:
     """Return the whitener, which features are mapped, their maps and the doubt, for links known at every spot."""
-    field, average = Field(places(*part.spots())), averager(part.spot)
+    field, average = Field(places(*part.spots())), averager(part.spot).astype(np.float32)
     spots, (_, links, count) = len(field.spots), values.shape
     known = part.known[..., None]
-    presence = average @ part.known.astype(float)
+    presence = average @ part.known.astype(np.float32)
     means = (average @ (values * known).reshape(len(values), -1)).reshape(spots, links, count) / presence[..., None]
-    weight = known * (1 / (np.bincount(part.spot)[:, None] * presence * spots))[part.spot, :, None]
+    weight = known * (1 / (np.bincount(part.spot)[:, None] * presence * spots))[part.spot, :, None].astype(np.float32)
     trend = path_loss(field, means[..., 0], nodes, np.r_[field.spots, cells])
     is_power = np.arange(count) < powers
     rest = means - trend[:spots, :, None] * is_power
@@ -141,4 +151,4 @@ def _whitener(residuals: np.ndarray, weight: np.ndarray, powers: int) -> np.ndar
     spread = np.maximum(np.sqrt(np.einsum("lkk->lk", covariance)), least)[..., None]
     correlation = covariance / spread / spread.swapaxes(1, 2)
     values, vectors = np.linalg.eigh((1 - SHRINKAGE) * correlation + SHRINKAGE * np.eye(count))
-    return (vectors / np.sqrt(values)[:, None]) @ vectors.swapaxes(1, 2) / spread
+    return ((vectors / np.sqrt(values)[:, None]) @ vectors.swapaxes(1, 2) / spread).astype(np.float32)

@@ -1,7 +1,7 @@
 """Gaussian processes over position, for many features at once.
 
-The kernel is exponential, as shadowing is, and floors are independent. Each feature averages over a small grid of
-lengths and noise ratios, weighted by marginal likelihood. One eigendecomposition a length serves them all.
+The kernel is exponential, as shadowing is, and floors are independent. Each feature averages over a short and a long
+length and several noise ratios, weighted by marginal likelihood. One eigendecomposition a length serves them all.
 """
 
 from __future__ import annotations
@@ -16,11 +16,11 @@ from scipy.spatial.distance import cdist
 from csisurvey.localize.posterior import normalise
 from csisurvey.site.geometry import spacing
 
-LENGTHS = 2
-NOISES = np.geomspace(0.01, 30, 7)  # noise variance over signal variance; the last is a feature that is all noise
+NOISES = np.geomspace(0.01, 30, 7, dtype=np.float32)  # over the signal's variance; the last stands for all noise
 NOISE_PRIOR = np.r_[np.ones(len(NOISES) - 1), 3]
 FLOOR_APART_M = 1e7
 CHUNK_VALUES = 2_000_000
+NEGLIGIBLE = 1e-3  # a chance too small to be worth its matrix product
 TINY = 1e-9
 
 
@@ -56,46 +56,47 @@ class Field:
 
     def __init__(self, spots: np.ndarray) -> None:
         self.spots = spots
-        distance = cdist(spots, spots)
-        self.spacing = spacing(spots[:, :2])
-        self.extent = max(distance[distance < FLOOR_APART_M].max(), self.spacing)
-        lengths = np.geomspace(2 * self.spacing, 2 * self.extent, LENGTHS)
-        self.bases = [_basis(distance, length) for length in lengths]
+        distance = cdist(spots, spots).astype(np.float32)
+        gap = spacing(spots[:, :2])
+        extent = max(distance[distance < FLOOR_APART_M / 2].max(), gap)
+        self.bases = [_basis(distance, length) for length in (2 * gap, 2 * extent)]
 
     def fit(self, values: np.ndarray) -> Fit:
         """Smooth `values` [spot, feature]."""
+        values = values.astype(np.float32)
         rotated = [basis.vectors.T @ values for basis in self.bases]
         evidence = np.array([log_evidence(b, (1 / b.values) @ z**2) for b, z in zip(self.bases, rotated, strict=True)])
         chances = weigh(evidence + np.log(NOISE_PRIOR)[:, None])
-        level, weights, residuals = values.mean(axis=0), [], np.zeros(values.shape)
+        level, weights, residuals = values.mean(axis=0), [], np.zeros_like(values)
         for basis, z, chance in zip(self.bases, rotated, chances, strict=True):
             precisions = np.square(basis.vectors) @ (1 / basis.values).T
-            solved = np.zeros(values.shape)
+            solved = np.zeros_like(values)
             for eigenvalues, precision, weight in zip(basis.values, precisions.T, chance, strict=True):
-                part = basis.vectors @ (z * weight / eigenvalues[:, None])
-                solved += part
-                residuals += part / precision[:, None]
+                used = weight > NEGLIGIBLE
+                part = basis.vectors @ (z[:, used] * weight[used].astype(np.float32) / eigenvalues[:, None])
+                solved[:, used] += part
+                residuals[:, used] += part / precision[:, None]
             level = level - basis.row_means @ solved
             weights.append(solved / basis.scale)
         return Fit(level, np.array(weights), values - residuals, chances)
 
     def predict(self, fit: Fit, features: np.ndarray, where: np.ndarray) -> np.ndarray:
         """Return some features' expected values at places [place, 3], as [feature, place]."""
-        weights = fit.weights[..., features].astype(np.float32)
+        weights = fit.weights[..., features]
         parts = []
         for distance in self._distances(where):
             parts.append(sum(kernel(distance, b.length) @ w for b, w in zip(self.bases, weights, strict=True)))
-        return (np.concatenate(parts) + fit.level[features].astype(np.float32)).T
+        return (np.concatenate(parts) + fit.level[features]).T
 
     def doubt(self, length: int, noise: int, where: np.ndarray) -> np.ndarray:
         """Return the variance of a prediction at each place, over that at a typical spot which is left out."""
         basis = self.bases[length]
-        whitener = (basis.vectors / np.sqrt(basis.values[noise])).astype(np.float32)
+        whitener = basis.vectors / np.sqrt(basis.values[noise])
         prior = 1 / basis.scale + basis.row_means.mean() + NOISES[noise] * (1 + 1 / len(self.spots))
         parts = []
         for distance in self._distances(where):
-            near = kernel(distance, basis.length) / np.float32(basis.scale)
-            explained = np.square((near - basis.row_means.astype(np.float32)) @ whitener).sum(axis=1)
+            near = kernel(distance, basis.length) / basis.scale
+            explained = np.square((near - basis.row_means) @ whitener).sum(axis=1)
             parts.append(prior - 2 * near.mean(axis=1) - explained)
         return np.concatenate(parts) / np.mean(1 / np.square(whitener).sum(axis=1))
 

@@ -92,6 +92,13 @@ class RadioMap(Model):
         held = self._calibration
         return held.true_xy, held.true_floor, Fixes(held.xy, held.floor, held.radius90)
 
+    def departures(self, windows: Windows, xy: np.ndarray, floor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return `Coarse.departures` for windows at known places, NaN where a link was offline, and their limits."""
+        reading = Reading(windows.csi)
+        found = self._coarse.departures(reading.signature(self.state["folds"]), self.grid.nearest(xy, floor))
+        found[~(windows.online | reading.heard)] = np.nan
+        return found, self._calibration.limits
+
     @cached_property
     def grid(self) -> Grid:
         return Grid.from_state(self.state)

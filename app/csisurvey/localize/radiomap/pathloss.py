@@ -53,7 +53,8 @@ def _gains(xy: np.ndarray, sources: np.ndarray) -> np.ndarray:
 def _slopes(field: Field, gains: np.ndarray, levels: np.ndarray, log_prior: np.ndarray) -> np.ndarray:
     """Return each source's exponent times its posterior chance, [source, link], by generalised least squares."""
     basis = field.bases[-1]
-    g, y, precision = basis.vectors.T @ gains, basis.vectors.T @ levels, 1 / basis.values
+    g, y = ((basis.vectors.T @ values).astype(float) for values in (gains, levels))
+    precision = 1 / basis.values
     gg = (precision @ g**2)[:, :, None] + TINY
     gy = g.T @ (precision[:, :, None] * y)
     yy = (precision @ y**2)[:, None]

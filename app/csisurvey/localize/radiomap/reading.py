@@ -61,7 +61,7 @@ class Reading:
         return features
 
     def fingerprint(self) -> np.ndarray:
-        """Return [window, link, term]: cosine terms of each antenna's spectrum in dB; NaN where a link heard nothing."""
+        """Return [window, link, term]: cosine terms of each antenna's spectrum in dB; NaN where not heard."""
         decibels = self._level[..., None] + 10 * np.log10(self._spectrum + SOFT_FLOOR)
         terms = decibels @ _cosines(decibels.shape[-1])
         return terms.reshape(*self.heard.shape, -1).astype(np.float32)

@@ -41,6 +41,14 @@ def squares(xy: np.ndarray, floor: np.ndarray, side: np.ndarray | float) -> np.n
     return np.unique(np.c_[floor, sides, np.rint(xy / sides)], axis=0, return_inverse=True)[1].ravel()
 
 
+def pooled(xy: np.ndarray, floor: np.ndarray, side: np.ndarray | float) -> np.ndarray:
+    """Number positions as `squares` does, in larger squares if there would be more than MOST_SPOTS."""
+    spot, larger = squares(xy, floor, side), STRETCH_M
+    while spot.max() >= MOST_SPOTS:
+        spot, larger = squares(xy, floor, larger), larger * 1.25
+    return spot
+
+
 def averager(group: np.ndarray) -> csr_array:
     """Return the matrix, [group, member], that averages each group's members."""
     return csr_array((1 / np.bincount(group)[group], (group, np.arange(len(group)))))
@@ -60,11 +68,8 @@ class Samples:
     def of(features: np.ndarray, data: Dataset, rows: np.ndarray) -> Samples:
         xy, floor = data.xy[rows].mean(axis=1, dtype=float), data.floor[rows[:, 0]]
         side = np.where(data.walking()[rows[:, 0]], STRETCH_M, SAME_SPOT_M)
-        spot, least = squares(xy, floor, side), STRETCH_M
-        while spot.max() >= MOST_SPOTS:
-            spot, least = squares(xy, floor, least), least * 1.25
         known = data.online[rows].any(axis=1) | ~np.isnan(features[..., 0])
-        return Samples(features, known, xy, floor, spot)
+        return Samples(features, known, xy, floor, pooled(xy, floor, side))
 
     def __getitem__(self, index: np.ndarray) -> Samples:
         spot = np.unique(self.spot[index], return_inverse=True)[1]

@@ -1,0 +1,109 @@
+"""Whether an old survey still holds: one new visit to a surveyed point, set against the radio map of the rest."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from csisurvey.errors import SurveyError
+from csisurvey.localize.features import known_mean, silent_links
+from csisurvey.localize.radiomap.model import RadioMap
+from csisurvey.localize.radiomap.samples import sample_rows
+from csisurvey.localize.radiomap.settings import Settings
+from csisurvey.progress import Progress, silent
+from csisurvey.site.layout import Site
+from csisurvey.survey.dataset import Dataset
+
+State = Literal["steady", "weaker", "stronger", "changed", "silent", "unchecked"]
+SHARED_BY = 3  # receivers that must move together before the carried device is blamed
+SHARED_GAIN_DB = 4
+FAR_OFF = 2  # times its radius90, for a fix to be more than bad luck
+
+
+class Finding(NamedTuple):
+    """One fixed node. It is `changed` where its signal has another shape, and `unchecked` where it was offline."""
+
+    node: str
+    state: State
+    gain_db: float  # its level over the map's; NaN where unchecked
+    limit_db: float  # how far that goes at this site while nothing has changed
+
+    @property
+    def drifted(self) -> bool:
+        return self.state not in ("steady", "unchecked")
+
+
+@dataclass(frozen=True)
+class Check:
+    findings: tuple[Finding, ...]
+    error_m: float  # of the old survey's fixes for the new visit, in the median
+    usual_m: float  # what nine in ten of its held-out points stay under
+    shared_db: float  # the change of level that the nodes have in common; 0 unless it stands out
+
+    @property
+    def drifted(self) -> list[str]:
+        return [finding.node for finding in self.findings if finding.drifted]
+
+    @property
+    def holds(self) -> bool:
+        return not (self.drifted or self.shared_db or self.error_m > FAR_OFF * self.usual_m)
+
+    @property
+    def headline(self) -> str:
+        if self.holds:
+            return "The survey still holds here."
+        if self.shared_db:
+            way = "stronger" if self.shared_db > 0 else "weaker"
+            return (
+                f"Every link is about {abs(self.shared_db):.0f} dB {way}. Has the carried device or its power changed?"
+            )
+        if self.drifted:
+            return f"{', '.join(self.drifted)} {'has' if len(self.drifted) == 1 else 'have'} drifted."
+        return "The survey places this visit far from its point. Are you standing on it?"
+
+
+def check(survey: Dataset, visit: Dataset, site: Site, progress: Progress = silent) -> Check:
+    """Judge `visit`, which has the survey's links and is no part of it."""
+    if not np.isin(visit.floor, survey.floor).all():
+        raise SurveyError("This floor has no other training captures to check against.")
+    if not len(visit):
+        raise SurveyError("The new visit has no packets like the survey's. Have the channel or transmitter changed?")
+    model = RadioMap(Settings())
+    model.fit(survey, site, 0, progress)
+    rows = sample_rows(visit)
+    windows, xy, floor = visit.windows(rows), visit.xy[rows[:, -1]], visit.floor[rows[:, -1]]
+    departures, limits = model.departures(windows, xy, floor)
+    departures, quiet = known_mean(departures, 0), silent_links(windows).all(axis=0)
+
+    nodes = np.array([link.node for link in survey.links])
+    findings = tuple(
+        _finding(
+            node, *(known_mean(part[nodes == node], 0) for part in (departures, limits)), quiet[nodes == node].all()
+        )
+        for node in dict.fromkeys(nodes.tolist())
+    )
+    fixes = model.locate(windows)
+    error = np.where(fixes.floor == floor, np.linalg.norm(fixes.xy - xy, axis=1), np.inf)
+    true_xy, _, held_out = model.leave_one_out()
+    usual = np.percentile(np.linalg.norm(held_out.xy - true_xy, axis=1), 90)
+    return Check(findings, float(np.median(error)), float(usual), _shared_gain(findings))
+
+
+def _finding(node: str, departure: np.ndarray, limit: np.ndarray, quiet: bool) -> Finding:
+    (gain, misfit), (gain_limit, misfit_limit) = departure.tolist(), limit.tolist()
+    state: State = "steady"
+    if np.isnan(gain):
+        state = "unchecked"
+    elif abs(gain) > gain_limit:
+        state = "silent" if quiet else "stronger" if gain > 0 else "weaker"
+    elif misfit > misfit_limit and not quiet:
+        state = "changed"
+    return Finding(node, state, gain, gain_limit)
+
+
+def _shared_gain(findings: tuple[Finding, ...]) -> float:
+    gains = np.array([finding.gain_db for finding in findings if finding.state not in ("unchecked", "silent")])
+    if len(gains) < SHARED_BY or abs(np.sign(gains).sum()) < len(gains):
+        return 0.0
+    usual = float(np.median(gains))
+    return usual if abs(usual) > SHARED_GAIN_DB else 0.0

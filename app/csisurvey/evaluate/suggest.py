@@ -1,0 +1,75 @@
+"""Where to survey next: the spots whose capture should cut the error most.
+
+A fix is only as good as the map around it. So each pick is the spot that most lowers the variance of a Gaussian process
+over the floor, counting every place by the held-out error found near it. Later picks know of the earlier ones.
+"""
+
+import numpy as np
+import shapely
+from scipy.linalg import cholesky, solve_triangular
+from scipy.spatial.distance import cdist
+
+from csisurvey.errors import SurveyError
+from csisurvey.evaluate.evaluation import Evaluation
+from csisurvey.localize.radiomap.field import kernel
+from csisurvey.localize.radiomap.samples import averager, pooled
+from csisurvey.site import geometry
+from csisurvey.site.layout import Site
+
+CANDIDATES = 1500
+CLEARANCE_M = 0.25  # from walls, for the surveyor to stand
+LEAST_GAP_M = 0.3  # from another point
+NOISE = 0.05  # fading, which no neighbour predicts, over the variance of the map
+LEVEL_VARIANCE = 10  # the floor's mean is unknown too
+ERROR_REACH = 1.5  # point spacings over which held-out errors are averaged, since each one is mostly luck
+
+
+def suggest(site: Site, floor: int, surveyed: np.ndarray, count: int, errors: Evaluation | None = None) -> np.ndarray:
+    """Return up to `count` positions on a floor, best first, given those already surveyed or planned, [n, 2]."""
+    places = _candidates(site, floor, surveyed)
+    if len(surveyed):
+        surveyed = averager(pooled(surveyed, np.zeros(len(surveyed)), LEAST_GAP_M)) @ surveyed
+    length = max(float(np.ptp(places, axis=0).max()), LEAST_GAP_M)
+
+    def prior(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        return kernel(cdist(first, second), length) + LEVEL_VARIANCE
+
+    covariance, free = prior(places, places), np.ones(len(places), bool)
+    if len(surveyed):
+        root = cholesky(prior(surveyed, surveyed) + NOISE * np.eye(len(surveyed)), lower=True)
+        explained = solve_triangular(root, prior(surveyed, places), lower=True)
+        covariance -= explained.T @ explained
+        free = cdist(places, surveyed).min(axis=1) > LEAST_GAP_M
+    weight, picks = _error_near(places, floor, errors), []
+    while len(picks) < count and free.any():
+        variance = covariance.diagonal() + NOISE
+        # Error goes as the root of the variance, hence the slope by which each place's reduction counts.
+        gain = (weight / np.sqrt(variance)) @ np.square(covariance) / variance
+        pick = int(np.where(free, gain, -np.inf).argmax())
+        covariance -= np.outer(covariance[pick], covariance[pick] / variance[pick])
+        free &= np.linalg.norm(places - places[pick], axis=1) > LEAST_GAP_M
+        picks.append(pick)
+    return places[picks]
+
+
+def _candidates(site: Site, floor: int, surveyed: np.ndarray) -> np.ndarray:
+    """Return a lattice over the space where a surveyor can stand, [place, 2]."""
+    area = geometry.walkable(site, floor, np.unique(surveyed.round(2), axis=0))
+    area = area.difference(geometry.walls(site, floor).buffer(CLEARANCE_M))
+    if area.is_empty:
+        raise SurveyError("Draw this floor's walls or a room, or place a few points, to show where the survey goes.")
+    step = max(np.sqrt(area.area / CANDIDATES), np.sqrt(area.envelope.area) / 1000, 0.1)
+    x0, y0, x1, y1 = area.bounds
+    lattice = np.stack(np.meshgrid(np.arange(x0 + 0.02, x1, step), np.arange(y0 + 0.02, y1, step)), -1).reshape(-1, 2)
+    lattice = np.r_[lattice.round(2), shapely.get_coordinates(area.representative_point())]
+    shapely.prepare(area)
+    return lattice[shapely.intersects_xy(area, *lattice.T)]
+
+
+def _error_near(places: np.ndarray, floor: int, errors: Evaluation | None) -> np.ndarray:
+    """Return the held-out error around each place, [place]. Far from every spot, that is the floor's mean."""
+    if errors is None or floor not in errors.floor:
+        return np.ones(len(places))
+    spots = errors.spots(floor)
+    near = np.exp(-0.5 * np.square(cdist(places, spots.xy) / (ERROR_REACH * geometry.spacing(spots.xy))).clip(max=60))
+    return (near @ spots.error + spots.error.mean() + 1e-6) / (near.sum(axis=1) + 1)
