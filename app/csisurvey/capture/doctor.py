@@ -48,12 +48,12 @@ def check_packets(packets: Packets, rate_hz: float) -> list[Finding]:
     if packets.hardware == "intel5300":
         best = np.nanmax(levels, initial=-np.inf)
         for (antenna, connector), level in zip(CONNECTORS.items(), levels, strict=True):
-            remedy = f"# Check the antenna and its lead on the card's connector {connector}."
+            check = f"Check it, and its lead on the card's connector {connector}."
             if np.isnan(level):
-                findings.append(Finding(f"Antenna {antenna} is dead: most packets lack it.", remedy, False))
+                findings.append(Finding(f"Antenna {antenna} is dead: most packets lack it. {check}", "", False))
             elif best - level > WEAK_DB:
                 findings.append(
-                    Finding(f"Antenna {antenna} is weak: {best - level:.0f} dB below the best.", remedy, False)
+                    Finding(f"Antenna {antenna} is weak: {best - level:.0f} dB below the best. {check}", "", False)
                 )
     senders, counts = np.unique(packets.meta["sender"], return_counts=True)
     meta = packets.meta[packets.meta["sender"] == senders[counts.argmax()]]

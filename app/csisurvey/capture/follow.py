@@ -26,7 +26,7 @@ class FollowedFile(Source):
         self._path = path.resolve()
         if not self._path.is_file():
             raise SurveyError(f"{path} is not a file. Start log_to_file first.")
-        self.label = f"Following {path.name}"
+        self.label = f"Following {path.name} in {self._path.parent}"
         self._receiver = Receiver(f"file/{self._path}", path.stem)
         self._looked = time.time()
         try:

@@ -223,7 +223,7 @@ def converse(link, hello, backlog, stop):
 def send_forever(address, name, backlog, stop, say=print):
     # type: (tuple[str, int], str, Backlog, threading.Event, collections.abc.Callable[[str], None]) -> None
     """Keep connecting to the app and streaming to it, until `stop` is set."""
-    run, said = "%x" % struct.unpack("Q", os.urandom(8)), ""
+    run, said = str(int.from_bytes(os.urandom(8), "big")), ""
     while not stop.is_set():
         try:
             with socket.create_connection(address, APP_SILENT_S) as link:
@@ -338,7 +338,7 @@ def check_app(address):
     try:
         socket.create_connection(address, APP_SILENT_S).close()
     except OSError as error:
-        problem = "The app cannot be reached at %s:%d (%s)." % (address + (error,))
+        problem = "The app cannot be reached at %s:%d (%s)." % (address[0], address[1], error)
         remedy = "sudo ufw allow %d/tcp  # on the app's machine, after Receivers > Add > Network there" % address[1]
         return [Finding(problem, remedy, True)]
     return []
@@ -346,7 +346,7 @@ def check_app(address):
 
 def describe(findings):
     # type: (list[Finding]) -> str
-    return "\n".join("- %s\n    %s" % (finding.problem, finding.remedy) for finding in findings)
+    return "\n".join(("- %s\n    %s" % (finding.problem, finding.remedy)).rstrip() for finding in findings)
 
 
 def doctor(address):

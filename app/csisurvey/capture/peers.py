@@ -167,7 +167,8 @@ class ForwarderPeer(Peer):
             kind, body, start = message
             self.charge(forwarder.Backlog.OVERHEAD - MESSAGE.size)  # or tiny messages could flood within the limit
             if kind == PONG and len(body) == PONG_BODY.size:
-                self.run.clock.update(*PONG_BODY.unpack(body), now)
+                pinged, theirs = PONG_BODY.unpack(body)
+                self.run.clock.update(pinged, theirs, now)
             elif kind == BATCH and len(body) >= BATCH_HEAD.size:
                 batches.append(body)
             else:

@@ -30,7 +30,7 @@ def name_logs(paths: Sequence[Path], nodes: Collection[str] = ()) -> dict[str, P
         stems = [f"{path.parent.name}_{path.name}" for path in paths]
     common = os.path.commonprefix(stems) if len(stems) > 1 else ""  # noqa: RUF071 - these are names, not paths
     shared = re.sub(r"[^\W_]*$", "", common)
-    named = {}
+    named: dict[str, Path] = {}
     for stem, path in zip(stems, paths, strict=True):
         found = [node for node in nodes if re.search(rf"(?<![^\W_]){re.escape(node)}(?![^\W_])", stem, re.IGNORECASE)]
         name = max(found, key=len, default=stem.removeprefix(shared) or stem)

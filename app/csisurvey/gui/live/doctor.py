@@ -1,0 +1,38 @@
+"""The doctor's window."""
+
+from PySide6.QtWidgets import QDialogButtonBox, QPushButton, QScrollArea, QVBoxLayout, QWidget
+
+from csisurvey.capture.doctor import diagnose
+from csisurvey.capture.hub import Hub
+from csisurvey.gui import style
+from csisurvey.gui.live.forms import Command, Form
+
+
+class DoctorDialog(Form):
+    def __init__(self, parent: QWidget, hub: Hub) -> None:
+        super().__init__(parent, "Doctor")
+        self._hub = hub
+        self._scroller = QScrollArea(widgetResizable=True)
+        self.add_wide(self._scroller)
+        again = QPushButton("Check again", toolTip="Examine the receivers as they are now")
+        again.clicked.connect(self._examine)
+        self.buttons.addButton(again, QDialogButtonBox.ButtonRole.ActionRole)
+        self.resize(780, 480)
+        self._examine()
+
+    def _examine(self) -> None:
+        page = QWidget()
+        column = QVBoxLayout(page)
+        if not self._hub.sources():
+            column.addWidget(style.plain_label("No source is running. Use Add source, in the Receivers panel."))
+        for subject, verdict, findings, healthy in diagnose(self._hub):
+            heading = style.plain_label(f"{subject}: {verdict}")
+            colour = style.RED if not healthy else style.ORANGE if findings else style.GREEN
+            heading.setStyleSheet(f"font-weight: bold; border-left: 5px solid {colour}; padding: 4px; margin-top: 6px")
+            column.addWidget(heading)
+            for problem, remedy, _ in findings:
+                column.addWidget(style.plain_label(problem))
+                if remedy:
+                    column.addWidget(Command(remedy))
+        column.addStretch()
+        self._scroller.setWidget(page)

@@ -1,0 +1,168 @@
+"""The dialogs that set sources and the radio arrangement up."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QFontDatabase
+from PySide6.QtWidgets import (
+    QApplication,
+    QComboBox,
+    QDialog,
+    QDialogButtonBox,
+    QDoubleSpinBox,
+    QFormLayout,
+    QHBoxLayout,
+    QLineEdit,
+    QPushButton,
+    QSpinBox,
+    QWidget,
+)
+
+from csisurvey.capture.forwarder import PORT
+from csisurvey.capture.network import LOOPBACK, UDP_PORT, TcpSource, save_forwarder
+from csisurvey.capture.serialport import BAUD, usb_ports
+from csisurvey.errors import SurveyError
+from csisurvey.gui import dialogs, style
+from csisurvey.survey.items import Setup
+from csisurvey.survey.project import Project
+
+Button = QDialogButtonBox.StandardButton
+
+
+class Form(QDialog):
+    """Rows of fields above a button. If the action fails, the form stays open behind the message."""
+
+    def __init__(self, parent: QWidget, title: str, verb: str = "", action: Callable[[], object] | None = None) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setMinimumWidth(520)
+        self.rows = QFormLayout(self, verticalSpacing=10)
+        self.buttons = QDialogButtonBox(Button.Cancel if action else Button.Close)
+        self.buttons.rejected.connect(self.reject)
+        self.rows.addRow(self.buttons)
+        if action:
+            self.buttons.addButton(verb, QDialogButtonBox.ButtonRole.AcceptRole).setDefault(True)
+            self.buttons.accepted.connect(lambda: dialogs.guarded(self, lambda: (action(), self.accept())))
+
+    def add(self, label: str, field: QWidget) -> None:
+        self.rows.insertRow(self.rows.rowCount() - 1, label, field)
+
+    def add_wide(self, widget: QWidget | str) -> None:
+        self.rows.insertRow(self.rows.rowCount() - 1, style.plain_label(widget) if isinstance(widget, str) else widget)
+
+
+class Command(QWidget):
+    """A shell command, and a button that copies it."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__()
+        self.line = QLineEdit(text, readOnly=True, cursorPosition=0, toolTip=style.plain_tip(text))
+        self.line.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+        copy = QPushButton("Copy", autoDefault=False, toolTip="Copy the command")
+        copy.clicked.connect(lambda: QApplication.clipboard().setText(self.line.text()))
+        row = QHBoxLayout(self)
+        row.setContentsMargins(0, 0, 0, 0)
+        row.addWidget(self.line)
+        row.addWidget(copy)
+
+
+class NetworkDialog(Form):
+    def __init__(self, parent: QWidget, listen: Callable[[str, int, bool], object]) -> None:
+        from PySide6.QtNetwork import QNetworkInterface
+
+        def start() -> None:
+            listen(self.network.currentData(), self.port.value(), self.kind.currentIndex() == 1)
+
+        super().__init__(parent, "Receivers on the network", "Listen", start)
+        self.network, self.kind = QComboBox(), QComboBox()
+        self.port = QSpinBox(minimum=1, maximum=65535, value=PORT)
+        self.network.addItem(f"This machine only ({LOOPBACK})", LOOPBACK)
+        for interface in QNetworkInterface.allInterfaces():
+            for ip in (entry.ip() for entry in interface.addressEntries()):
+                if ip.protocol() == ip.protocol().IPv4Protocol and not ip.isLoopback():
+                    self.network.addItem(f"{interface.humanReadableName()} ({ip.toString()})", ip.toString())
+        self.kind.addItems(["The forwarder or log_to_server (TCP)", "csiread's datagrams (UDP)"])
+        self.kind.currentIndexChanged.connect(lambda udp: self.port.setValue(UDP_PORT if udp else PORT))
+        self.add_wide("Choose the network that the receivers are on. Nothing enters the survey until you accept it.")
+        self.add("Network", self.network)
+        self.add("Receivers run", self.kind)
+        self.add("Port", self.port)
+
+
+class ForwarderDialog(Form):
+    """What to run on a receiver. With `script`, the forwarder is saved there already, for a card in this machine."""
+
+    def __init__(self, parent: QWidget, source: TcpSource, script: Path | None = None) -> None:
+        super().__init__(parent, "Connect a receiver")
+        self._source = source
+        self.command = Command(source.command(str(script or "forwarder.py")))
+        if script:
+            self.add_wide("Reading the card needs root, and this window should not have it. Run this in a terminal:")
+        else:
+            save = QPushButton("Save forwarder…", autoDefault=False, toolTip="One file, for Python 3.4 or later")
+            save.clicked.connect(self._ask_where)
+            self.add_wide("Save the forwarder, copy it to each receiver, and run this there:")
+            self.buttons.addButton(save, QDialogButtonBox.ButtonRole.ActionRole)
+        self.add_wide(self.command)
+        self.add_wide("The receiver then appears in the Receivers panel under its host name. Accept it there.")
+        if not script:
+            self.add_wide(f"Or leave the receiver as it is, and run: sudo ./log_to_server {source.host} {source.port}")
+
+    def _ask_where(self) -> None:
+        dialogs.choose_file(self, "Save the forwarder", "Python (*.py)", self._save, Path.home() / "forwarder.py")
+
+    def _save(self, path: Path) -> None:
+        save_forwarder(path)
+        self.command.line.setText(self._source.command(path.name))
+
+
+class SerialDialog(Form):
+    def __init__(self, parent: QWidget, connect: Callable[[str, int], object]) -> None:
+        def start() -> None:
+            if not self.port.currentText().strip():
+                raise SurveyError("Plug the board in, or type its port.")
+            connect(self.port.currentText().strip(), self.baud.value())
+
+        super().__init__(parent, "ESP32 on a serial port", "Connect", start)
+        self.port = QComboBox(editable=True)
+        self.port.addItems(usb_ports())
+        self.baud = QSpinBox(minimum=9600, maximum=12_000_000, value=BAUD)
+        self.add_wide("The board must run esp-csi's csi_recv or ESP32-CSI-Tool. Close any serial monitor first.")
+        self.add("Port, such as /dev/ttyUSB0", self.port)
+        self.add("Baud rate", self.baud)
+
+
+class SetupDialog(Form):
+    def __init__(self, parent: QWidget, project: Project) -> None:
+        super().__init__(parent, "Radio set-up", "Save", self._save)
+        self._project, setup = project, project.options.setup
+        self.carried, self.channel_width = QComboBox(), QComboBox()
+        self.carried.addItem("A transmitter, heard by fixed receivers", "transmitter")
+        self.carried.addItem("A receiver, which hears fixed access points", "receiver")
+        self.carried.setCurrentIndex(self.carried.findData(setup.carried))
+        for mhz in dict.fromkeys((0, 20, 40, setup.width_mhz or 0)):
+            self.channel_width.addItem(f"{mhz} MHz" if mhz else "Unknown", mhz)
+        self.channel_width.setCurrentIndex(self.channel_width.findData(setup.width_mhz or 0))
+        self.channel = QSpinBox(maximum=233, specialValueText="Unknown", value=setup.channel or 0)
+        self.device = QLineEdit(setup.device, maxLength=200, placeholderText="such as: grey ThinkPad, lid open")
+        self.held_at = QDoubleSpinBox(maximum=20, singleStep=0.1, suffix=" m", specialValueText="Unknown")
+        self.held_at.setValue(setup.height_m or 0)
+        self.add("You carry", self.carried)
+        self.add("Channel", self.channel)
+        self.add("Channel width", self.channel_width)
+        self.add("Carried device", self.device)
+        self.add("Its height", self.held_at)
+        self.add_wide("Each new capture records this. Captures whose set-ups differ are never trained on together.")
+
+    def _save(self) -> None:
+        setup = Setup(
+            self.carried.currentData(),
+            self.channel.value() or None,
+            self.channel_width.currentData() or None,
+            self.device.text().strip(),
+            self.held_at.value() or None,
+        )
+        with self._project.edit("Change set-up") as edit:
+            edit.change(edit.options, setup=setup)

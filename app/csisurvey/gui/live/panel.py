@@ -1,0 +1,201 @@
+"""The Receivers panel."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import QPoint, QTimer
+from PySide6.QtGui import QCursor
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QMenu, QPushButton, QVBoxLayout, QWidget
+
+from csisurvey.capture.hub import ReceiverStatus
+from csisurvey.capture.network import TcpSource
+from csisurvey.capture.routing import SENDER_PREFIX, sender_address
+from csisurvey.capture.station import SenderStatus
+from csisurvey.gui import style
+from csisurvey.gui.dialogs import guarded
+from csisurvey.gui.live import choices
+from csisurvey.gui.live.forms import ForwarderDialog
+from csisurvey.gui.live.plots import LivePlots
+from csisurvey.gui.live.sources import Sources
+from csisurvey.gui.live.tree import Group, ReceiverTree, Row, source_group
+from csisurvey.gui.window import MainWindow
+from csisurvey.radio.senders import label
+
+PLOT_MS = 125
+PLOTS_A_LIST = 4  # numbers that change faster than twice a second cannot be read
+MOST_SENDERS = 32
+EMPTY = "No live packets yet. Add a source: your receivers, a log to replay, or the simulator to try things out."
+
+
+class ReceiversPanel(QWidget):
+    def __init__(self, window: MainWindow, sources: Sources) -> None:
+        super().__init__()
+        self.sources = sources
+        self._window, self._hub, self._project = window, window.workspace.hub, window.workspace.project
+        self._ticks = 0
+        self._names: dict[str, str] = {}  # what each row's radio calls itself, by address
+        self._senders: list[int] = []
+        self.tree, self.plots = ReceiverTree(), LivePlots()
+        self.advice, self.plotted = style.plain_label(), style.plain_label(wrap=False)
+        self.transmitter = QComboBox(toolTip="The one transmitter whose packets are captured")
+        self.transmitter.activated.connect(self._choose_sender)
+        self.tree.accept_wanted.connect(lambda address: guarded(self, self._accept, address))
+        self.tree.customContextMenuRequested.connect(self._offer_menu)
+        self._lay_out()
+        self.timer = QTimer(self, interval=PLOT_MS)
+        self.timer.timeout.connect(self._tick)
+        self.timer.start()
+        self.refresh()
+
+    def refresh(self) -> None:
+        sources, receivers = self._hub.sources(), self._hub.receivers()
+        senders = self._hub.senders()[:MOST_SENDERS]
+        self._names = dict(status.receiver for status in receivers)
+        groups = [source_group(status, receivers) for status in sources]
+        named = [status.sender for status in senders if status.sender]
+        if self._carrying_receiver and any(not status.source.simulated for status in sources):
+            groups.append(Group("Access points heard", None, self._access_points(senders)))
+        self.tree.show_groups(groups)
+        self._show_transmitters(named)
+        self.tree.setVisible(bool(sources))
+        self._remove.setEnabled(self.tree.source is not None)
+        self.advice.setText(self._advise(receivers) if sources else EMPTY)
+        self.advice.setVisible(bool(self.advice.text()))
+
+    @property
+    def _carrying_receiver(self) -> bool:
+        return self._project.options.setup.carried == "receiver"
+
+    def _lay_out(self) -> None:
+        add = QPushButton(style.icon("plus"), "Add source", toolTip="Start receiving live packets")
+        add.setMenu(self.sources.menu)
+        self._remove = QPushButton("Remove", toolTip="Stop the selected source")
+        self._remove.clicked.connect(self._remove_source)
+        buttons = QHBoxLayout(spacing=4)
+        buttons.addWidget(add, 2)
+        buttons.addWidget(self._remove, 1)
+        for text, command in (("Set-up", "Radio set-up…"), ("Doctor", "Doctor…")):
+            action = self._window.commands[command]
+            button = QPushButton(text, toolTip=action.toolTip())
+            button.clicked.connect(action.trigger)
+            buttons.addWidget(button, 1)
+        self._transmitter_row = QWidget()
+        row = QHBoxLayout(self._transmitter_row)
+        row.setContentsMargins(0, 0, 0, 0)
+        row.addWidget(style.plain_label("Survey", wrap=False))
+        row.addWidget(self.transmitter, 1)
+        self.plotted.setMinimumWidth(1)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(6, 6, 6, 6)
+        column.addLayout(buttons)
+        column.addWidget(self.advice)
+        column.addWidget(self.tree, 1000)
+        for widget in (self._transmitter_row, self.plotted, self.plots):
+            column.addWidget(widget)
+        column.addStretch(1)
+        self.plots.hide()
+
+    def _tick(self) -> None:
+        if self.visibleRegion().isEmpty():  # another tab is in front
+            self._ticks = 0
+            return
+        if self._ticks % PLOTS_A_LIST == 0:
+            self.refresh()
+        self._ticks += 1
+        hearing = [status for status in self._hub.receivers() if status.latest is not None]
+        status = next((s for s in hearing if s.receiver.address == self.tree.address), next(iter(hearing), None))
+        self.plots.setVisible(status is not None)
+        self.plotted.setVisible(status is not None)
+        if status and status.latest is not None:
+            senders = status.latest.meta["sender"]
+            wanted = self.transmitter.currentData() or str(senders[0])
+            newest = max((senders == int(wanted)).nonzero()[0][-1:], default=len(senders) - 1)
+            self.plots.show_packet(status.latest[newest : newest + 1])
+            kind = "Simulated" if status.source.simulated else "Live"
+            self.plotted.setText(f"{kind} CSI at {status.receiver.name}, by subcarrier")
+
+    def _advise(self, receivers: list[ReceiverStatus]) -> str:
+        selected = [status for status in receivers if status.receiver.address == self.tree.address]
+        offline = [status for status in selected + receivers if not status.online and status.source.needs_acceptance]
+        lines = [f"{status.receiver.name} is offline: {status.reason}." for status in offline[:1]]
+        if self._window.workspace.simulator and not any(node.xy for node in self._project.nodes.values()):
+            return "The simulator needs receivers. Place some on the plan, in the Plan stage."
+        return "\n".join(filter(None, [self._hub.why_nothing().replace(" in Receivers", ""), *lines]))
+
+    def _access_points(self, senders: list[SenderStatus]) -> list[Row]:
+        nodes, rows = choices.routing_of(self._project).nodes, []
+        for sender, rate_hz, rss_dbm in sorted(senders):
+            address = sender_address(sender)
+            self._names[address] = f"AP {label(sender)[-5:]}" if sender else "AP"
+            cells = (f"{rate_hz:.0f}/s", "", f"{rss_dbm:.0f}")
+            rows.append(
+                Row(address, nodes.get(address, label(sender)), label(sender), cells, waiting=address not in nodes)
+            )
+        return rows
+
+    def _show_transmitters(self, heard: list[int]) -> None:
+        chosen = self._project.options.sender
+        senders = sorted({*heard, chosen} - {0})
+        self._transmitter_row.setVisible(bool(senders) and not self._carrying_receiver)
+        if self.transmitter.view().isVisible():
+            return
+        if senders != self._senders:
+            self._senders = senders
+            self.transmitter.clear()
+            self.transmitter.setPlaceholderText("Choose the transmitter that you carry")
+            for sender in senders:
+                self.transmitter.addItem(label(sender), str(sender))  # Qt's integers are too small for a sender
+        self.transmitter.setCurrentIndex(self.transmitter.findData(str(self._hub.surveyed_sender())))
+
+    def _choose_sender(self) -> None:
+        guarded(self, choices.choose_sender, self._project, int(self.transmitter.currentData()))
+
+    def _remove_source(self) -> None:
+        if source := self.tree.source:
+            guarded(self, self.sources.remove, source)
+            self.refresh()
+
+    def _accept(self, address: str) -> None:
+        """Accept at once where it is plain which node this is, and otherwise ask."""
+        name, free = self._names[address], self._free_nodes()
+        unclaimed = [node.name for node in self._project.nodes.values() if not node.address]
+        if self._carrying_receiver and not address.startswith(SENDER_PREFIX):
+            choices.accept(self._project, address, None)
+        elif name in free and name in unclaimed:
+            choices.accept(self._project, address, name)
+        elif not free:
+            choices.accept(self._project, address, choices.unused_name(self._project, name))
+        else:
+            self._popup(self._assignments(address), QCursor.pos())
+
+    def _free_nodes(self) -> list[str]:
+        """Name the nodes that no real radio feeds now."""
+        live = (status for status in self._hub.receivers() if status.online and not status.source.simulated)
+        fed = {node for status in live for node in status.nodes}
+        return [node.name for node in self._project.nodes.values() if node.name not in fed]
+
+    def _assignments(self, address: str) -> dict[str, Callable[[], object]]:
+        new = choices.unused_name(self._project, self._names[address])
+        names = {f"Use as {name}": name for name in self._free_nodes()} | {f"Use as a new node, {new}": new}
+        return {text: partial(choices.accept, self._project, address, name) for text, name in names.items()}
+
+    def _offer_menu(self, position: QPoint) -> None:
+        address, source = self.tree.address, self.tree.source
+        entries: dict[str, Callable[[], object]] = {}
+        is_access_point = address.startswith(SENDER_PREFIX)
+        if address and not (source and source.simulated) and self._carrying_receiver == is_access_point:
+            entries |= self._assignments(address)
+        if is_access_point or (address in self._project.options.accepted and source and source.needs_acceptance):
+            entries["Stop accepting"] = partial(choices.refuse, self._project, address)
+        if isinstance(source, TcpSource):
+            entries["Connect a receiver…"] = lambda: ForwarderDialog(self._window, source).open()
+        if source:
+            entries["Remove source"] = self._remove_source
+        self._popup(entries, self.tree.viewport().mapToGlobal(position))
+
+    def _popup(self, entries: dict[str, Callable[[], object]], position: QPoint) -> None:
+        menu = QMenu(self)
+        menu.aboutToHide.connect(menu.deleteLater)
+        for text, action in entries.items():
+            menu.addAction(text.replace("&", "&&"), partial(guarded, self, action))
+        menu.popup(position)

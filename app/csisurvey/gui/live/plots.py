@@ -1,0 +1,64 @@
+"""One receiver's newest packet: amplitude for each antenna, and the phase between antennas."""
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtWidgets import QVBoxLayout, QWidget
+
+from csisurvey.gui import style
+from csisurvey.radio.packets import Packets
+
+ANTENNAS = {"A": style.BLUE, "B": style.ORANGE, "C": style.GREEN}
+RANGE_DB = 40
+
+
+class LivePlots(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self._column = QVBoxLayout(self, spacing=2)
+        self._column.setContentsMargins(0, 0, 0, 0)
+        self._amplitude, self._phase = self._add_plot("Amplitude, dBm"), self._add_plot("Phase from A, °")
+        self._phase.setYRange(-190, 190, padding=0)
+        self._phase.getAxis("left").setTicks([[(degrees, str(degrees)) for degrees in (-180, 0, 180)]])
+        pens = [pg.mkPen(colour, width=2) for colour in ANTENNAS.values()]
+        self.amplitudes, self.phases = (
+            [pg.PlotCurveItem(pen=pen) for pen in pens],
+            [pg.PlotCurveItem(pen=pen) for pen in pens[1:]],
+        )
+        for plot, curves in ((self._amplitude, self.amplitudes), (self._phase, self.phases)):
+            for curve in curves:
+                plot.addItem(curve)
+        self._top_db, self._subcarriers = np.inf, 0
+
+    def show_packet(self, packet: Packets) -> None:
+        csi = packet.csi()[0, 0]
+        with np.errstate(divide="ignore"):
+            level = 20 * np.log10(np.abs(csi))
+        phase = np.angle(csi[1:] * csi[0].conj(), deg=True)
+        self._phase.setVisible(len(phase) > 0)
+        for antenna, curve in enumerate(self.amplitudes):
+            curve.setData(level[antenna] if antenna < len(level) else np.empty(0), connect="finite")
+        for degrees, curve in zip(phase, self.phases, strict=False):
+            joined = np.append(np.abs(np.diff(degrees)) < 180, False)  # no line across a wrap or a gap
+            curve.setData(np.nan_to_num(degrees), connect=joined)
+        self._fit(float(np.max(level, initial=-120, where=np.isfinite(level))), csi.shape[1])
+
+    def _fit(self, peak_db: float, subcarriers: int) -> None:
+        """Move the axes seldom, so that a change in level shows as one."""
+        if not self._top_db - 18 < peak_db < self._top_db:
+            self._top_db = 10 * np.ceil((peak_db + 3) / 10)
+            self._amplitude.setYRange(self._top_db - RANGE_DB, self._top_db, padding=0.08)
+        if subcarriers != self._subcarriers:
+            self._subcarriers = subcarriers
+            for plot in (self._amplitude, self._phase):
+                plot.setXRange(0, subcarriers - 1, padding=0.01)
+
+    def _add_plot(self, label: str) -> pg.PlotWidget:
+        plot = pg.PlotWidget(enableMenu=False)
+        plot.setMouseEnabled(False, False)
+        plot.hideButtons()
+        plot.setLabel("left", label)
+        plot.getAxis("left").setWidth(50)
+        plot.setFixedHeight(135)
+        plot.setToolTip(f"{label}, by subcarrier")
+        self._column.addWidget(plot)
+        return plot

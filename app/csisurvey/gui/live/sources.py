@@ -1,0 +1,120 @@
+"""Adding and removing the window's sources of live packets."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import platformdirs
+from PySide6.QtWidgets import QFileDialog, QMenu
+
+from csisurvey.capture.card import CardSource, NeedsRoot
+from csisurvey.capture.follow import FollowedFile
+from csisurvey.capture.network import LOOPBACK, TcpSource, UdpSource, save_forwarder
+from csisurvey.capture.replay import Replay, name_logs
+from csisurvey.capture.serialport import SerialSource
+from csisurvey.capture.simulator import Simulator
+from csisurvey.capture.source import Source
+from csisurvey.errors import SurveyError
+from csisurvey.gui import dialogs, style
+from csisurvey.gui.live.forms import ForwarderDialog, NetworkDialog, SerialDialog
+from csisurvey.gui.window import MainWindow
+from csisurvey.site.layout import Floor, Node, Shape
+
+LOGS = "Logs (*)"
+
+
+class Sources:
+    def __init__(self, window: MainWindow) -> None:
+        self._window, self._workspace, self._hub = window, window.workspace, window.workspace.hub
+        self.menu = QMenu("Add live source", window, toolTipsVisible=True)
+        for text, icon, tip, slot in (
+            ("Receivers on the network…", "lan", "Forwarders, log_to_server or csiread", self._ask_network),
+            ("Intel 5300 in this machine", "expansion-card", "Read the CSI driver here", self.add_card),
+            ("ESP32 on a serial port…", "usb-port", "A board that prints CSI lines", self._ask_serial),
+            ("Follow a growing log…", "file-eye", "A file that log_to_file is writing", self._ask_follow),
+            ("Replay logs…", "play-circle", "One log a receiver, at the recorded pace", self._ask_replay),
+            ("Simulator", "flask", "Made-up packets, traced over this plan", self.add_simulator),
+        ):
+            action = window.add_action(text, slot, tip=tip)
+            action.setIcon(style.icon(icon))
+            self.menu.addAction(action)
+        self._workspace.watch((Floor, Shape, Node), self._feed_simulator)
+
+    def listen(self, host: str, port: int, udp: bool = False) -> None:
+        source = (UdpSource if udp else TcpSource)(host, port)
+        self._add(source)
+        if isinstance(source, TcpSource):
+            ForwarderDialog(self._window, source).open()
+
+    def add_card(self) -> None:
+        try:
+            self._add(CardSource())
+        except NeedsRoot:
+            running = (status.source for status in self._hub.sources() if status.running)
+            source = next((s for s in running if isinstance(s, TcpSource) and s.host == LOOPBACK), None)
+            if source is None:
+                self._add(source := TcpSource())
+            script = platformdirs.user_data_path("csi-survey", ensure_exists=True) / "forwarder.py"
+            save_forwarder(script)
+            ForwarderDialog(self._window, source, script).open()
+
+    def replay(self, paths: Sequence[Path]) -> None:
+        """Play logs in place of any earlier replay."""
+        side_files = {path.with_name(path.name + "stp") for path in paths}
+        logs = [path for path in paths if path not in side_files]
+        source = Replay(name_logs(logs, [node.name for node in self._workspace.project.nodes.values()]))
+        for status in self._hub.sources():
+            if isinstance(status.source, Replay):
+                self._hub.remove(status.source)
+        self._add(source)
+
+    def add_simulator(self) -> None:
+        if self._workspace.simulator is None:
+            self.start_simulator()
+            self._remember_simulator(True)
+        self._window.show_dock("Receivers")
+
+    def start_simulator(self) -> None:
+        simulator = Simulator(self._workspace.project.site)
+        self._hub.add(simulator)
+        self._workspace.set_simulator(simulator)
+
+    def remove(self, source: Source) -> None:
+        self._hub.remove(source)
+        if source is self._workspace.simulator:
+            self._workspace.set_simulator(None)
+            self._remember_simulator(False)
+
+    def _add(self, source: Source) -> None:
+        for status in self._hub.sources():
+            if status.source.label == source.label:
+                if status.running:
+                    source.close()
+                    raise SurveyError(f"{source.label} is running already.")
+                self._hub.remove(status.source)
+        self._hub.add(source)
+
+    def _remember_simulator(self, wanted: bool) -> None:
+        project = self._workspace.project
+        if project.writable:
+            with project.edit("Simulator", undoable=False) as edit:
+                edit.change(edit.options, simulated=wanted)
+
+    def _feed_simulator(self) -> None:
+        if self._workspace.simulator:
+            self._workspace.simulator.set_site(self._workspace.project.site)
+
+    def _ask_network(self) -> None:
+        NetworkDialog(self._window, self.listen).open()
+
+    def _ask_serial(self) -> None:
+        SerialDialog(self._window, lambda port, baud: self._add(SerialSource(port, baud))).open()
+
+    def _ask_follow(self) -> None:
+        dialogs.choose_file(self._window, "Follow a growing log", LOGS, lambda path: self._add(FollowedFile(path)))
+
+    def _ask_replay(self) -> None:
+        def chosen(_first: Path) -> None:
+            self.replay([Path(name) for name in dialog.selectedFiles()])
+
+        dialog = dialogs.choose_file(self._window, "Replay logs: choose one for each receiver", LOGS, chosen)
+        dialog.setFileMode(QFileDialog.FileMode.ExistingFiles)

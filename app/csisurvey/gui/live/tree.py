@@ -1,0 +1,161 @@
+"""The list of sources and their receivers, with each one's rate, loss and antenna levels."""
+
+from typing import NamedTuple
+
+import numpy as np
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QBrush, QColor
+from PySide6.QtWidgets import QHeaderView, QPushButton, QTreeWidget, QTreeWidgetItem
+
+from csisurvey.capture.doctor import WEAK_DB, antenna_levels
+from csisurvey.capture.hub import ReceiverStatus, SourceStatus
+from csisurvey.capture.source import Source
+from csisurvey.gui import style
+from csisurvey.gui.live.plots import ANTENNAS
+
+HEADINGS = {
+    "Receiver": "Right-click a receiver to choose which node it feeds",
+    "Rate": "Packets a second",
+    "Loss": "The share missing, beside the receiver that hears most, or lost on the way to the app",
+    **{antenna: f"Antenna {antenna}'s level in dBm" for antenna in ANTENNAS},
+}
+FIRST_LEVEL = 3
+
+
+class Row(NamedTuple):
+    """A receiver, or an access point that a carried receiver hears."""
+
+    address: str
+    name: str
+    tip: str
+    cells: tuple[str, ...]
+    levels: tuple[float, ...] = ()
+    online: bool = True
+    waiting: bool = False  # to be accepted
+
+
+class Group(NamedTuple):
+    title: str
+    source: Source | None
+    rows: list[Row]
+
+
+def receiver_row(status: ReceiverStatus, best_rate_hz: float) -> Row:
+    address, name = status.receiver
+    name = f"{status.nodes[0]} ({name})" if len(status.nodes) == 1 and status.nodes[0] != name else name
+    if not status.online:
+        return Row(address, name, f"{address}\nOffline: {status.reason}.", ("offline",), online=False)
+    tip = f"{address}\n{status.packets:,} packets so far, and {status.lost:,} lost on the way to the app."
+    if status.latest is None:
+        return Row(address, name, tip, ("0/s",), waiting=not status.accepted)
+    loss = max(1 - status.rate_hz / max(best_rate_hz, status.rate_hz), status.lost / (status.packets + status.lost))
+    levels = tuple(antenna_levels(status.latest).tolist())
+    cells = (f"{status.rate_hz:.0f}/s", f"{loss:.0%}", *("–" if np.isnan(dbm) else f"{dbm:.0f}" for dbm in levels))
+    return Row(address, name, tip, cells, levels, waiting=not status.accepted)
+
+
+def source_group(status: SourceStatus, receivers: list[ReceiverStatus]) -> Group:
+    source = status.source
+    best = max(
+        (each.rate_hz for each in receivers if each.accepted and each.source.simulated == source.simulated), default=0
+    )
+    state = " (simulated packets)" if source.simulated else ""
+    state += "" if status.running else f": {status.error or 'ended'}"
+    return Group(
+        source.label + state, source, [receiver_row(each, best) for each in receivers if each.source is source]
+    )
+
+
+class ReceiverTree(QTreeWidget):
+    accept_wanted = Signal(str)  # an address
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setHeaderLabels(list(HEADINGS))
+        self.setRootIsDecorated(False)
+        self.setItemsExpandable(False)
+        self.setIndentation(8)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        self.setMinimumHeight(150)
+        header, digit = self.header(), self.fontMetrics().horizontalAdvance("0")
+        header.setStretchLastSection(False)
+        header.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        for column, tip in enumerate(HEADINGS.values()):
+            self.headerItem().setToolTip(column, tip)
+            if column:
+                self.headerItem().setTextAlignment(column, Qt.AlignmentFlag.AlignCenter)
+                self.setColumnWidth(column, digit * {1: 7, 2: 6}.get(column, 4) + 6)
+        for column, colour in enumerate(ANTENNAS.values(), FIRST_LEVEL):  # the plots' legend
+            self.headerItem().setForeground(column, QColor(colour))
+        self.items_by_address: dict[str, QTreeWidgetItem] = {}
+        self._groups: list[Group] = []
+
+    @property
+    def address(self) -> str:
+        """The selected row's address; empty where a source or nothing is selected."""
+        return next((address for address, item in self.items_by_address.items() if item is self.currentItem()), "")
+
+    @property
+    def source(self) -> Source | None:
+        """The selected source, or the selected receiver's."""
+        item = self.currentItem()
+        return self._groups[self.indexOfTopLevelItem(item.parent() or item)].source if item else None
+
+    def show_groups(self, groups: list[Group]) -> None:
+        if _outline(groups) != _outline(self._groups):
+            self._rebuild(groups)
+        self._groups = groups
+        for group in groups:
+            for row in group.rows:
+                self._fill(self.items_by_address[row.address], row)
+
+    def _rebuild(self, groups: list[Group]) -> None:
+        address, source = self.address, self.source
+        self.clear()
+        self._groups, self.items_by_address = groups, {}
+        bold = self.font()
+        bold.setBold(True)
+        for group in groups:
+            top = QTreeWidgetItem(self, [group.title])
+            top.setFont(0, bold)
+            top.setToolTip(0, style.plain_tip(group.title))
+            top.setFirstColumnSpanned(True)
+            if group.source is source or not self.currentItem():
+                self.setCurrentItem(top)
+            for row in group.rows:
+                item = self.items_by_address[row.address] = QTreeWidgetItem(top)
+                for column in range(1, len(HEADINGS)):
+                    item.setTextAlignment(column, Qt.AlignmentFlag.AlignCenter)
+                if row.waiting:
+                    button = QPushButton("Accept", toolTip="Let its packets into the survey")
+                    button.setStyleSheet(f"background: {style.BLUE}; color: white; border: none; padding: 3px 0")
+                    button.clicked.connect(lambda _=False, row=row: self.accept_wanted.emit(row.address))
+                    self.setItemWidget(item, 2, button)
+        self.expandAll()
+        if address in self.items_by_address:
+            self.setCurrentItem(self.items_by_address[address])
+
+    def _fill(self, item: QTreeWidgetItem, row: Row) -> None:
+        item.setToolTip(0, style.plain_tip(row.tip))
+        for column, text in enumerate((row.name, *row.cells, "", "", "", "")[: len(HEADINGS)]):
+            item.setText(column, text)
+        for column in (0, 1):
+            item.setForeground(column, QBrush() if row.online else QColor(style.GREY))
+        best = np.nanmax(row.levels, initial=-np.inf)
+        for antenna in range(len(ANTENNAS)):
+            item.setBackground(
+                FIRST_LEVEL + antenna, _tint(row.levels[antenna], best) if antenna < len(row.levels) else QBrush()
+            )
+
+
+def _outline(groups: list[Group]) -> list[object]:
+    return [(group.title, group.source, [(row.address, row.waiting) for row in group.rows]) for group in groups]
+
+
+def _tint(dbm: float, best_dbm: float) -> QColor:
+    """Shade a level by its strength, or flag one that is weak or dead."""
+    sound = best_dbm - dbm <= WEAK_DB
+    colour = QColor(style.SKY if sound else style.RED)
+    colour.setAlphaF(float(np.interp(round(dbm), (-90, -30), (0, 0.7))) if sound else 0.45)
+    return colour
