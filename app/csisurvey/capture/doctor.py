@@ -46,9 +46,9 @@ def check_packets(packets: Packets, rate_hz: float) -> list[Finding]:
         )
     levels = antenna_levels(packets)
     if packets.hardware == "intel5300":
-        best = np.nanmax(levels, initial=-np.inf)
+        best = np.fmax.reduce(levels)
         for (antenna, connector), level in zip(CONNECTORS.items(), levels, strict=True):
-            check = f"Check it, and its lead on the card's connector {connector}."
+            check = f"If it stays so as the sender moves, check its lead on the card's connector {connector}."
             if np.isnan(level):
                 findings.append(Finding(f"Antenna {antenna} is dead: most packets lack it. {check}", "", False))
             elif best - level > WEAK_DB:
@@ -89,7 +89,9 @@ def _unreached(source: object) -> list[Finding]:
     if not isinstance(source, TcpSource):
         return []
     if source.host.startswith("127."):
-        problem = "Only this machine can connect. For others, choose a network: Receivers > Add, or doctor --listen."
+        problem = (
+            "Only this machine can connect. For others, choose a network: Receivers > Add source, or doctor --listen."
+        )
         return [Finding(problem, f"{source.command()}  # for a card in this machine", True)]
     return [
         Finding("The forwarder may not be running. On the receiver:", f"{source.command()} --doctor", True),

@@ -339,7 +339,9 @@ def check_app(address):
         socket.create_connection(address, APP_SILENT_S).close()
     except OSError as error:
         problem = "The app cannot be reached at %s:%d (%s)." % (address[0], address[1], error)
-        remedy = "sudo ufw allow %d/tcp  # on the app's machine, after Receivers > Add > Network there" % address[1]
+        remedy = (
+            "sudo ufw allow %d/tcp  # on the app's machine, after Receivers > Add source > Network there" % address[1]
+        )
         return [Finding(problem, remedy, True)]
     return []
 

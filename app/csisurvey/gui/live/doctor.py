@@ -28,7 +28,7 @@ class DoctorDialog(Form):
         for subject, verdict, findings, healthy in diagnose(self._hub):
             heading = style.plain_label(f"{subject}: {verdict}")
             colour = style.RED if not healthy else style.ORANGE if findings else style.GREEN
-            heading.setStyleSheet(f"font-weight: bold; border-left: 5px solid {colour}; padding: 4px; margin-top: 6px")
+            heading.setStyleSheet(f"font-weight: bold; padding: 4px; border: solid {colour}; border-width: 0 0 0 5px")
             column.addWidget(heading)
             for problem, remedy, _ in findings:
                 column.addWidget(style.plain_label(problem))

@@ -37,7 +37,8 @@ class Form(QDialog):
         super().__init__(parent)
         self.setWindowTitle(title)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.setMinimumWidth(520)
+        self.setMinimumWidth(560)
+        self.setAttribute(Qt.WidgetAttribute.WA_Resized, False)
         self.rows = QFormLayout(self, verticalSpacing=10)
         self.buttons = QDialogButtonBox(Button.Cancel if action else Button.Close)
         self.buttons.rejected.connect(self.reject)
@@ -45,6 +46,11 @@ class Form(QDialog):
         if action:
             self.buttons.addButton(verb, QDialogButtonBox.ButtonRole.AcceptRole).setDefault(True)
             self.buttons.accepted.connect(lambda: dialogs.guarded(self, lambda: (action(), self.accept())))
+
+    def open(self) -> None:
+        if not self.testAttribute(Qt.WidgetAttribute.WA_Resized):  # wrapped labels make Qt's own guess too tall
+            self.resize(self.minimumWidth(), self.heightForWidth(self.minimumWidth()))
+        super().open()
 
     def add(self, label: str, field: QWidget) -> None:
         self.rows.insertRow(self.rows.rowCount() - 1, label, field)
@@ -106,6 +112,8 @@ class ForwarderDialog(Form):
             self.add_wide("Save the forwarder, copy it to each receiver, and run this there:")
             self.buttons.addButton(save, QDialogButtonBox.ButtonRole.ActionRole)
         self.add_wide(self.command)
+        if not script and source.host == LOOPBACK:
+            self.add_wide("Only this machine can connect. For other machines, add a source on their network.")
         self.add_wide("The receiver then appears in the Receivers panel under its host name. Accept it there.")
         if not script:
             self.add_wide(f"Or leave the receiver as it is, and run: sudo ./log_to_server {source.host} {source.port}")

@@ -17,7 +17,7 @@ class LivePlots(QWidget):
         self._column = QVBoxLayout(self, spacing=2)
         self._column.setContentsMargins(0, 0, 0, 0)
         self._amplitude, self._phase = self._add_plot("Amplitude, dBm"), self._add_plot("Phase from A, °")
-        self._phase.setYRange(-190, 190, padding=0)
+        self._phase.setYRange(-210, 210, padding=0)
         self._phase.getAxis("left").setTicks([[(degrees, str(degrees)) for degrees in (-180, 0, 180)]])
         pens = [pg.mkPen(colour, width=2) for colour in ANTENNAS.values()]
         self.amplitudes, self.phases = (

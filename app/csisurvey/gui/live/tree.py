@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QBrush, QColor
 from PySide6.QtWidgets import QHeaderView, QPushButton, QTreeWidget, QTreeWidgetItem
 
@@ -114,17 +114,19 @@ class ReceiverTree(QTreeWidget):
         address, source = self.address, self.source
         self.clear()
         self._groups, self.items_by_address = groups, {}
-        bold = self.font()
+        bold, height = self.font(), QSize(0, self.fontMetrics().height() + 7)
         bold.setBold(True)
         for group in groups:
             top = QTreeWidgetItem(self, [group.title])
             top.setFont(0, bold)
+            top.setSizeHint(0, height)
             top.setToolTip(0, style.plain_tip(group.title))
             top.setFirstColumnSpanned(True)
             if group.source is source or not self.currentItem():
                 self.setCurrentItem(top)
             for row in group.rows:
                 item = self.items_by_address[row.address] = QTreeWidgetItem(top)
+                item.setSizeHint(0, height)
                 for column in range(1, len(HEADINGS)):
                     item.setTextAlignment(column, Qt.AlignmentFlag.AlignCenter)
                 if row.waiting:
@@ -142,7 +144,7 @@ class ReceiverTree(QTreeWidget):
             item.setText(column, text)
         for column in (0, 1):
             item.setForeground(column, QBrush() if row.online else QColor(style.GREY))
-        best = np.nanmax(row.levels, initial=-np.inf)
+        best = np.fmax.reduce(row.levels, initial=-np.inf)
         for antenna in range(len(ANTENNAS)):
             item.setBackground(
                 FIRST_LEVEL + antenna, _tint(row.levels[antenna], best) if antenna < len(row.levels) else QBrush()
