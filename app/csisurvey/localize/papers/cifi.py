@@ -39,7 +39,7 @@ class CiFi(Matcher):
         self.state["subcarriers"] = np.array([data.csi.shape[3]])
         random, filters = layers.seeded(seed), self.settings.filters
         images, labels = self._images(x).to(random.device), torch.as_tensor(samples.point, device=random.device)
-        weights = {}
+        weights: Weights = {}
         for stage, channels in enumerate([images.shape[1], *[filters] * (STAGES - 1)]):
             weights |= layers.dense(f"filter{stage}", 1, [channels * KERNEL**2, filters], random)
         weights |= layers.dense(

@@ -58,7 +58,8 @@ class DeepFi(Matcher):
         self, name: str, inputs: Tensor, rows: list[np.ndarray], random: torch.Generator, progress: Progress
     ) -> Weights:
         """Train each point's machines in turn by one-step contrastive divergence, and unroll them."""
-        s, weights, reported = self.settings, {}, time.monotonic()
+        weights: Weights = {}
+        s, reported = self.settings, time.monotonic()
         sizes = [s.first, s.second, s.third, s.code]
         visible = inputs[next(batches(rows, min(max(map(len, rows)), PRETRAINING_BATCH), random))]
         for layer, size in enumerate(sizes):

@@ -164,7 +164,7 @@ class Inputs:
                 variance = np.nanmean(np.square(block - centre[:, columns][live]))
                 size = np.sqrt(variance * live.shape[1] / self.state["input.widths"][0]) / weight
             gain[:, columns] = live / (size or 1)
-        self.state |= {"input.centre": centre, "input.gain": gain, "input.offset": np.float32([0.5 if unit else 0])}
+        self.state |= {"input.centre": centre, "input.gain": gain, "input.offset": np.array([0.5 * unit], np.float32)}
 
     def _scale(self, values: np.ndarray) -> np.ndarray:
         scaled = np.nan_to_num((values - self.state["input.centre"]) * self.state["input.gain"])

@@ -9,12 +9,10 @@ from torch import Tensor
 from csisurvey.localize.papers import layers
 from csisurvey.localize.papers.base import flat, packet_rows
 from csisurvey.localize.papers.layers import Weights
-from csisurvey.localize.papers.regression import Regressor
+from csisurvey.localize.papers.regression import Lesson, Regressor
 from csisurvey.localize.papers.samples import Samples
 from csisurvey.localize.papers.training import train
 from csisurvey.progress import Progress
-from csisurvey.site.layout import Site
-from csisurvey.survey.dataset import Dataset
 
 
 class NetworkRegressor(Regressor):
@@ -30,9 +28,9 @@ class NetworkRegressor(Regressor):
     def run(self, weights: Weights, x: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
         """Return targets, [member, sample, target], and any further columns, [member, sample]."""
 
-    def truth(self, data: Dataset, site: Site, samples: Samples, x: np.ndarray) -> np.ndarray:
+    def truth(self, lesson: Lesson) -> np.ndarray:
         """Return all that the loss needs to know of each window, [window, ...]."""
-        return self.targets(samples)
+        return self.targets(lesson.samples)
 
     def hidden(self) -> list[int]:
         """Return the sizes of a network's hidden layers, which narrow evenly to half the first."""
@@ -43,18 +41,10 @@ class NetworkRegressor(Regressor):
     def unit_m(self, samples: Samples) -> float:
         return super().unit_m(samples) if self.settings.scale_positions else 1
 
-    def learn(
-        self,
-        data: Dataset,
-        site: Site,
-        samples: Samples,
-        x: np.ndarray,
-        shares: list[np.ndarray],
-        seed: int,
-        progress: Progress,
-    ) -> None:
+    def learn(self, lesson: Lesson, seed: int, progress: Progress) -> None:
+        _, _, samples, x, shares = lesson
         settings, random = self.settings, layers.seeded(seed)
-        truth = self.truth(data, site, samples, x).repeat(x.shape[1], axis=0)
+        truth = self.truth(lesson).repeat(x.shape[1], axis=0)
         inputs, truths = (torch.as_tensor(values, device=random.device) for values in (flat(x), truth))
         weights = self.start(len(shares), inputs.shape[1], self.targets(samples).shape[1], random)
 

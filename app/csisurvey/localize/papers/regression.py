@@ -1,6 +1,7 @@
 """Models that map CSI straight to a position."""
 
 from abc import abstractmethod
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,14 @@ from csisurvey.survey.dataset import Dataset
 CALIBRATION_WINDOWS = 600
 TWIN_FOLDS = 4  # a lone model's twins, which set its radius, each leave out one point in this many
 LEAST_HELD_OUT = 10  # points; fewer cannot show a 90th percentile
+
+
+class Lesson(NamedTuple):
+    data: Dataset
+    site: Site
+    samples: Samples
+    x: np.ndarray  # [window, packet, link, feature]
+    shares: list[np.ndarray]  # the window numbers that each member learns from
 
 
 class Regressor(PaperModel):
@@ -32,7 +41,7 @@ class Regressor(PaperModel):
             held_out = fold % TWIN_FOLDS == np.arange(-1, twins)[:, None]
         self.state["origin"] = samples.point_xy.mean(axis=0)
         self.state["unit_m"] = np.array([self.unit_m(samples)])
-        self.learn(data, site, samples, x, [np.flatnonzero(~out) for out in held_out], seed, progress)
+        self.learn(Lesson(data, site, samples, x, [np.flatnonzero(~out) for out in held_out]), seed, progress)
 
         chosen = np.flatnonzero(held_out.any(axis=0))
         chosen = chosen[spread(len(chosen), CALIBRATION_WINDOWS)]
@@ -41,17 +50,8 @@ class Regressor(PaperModel):
         self.keep(members)
 
     @abstractmethod
-    def learn(
-        self,
-        data: Dataset,
-        site: Site,
-        samples: Samples,
-        x: np.ndarray,
-        shares: list[np.ndarray],
-        seed: int,
-        progress: Progress,
-    ) -> None:
-        """Train a member on each of `shares`, the numbers of its windows."""
+    def learn(self, lesson: Lesson, seed: int, progress: Progress) -> None:
+        """Train a member on each share."""
 
     @abstractmethod
     def predict(self, x: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:

@@ -3,11 +3,9 @@
 import numpy as np
 
 from csisurvey.localize.papers.base import flat, packet_rows
-from csisurvey.localize.papers.regression import Regressor
-from csisurvey.localize.papers.samples import Samples, spread
+from csisurvey.localize.papers.regression import Lesson, Regressor
+from csisurvey.localize.papers.samples import spread
 from csisurvey.progress import Progress, Step
-from csisurvey.site.layout import Site
-from csisurvey.survey.dataset import Dataset
 
 MOST_VECTORS = 4000  # the kernel matrix grows with the square of this
 
@@ -17,18 +15,10 @@ def _kernel(a: np.ndarray, b: np.ndarray, gamma: float) -> np.ndarray:
 
 
 class Svr(Regressor):
-    def learn(
-        self,
-        data: Dataset,
-        site: Site,
-        samples: Samples,
-        x: np.ndarray,
-        shares: list[np.ndarray],
-        seed: int,
-        progress: Progress,
-    ) -> None:
+    def learn(self, lesson: Lesson, seed: int, progress: Progress) -> None:
         from sklearn.svm import SVR
 
+        _, _, samples, x, shares = lesson
         rows = packet_rows(samples, x, np.arange(len(x)))
         rows = rows[spread(len(rows), MOST_VECTORS)]
         window = rows // x.shape[1]

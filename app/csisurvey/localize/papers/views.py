@@ -55,7 +55,7 @@ def _standard(values: np.ndarray) -> np.ndarray:
 
 
 def _outline(xy: np.ndarray, margin: float) -> tuple[tuple[float, float], ...]:
-    area = shapely.multipoints(xy).convex_hull.buffer(margin, cap_style="square", join_style="bevel")
+    area = shapely.MultiPoint(xy).convex_hull.buffer(margin, cap_style="square", join_style="bevel")
     return tuple((x, y) for x, y in shapely.get_coordinates(area.simplify(margin / 4))[:-1].round(2).tolist())
 
 
@@ -77,7 +77,7 @@ def view_links(zones: tuple[Zone, ...], links: tuple[Link, ...]) -> np.ndarray:
 def view_labels(zones: tuple[Zone, ...], xy: np.ndarray, floor: np.ndarray) -> np.ndarray:
     """Return which zones hold each position, [n, view]. One outside them all joins the nearest, on its floor if any."""
     areas = np.array([polygon(zone.vertices) for zone in zones])
-    distance = np.nan_to_num(shapely.distance(shapely.points(xy)[:, None], areas), nan=np.inf)
+    distance = np.nan_to_num(shapely.distance(shapely.points(xy[:, None]), areas), nan=np.inf)
     same_floor = floor[:, None] == [zone.floor for zone in zones]
     distance = np.where(same_floor | ~same_floor.any(axis=1, keepdims=True), distance, np.inf)
     return (same_floor & (distance == 0)) | (distance.argmin(axis=1)[:, None] == np.arange(len(zones)))

@@ -8,11 +8,9 @@ from torch import Tensor
 
 from csisurvey.localize.papers import layers
 from csisurvey.localize.papers.layers import Weights
-from csisurvey.localize.papers.samples import Samples
+from csisurvey.localize.papers.regression import Lesson
 from csisurvey.localize.papers.vdl import Vdl, encode
 from csisurvey.localize.papers.views import derive_zones, view_labels, view_links
-from csisurvey.site.layout import Site
-from csisurvey.survey.dataset import Dataset
 
 
 def second_stage(weights: Weights, z: Tensor) -> tuple[Tensor, Tensor]:
@@ -24,8 +22,9 @@ def second_stage(weights: Weights, z: Tensor) -> tuple[Tensor, Tensor]:
 class Vsdl(Vdl):
     """The first stage stacks a network for each member and view, a member's views side by side."""
 
-    def truth(self, data: Dataset, site: Site, samples: Samples, x: np.ndarray) -> np.ndarray:
+    def truth(self, lesson: Lesson) -> np.ndarray:
         """Settle the views, and return each window's target followed by its label u."""
+        data, site, samples, x, _ = lesson
         zones = site.zones or derive_zones(data)
         self.state["view_inputs"] = view_links(zones, data.links).repeat(x.shape[3], axis=1).astype(np.float32)
         self.state["view_names"] = np.array(bytearray(json.dumps([zone.name for zone in zones]).encode()))
