@@ -10,13 +10,22 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
+from csisurvey.errors import SurveyError
 from csisurvey.evaluate.heatmap import Heatmap, heatmap, spot_numbers
 from csisurvey.evaluate.splits import SPLITS
 from csisurvey.localize.model import WINDOW, Fixes
 from csisurvey.site.layout import Site
 from csisurvey.survey.blobs import pack, unpack
 
-ARRAYS = ("xy", "floor", "walking", "estimate", "estimated_floor", "radius90", "centre")
+ARRAYS: dict[str, tuple[type, tuple[int, ...]]] = {  # the type and shape of a row
+    "xy": (float, (2,)),
+    "floor": (int, ()),
+    "walking": (bool, ()),
+    "estimate": (float, (2,)),
+    "estimated_floor": (int, ()),
+    "radius90": (float, ()),
+    "centre": (float, (2,)),
+}
 
 
 class Cost(msgspec.Struct, frozen=True):
@@ -154,7 +163,15 @@ class Evaluation:
     @staticmethod
     def from_bytes(data: bytes) -> Evaluation:
         arrays = unpack(data)
-        return Evaluation(msgspec.json.decode(arrays["trial"].tobytes(), type=Trial), *(arrays[n] for n in ARRAYS))
+        try:
+            trial = msgspec.json.decode(arrays["trial"].tobytes(), type=Trial)
+            count = len(arrays["xy"])
+            columns = [arrays[name].astype(kind).reshape(count, *shape) for name, (kind, shape) in ARRAYS.items()]
+            if not count or trial.split not in SPLITS or not all(np.isfinite(column).all() for column in columns):
+                raise ValueError("its values make no sense")
+        except (msgspec.MsgspecError, KeyError, ValueError, TypeError) as error:
+            raise SurveyError(f"The stored result is damaged ({error}). Train or evaluate again.") from error
+        return Evaluation(trial, *columns)
 
 
 def centre_guess(known_xy: np.ndarray, known_floor: np.ndarray, floor: np.ndarray) -> np.ndarray:

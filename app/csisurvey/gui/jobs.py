@@ -45,6 +45,10 @@ class Job(QObject):
         return self in _running
 
     @property
+    def cancelled(self) -> bool:
+        return self._cancel.is_set()
+
+    @property
     def seconds_left(self) -> float | None:
         """An estimate from the pace since the first step, which leaves out starting the worker."""
         if self._first_step is None:

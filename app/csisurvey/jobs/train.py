@@ -1,6 +1,7 @@
 """Training. It only reads the project, so it can run beside the window that is capturing into it."""
 
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from csisurvey.localize import registry
 from csisurvey.localize.locator import Locator
 from csisurvey.progress import Progress, Step, portion, silent
 from csisurvey.survey.assemble import load_dataset
+from csisurvey.survey.dataset import Dataset
 from csisurvey.survey.items import StoredModel
 from csisurvey.survey.project import Project
 
@@ -32,10 +34,7 @@ def train(
     progress(Step(0, f"Loading {model}"))
     settings = registry.create(model, preset, changes).settings  # also keeps torch's import out of the measured time
     with Project.open(path, write=False) as project:
-        captures, notes = usable_captures(project)
-        if not (captures := [capture for capture in captures if capture.role == "train"]):
-            raise SurveyError("There is nothing to train on. Capture or import some points that are not tests.")
-        data = load_dataset(project, captures, progress=portion(progress, 0, READING))
+        data = training_data(project, portion(progress, 0, READING))
     with Meter() as meter:
         part = portion(progress, READING, 1, f"Training {model}")
         locator = Locator.train(model, data, project.site, preset, changes, seed, part)
@@ -48,6 +47,14 @@ def train(
         trained=time.time(),
         seconds=meter.seconds,
         settings=msgspec.to_builtins(settings),
-        notes=(*notes, *data.notes),
+        notes=data.notes,
     )
     return Trained(item, locator.to_bytes(), meter.memory_mb)
+
+
+def training_data(project: Project, progress: Progress = silent) -> Dataset:
+    captures, notes = usable_captures(project)
+    if not (captures := [capture for capture in captures if capture.role == "train"]):
+        raise SurveyError("There is nothing to train on. Capture or import some points that are not tests.")
+    data = load_dataset(project, captures, progress=progress)
+    return replace(data, notes=(*notes, *data.notes))

@@ -1,0 +1,132 @@
+"""The layer of colour over the plan, with its legend, arrows and the value under the cursor."""
+
+from typing import NamedTuple
+
+import numpy as np
+from PySide6.QtCore import QObject, QTimer
+
+from csisurvey.errors import SurveyError
+from csisurvey.evaluate.evaluation import Spots, error_scale
+from csisurvey.evaluate.heatmap import MOST_REACH_M, Heatmap, coverage, heatmap
+from csisurvey.evaluate.layers import reception
+from csisurvey.evaluate.table import label
+from csisurvey.gui.canvas.view import Z
+from csisurvey.gui.results.graphics import Arrows, HeatItem
+from csisurvey.gui.results.scales import Legend, Scale, error_colours
+from csisurvey.gui.results.shelf import Shelf
+from csisurvey.gui.window import MainWindow
+from csisurvey.site.layout import XY
+
+ERROR, LEVEL, LOSS, COVERAGE, NONE = "Error", "Signal level", "Packet loss", "Coverage", "None"
+LAYERS = {
+    ERROR: "Mean distance from the fix to the true position, at points that the model was not trained on",
+    LEVEL: "Median received level. There is no colour where the receiver heard nothing",
+    LOSS: "Share missed of the packets that any receiver heard. A lone receiver has nothing to be compared with",
+    COVERAGE: "Distance to the nearest surveyed spot that no wall hides",
+    NONE: "The plan alone",
+}
+MARGIN_PX = 10
+LEVEL_STEP_DB = 10
+
+
+class Picture(NamedTuple):
+    heat: Heatmap | None = None
+    colours: Scale | None = None
+    title: str = ""
+    caution: str = ""
+    spots: Spots | None = None
+
+
+class Overlay(QObject):
+    """Set the attributes, then call `refresh`. Nothing is computed while the layer is out of sight."""
+
+    def __init__(self, window: MainWindow, shelf: Shelf) -> None:
+        super().__init__(window)
+        self._window, self._workspace, self._shelf = window, window.workspace, shelf
+        self.layer, self.with_arrows, self.panel_in_front = ERROR, True, False
+        self.node: str | None = None  # None stands for all of them
+        self.image = window.canvas.add(HeatItem(), Z.HEATMAP)
+        self.arrows = window.canvas.add(Arrows(), Z.ARROWS)
+        self.legend = Legend()
+        self.legend.setParentItem(window.canvas.box)
+        self.legend.hide()
+        self._drawn: tuple | None = None
+        self._timer = QTimer(self, singleShot=True, timeout=self._draw)  # one edit may ask several times
+        window.canvas.readouts.append(self.readout)
+        window.canvas.box.sigResized.connect(self._place_legend)
+        for signal in (shelf.changed, self._workspace.stage_changed):
+            signal.connect(self.refresh)
+        self._workspace.closing.connect(lambda: self._timer.blockSignals(True))
+        self.refresh()
+
+    def refresh(self) -> None:
+        self._timer.start()
+
+    def follow_panel(self, in_front: bool) -> None:
+        self.panel_in_front = in_front
+        self.refresh()
+
+    def readout(self, xy: XY) -> str:
+        heat, colours = self.image.heat, self.legend.colours
+        value = heat.at(xy) if heat and self.image.isVisible() else np.nan
+        return colours.text(value) if colours and np.isfinite(value) else ""
+
+    def _draw(self) -> None:
+        stage, project = self._workspace.stage, self._workspace.project
+        shown = stage in ("Survey", "Train") or self.panel_in_front
+        # The project replaces a table whenever it changes one, so these compare at a glance.
+        source = self._shelf.current if self.layer == ERROR else (self.node, project.captures, project.points)
+        wanted = self.layer, self._workspace.floor, project.shapes, source
+        if shown and wanted != self._drawn:
+            self._drawn = wanted
+            self._show(self._error() if self.layer == ERROR else Picture() if self.layer == NONE else self._survey())
+        self.image.setVisible(shown)
+        self.legend.setVisible(shown and self.image.heat is not None)
+        self.arrows.setVisible(self.with_arrows and (stage == "Train" or self.panel_in_front))
+
+    def _show(self, picture: Picture) -> None:
+        self.image.show_heat(picture.heat, picture.colours)
+        self.arrows.show_spots(picture.spots)
+        self.legend.show_scale(picture.colours, picture.title, picture.caution)
+        self._place_legend()
+
+    def _place_legend(self) -> None:
+        self.legend.setPos(self._window.canvas.box.width() - self.legend.size().width() - MARGIN_PX, MARGIN_PX)
+
+    def _error(self) -> Picture:
+        if not (entry := self._shelf.current):
+            return Picture()
+        (evaluation, stale), floor = entry, self._workspace.floor
+        trial = evaluation.trial
+        cautions = {"Stale": stale, "Approximate": trial.approximate, "Simulated": trial.simulated}
+        return Picture(
+            evaluation.heatmap(self._workspace.project.site, floor),
+            error_colours(error_scale([evaluation])),
+            f"Error of {label(trial)}",
+            " · ".join(word for word, applies in cautions.items() if applies),
+            evaluation.spots(floor),
+        )
+
+    def _survey(self) -> Picture:
+        project, floor, node = self._workspace.project, self._workspace.floor, self.node
+        try:
+            found = reception(project, floor)
+        except SurveyError as error:
+            self._window.banner.tell(str(error), problem=True)
+            return Picture()
+        caution = "Simulated" if project.simulated else ""
+        if self.layer == COVERAGE:
+            colours = Scale("to a surveyed spot", "m", 0, MOST_REACH_M, "plasma", 1, open_ended=True)
+            return Picture(coverage(project.site, floor, found.xy), colours, "Distance to a surveyed spot", caution)
+        if self.layer == LOSS:
+            heat, colours = (
+                heatmap(project.site, floor, found.xy, 100 * found.loss_of(node)),
+                Scale("loss", "%", 0, 100, "cividis", 0),
+            )
+            return Picture(heat, colours, f"Packet loss: {node or 'mean of all receivers'}", caution)
+        if not (heat := heatmap(project.site, floor, found.xy, found.level_of(node))):
+            return Picture()
+        # One scale serves every receiver, so that they can be compared.
+        low, high = (LEVEL_STEP_DB * (edge(found.level_dbm) // LEVEL_STEP_DB) for edge in (np.nanmin, np.nanmax))
+        colours = Scale("level", "dBm", low, high + LEVEL_STEP_DB, "magma", 0)
+        return Picture(heat, colours, f"Signal level: {node or 'strongest receiver'}", caution)

@@ -1,0 +1,114 @@
+"""The Results dock: one model's held-out errors, and the choice of layer."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QCheckBox, QComboBox, QGridLayout, QLabel, QSlider, QVBoxLayout, QWidget
+
+from csisurvey.evaluate.table import label
+from csisurvey.gui import style
+from csisurvey.gui.results.charts import ErrorTable, draw_cdfs, still_plot
+from csisurvey.gui.results.overlay import ERROR, LAYERS, LEVEL, LOSS, Overlay
+from csisurvey.gui.results.shelf import APPROXIMATE, Entry, Shelf
+from csisurvey.gui.workspace import Workspace
+from csisurvey.site.layout import Node
+
+OPACITY = 75
+EMPTY = "No errors have been measured yet. Train a model, and its error at points it never saw appears here."
+
+
+class LayerControls(QWidget):
+    def __init__(self, workspace: Workspace, overlay: Overlay) -> None:
+        super().__init__()
+        self._project, self._overlay = workspace.project, overlay
+        self.layer, self.node = QComboBox(toolTip="What colours the plan"), QComboBox(toolTip="Whose packets count")
+        self.node.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        for row, (name, tip) in enumerate(LAYERS.items()):
+            self.layer.addItem(name)
+            self.layer.setItemData(row, tip, Qt.ItemDataRole.ToolTipRole)
+        self.arrows = QCheckBox("Arrows", checked=True, toolTip="From each true position to its typical fix")
+        self.opacity = QSlider(Qt.Orientation.Horizontal, minimum=10, maximum=100, value=OPACITY)
+        self.opacity.setToolTip("How much of the plan shows through")
+        grid = QGridLayout(self)
+        grid.setContentsMargins(0, 0, 0, 0)
+        grid.addWidget(QLabel("Layer"), 0, 0)
+        grid.addWidget(self.layer, 0, 1)
+        grid.addWidget(self.node, 0, 2)
+        grid.addWidget(self.arrows, 0, 2)
+        grid.addWidget(QLabel("Opacity"), 1, 0)
+        grid.addWidget(self.opacity, 1, 1, 1, 2)
+        grid.setColumnStretch(1, 1)
+        grid.setColumnStretch(2, 1)
+        workspace.watch([Node], self._list_nodes)
+        for signal in (
+            self.layer.currentIndexChanged,
+            self.node.activated,
+            self.arrows.toggled,
+            self.opacity.valueChanged,
+        ):
+            signal.connect(self._apply)
+
+    def _list_nodes(self) -> None:
+        chosen = self.node.currentData()
+        self.node.clear()
+        self.node.addItem("All receivers")
+        for node in self._project.nodes.values():
+            self.node.addItem(node.name, node.name)
+        self.node.setCurrentIndex(max(self.node.findData(chosen), 0))
+        self._apply()
+
+    def _apply(self) -> None:
+        overlay = self._overlay
+        overlay.layer, overlay.node = self.layer.currentText(), self.node.currentData()
+        overlay.with_arrows = self.arrows.isChecked()
+        overlay.image.setOpacity(self.opacity.value() / 100)
+        self.node.setVisible(overlay.layer in (LEVEL, LOSS))
+        self.arrows.setVisible(overlay.layer == ERROR)
+        overlay.refresh()
+
+
+class ResultsPanel(QWidget):
+    def __init__(self, workspace: Workspace, shelf: Shelf, overlay: Overlay) -> None:
+        super().__init__()
+        self.shelf, self.overlay = shelf, overlay
+        self.layers = LayerControls(workspace, overlay)
+        self.model = QComboBox(toolTip="Whose errors are shown")
+        self.model.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.model.activated.connect(lambda: shelf.choose(self.model.currentData()))
+        self.verdict, self.method = style.plain_label(), style.plain_label()
+        self.verdict.setStyleSheet("font-weight: bold")
+        self.table = ErrorTable(["Model", "Mean m", "Median m", "90% m"])
+        self.cdf = still_plot()
+        self._plotted: object = None
+        column = QVBoxLayout(self)
+        for widget in (self.layers, self.model, self.verdict, self.table, self.cdf, self.method):
+            column.addWidget(widget, 10 if widget is self.cdf else 0)
+        column.addStretch(1)
+        shelf.changed.connect(self._show)
+        self._show()
+
+    def _show(self) -> None:
+        self.model.clear()
+        for name, (evaluation, stale) in self.shelf.entries.items():
+            title = f"{name} (approximate)" if name == APPROXIMATE else label(evaluation.trial)
+            self.model.addItem(f"{title}: stale" if stale else title, name)
+        self.model.setCurrentIndex(self.model.findData(self.shelf.chosen))
+        entry = self.shelf.current
+        for widget in (self.model, self.verdict, self.table, self.cdf):
+            widget.setVisible(entry is not None)
+        said = [entry.evaluation.method, *entry.evaluation.trial.notes] if entry else [EMPTY]
+        self.method.setText("\n".join([*said, *self.shelf.problems]))
+        if entry:
+            self.verdict.setText(verdict(entry))
+        if entry and entry.evaluation is not self._plotted:
+            self._plotted = entry.evaluation
+            self.table.show_evaluations([entry.evaluation])
+            draw_cdfs(self.cdf, [entry.evaluation])
+
+
+def verdict(entry: Entry) -> str:
+    evaluation = entry.evaluation
+    mean, centre = evaluation.statistics.mean, evaluation.centre_statistics.mean
+    if entry.stale:
+        return "Stale: the survey has changed since this was measured. Train again to bring it up to date."
+    text = f"Off by {mean:.2f} m on average"
+    text += f", {1 - mean / centre:.0%} better than guessing." if mean < centre else ", no better than guessing."
+    return f"{text} {evaluation.wrong_floor:.1%} of fixes are on the wrong floor." if evaluation.wrong_floor else text

@@ -1,0 +1,89 @@
+"""Colour scales, and heatmaps as pictures. Every scale rises steadily in lightness, so any colour vision reads it."""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QLineF, QRectF, QSizeF, Qt
+from PySide6.QtGui import QColor, QFontMetrics, QImage, QPainter
+
+from csisurvey.evaluate.figures import ERROR_COLOURS
+from csisurvey.gui import style
+
+CARD_WIDTH, PADDING, BAR_HEIGHT = 250, 7, 12
+CAUTION = "#a84a00"
+
+
+class Scale(NamedTuple):
+    name: str
+    unit: str
+    low: float
+    high: float
+    colours: str
+    decimals: int
+    open_ended: bool = False  # values above `high` share its colour
+
+    def text(self, value: float) -> str:
+        return f"{self.name} {value:.{self.decimals}f} {self.unit}"
+
+    def ticks(self) -> list[tuple[float, str]]:
+        """Return the share of the bar, and the label, of its ends and its middle."""
+        low, middle, high = (f"{round(value, 3):g}" for value in np.linspace(self.low, self.high, 3))
+        return [(0, low), (0.5, middle), (1, f"{'≥' if self.open_ended else ''}{high} {self.unit}")]
+
+    def picture(self, values: np.ndarray) -> QImage:
+        """Colour values [row, column], leaving NaN clear."""
+        shade = np.nan_to_num((values - self.low) / (self.high - self.low)).clip(0, 1)
+        pixels = _table(self.colours)[(255 * shade).round().astype(np.uint8)]
+        pixels[np.isnan(values)] = 0
+        rows, columns = values.shape
+        image = QImage(pixels.tobytes(), columns, rows, QImage.Format.Format_RGBA8888)
+        return image.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied)
+
+
+def error_colours(top: float) -> Scale:
+    return Scale("error", "m", 0, top, ERROR_COLOURS, 2, open_ended=True)
+
+
+@cache
+def _table(name: str) -> np.ndarray:
+    return pg.colormap.get(name).getLookupTable(nPts=256, alpha=True)
+
+
+class Legend(pg.GraphicsWidget):
+    """A colour bar on a card, with a title and a caution. It is part of the scene, so saved views have it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.colours: Scale | None = None
+        self.title = self.caution = ""
+        self._line = QFontMetrics(self.font()).height()
+        self.setCacheMode(self.CacheMode.DeviceCoordinateCache)
+
+    def show_scale(self, colours: Scale | None, title: str = "", caution: str = "") -> None:
+        self.colours, self.title, self.caution = colours, title, caution
+        size = QSizeF(CARD_WIDTH, 2 * PADDING + BAR_HEIGHT + 5 + self._line * (3 if caution else 2))
+        self.setMinimumSize(size)
+        self.setMaximumSize(size)
+        self.setVisible(colours is not None)
+        self.update()
+
+    def paint(self, painter: QPainter, *_: object) -> None:
+        if not (colours := self.colours):
+            return
+        painter.setPen(QColor(0, 0, 0, 50))
+        painter.setBrush(QColor(255, 255, 255, 230))
+        painter.drawRoundedRect(self.rect().adjusted(0.5, 0.5, -0.5, -0.5), 5, 5)
+        inner, metrics = self.rect().adjusted(PADDING, PADDING, -PADDING, -PADDING), painter.fontMetrics()
+        painter.setPen(CAUTION)
+        painter.drawText(inner, Qt.AlignmentFlag.AlignBottom, self.caution)
+        painter.setPen(style.INK)
+        painter.drawText(inner, metrics.elidedText(self.title, Qt.TextElideMode.ElideRight, int(inner.width())))
+        bar = QRectF(inner.left(), inner.top() + self._line + 2, inner.width(), BAR_HEIGHT)
+        painter.drawImage(bar, colours.picture(np.linspace(colours.low, colours.high, 256)[None]))
+        for share, label in colours.ticks():
+            x, width = bar.left() + share * (bar.width() - 1), metrics.horizontalAdvance(label) + 1
+            painter.drawLine(QLineF(x, bar.bottom(), x, bar.bottom() + 2))
+            left = min(max(x - width / 2, bar.left()), bar.right() - width)
+            painter.drawText(QRectF(left, bar.bottom() + 3, width, self._line), label)

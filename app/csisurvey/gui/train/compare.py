@@ -1,0 +1,134 @@
+"""Compare: several models on the same folds, in one table, one CDF plot and heatmaps on one scale."""
+
+from msgspec.structs import replace
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QComboBox,
+    QDialog,
+    QHBoxLayout,
+    QLabel,
+    QListWidget,
+    QListWidgetItem,
+    QPushButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from csisurvey.evaluate.splits import SPLITS, default_split
+from csisurvey.evaluate.survey import usable_captures, visits_of
+from csisurvey.gui import style
+from csisurvey.gui.jobs import JobBar
+from csisurvey.gui.results.comparison import Comparison
+from csisurvey.gui.results.shelf import Shelf
+from csisurvey.gui.train.choices import Choices, PresetButtons
+from csisurvey.gui.train.panel import MAIN_MODELS
+from csisurvey.gui.train.settings_form import SettingsForm
+from csisurvey.gui.train.trainer import Trainer
+from csisurvey.gui.window import MainWindow
+from csisurvey.localize.registry import MODELS
+
+SIDE_WIDTH = 290
+
+
+class CompareDialog(QDialog):
+    """It shows stored results, so a model that is already measured on the chosen split appears at once."""
+
+    def __init__(self, window: MainWindow, choices: Choices, trainer: Trainer, shelf: Shelf) -> None:
+        super().__init__(window)
+        self.setWindowTitle("Compare models")
+        self.resize(1240, 680)
+        self._project, self._choices, self._trainer, self._shelf = window.workspace.project, choices, trainer, shelf
+        self._refusals: list[str] = []
+        self.list = QListWidget()
+        for name, entry in MODELS.items():
+            row = QListWidgetItem(name, self.list)
+            row.setToolTip(entry.title)
+            row.setCheckState(
+                Qt.CheckState.Checked if name in (*MAIN_MODELS, *shelf.entries) else Qt.CheckState.Unchecked
+            )
+        self.list.setFixedHeight(len(MODELS) * self.list.sizeHintForRow(0) + 2 * self.list.frameWidth())
+        self.split = QComboBox(toolTip="What the models are judged on, and never trained on")
+        for name, meaning in SPLITS.items():
+            self.split.addItem(meaning.capitalize(), name)
+        usual = default_split(visits_of(self._project, usable_captures(self._project)[0]))
+        self.split.setCurrentIndex(self.split.findData(usual))
+        self.presets, self.form, self.form_title = PresetButtons(), SettingsForm(), QLabel()
+        self.button = QPushButton("Run comparison", icon=style.icon("play"), minimumHeight=40, autoDefault=False)
+        self.button.setToolTip("Train and test each ticked model afresh. The project's trained models are kept")
+        self.bar, self.view, self.status = JobBar(), Comparison(window.workspace), style.plain_label()
+        self._lay_out()
+
+        self.list.currentTextChanged.connect(choices.select)
+        self.presets.picked.connect(lambda preset: choices.use_preset([*self.ticked(), choices.model], preset))
+        self.form.edited.connect(choices.put)
+        self.button.clicked.connect(self._run)
+        trainer.started.connect(self.bar.follow)
+        trainer.refused.connect(self._note_refusal)
+        for signal in (
+            self.list.itemChanged,
+            self.split.currentIndexChanged,
+            choices.changed,
+            shelf.changed,
+            trainer.busy_changed,
+        ):
+            signal.connect(self._show)
+        if trainer.job:
+            self.bar.follow(trainer.job)
+
+    def ticked(self) -> list[str]:
+        return [name for row, name in enumerate(MODELS) if self.list.item(row).checkState() == Qt.CheckState.Checked]
+
+    def present(self) -> None:
+        self.show()
+        self.raise_()
+        self._show()
+
+    def _lay_out(self) -> None:
+        side = QWidget()
+        side.setFixedWidth(SIDE_WIDTH)
+        left, right, both = QVBoxLayout(side), QVBoxLayout(), QHBoxLayout(self)
+        left.setContentsMargins(0, 0, 0, 0)
+        for widget in (
+            self.list,
+            QLabel("Hold out"),
+            self.split,
+            self.presets,
+            self.form_title,
+            self.form,
+            self.button,
+            self.bar,
+        ):
+            left.addWidget(widget, widget is self.form)
+        right.addWidget(self.view, 1)
+        right.addWidget(self.status)
+        both.addWidget(side)
+        both.addLayout(right, 1)
+
+    def _run(self) -> None:
+        self._refusals.clear()
+        trials = [replace(self._choices.trials[name], split=self.split.currentData()) for name in self.ticked()]
+        self._trainer.compare(self._project, trials)
+
+    def _note_refusal(self, text: str) -> None:
+        self._refusals.append(text)
+
+    def _show(self) -> None:
+        if not self.isVisible():
+            return
+        choices, ticked = self._choices, self.ticked()
+        self.list.setCurrentRow(list(MODELS).index(choices.model))
+        self.presets.show_trials([choices.trials[name] for name in (*ticked, choices.model)])
+        self.form_title.setText(f"Settings of {choices.model}")
+        if choices.trial != self.form.trial or not self.form.editors:
+            self.form.show_trial(choices.trial)
+        self.button.setVisible(not self._trainer.job)
+        self.button.setEnabled(bool(ticked))
+        # Only results from the same survey and the same folds belong in one table.
+        folds = self.split.currentData(), choices.trial.seed
+        fresh = [entry.evaluation for name in ticked if (entry := self._shelf.entries.get(name)) and not entry.stale]
+        shown = {each.trial.model: each for each in fresh if (each.trial.split, each.trial.seed) == folds}
+        self.view.show_evaluations(list(shown.values()))
+        said = [each.method for each in shown.values()][:1]
+        if shown and (missing := [name for name in ticked if name not in shown]):
+            said.append(f"Not measured yet: {', '.join(missing)}.")
+        self.status.setText("\n".join([" ".join(said), *self._refusals]))

@@ -1,0 +1,44 @@
+"""A running job's progress, time left, Cancel and live loss."""
+
+from PySide6.QtWidgets import QVBoxLayout, QWidget
+
+from csisurvey.gui import style
+from csisurvey.gui.jobs import Job, JobBar
+from csisurvey.gui.results.charts import still_plot
+from csisurvey.progress import Step
+
+
+class Monitor(QWidget):
+    """The plot shows the latest job that had a loss. Each fold starts a new line."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.bar, self.plot = JobBar(), still_plot()
+        self.plot.setLabels(bottom="Progress, %", left="Training loss")
+        self.plot.setLogMode(y=True)
+        self.plot.showGrid(y=False)
+        self.plot.setXRange(0, 100, padding=0.02)
+        self.plot.hide()
+        self.curve = self.plot.plot(pen={"color": style.BLUE, "width": 1.5}, connect="finite")
+        self._points: list[tuple[float, float]] = []
+        self._message = ""
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.addWidget(self.bar)
+        column.addWidget(self.plot, 10)
+        column.addStretch(1)
+
+    def follow(self, job: Job) -> None:
+        self._points = []
+        self.bar.follow(job)
+        job.stepped.connect(self._add)
+
+    def _add(self, step: Step) -> None:
+        if step.loss is None or step.loss <= 0:
+            return
+        if self._points and step.message != self._message:
+            self._points.append((100 * step.fraction, float("nan")))
+        self._message = step.message
+        self._points.append((100 * step.fraction, step.loss))
+        self.curve.setData(*map(list, zip(*self._points, strict=True)))
+        self.plot.show()

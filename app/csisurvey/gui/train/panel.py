@@ -1,0 +1,128 @@
+"""The Models dock: pick a model, train it, and see which are up to date."""
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import (
+    QHBoxLayout,
+    QHeaderView,
+    QPushButton,
+    QToolButton,
+    QTreeWidget,
+    QTreeWidgetItem,
+    QVBoxLayout,
+    QWidget,
+)
+
+from csisurvey.evaluate.table import label
+from csisurvey.gui import style
+from csisurvey.gui.results.shelf import Shelf
+from csisurvey.gui.train.choices import Choices, PresetButtons
+from csisurvey.gui.train.monitor import Monitor
+from csisurvey.gui.train.settings_form import SettingsForm
+from csisurvey.gui.train.trainer import Trainer
+from csisurvey.gui.train.zones import ZonesPanel
+from csisurvey.gui.workspace import Workspace
+from csisurvey.jobs.stored import model_named
+from csisurvey.localize.registry import MODELS
+from csisurvey.survey.items import StoredModel
+
+MAIN_MODELS = ("radiomap", "sae", "vsdl")
+NAME, STATE, ERROR = range(3)
+
+
+class ModelsPanel(QWidget):
+    train_wanted = Signal()
+
+    def __init__(
+        self, workspace: Workspace, choices: Choices, trainer: Trainer, shelf: Shelf, zones: ZonesPanel
+    ) -> None:
+        super().__init__()
+        self._project, self.choices, self.trainer, self._shelf, self.zones = (
+            workspace.project,
+            choices,
+            trainer,
+            shelf,
+            zones,
+        )
+        self.list = QTreeWidget(rootIsDecorated=False, uniformRowHeights=True, allColumnsShowFocus=True)
+        self.list.setHeaderLabels(["Model", "State", "Mean error"])
+        self.list.header().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        self.list.setStyleSheet("QTreeView::item { height: 26px; }")
+        self.rows = {name: QTreeWidgetItem(self.list, [name]) for name in MODELS}
+        self.more = _disclosure("Other models", "The systems that the two papers compare against")
+        self.title, self.message = style.plain_label(), style.plain_label()
+        self.presets, self.form, self.monitor = PresetButtons(), SettingsForm(), Monitor()
+        self.form.setMinimumHeight(190)
+        self.settings = _disclosure("Settings", "Change the preset's settings")
+        self.button = QPushButton(icon=style.icon("play"), minimumHeight=40)
+        self.button.setToolTip("Train on the captures that are not tests, then measure the error on held-out data")
+        self._lay_out()
+
+        self.list.currentItemChanged.connect(lambda row: choices.select(row.text(NAME)))
+        self.list.itemActivated.connect(self.train_wanted)
+        self.button.clicked.connect(self.train_wanted)
+        self.presets.picked.connect(lambda preset: choices.use_preset([choices.model], preset))
+        self.form.edited.connect(choices.put)
+        trainer.started.connect(self.monitor.follow)
+        for signal in (choices.changed, self.settings.toggled, trainer.busy_changed):
+            signal.connect(self._show_choice)
+        for signal in (shelf.changed, self.more.toggled):
+            signal.connect(self._show_models)
+        workspace.watch([StoredModel], self._show_models)
+        self._show_choice()
+
+    def _lay_out(self) -> None:
+        heading, options = QHBoxLayout(), QHBoxLayout()
+        for row, wide, narrow in ((heading, self.title, self.more), (options, self.presets, self.settings)):
+            row.addWidget(wide, 1)
+            row.addWidget(narrow)
+        column = QVBoxLayout(self)
+        column.addWidget(self.list)
+        column.addLayout(heading)
+        column.addLayout(options)
+        for widget in (self.form, self.button, self.message, self.monitor, self.zones):
+            column.addWidget(widget, 1 if widget in (self.form, self.monitor) else 0)
+
+    def _show_models(self) -> None:
+        digest = self._project.digest(tests=False) if self._project.models else ""
+        for name, row in self.rows.items():
+            model, entry = model_named(self._project, name), self._shelf.entries.get(name)
+            stale = model is not None and model.survey != digest
+            row.setHidden(not (self.more.isChecked() or name in (*MAIN_MODELS, self.choices.model) or model))
+            row.setToolTip(NAME, MODELS[name].title)
+            row.setText(STATE, "stale" if stale else "ready" if model else "not trained")
+            row.setIcon(STATE, style.icon("alert" if stale else "check" if model else "minus"))
+            row.setToolTip(STATE, style.plain_tip(_state_tip(model, stale)))
+            row.setText(ERROR, f"{entry.evaluation.statistics.mean:.2f} m" if entry and not entry.stale else "")
+            row.setToolTip(
+                ERROR, style.plain_tip(f"{label(entry.evaluation.trial)}\n{entry.evaluation.method}" if entry else "")
+            )
+        shown = sum(not row.isHidden() for row in self.rows.values())
+        rows_height = shown * self.list.sizeHintForRow(0)
+        self.list.setFixedHeight(self.list.header().sizeHint().height() + rows_height + 2 * self.list.frameWidth())
+        self._show_choice()
+
+    def _show_choice(self) -> None:
+        trial = self.choices.trial
+        self.list.setCurrentItem(self.rows[trial.model])
+        self.title.setText(MODELS[trial.model].title)
+        self.presets.show_trials([trial])
+        self.form.setVisible(self.settings.isChecked())
+        if self.settings.isChecked() and (trial != self.form.trial or not self.form.editors):
+            self.form.show_trial(trial)
+        self.zones.set_shown(trial.model == "vsdl")
+        self.button.setText(f"Train {trial.model}")
+        self.button.setVisible(not self.trainer.job)
+
+
+def _disclosure(text: str, tip: str) -> QToolButton:
+    button = QToolButton(text=text, toolTip=tip, checkable=True, autoRaise=True, icon=style.icon("chevron-right"))
+    button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+    button.toggled.connect(lambda shown: button.setIcon(style.icon("chevron-down" if shown else "chevron-right")))
+    return button
+
+
+def _state_tip(model: StoredModel | None, stale: bool) -> str:
+    if not model:
+        return ""
+    state = "The survey has changed since it was trained. It still tracks." if stale else "Ready to track."
+    return "\n".join([state, f"Trained with the {model.preset} preset in {model.seconds:.1f} s.", *model.notes])

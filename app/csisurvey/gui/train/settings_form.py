@@ -1,0 +1,124 @@
+"""A form for any model's settings, made from their types, bounds and descriptions."""
+
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+from msgspec import inspect
+from msgspec.structs import replace
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QFormLayout,
+    QLabel,
+    QLineEdit,
+    QScrollArea,
+    QSpinBox,
+    QVBoxLayout,
+    QWidget,
+)
+
+from csisurvey.errors import SurveyError
+from csisurvey.evaluate.evaluation import Trial
+from csisurvey.jobs.settings import differences
+from csisurvey.localize import registry
+
+LARGEST = 2**31 - 1
+
+
+class SettingsForm(QWidget):
+    """Edits a Trial. A value that the model would refuse is put back, with the reason."""
+
+    edited = Signal(object)  # Trial
+
+    def __init__(self, parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self.trial = Trial(registry.DEFAULT_MODEL)
+        self.editors: dict[str, QWidget] = {}
+        self._setters: dict[str, Callable[[Any], None]] = {}
+        self._scroll = QScrollArea(widgetResizable=True)
+        self.problem = QLabel(wordWrap=True, textFormat=Qt.TextFormat.PlainText, visible=False)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self._scroll)
+        layout.addWidget(self.problem)
+
+    def show_trial(self, trial: Trial) -> None:
+        settings = registry.settings_for(trial.model, trial.preset, trial.changes)
+        if trial.model != self.trial.model or not self.editors:
+            self._build(type(settings))
+        self.trial = trial
+        self.problem.hide()
+        for name, value in (msgspec.structs.asdict(settings) | {"seed": trial.seed}).items():
+            editor = self.editors[name]
+            editor.blockSignals(True)
+            self._setters[name](value)
+            editor.blockSignals(False)
+            font = self.font()
+            font.setBold(name in trial.changes)
+            self._form.labelForField(editor).setFont(font)
+
+    def _build(self, kind: type[msgspec.Struct]) -> None:
+        self.editors, self._setters = {}, {}
+        page = QWidget()
+        self._form = QFormLayout(page)
+        described = inspect.type_info(kind)
+        assert isinstance(described, inspect.StructType)
+        for field in described.fields:
+            if isinstance(field.type, inspect.Metadata):
+                self._add(field.name, field.type.type, (field.type.extra_json_schema or {}).get("description", ""))
+            else:
+                self._add(field.name, field.type, "")
+        self._add("seed", inspect.IntType(ge=0), "The same seed gives the same result")
+        self._scroll.setWidget(page)
+
+    def _add(self, name: str, kind: inspect.Type, description: str) -> None:
+        def change(value: Any) -> None:
+            self._change(name, value)
+
+        editor: QWidget
+        if isinstance(kind, inspect.BoolType):
+            editor = box = QCheckBox()
+            box.toggled.connect(change)
+            self._setters[name] = box.setChecked
+        elif isinstance(kind, inspect.LiteralType):
+            editor = choice = QComboBox()
+            choice.addItems([str(value) for value in kind.values])
+            choice.currentTextChanged.connect(change)
+            self._setters[name] = lambda value: choice.setCurrentText(str(value))
+        elif isinstance(kind, inspect.IntType):
+            low, high = -LARGEST if kind.ge is None else kind.ge, LARGEST if kind.le is None else kind.le
+            editor = spin = QSpinBox(minimum=low, maximum=high, keyboardTracking=False)
+            spin.valueChanged.connect(change)
+            self._setters[name] = spin.setValue
+        else:  # a spin box cannot hold both 1e-5 and 100
+            editor = line = QLineEdit()
+            line.editingFinished.connect(lambda: change(_number(line.text())))
+            self._setters[name] = lambda value: line.setText(f"{value:.12g}")
+        label = QLabel(name, toolTip=description)
+        editor.setToolTip(description)
+        self._form.addRow(label, editor)
+        self.editors[name] = editor
+
+    def _change(self, name: str, value: Any) -> None:
+        trial, problem = self.trial, ""
+        try:
+            if name == "seed":
+                trial = replace(trial, seed=value)
+            else:
+                trial = replace(trial, changes=differences(trial.model, trial.preset, trial.changes | {name: value}))
+        except SurveyError as error:
+            problem = str(error)
+        self.show_trial(trial)
+        self.problem.setText(problem)
+        self.problem.setVisible(bool(problem))
+        self.edited.emit(trial)
+
+
+def _number(text: str) -> float | str:
+    """Read a number as people type it. Anything else is left for the model's check to explain."""
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        return text

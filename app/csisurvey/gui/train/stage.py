@@ -1,0 +1,102 @@
+"""The Train stage: its buttons, and what to do next."""
+
+from csisurvey.errors import SurveyError
+from csisurvey.gui.canvas.tool import Tool
+from csisurvey.gui.dialogs import guarded
+from csisurvey.gui.results.shelf import Shelf
+from csisurvey.gui.train.choices import Choices
+from csisurvey.gui.train.compare import CompareDialog
+from csisurvey.gui.train.panel import ModelsPanel
+from csisurvey.gui.train.trainer import Trainer
+from csisurvey.gui.train.zone_tool import ZoneTool
+from csisurvey.gui.train.zones import ZonesPanel
+from csisurvey.gui.window import MainWindow
+from csisurvey.jobs.stored import model_named
+from csisurvey.site.layout import XY
+from csisurvey.survey.items import StoredModel
+
+
+class TrainStage:
+    def __init__(self, window: MainWindow) -> None:
+        self._window, self._project = window, window.workspace.project
+        self._shelf: Shelf = window.features["results"].shelf
+        self.choices, self.trainer, self.zones = Choices(self._project, window), Trainer(window), ZonesPanel(window)
+        self.panel = ModelsPanel(window.workspace, self.choices, self.trainer, self._shelf, self.zones)
+        self.dialog: CompareDialog | None = None
+        window.add_dock("Models", self.panel, front_in=["Train"])
+        window.add_tool(
+            "Train", "Look", Tool(), tip="Drag to pan, and point at the plan to read its value", icon="cursor-default"
+        )
+        self._start = window.add_action(
+            "Start",
+            self.train,
+            tip="Train the chosen model, then measure its error",
+            stage="Train",
+            icon="play",
+            shortcut="T",
+        )
+        window.add_action(
+            "Compare", self.compare, tip="Compare models side by side", stage="Train", icon="chart-line", shortcut="C"
+        )
+        tool = ZoneTool(window.canvas, self._show_zones, self._add_zone)
+        window.add_tool("Train", "Zone", tool, tip="Draw a zone for VSDL", icon="vector-polygon", shortcut="Z")
+        self.panel.train_wanted.connect(lambda: guarded(window, self.train))
+        self.trainer.measured.connect(self._show_result)
+        self.trainer.refused.connect(self._show_refusal)
+        for signal in (self.trainer.busy_changed, self.choices.changed, self._shelf.changed):
+            signal.connect(self._advise)
+        window.workspace.watch([StoredModel], self._advise)
+
+    def train(self) -> None:
+        if self.trainer.job:
+            return
+        if not self._project.writable:
+            raise SurveyError("This project is open for reading only, so a model could not be kept.")
+        self.panel.message.clear()
+        self._window.banner.clear_news()
+        self._window.show_dock("Models")
+        self.trainer.train(self._project, self.choices.trial)
+
+    def compare(self) -> None:
+        self.dialog = self.dialog or CompareDialog(self._window, self.choices, self.trainer, self._shelf)
+        self.dialog.present()
+
+    @property
+    def _comparing(self) -> bool:
+        return self.dialog is not None and self.dialog.isVisible()
+
+    def _show_zones(self) -> None:
+        self.choices.select("vsdl")
+        self._window.show_dock("Models")
+
+    def _add_zone(self, vertices: tuple[XY, ...]) -> None:
+        self.zones.add(vertices)
+        self._window.reset_tool()
+
+    def _show_result(self, model: str) -> None:
+        self._shelf.choose(model)
+        if self._window.workspace.stage == "Train" and not self._comparing:
+            self._window.show_dock("Results")
+
+    def _show_refusal(self, text: str) -> None:
+        self.panel.message.setText("" if self._comparing else text)
+        if self._window.workspace.stage != "Train":
+            self._window.banner.tell(text, problem=True)
+
+    def _advise(self) -> None:
+        project, model = self._project, self.choices.model
+        teachable = any(capture.role == "train" for capture in project.captures.values())
+        self._start.setEnabled(teachable and not self.trainer.job)
+        self.panel.button.setEnabled(teachable)
+        self._window.commands["Compare"].setEnabled(teachable)
+        if not teachable:
+            hint = "There is nothing to train on yet. Capture points in Survey, or import some from the File menu."
+        elif self.trainer.job:
+            hint = "Working in the background. You can go on surveying meanwhile."
+        elif not (stored := model_named(project, model)):
+            hint = f"Press Start (T) to train {model} and see where it is wrong."
+        elif project.is_stale(stored):
+            hint = f"The survey has changed since {model} was trained. Press Start (T) to train it again."
+        else:
+            hint = f"{model} is ready: go on to Track, or survey more points where the error is large."
+        self._window.set_hint("Train", hint)

@@ -1,0 +1,176 @@
+"""VSDL's zones: drawn on the plan or derived, and the receivers that each one reads."""
+
+from collections.abc import Sequence
+from itertools import count
+
+import pyqtgraph as pg
+from msgspec.structs import replace
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtGui import QColor, QPolygonF
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QGraphicsItem,
+    QGraphicsPolygonItem,
+    QGridLayout,
+    QGroupBox,
+    QHBoxLayout,
+    QPushButton,
+    QVBoxLayout,
+)
+
+from csisurvey.errors import SurveyError
+from csisurvey.gui import style
+from csisurvey.gui.canvas.view import Z
+from csisurvey.gui.dialogs import guarded, warn
+from csisurvey.gui.jobs import Job, JobDialog
+from csisurvey.gui.window import MainWindow
+from csisurvey.jobs.zones import propose_zones
+from csisurvey.site.geometry import polygon
+from csisurvey.site.layout import XY, Node, Zone
+
+COLOURS = (style.BLUE, style.ORANGE, style.GREEN, style.PURPLE, style.SKY, style.RED)
+NODES_ACROSS = 4
+NO_ZONES = "With no zones, VSDL derives its own each time it trains. Draw yours, or derive them now to adjust them."
+
+
+class ZonesPanel(QGroupBox):
+    def __init__(self, window: MainWindow) -> None:
+        super().__init__("Zones")
+        self._window, self._workspace, self._project = window, window.workspace, window.workspace.project
+        self._wanted = False
+        self.proposal: Sequence[Zone] = ()  # derived, and waiting to be accepted
+        self.outlines: list[QGraphicsItem] = []
+        self.boxes: dict[str, QCheckBox] = {}
+        self.hint, self.chooser, self._grid = style.plain_label(), QComboBox(), QGridLayout()
+        self.chooser.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.chooser.activated.connect(self._show)
+        self.buttons: dict[str, QPushButton] = {}
+        row = QHBoxLayout()
+        for text, slot, tip in (
+            ("Draw", lambda: window.commands["Zone"].trigger(), "Draw a zone on the plan"),
+            ("Derive", self._derive, "Propose zones from which receivers hear which points well"),
+            ("Delete", self._delete, "Delete this zone"),
+            ("Accept", self._accept, "Keep the proposed zones, in place of any others"),
+            ("Discard", lambda: self._propose(()), "Forget the proposed zones"),
+        ):
+            row.addWidget(self.buttons.setdefault(text, QPushButton(text, toolTip=tip)))
+            self.buttons[text].clicked.connect(lambda _=False, slot=slot: guarded(window, slot))
+        column = QVBoxLayout(self)
+        column.addWidget(self.chooser)
+        column.addWidget(self.hint)
+        column.addLayout(self._grid)
+        column.addLayout(row)
+        self._workspace.watch([Zone, Node], self._show)
+        self._workspace.stage_changed.connect(self._show)
+
+    @property
+    def zones(self) -> Sequence[Zone]:
+        return self.proposal or list(self._project.zones.values())
+
+    def set_shown(self, shown: bool) -> None:
+        self.setVisible(shown)
+        if shown != self._wanted:
+            self._wanted = shown
+            self._show()
+
+    def add(self, vertices: tuple[XY, ...]) -> None:
+        """Store a drawn zone. It starts with every receiver."""
+        if not polygon(vertices).area:
+            raise SurveyError("A zone needs at least three corners that are not in a line.")
+        taken = {zone.name for zone in self._project.zones.values()}
+        name = next(name for number in count(1) if (name := f"Zone {number}") not in taken)
+        self.proposal = ()
+        with self._project.edit("Draw zone") as edit:
+            edit.put(Zone(self._workspace.floor, name, vertices))
+        self.chooser.setCurrentIndex(len(self.zones) - 1)
+        self._show()
+
+    def _derive(self) -> None:
+        job = Job(propose_zones, self._project.path)
+        JobDialog(job, "Deriving zones", self._window)
+        job.finished.connect(self._propose)
+        job.failed.connect(lambda text: warn(self._window, text))
+
+    def _propose(self, zones: Sequence[Zone]) -> None:
+        self.proposal = zones
+        self._show()
+
+    def _accept(self) -> None:
+        with self._project.edit("Accept derived zones") as edit:
+            for zone in self._project.zones.values():
+                edit.delete(zone)
+            for zone in self.proposal:
+                edit.put(zone)
+        self._propose(())
+
+    def _delete(self) -> None:
+        with self._project.edit("Delete zone") as edit:
+            edit.delete(self.zones[self.chooser.currentIndex()])
+
+    def _assign(self) -> None:
+        number, nodes = self.chooser.currentIndex(), tuple(name for name, box in self.boxes.items() if box.isChecked())
+        if not nodes:
+            self._show()
+            raise SurveyError("A zone needs at least one receiver.")
+        if self.proposal:
+            self._propose([replace(zone, nodes=nodes) if n == number else zone for n, zone in enumerate(self.proposal)])
+        else:
+            with self._project.edit("Assign receivers") as edit:
+                edit.change(self.zones[number], nodes=nodes)
+
+    def _show(self) -> None:
+        zones = self.zones
+        chosen = min(max(self.chooser.currentIndex(), 0), len(zones) - 1)
+        self.chooser.clear()
+        for zone in zones:
+            floors = self._project.floors
+            self.chooser.addItem(
+                f"{zone.name}, {floors[zone.floor].name}" if len(floors) > 1 and zone.floor in floors else zone.name
+            )
+        self.chooser.setCurrentIndex(chosen)
+        self.chooser.setVisible(bool(zones))
+        self.hint.setText("Proposed. It reads:" if self.proposal else "It reads:" if zones else NO_ZONES)
+        offered = (
+            ("Accept", "Discard") if self.proposal else ("Draw", "Derive", "Delete") if zones else ("Draw", "Derive")
+        )
+        for text, button in self.buttons.items():
+            button.setVisible(text in offered)
+        self._show_nodes(zones[chosen] if zones else None)
+        self._draw(zones, chosen)
+
+    def _show_nodes(self, zone: Zone | None) -> None:
+        names = [node.name for node in self._project.nodes.values()] if zone else []
+        if names != list(self.boxes):
+            while self.boxes:
+                box = self.boxes.popitem()[1]
+                box.hide()
+                box.deleteLater()
+            across = NODES_ACROSS if all(len(name) < 9 for name in names) else 2
+            for number, name in enumerate(names):
+                box = self.boxes[name] = QCheckBox(name.replace("&", "&&"))
+                box.clicked.connect(lambda: guarded(self._window, self._assign))
+                self._grid.addWidget(box, *divmod(number, across))
+        for name, box in self.boxes.items():
+            box.setChecked(zone is not None and (not zone.nodes or name in zone.nodes))
+
+    def _draw(self, zones: Sequence[Zone], chosen: int) -> None:
+        canvas = self._window.canvas
+        while self.outlines:
+            canvas.remove(self.outlines.pop())
+        if not (self._wanted and self._workspace.stage == "Train"):
+            return
+        for number, zone in enumerate(zones):
+            if zone.floor != self._workspace.floor:
+                continue
+            colour, line = (
+                QColor(COLOURS[number % len(COLOURS)]),
+                Qt.PenStyle.DashLine if self.proposal else Qt.PenStyle.SolidLine,
+            )
+            outline = QGraphicsPolygonItem(QPolygonF([QPointF(*corner) for corner in zone.vertices]))
+            outline.setPen(pg.mkPen(colour, width=3 if number == chosen else 1.5, style=line))
+            name = pg.TextItem(zone.name, color="white", fill=colour, anchor=(1, 0))
+            name.setPos(*max(zone.vertices, key=sum, default=(0, 0)))
+            colour.setAlpha(35 if number == chosen else 12)
+            outline.setBrush(colour)
+            self.outlines += [canvas.add(outline, Z.ZONES), canvas.add(name, Z.ZONES)]
