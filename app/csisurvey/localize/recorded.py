@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,6 +22,22 @@ ROW = np.dtype(
     ]
 )
 COLUMNS = tuple(ROW.fields or ())
+TRAIL_S = 10.0
+STOPPED_AFTER_S, STOPPED_AFTER_FIXES = 1.5, 2.5  # whichever is longer: a slow pinger gives a fix only now and then
+LONGEST_INTERVAL_S = 12.0
+GONE_AFTER_S = 60.0
+
+
+class Sighting(NamedTuple):
+    """A device as it was last seen."""
+
+    sender: int
+    xy: tuple[float, float]
+    floor: int
+    radius90: float
+    fits: bool
+    stopped: bool  # its packets have
+    trail: Track
 
 
 def sender_label(number: int) -> str:
@@ -54,6 +71,23 @@ class Track:
     @property
     def senders(self) -> list[int]:
         return np.unique(self.rows["sender"]).tolist()
+
+    @property
+    def seconds(self) -> float:
+        return float(np.ptp(self.rows["time_s"]))
+
+    def at(self, time_s: float) -> list[Sighting]:
+        """Return each device that had been seen by then, less those that left long before the last one did."""
+        past, sightings = self.between(-np.inf, time_s + 1e-3).rows["time_s"], []
+        recent = self.between(past[-1] - GONE_AFTER_S, past[-1]) if len(past) else Track(self.rows[:0])
+        for sender in recent.senders:
+            own = recent.of_sender(sender)
+            last, intervals = own.rows[-1], np.diff(own.rows["time_s"][-4:])
+            interval = min(intervals.min(), LONGEST_INTERVAL_S) if len(intervals) else 0
+            stopped = time_s - last["time_s"] > max(STOPPED_AFTER_S, STOPPED_AFTER_FIXES * interval)
+            seen = tuple(last["xy"].tolist()), int(last["floor"]), float(last["radius90"]), bool(last["fits"])
+            sightings.append(Sighting(sender, *seen, bool(stopped), own.between(last["time_s"] - TRAIL_S, np.inf)))
+        return sightings
 
     def between(self, start_s: float, end_s: float) -> Track:
         """Return the fixes from one time to another, both included."""

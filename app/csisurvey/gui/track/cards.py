@@ -1,0 +1,58 @@
+"""Where each device is, in words."""
+
+from PySide6.QtWidgets import QFrame, QVBoxLayout, QWidget
+
+from csisurvey.gui import style
+from csisurvey.gui.track.marks import colour_of
+from csisurvey.localize.recorded import Sighting, sender_label
+from csisurvey.site.geometry import room_at
+from csisurvey.site.layout import Site
+
+
+class Card(QFrame):
+    def __init__(self, scale: float) -> None:
+        super().__init__()
+        self.who, self.where, self.detail = (style.plain_label() for _ in range(3))
+        column = QVBoxLayout(self, spacing=0)
+        column.setContentsMargins(14, 4, 4, 4)
+        for label, size in ((self.who, scale), (self.where, 1.6 * scale), (self.detail, scale)):
+            font = label.font()
+            font.setPointSizeF(font.pointSizeF() * size)
+            font.setBold(label is self.where)
+            label.setFont(font)
+            column.addWidget(label)
+
+    def describe(self, sighting: Sighting, site: Site, simulated: bool) -> None:
+        (x, y), floors = sighting.xy, {floor.id: floor.name for floor in site.floors}
+        position, room = f"{x:.1f}, {y:.1f} m", room_at(site, sighting.floor, sighting.xy)
+        floor = floors.get(sighting.floor, "") if len(floors) > 1 else ""
+        details = [floor, position if room else "", f"within {max(sighting.radius90, 0.1):.1f} m"]
+        where = room or position
+        if not sighting.fits:
+            where, details = "Fits nowhere", ["Nothing surveyed looks like this"]
+        if sighting.stopped:
+            where, details = "No packets", [f"Last seen: {where}" if sighting.fits else ""]
+        self.who.setText(sender_label(sighting.sender) + " (simulated)" * simulated)
+        self.where.setText(where)
+        self.detail.setText(" · ".join(filter(None, details)))
+        sheet = f"Card {{ border-left: 6px solid {colour_of(sighting).name()}; }}"
+        if sheet != self.styleSheet():
+            self.setStyleSheet(sheet)
+
+
+class Cards(QWidget):
+    def __init__(self, scale: float = 1.0) -> None:
+        super().__init__()
+        self.cards: list[Card] = []
+        self._scale, self._column = scale, QVBoxLayout(self, spacing=int(8 * scale))
+        self._column.setContentsMargins(0, 0, 0, 0)
+
+    def describe(self, sightings: list[Sighting], site: Site, simulated: bool) -> None:
+        while len(self.cards) < len(sightings):
+            self.cards.append(Card(self._scale))
+            self._column.addWidget(self.cards[-1])
+        while len(self.cards) > len(sightings):
+            self.cards[-1].hide()
+            self.cards.pop().deleteLater()
+        for card, sighting in zip(self.cards, sightings, strict=True):
+            card.describe(sighting, site, simulated)

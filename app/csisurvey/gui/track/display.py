@@ -1,0 +1,52 @@
+"""The full-screen display: the plan, and where each device is in letters that read across a room."""
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QCloseEvent, QKeySequence, QShortcut
+from PySide6.QtWidgets import QBoxLayout, QHBoxLayout, QPushButton, QScrollArea, QVBoxLayout, QWidget
+
+from csisurvey.gui import style
+from csisurvey.gui.canvas.view import Canvas
+from csisurvey.gui.track.cards import Cards
+
+SIDE_SHARE = 0.26
+LETTER_SCALE = 1.7
+
+
+class Display(QWidget):
+    """Borrows the window's own plan view, so it shows the same layers, and hands it back on closing."""
+
+    closed = Signal()
+
+    def __init__(self, window: QWidget, canvas: Canvas) -> None:
+        super().__init__(window, Qt.WindowType.Window)
+        self.setWindowTitle("Tracking")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.cards, self.status = Cards(LETTER_SCALE), style.plain_label()
+        self._canvas, self._view = canvas, canvas.box.viewRect()
+        self._home: QBoxLayout = canvas.parentWidget().layout()  # type: ignore[assignment,union-attr]
+        self._place = self._home.indexOf(canvas)
+        leave = QPushButton("Leave full screen", toolTip="Go back to the window (Esc)")
+        leave.clicked.connect(self.close)
+        side = QWidget()
+        column = QVBoxLayout(side, spacing=14)
+        column.addWidget(self.cards)
+        column.addStretch()
+        column.addWidget(self.status)
+        column.addWidget(leave)
+        scroller = QScrollArea(widgetResizable=True)
+        scroller.setWidget(side)
+        scroller.setFixedWidth(int(window.screen().size().width() * SIDE_SHARE))
+        row = QHBoxLayout(self, spacing=0)
+        row.setContentsMargins(0, 0, 0, 0)
+        row.addWidget(canvas, 1)
+        row.addWidget(scroller)
+        for key in ("Esc", "F11"):
+            QShortcut(QKeySequence(key), self).activated.connect(self.close)
+        self.setGeometry(window.screen().geometry())
+        self.showFullScreen()
+        self.activateWindow()
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self._home.insertWidget(self._place, self._canvas, 1)
+        self._canvas.box.setRange(self._view, padding=0)
+        self.closed.emit()

@@ -1,0 +1,118 @@
+"""Devices on the plan: a dot, its radius and its trail, and the likelihood as a glow beneath."""
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QColor, QFont, QImage, QPainter, QPainterPath, QPen, QPixmap, QTransform
+from PySide6.QtWidgets import (
+    QGraphicsEllipseItem,
+    QGraphicsItem,
+    QGraphicsPathItem,
+    QGraphicsPixmapItem,
+    QStyleOptionGraphicsItem,
+    QWidget,
+)
+
+from csisurvey.gui import style
+from csisurvey.gui.canvas.view import Canvas, Z
+from csisurvey.localize.grid import Grid
+from csisurvey.localize.recorded import Sighting
+
+COLOURS = (style.BLUE, style.RED, style.GREEN, style.PURPLE, style.ORANGE, style.INK, style.SKY)
+DOT_PX = 11
+BRIGHTEST_CELLS = 8
+GLOW_COLOUR, GLOW_OPACITY = "#ffb000", 0.7
+
+
+def colour_of(sighting: Sighting) -> QColor:
+    """Grey says that the position is not to be trusted."""
+    trusted = sighting.fits and not sighting.stopped
+    return QColor(COLOURS[(sighting.sender - 1) % len(COLOURS)] if trusted else style.GREY)
+
+
+def _faded(colour: QColor, alpha: int) -> QColor:
+    return QColor(colour.red(), colour.green(), colour.blue(), alpha)
+
+
+class Dot(QGraphicsItem):
+    """The same size at any zoom. It is hollow, with a question mark, where the CSI fits nowhere."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setFlag(QGraphicsItem.GraphicsItemFlag.ItemIgnoresTransformations)
+        self.colour, self.hollow, self.text = QColor(), False, ""
+
+    def boundingRect(self) -> QRectF:
+        return QRectF(-DOT_PX - 2, -DOT_PX - 2, 2 * DOT_PX + 4, 2 * DOT_PX + 4)
+
+    def paint(self, painter: QPainter, option: QStyleOptionGraphicsItem, widget: QWidget | None = None) -> None:
+        fill, line = (QColor("white"), self.colour) if self.hollow else (self.colour, QColor("white"))
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setBrush(fill)
+        painter.setPen(QPen(line, 2.5))
+        painter.drawEllipse(QRectF(-DOT_PX, -DOT_PX, 2 * DOT_PX, 2 * DOT_PX))
+        font = QFont()
+        font.setBold(True)
+        font.setPixelSize(DOT_PX + 2)
+        painter.setFont(font)
+        painter.drawText(self.boundingRect(), Qt.AlignmentFlag.AlignCenter, "?" if self.hollow else self.text)
+
+
+class Mark:
+    """One device."""
+
+    def __init__(self, canvas: Canvas) -> None:
+        self.radius = canvas.add(QGraphicsEllipseItem(), Z.LIVE)
+        self.trail = canvas.add(QGraphicsPathItem(), Z.LIVE + 1)
+        self.dot = canvas.add(Dot(), Z.TOOL - 1)
+        self.items = (self.radius, self.trail, self.dot)
+
+    def show(self, sighting: Sighting, floor: int, numbered: bool) -> None:
+        colour, (x, y), radius = colour_of(sighting), sighting.xy, sighting.radius90
+        self.dot.setVisible(sighting.floor == floor)
+        self.dot.colour, self.dot.hollow, self.dot.text = colour, not sighting.fits, str(sighting.sender) * numbered
+        self.dot.setPos(x, y)
+        self.dot.update()
+        self.radius.setVisible(sighting.floor == floor and sighting.fits)
+        self.radius.setRect(x - radius, y - radius, 2 * radius, 2 * radius)
+        self.radius.setBrush(_faded(colour, 36))
+        self.radius.setPen(pg.mkPen(_faded(colour, 150), width=1))
+        path = QPainterPath()
+        for stroke in sighting.trail.strokes(sighting.sender, floor):
+            path.addPath(pg.arrayToQPath(*stroke.T))
+        self.trail.setPath(path)
+        self.trail.setPen(pg.mkPen(_faded(colour, 170), width=2.5))
+
+
+class Marks:
+    def __init__(self, canvas: Canvas) -> None:
+        self._canvas = canvas
+        self.by_sender: dict[int, Mark] = {}
+        self.glow = canvas.add(QGraphicsPixmapItem(), Z.HEATMAP + 5)
+        self.glow.setTransformationMode(Qt.TransformationMode.SmoothTransformation)
+        self.glow.setShapeMode(QGraphicsPixmapItem.ShapeMode.BoundingRectShape)
+
+    def show(self, sightings: list[Sighting], floor: int) -> None:
+        for sender in self.by_sender.keys() - {sighting.sender for sighting in sightings}:
+            for item in self.by_sender.pop(sender).items:
+                self._canvas.remove(item)
+        for sighting in sightings:
+            if sighting.sender not in self.by_sender:
+                self.by_sender[sighting.sender] = Mark(self._canvas)
+            self.by_sender[sighting.sender].show(sighting, floor, numbered=len(sightings) > 1)
+
+    def show_glow(self, grid: Grid, likelihoods: list[np.ndarray], floor: int) -> None:
+        """Show each device's likelihood, [cell]."""
+        self.glow.setVisible(floor in grid.floor)
+        if not self.glow.isVisible():
+            return
+        # A match with a surveyed spot is one cell that outshines all the rest, so the scale is set by the bulk.
+        rank = max(len(grid) - BRIGHTEST_CELLS, 0)
+        brightest = np.partition(likelihoods, rank, axis=1)[:, rank, None] + 1e-12
+        values, (x0, y0, _, _) = grid.image(np.sqrt(np.minimum(likelihoods / brightest, 1).max(axis=0)), floor)
+        alpha = (np.nan_to_num(values) * 255 * GLOW_OPACITY).astype(np.uint32)
+        pixels = alpha << 24 | QColor(GLOW_COLOUR).rgb() & 0xFFFFFF
+        data, (rows, columns) = pixels.tobytes(), pixels.shape
+        image = QImage(data, columns, rows, QImage.Format.Format_ARGB32)
+        self.glow.setPixmap(QPixmap.fromImage(image.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied)))
+        self.glow.setTransform(QTransform(grid.cell_m, 0, 0, grid.cell_m, x0, y0))

@@ -1,0 +1,214 @@
+"""The Track stage: it joins the session to the plan, the dock and the full-screen display."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, cast
+
+from PySide6.QtCore import QObject, QTimer
+from PySide6.QtGui import QAction
+
+from csisurvey.errors import SurveyError
+from csisurvey.gui.dialogs import ask, guarded
+from csisurvey.gui.track import wording
+from csisurvey.gui.track.display import Display
+from csisurvey.gui.track.marks import Marks
+from csisurvey.gui.track.panel import Panel
+from csisurvey.gui.track.player import Player, clock
+from csisurvey.gui.track.session import Choice, Session
+from csisurvey.localize.locator import choose_model
+from csisurvey.localize.recorded import Sighting, sender_label
+from csisurvey.localize.registry import MODELS
+from csisurvey.radio.senders import label
+
+if TYPE_CHECKING:
+    from csisurvey.gui.window import MainWindow
+
+WORDS_MS = 200  # words and the glow are redrawn at this pace; only the dot is urgent
+
+
+class TrackStage(QObject):
+    """Tracking runs while this stage is shown, and in any stage while it records or publishes."""
+
+    def __init__(self, window: MainWindow) -> None:
+        super().__init__(window)
+        self._window, self._workspace, self._project = window, window.workspace, window.workspace.project
+        self.session, self.player = Session(self._workspace), Player(self._workspace)
+        self.panel, self.marks = Panel(self.player), Marks(window.canvas)
+        self.display: Display | None = None
+        self.sightings: list[Sighting] = []  # what the plan shows
+        self._picked: str | None = None  # the name of the model that the user chose
+        self._choice: Choice = "ours"
+        self._stale = False
+        self._followed_floor: int | None = None
+        self._words = QTimer(self, interval=WORDS_MS)
+        self._soon = QTimer(self, interval=0, singleShot=True)  # fixes that queued up are drawn once
+        window.add_dock("Track", self.panel, front_in=["Track"])
+        self._add_actions()
+        self._connect()
+        self._keep_step()
+
+    def _add_actions(self) -> None:
+        def add(text: str, slot: Callable[[], object], icon: str, key: str, tip: str) -> QAction:
+            return self._window.add_action(text, slot, tip=tip, stage="Track", icon=icon, shortcut=key, checkable=True)
+
+        self.record = add("Record", self._record, "record-circle-outline", "R", "Record the track, or stop and keep it")
+        self.glow = add("Glow", self._describe, "blur", "G", "Show where the latest packets could have come from")
+        self.full_screen = add("Full screen", self._open_display, "fullscreen", "F11", "Show only the plan and rooms")
+        self.glow.setChecked(True)
+
+    def _connect(self) -> None:
+        workspace, panel = self._workspace, self.panel
+        self._words.timeout.connect(self._describe)
+        self._soon.timeout.connect(self._draw)
+        for signal in (self.session.fixed, self.player.changed, workspace.floor_changed):
+            signal.connect(self._soon.start)
+        panel.model.activated.connect(self._pick_model)
+        panel.transmitter.activated.connect(self._pick_transmitter)
+        panel.publish.clicked.connect(lambda: guarded(panel, self._publish))
+        workspace.changed.connect(self._keep_step)
+        workspace.stage_changed.connect(self._keep_step)
+        workspace.closing.connect(self._close)
+        self._window.close_checks.append(self._keep_recording)
+
+    def _keep_step(self) -> None:
+        """Run the chosen model if anything needs it."""
+        project, session, shown = self._project, self.session, self._workspace.stage == "Track"
+        names = dict.fromkeys(model.name for model in project.models.values() if model.name in MODELS)
+        model = choose_model(project, self._picked if self._picked in names else None) if names else None
+        needed = shown or session.recorded is not None or session.publisher is not None
+        session.run(model if needed else None)
+        self._stale = bool(session.model and project.is_stale(session.model))
+        self.panel.model.offer({name: MODELS[name].title for name in names}, model and model.name)
+        self.panel.follow_floor.setVisible(len(project.floors) > 1)
+        self.record.setEnabled(bool(model) or session.recorded is not None)
+        if not shown and self.player.stored:
+            self.player.open(None)
+        self._words.start() if needed else self._words.stop()
+        self._describe()
+
+    def _draw(self) -> None:
+        if self._workspace.stage != "Track":
+            self.sightings = []
+        else:
+            self.sightings = self.player.sightings() if self.player.track else self.session.sightings()
+        leader = next((sighting for sighting in self.sightings if sighting.fits and not sighting.stopped), None)
+        # Only a change of floor is followed, so that the user can still look at another.
+        floor = leader.floor if leader and self.panel.follow_floor.isChecked() else None
+        if floor is not None and floor != self._followed_floor:
+            self._workspace.set_floor(floor)
+        if floor is not None or not self.sightings or not self.panel.follow_floor.isChecked():
+            self._followed_floor = floor
+        self.marks.show(self.sightings, self._workspace.floor)
+
+    def _describe(self) -> None:
+        session, panel, stored = self.session, self.panel, self.player.stored if self.player.track else None
+        session.listen()
+        self._draw()
+        live = [] if stored else self.sightings
+        simulated = stored.simulated if stored else any(fix.simulated for fix in session.latest.values())
+        hint = wording.hint(session, self._workspace, live)
+        if stored:
+            hint = "Showing a recorded track. Choose Live under Recorded tracks to go back."
+        self._window.set_hint("Track", hint)
+        for view in filter(None, (panel, self.display)):
+            view.cards.describe(self.sightings, self._project.site, simulated)
+        if self.display:
+            self.display.status.setText(hint)
+        notes = wording.notes(session, self._stale, live)
+        if session.recorded is not None:
+            seconds = session.recorded[-1][0] - session.recorded[0][0] if session.recorded else 0
+            notes = f"Recording: {clock(seconds)}\n{notes}".strip()
+        panel.notes.setText(notes)
+        panel.readers.setText(wording.readers(session))
+        self._offer_transmitters()
+        self._show_evidence(live)
+
+    def _show_evidence(self, sightings: list[Sighting]) -> None:
+        trusted = [self.session.latest[s.sender] for s in sightings if s.fits and not s.stopped]
+        locator = self.session.tracker and self.session.tracker.locator
+        self.panel.weights.describe(trusted[0].extra if trusted else {})
+        if trusted and locator and self.glow.isChecked():
+            self.marks.show_glow(locator.grid, [fix.likelihood for fix in trusted], self._workspace.floor)
+        else:
+            self.marks.glow.hide()
+
+    def _offer_transmitters(self) -> None:
+        session = self.session
+        senders = {*session.heard, *([self._choice] if isinstance(self._choice, int) else [])} - {0}
+        numbers = {fix.sender: number for number, fix in session.latest.items()}
+        labels: dict[Choice, str] = {"ours": "The surveyed one, and any injector", "all": "All that are heard"}
+        for sender in sorted(senders):
+            labels[sender] = f"{sender_label(numbers[sender])}: {label(sender)}" if sender in numbers else label(sender)
+        self.panel.transmitter.offer(
+            labels if self._project.options.setup.carried == "transmitter" else {}, self._choice
+        )
+
+    def _pick_model(self) -> None:
+        self._picked = cast(str, self.panel.model.value)
+        self._keep_step()
+
+    def _pick_transmitter(self) -> None:
+        self._choice = cast(Choice, self.panel.transmitter.value)
+        self.session.choose(self._choice)
+
+    def _record(self) -> None:
+        try:
+            if self.session.recorded is None:
+                self.player.open(None)
+                self.session.start_recording()
+            elif stored := self.session.finish_recording():
+                self._window.banner.tell("The track is saved.", {"Play it": lambda: self._play(stored.id)})
+            else:
+                self._window.banner.tell("Nothing was recorded, because no position was found.", problem=True)
+        finally:
+            self.record.setChecked(self.session.recorded is not None)
+            self._keep_step()
+
+    def _play(self, track: int) -> None:
+        if track in self._project.tracks:
+            self._workspace.set_stage("Track")
+            self.player.open(track)
+            self.player.play.setChecked(True)
+
+    def _publish(self) -> None:
+        try:
+            self.session.publish(self.panel.port.value() if self.panel.publish.isChecked() else None)
+        finally:
+            self.panel.publish.setChecked(self.session.publisher is not None)
+            self.panel.port.setEnabled(self.session.publisher is None)
+            self._keep_step()
+
+    def _open_display(self) -> None:
+        if self.display:
+            self.display.close()
+            return
+        self.display = Display(self._window, self._window.canvas)
+        self.display.closed.connect(self._display_closed)
+        self._window.features["canvas.base"].show_all()
+        self._describe()
+
+    def _display_closed(self) -> None:
+        self.display = None
+        self.full_screen.setChecked(False)
+
+    def _keep_recording(self) -> bool:
+        """Save a recording that is under way when the window closes."""
+        try:
+            self.session.finish_recording()
+        except SurveyError as error:
+            ask(self._window, f"The track cannot be saved. {error}", {"Close without it": self._close_without_track})
+            return False
+        self.record.setChecked(False)
+        return True
+
+    def _close_without_track(self) -> None:
+        self.session.recorded = None
+        self._window.close()
+
+    def _close(self) -> None:
+        if self.display:
+            self.display.close()
+        self.session.close()
+        self._words.stop()
+        self._soon.stop()

@@ -1,0 +1,49 @@
+"""What the Track stage says about its state."""
+
+from csisurvey.gui.track.session import Session
+from csisurvey.gui.workspace import Workspace
+from csisurvey.localize.publishing import HOST
+from csisurvey.localize.recorded import Sighting
+
+
+def hint(session: Session, workspace: Workspace, sightings: list[Sighting]) -> str:
+    """Say what keeps the dot from being trusted, and what to do about it."""
+    tracker, moving = session.tracker, [sighting for sighting in sightings if not sighting.stopped]
+    if not workspace.project.models:
+        return "There is no model to track with yet. Train one in the Train stage."
+    if session.error:
+        return session.error
+    if not (tracker and tracker.locator):
+        return "Loading the model…"
+    if tracker.unusable:
+        return "These packets have another channel width or stream count than the survey's, so they fit nowhere in it."
+    if not moving:
+        if not session.heard and (reason := workspace.hub.why_nothing()):
+            return reason
+        if not set(tracker.senders) & {0, *session.heard}:
+            return "The chosen transmitter is not heard, but another is. Choose it under Transmitter if it is yours."
+        return "Waiting for packets at the receivers that the model was trained on…"
+    if session.setup_change:
+        return f"The set-up is not the surveyed one: {session.setup_change}. Put it back, or survey and train again."
+    if strange := [sighting for sighting in moving if not sighting.fits]:
+        return (
+            "The live CSI fits nowhere in the survey. Is the device in an unsurveyed room, or has the channel changed "
+            f"or a receiver moved? {session.latest[strange[0].sender].suspect} fits worst."
+        )
+    if workspace.simulator and session.latest[moving[0].sender].simulated:
+        return "Tracking simulated packets. Drag the transmitter, or let it wander. The ring holds it 9 times in 10."
+    return "Tracking. The ring holds the device nine times in ten."
+
+
+def notes(session: Session, stale: bool, sightings: list[Sighting]) -> str:
+    lines = ["This model is stale: the survey has changed since it was trained."] * stale
+    moving = [session.latest[sighting.sender] for sighting in sightings if not sighting.stopped]
+    if moving and moving[0].offline:
+        lines.append(f"Tracking without {', '.join(moving[0].offline)}: offline.")
+    return "\n".join(lines)
+
+
+def readers(session: Session) -> str:
+    if not (publisher := session.publisher):
+        return "Off. Nothing listens."
+    return f"On {HOST}:{publisher.port}, with {publisher.readers} reader{'s' * (publisher.readers != 1)}."
