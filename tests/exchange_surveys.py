@@ -76,6 +76,8 @@ def rich_project(path, simulated=False):
         def add(where, floor, one, other, **details):
             recordings = {"../../a": heard(one)} | ({ADDRESS_NAME: heard(other, 2)} if other else {})
             states = {"Deaf": "silent" if other else "offline"}
+            if where is second:
+                states[ADDRESS_NAME] = "offline"  # it joined part-way, and keeps what it heard
             add_capture(
                 edit,
                 floor.id,

@@ -114,10 +114,10 @@ def test_csiread_reads_the_logs(export):
     with (folder / "points.csv").open(encoding="utf-8") as file:
         rows = [row for row in csv.DictReader(file) if row["role"] == "test"]
     assert [(row["receiver"], row["floor"]) for row in rows] == [
-        (n, f"'{FORMULA}") for n in ("Deaf", "../../a", "sender 1")
+        (n, f"'{FORMULA}") for n in ("../../a", "sender 1", "Deaf")
     ]
-    assert (folder / rows[0]["file"]).read_bytes() == b""
-    log = csiread.Intel(str(folder / rows[1]["file"]), 3, 1, if_report=False)
+    assert (folder / rows[2]["file"]).read_bytes() == b""
+    log = csiread.Intel(str(folder / rows[0]["file"]), 3, 1, if_report=False)
     log.read()
     assert np.array_equal(log.csi, (intel(10).raw @ [1, 1j]).transpose(0, 3, 2, 1))
     assert describes_itself(json.loads((folder / "logs/about.json").read_text()))

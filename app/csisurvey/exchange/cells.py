@@ -6,9 +6,9 @@ from collections.abc import Iterable
 
 from csisurvey.errors import SurveyError
 from csisurvey.exchange.limits import MAX_COORDINATE_M
+from csisurvey.site.plans.lengths import UNITS
 
-METRES_IN = {"": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "feet": 0.3048}
-METRES_IN |= dict.fromkeys(["m", "metre", "metres", "meter", "meters"], 1.0)
+METRES_IN = {"": 1.0} | UNITS
 _LOOKALIKES = str.maketrans("−–’", "--'")
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")

@@ -11,7 +11,7 @@ from csisurvey.exchange.extras import distinct
 from csisurvey.exchange.outgoing import Outgoing
 from csisurvey.progress import Progress, Step
 from csisurvey.radio import esp32, intel5300
-from csisurvey.survey.assemble import assemble, choose_links, choose_senders, load_path, load_recordings
+from csisurvey.survey.assemble import assemble_capture, choose_links, choose_senders, load_path, load_recordings
 from csisurvey.survey.items import Capture
 from csisurvey.survey.recording import Recording
 from csisurvey.survey.setups import comparable
@@ -88,9 +88,8 @@ class Columns:
         return about
 
     def _arrays(self, capture: Capture, recordings: dict[str, Recording]) -> dict[str, np.ndarray]:
-        online = [node for node, feed in capture.feeds.items() if feed.state != "offline"]
         # Row numbers go in where positions would, and so tell which rows were kept.
-        data = assemble(recordings, self.links, online, np.arange(capture.rows), self._senders)
+        data = assemble_capture(capture, recordings, np.arange(capture.rows), self.links, self._senders)
         rows, count = data.xy, len(data)
         heard = ~np.isnan(data.csi[..., 0]).all(axis=2)
         rss_dbm = np.full(heard.shape, np.nan, np.float32)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import shapely
+from shapely.geometry.base import BaseGeometry
 
 from csisurvey.exchange.outgoing import Outgoing, role_of
 from csisurvey.localize.recorded import Track, sender_label
@@ -16,7 +17,7 @@ from csisurvey.survey.assemble import load_path
 
 # GeoJSON means degrees unless told otherwise. GDAL, and so QGIS and GeoPandas, still read this older member.
 PLAN_CRS = {"type": "name", "properties": {"name": 'LOCAL_CS["Floor plan",UNIT["metre",1]]'}}
-Feature = tuple[str, int, shapely.Geometry, dict[str, Any]]  # kind, floor, geometry, other properties
+Feature = tuple[str, int, BaseGeometry, dict[str, Any]]  # kind, floor, geometry, other properties
 
 
 def write_geojson(out: Outgoing, path: Path, progress: Progress) -> list[str]:
@@ -74,9 +75,9 @@ def _tracks(out: Outgoing) -> Iterator[Feature]:
                     yield "track", int(run["floor"][0]), _line(run["xy"]), about | series
 
 
-def _line(vertices: Sequence[XY] | np.ndarray) -> shapely.Geometry:
+def _line(vertices: Sequence[XY] | np.ndarray) -> BaseGeometry:
     return shapely.Point(vertices[0]) if len(vertices) == 1 else shapely.LineString(vertices)
 
 
-def _area(vertices: Sequence[XY]) -> shapely.Geometry:
+def _area(vertices: Sequence[XY]) -> BaseGeometry:
     return shapely.orient_polygons(shapely.Polygon(vertices)) if len(vertices) > 2 else _line(vertices)

@@ -140,10 +140,12 @@ class _Writer:
     def _write_capture(self, capture: Capture, recordings: dict[str, Recording]) -> None:
         out, exported = self.out, self.out.contents.captures[capture.id]
         stem = f"{'capture' if capture.point else 'walk'}{capture.id:04d}"
-        for (node, feed), name in zip(capture.feeds.items(), exported.feeds, strict=True):
+        nodes = dict(zip(exported.feeds, capture.feeds, strict=True))  # exported name -> the project's
+        for name in filter(nodes.__contains__, self.labels):
+            node = nodes[name]
             if recording := recordings.get(node):
                 suffix, files = SUFFIX[recording.packets.hardware], _encoded(capture, out.aliases.recording(recording))
-            elif feed.state != "offline":
+            elif capture.feeds[node].state != "offline":
                 suffix, files = self.silent_suffix, {"": b""}
             else:
                 continue

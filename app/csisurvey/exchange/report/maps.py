@@ -3,6 +3,7 @@
 import io
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -28,7 +29,7 @@ from csisurvey.survey.assemble import load_path
 WIDTH_IN, TALLEST_IN, DPI = 6.9, 4.3, 190
 INK, GRID = "#1d2733", "#dfe4ea"
 MOST_NUMBERED = 120
-MARKS = {
+MARKS: dict[str, dict[str, Any]] = {
     "train": {"label": "Training point", "marker": "o", "color": "#0072b2", "edgecolors": "white"},
     "test": {"label": "Test point", "marker": "D", "color": "#e69f00", "edgecolors": "white"},
     "planned": {"label": "Planned, not surveyed", "marker": "o", "color": "white", "edgecolors": "#66717f"},
@@ -38,8 +39,8 @@ MARKS = {
 def cdf_picture(evaluations: Sequence[Evaluation], caption: str) -> Picture:
     axes = _axes(2.7)
     draw_cdf(axes, evaluations)
-    axes.xaxis.label.set_size(8)
-    axes.yaxis.label.set_size(8)
+    axes.xaxis.label.set_fontsize(8)
+    axes.yaxis.label.set_fontsize(8)
     for text in axes.legend(loc="lower right", fontsize=8, frameon=False).get_texts():
         text.set_parse_math(False)
     return _picture(axes, caption, evaluations[0].trial.simulated)
@@ -75,7 +76,8 @@ class FloorMaps:
             axes.plot(*walk.T, color="#009e73", linewidth=1.2, label="" if number else "Walk")
         for role, mark in MARKS.items():
             if chosen := [point.xy for point in self.points if roles[point.id] == role]:
-                axes.scatter(*np.transpose(chosen), s=size, linewidths=0.6, zorder=3, **mark)  # type: ignore[arg-type]
+                x, y = np.transpose(chosen)
+                axes.scatter(x, y, size, linewidths=0.6, zorder=3, **mark)
         for point in self.points if len(self.points) <= MOST_NUMBERED else ():
             _label(axes, str(point.id), point.xy, 5, 2.5)
         if axes.get_legend_handles_labels()[0]:
@@ -95,7 +97,7 @@ class FloorMaps:
             return None
         axes = self._plan()
         image = axes.imshow(heat.values, "cividis", origin="lower", extent=heat.extent)
-        axes.scatter(*heard.xy.T, s=3, color="white", edgecolors=INK, linewidths=0.3)
+        axes.scatter(heard.xy[:, 0], heard.xy[:, 1], s=3, color="white", edgecolors=INK, linewidths=0.3)
         unit = "dB, as in the dataset" if "dataset" in self.out.hardware else "dBm"
         return self._finish(_with_scale(axes, image, f"Strongest link, {unit}", "neither"), caption)
 
@@ -125,7 +127,8 @@ class FloorMaps:
         places = [node.xy for node in self.nodes if node.xy]
         if places:
             name = "Receiver" if self.out.contents.options.setup.carried == "transmitter" else "Access point"
-            axes.scatter(*np.transpose(places), 55, "#c2255c", marker="^", edgecolors="white", zorder=4, label=name)
+            x, y = np.transpose(places)
+            axes.scatter(x, y, 55, "#c2255c", marker="^", edgecolors="white", zorder=4, label=name)
         for node, xy in zip(self.nodes, places, strict=True):
             _label(axes, node.name[:24], xy, 7, 4.5)
         return axes

@@ -1,0 +1,128 @@
+"""Import, export, the report and saved views, in the File menu."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt, QUrl
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import QFileDialog, QWidget
+
+from csisurvey.gui.dialogs import choose_file, warn
+from csisurvey.gui.handover.importing import ImportJob
+from csisurvey.gui.handover.views import save_view, views_of
+from csisurvey.gui.jobs import Job, JobDialog
+
+if TYPE_CHECKING:
+    from csisurvey.exchange.importer import Imported
+    from csisurvey.gui.window import MainWindow
+
+IMPORTS = "Tables of logs, and datasets (*.csv *.tsv *.npz)"
+EXPORTS = {
+    ".npz": "Dataset for Python, or to import again",
+    ".mat": "Dataset for MATLAB",
+    ".csv": "Dataset as a table",
+    ".geojson": "Points, zones and tracks",
+}
+REPORTS = {".pdf": "PDF", ".html": "Web page"}
+PICTURES = {".png": "PNG picture", ".svg": "SVG drawing"}
+
+
+class Handover:
+    def __init__(self, window: MainWindow) -> None:
+        self.window, self.project = window, window.workspace.project
+        self._import: ImportJob | None = None
+        menu, add = window.menus["File"], partial(window.add_action, menu="File")
+        tip = "Add a points.csv with its logs, or a dataset"
+        add("&Import…", self._choose_source, tip=tip, icon="import", shortcut="Ctrl+I")
+        tip = "Write a dataset, or the site as GeoJSON"
+        add("&Export…", self._choose_export, tip=tip, icon="export", shortcut="Ctrl+E")
+        add("Export logs…", self._choose_folder, tip="Write hardware logs and a points.csv in a folder")
+        tip = "Write the plans, points and errors as PDF or HTML"
+        add("Report…", self._choose_report, tip=tip, stage="Train", icon="file-chart", shortcut="Ctrl+P")
+        self.views = menu.addMenu("Save view as")
+        self.views.aboutToShow.connect(self._list_views)
+        tip = "Leave devices' true addresses in exports and reports, in place of labels"
+        self.addresses = add("Keep addresses in exports", lambda: None, tip=tip, checkable=True)
+        window.accept_drops((".csv", ".tsv", ".npz"), self.start_import)
+        window.workspace.closing.connect(self._stop_import)
+
+    def start_import(self, source: Path) -> None:
+        from csisurvey.exchange.importer import import_into
+
+        self._stop_import()
+        floor = self.project.floors[self.window.workspace.floor]
+        self._import = ImportJob(import_into, self.project, source, floor.name)
+        self._follow(self._import, f"Importing {source.name}", self._show_import)
+
+    def _stop_import(self) -> None:
+        if self._import:
+            self._import.stop()
+
+    def _show_import(self, imported: Imported) -> None:
+        workspace = self.window.workspace
+        if imported.captures:
+            workspace.set_floor(self.project.captures[max(self.project.captures)].floor)
+            workspace.set_stage("Train")
+        self.window.features["canvas.base"].show_all()
+        self._tell(str(imported), imported.notes)
+
+    def _choose_source(self) -> None:
+        choose_file(self.window, "Import", IMPORTS, self.start_import)
+
+    def _choose_export(self) -> None:
+        self._choose_target("Export", self.project.path.stem, EXPORTS, partial(self._export, folder=False))
+
+    def _choose_folder(self) -> None:
+        dialog = QFileDialog(self.window, "Export logs into a folder", str(self.project.path.parent))
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.setFileMode(QFileDialog.FileMode.Directory)
+        dialog.accepted.connect(lambda: self._export(Path(dialog.selectedFiles()[0]), folder=True))
+        dialog.open()
+
+    def _choose_report(self) -> None:
+        self._choose_target("Report", f"{self.project.path.stem} report", REPORTS, self._report)
+
+    def _choose_target(self, title: str, stem: str, kinds: dict[str, str], then: Callable[[Path], object]) -> None:
+        filters = {f"{name} (*{ending})": ending for ending, name in kinds.items()}
+        suggestion = self.project.path.with_name(stem + next(iter(kinds)))
+        dialog = choose_file(self.window, title, ";;".join(filters), then, suggestion)
+        dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(filters[chosen]))
+
+    def _export(self, out: Path, folder: bool) -> None:
+        from csisurvey.exchange.exporter import export_file
+
+        job = Job(export_file, self.project.path, out, self.addresses.isChecked(), folder)
+        self._follow(job, f"Exporting {out.name}", lambda notes: self._tell(f"Exported to {out}.", notes))
+
+    def _report(self, out: Path) -> None:
+        from csisurvey.jobs.report import report
+
+        job = Job(report, self.project.path, out, self.addresses.isChecked())
+        answers = {"Open": lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(out))}
+        self._follow(job, "Writing the report", lambda notes: self._tell(f"Wrote {out}.", notes, answers))
+
+    def _list_views(self) -> None:
+        self.views.clear()
+        for name, view in views_of(self.window).items():
+            choose = partial(self._choose_target, "Save view", f"{self.project.path.stem} view", PICTURES)
+            self.views.addAction(f"{name}…", partial(choose, partial(self._save_view, view)))
+
+    def _save_view(self, view: QWidget, out: Path) -> None:
+        save_view(view, out, self.project.simulated or self.window.workspace.simulator is not None)
+        self._tell(f"Saved {out}.", ())
+
+    def _follow(self, job: Job, title: str, then: Callable) -> None:
+        JobDialog(job, title, self.window)
+        job.finished.connect(then)
+        job.failed.connect(lambda text: warn(self.window, text))
+
+    def _tell(self, news: str, notes: tuple[str, ...] | list[str], answers: dict | None = None) -> None:
+        self.window.banner.tell(" ".join([news, *notes]), answers, problem=bool(notes))
+
+
+def install(window: MainWindow) -> Handover:
+    return Handover(window)

@@ -1,0 +1,118 @@
+import threading
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from PIL import Image
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QDropEvent
+from PySide6.QtWidgets import QComboBox, QFileDialog
+
+from csisurvey.exchange import from_logs
+from csisurvey.gui.jobs import JobDialog
+from exchange_surveys import ADDRESS_NAME, dataset, intel, logs_folder, rich_project, saved
+
+
+def drop(app, path):
+    data = QMimeData()
+    data.setUrls([QUrl.fromLocalFile(path)])
+    buttons = Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier
+    app.window.dropEvent(QDropEvent(QPointF(), Qt.DropAction.CopyAction, data, *buttons))
+
+
+def news(app, start):
+    app.wait(lambda: app.window.banner.news.text().startswith(start))
+    return app.window.banner.news.text()
+
+
+@pytest.fixture
+def stalled_import(open_window, tmp_path, monkeypatch):
+    """A window whose import is held in its second log until it is cancelled."""
+    app, waiting, read_log = open_window(), threading.Event(), from_logs.read_log
+
+    def slow_disk(path):
+        if path.name == "1.log":
+            waiting.set()
+            assert app.window.features["handover"]._import._cancel.wait(60)
+        return read_log(path)
+
+    monkeypatch.setattr(from_logs, "read_log", slow_disk)
+    drop(app, logs_folder(tmp_path / "site", [(intel(n), n, "a") for n in range(3)]))
+    app.wait(waiting.is_set)
+    return app
+
+
+def test_an_import_shows_its_points_and_is_one_undo_step(open_window, tmp_path):
+    app, arrays = open_window(), dataset()
+    arrays["xy"] += 100
+    app.menu("File", "Import")
+    app.choose_file(saved(tmp_path / "data.npz", arrays))
+    assert news(app, "Imported") == "Imported 4 captures at 4 points: 80 packets."
+    app.hover(101.5, 100)
+    app.keys("Ctrl+Z")
+    assert not app.project.points
+    assert not app.project.undo_label
+
+
+def test_a_bad_table_gets_a_message(open_window, tmp_path):
+    app = open_window()
+    drop(app, logs_folder(tmp_path / "site", [(intel(1), 0, "a"), (intel(2), "east", "a")]))
+    assert "row 3, x" in app.message()
+    assert not app.project.captures
+
+
+def test_cancel_leaves_the_project_as_it_was(stalled_import):
+    app = stalled_import
+    app.press("Cancel", within=app.dialog(JobDialog))
+    with app.project.edit("Wait for the import to let go") as edit:
+        assert not edit.captures
+
+
+def test_closing_the_window_ends_an_import(stalled_import, open_window):
+    stalled_import.window.close()
+    assert not open_window().project.captures
+
+
+def test_exports_and_the_report(open_window, tmp_path):
+    app = open_window(rich_project(tmp_path / "rich.survey"))
+    app.menu("File", "Export")
+    app.choose_file(tmp_path / "plain")
+    news(app, "Exported")
+    assert np.load(tmp_path / "plain.npz")["link_names"][1] == "sender 1"
+
+    app.menu("File", "Keep addresses in exports")
+    app.menu("File", "Export")
+    kinds = app.dialog(QFileDialog).findChild(QComboBox, "fileTypeCombo")
+    app.qtbot.keyClick(kinds, Qt.Key.Key_End)
+    app.choose_file(tmp_path / "site")
+    app.wait((tmp_path / "site.geojson").exists)
+    assert ADDRESS_NAME in (tmp_path / "site.geojson").read_text(encoding="utf-8")
+    news(app, f"Exported to {tmp_path / 'site.geojson'}")
+
+    (folder := tmp_path / "out").mkdir()
+    app.menu("File", "Export logs")
+    app.choose_file(folder)
+    assert "1 walk" in news(app, f"Exported to {folder}")
+    assert (folder / "points.csv").exists()
+
+    app.press("Report")
+    app.choose_file(tmp_path / "report")
+    news(app, "Wrote")
+    assert (tmp_path / "report.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_the_plan_is_saved_as_png_and_svg(open_window, tmp_path):
+    app = open_window(rich_project(tmp_path / "rich.survey", simulated=True))
+    views = app.window.features["handover"].views
+    for name in ("plan.png", "plan.svg"):
+        views.popup(app.window.pos())
+        app.qtbot.mouseClick(views, Qt.MouseButton.LeftButton, pos=views.actionGeometry(views.actions()[0]).center())
+        app.choose_file(tmp_path / name)
+        app.wait((tmp_path / name).exists)
+    image = Image.open(tmp_path / "plan.png")
+    on_plan = app.canvas.to_pixel((6.3, 3.3)) * 2
+    assert image.size == (2 * app.canvas.width(), 2 * app.canvas.height())
+    assert np.ptp(image.getpixel(on_plan.toTuple())) > 30  # the plan's wheat colour, not the grey around it
+    drawing = ElementTree.parse(tmp_path / "plan.svg")
+    assert "Simulated data" in "".join(drawing.getroot().itertext())
+    assert drawing.findall(".//{*}path")
