@@ -15,13 +15,7 @@ from csisurvey.site.plans.dxf import Dxf
 from csisurvey.site.plans.pdf import Pdf
 from csisurvey.site.plans.raster import read_raster
 from csisurvey.site.samples import sample
-
-
-def marked(mode="RGB"):
-    """A white picture with a black top left corner."""
-    image = Image.new("RGB", (80, 40), "white")
-    image.paste("black", (0, 0, 16, 16))
-    return image.convert(mode)
+from plan_files import cad, marked
 
 
 def pixels(drawing):
@@ -97,21 +91,6 @@ def test_pdf_page(tmp_path):
     drawing = pdf.drawing(1)
     assert (pdf.pages, drawing.name, drawing.size) == (2, "a.pdf, page 2", (5000, 2500))
     assert pixels(drawing)[300, 300] < 30 < 225 < pixels(drawing)[2000, 4000]
-
-
-def cad(path, offset=0, fmt="asc"):
-    document = ezdxf.new(units=4)
-    document.layers.add("Old walls").off()
-    space = document.modelspace()
-    corners = np.array([(0, 0), (8000, 0), (8000, 5000), (0, 5000)]) + offset
-    space.add_lwpolyline(corners.tolist(), close=True, dxfattribs={"layer": "A-WALL"})
-    document.blocks.new("partition").add_line((0, 0), (3000, 0))
-    space.add_blockref("partition", (4000 + offset, offset), {"layer": "A-WALL", "rotation": 90})
-    space.add_circle((2000 + offset, 2000 + offset), 500, {"layer": "Furniture"})
-    space.add_line((0, 0), (90_000, 0), {"layer": "Old walls"})
-    space.add_text("R&D <lab>", height=200).set_placement((1000 + offset, 4000 + offset))
-    document.saveas(path, fmt=fmt)
-    return path
 
 
 @pytest.mark.parametrize(("offset", "fmt"), [(0, "asc"), (5e9, "asc"), (0, "bin")])

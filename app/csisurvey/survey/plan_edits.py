@@ -43,6 +43,10 @@ def on_floor(project: Contents, floor: int) -> list[Shape | Zone | Point | Captu
     return [item for table in tables for item in table.values() if item.floor == floor]
 
 
+def is_surveyed(project: Contents, floor: int) -> bool:
+    return any(isinstance(item, Point | Capture) for item in on_floor(project, floor))
+
+
 def placed_nodes(project: Contents, floor: int) -> list[Node]:
     return [node for node in project.nodes.values() if node.floor == floor and node.xy]
 
@@ -144,8 +148,12 @@ def move_floor(edit: Edit, floor: int, change: Affine, sets_scale: bool = False)
             fixes["xy"] = np.where(here[:, None], transforms.apply(change, fixes["xy"]), fixes["xy"])
             fixes["radius90"] = fixes["radius90"] * np.where(here, math.hypot(change[0], change[2]), 1)
             edit.change(track, blob=edit.blob(blobs.pack(fixes)))
-    if any(isinstance(item, Capture) for item in items):
+    if moving_drops_models(edit, floor):
         _drop_derived(edit)
+
+
+def moving_drops_models(project: Contents, floor: int) -> bool:
+    return bool(project.models or project.results) and any(c.floor == floor for c in project.captures.values())
 
 
 def new_node_name(project: Contents) -> str:
@@ -156,10 +164,18 @@ def captures_with(project: Contents, node: Node) -> list[Capture]:
     return [capture for capture in project.captures.values() if node.name in capture.feeds]
 
 
+def last_position(project: Contents, node: Node) -> Position | None:
+    """Return where a node stands or, if it is off the plan, where its latest capture had it."""
+    if node.xy:
+        return (node.floor, *node.xy)
+    recorded = (capture.setup.positions.get(node.name) for capture in reversed(captures_with(project, node)))
+    return next(filter(None, recorded), None)
+
+
 def move_node(edit: Edit, node: Node, floor: int, xy: XY, really: bool) -> None:
     """Move a node. If it `really` moved, its captures keep the old position; else theirs is corrected too."""
+    old = last_position(edit, node)
     edit.change(node, floor=floor, xy=xy)
-    old: Position | None = (node.floor, *node.xy) if node.xy else None
 
     def rewritten(capture: Capture) -> dict[str, Position]:
         positions = capture.setup.positions

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from pathlib import Path
+from typing import Final
 from xml.sax.saxutils import escape
 
 import ezdxf.path
@@ -18,12 +19,13 @@ from ezdxf.math import Vec2
 from csisurvey.errors import SurveyError
 from csisurvey.site.plans.drawing import Drawing, read_file
 from csisurvey.site.plans.svg import LONGER_SIDE, SVG
+from csisurvey.site.plans.transforms import LARGEST_SIDE_M
 
 UNITS = {"millimetres": 0.001, "centimetres": 0.01, "metres": 1.0, "inches": 0.0254, "feet": 0.3048}
 _UNIT_CODES = {1: "inches", 2: "feet", 4: "millimetres", 5: "centimetres", 6: "metres"}
 LARGEST_DXF = 50 << 20
 MOST_ENTITIES, DEEPEST_BLOCKS, MOST_WALLS = 200_000, 16, 5000
-LARGEST_SIDE_M, FARTHEST_ORIGIN_M = 5000.0, 1000.0
+FARTHEST_ORIGIN_M = 1000.0
 MARGIN = 0.03
 WALL_TOLERANCE_M = 0.01
 
@@ -34,6 +36,8 @@ _NOT_XML = re.compile(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 
 class Dxf:
     """The model space of a DXF file, in its own units. Files that it refers to are not read."""
+
+    kind: Final = "dxf"
 
     def __init__(self, path: Path) -> None:
         self.name = path.name

@@ -9,6 +9,7 @@ import numpy as np
 
 from csisurvey.site.layout import XY, Shape
 
+AREAS = ("room", "no-go")
 GRID_STEPS_M = (0.01, 0.05, 0.1, 0.5, 1.0)
 
 
@@ -19,7 +20,7 @@ class Snap(NamedTuple):
 
 def outline(shape: Shape) -> tuple[XY, ...]:
     """Return a shape's vertices, with the first repeated at the end if it is an area."""
-    return shape.vertices + shape.vertices[:1] if shape.kind in ("room", "no-go") else shape.vertices
+    return shape.vertices + shape.vertices[:1] if shape.kind in AREAS else shape.vertices
 
 
 class Snapper:

@@ -8,6 +8,7 @@ from csisurvey.errors import SurveyError
 from csisurvey.site.layout import XY, Affine, Plan
 
 GUESSED_WIDTH_M = 20.0
+SMALLEST_SIDE_M, LARGEST_SIDE_M = 0.5, 5000.0
 NEARLY_IN_LINE = 0.05  # spots whose spread across their line is less than this share of that along it
 SAME_SHAPE = 0.005
 
@@ -55,6 +56,14 @@ def origin_at(xy: XY) -> Affine:
 def corners(plan: Plan) -> np.ndarray:
     width, height = plan.size
     return apply(plan.to_metres, [(0, 0), (width, 0), (width, height), (0, height)])
+
+
+def checked_size(plan: Plan, to_metres: Affine) -> XY:
+    """Return the width and height that a transform would give a picture, if a building could have them."""
+    width, height = (np.hypot(*_matrix(to_metres)[:2, :2]) * plan.size).tolist()
+    if not SMALLEST_SIDE_M <= max(width, height) <= LARGEST_SIDE_M:
+        raise SurveyError(f"That would make the picture {max(width, height):,.2f} m across. Check the unit.")
+    return width, height
 
 
 def guess(size: XY, around: np.ndarray) -> Affine:

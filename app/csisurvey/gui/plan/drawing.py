@@ -1,0 +1,156 @@
+"""Drawing walls, doors, rooms and no-go areas."""
+
+import math
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeyEvent
+
+from csisurvey.errors import SurveyError
+from csisurvey.gui.plan.forms import Form, ask_name, positive_length
+from csisurvey.gui.plan.sketch import PlanTool
+from csisurvey.gui.window import MainWindow
+from csisurvey.site.geometry import polygon
+from csisurvey.site.layout import XY, Shape, ShapeKind
+from csisurvey.site.plans.snapping import AREAS
+from csisurvey.survey import plan_edits
+
+NOUNS = {"wall": "wall", "door": "door", "room": "room", "no-go": "no-go area"}
+FIRST_STEP = {
+    "wall": "Click each corner of a wall. Hold Shift to turn snapping off.",
+    "door": "Click the two ends of a doorway, on a wall. The wall is open between them.",
+    "room": "Drag out a room, or click each of its corners. Hold Shift to turn snapping off.",
+    "no-go": "Drag out an area where nobody can stand, or click each of its corners.",
+}
+NEXT_STEP = "Click the next corner, or point and type a length. Double-click or Enter finishes; Backspace goes back."
+SMALLEST_AREA_M2 = 0.01
+
+
+def check_outline(kind: ShapeKind, vertices: tuple[XY, ...]) -> None:
+    if kind in AREAS and (len(vertices) < 3 or polygon(vertices).area < SMALLEST_AREA_M2):
+        raise SurveyError(f"A {NOUNS[kind]} needs three corners that are not in a line.")
+    if len(set(vertices)) < 2:
+        raise SurveyError(f"A {NOUNS[kind]} needs two ends.")
+
+
+def rename_shape(window: MainWindow, shape: Shape) -> None:
+    def rename(name: str) -> None:
+        with window.workspace.project.edit(f"Rename {NOUNS[shape.kind]}") as edit:
+            if shape.id in edit.shapes:
+                edit.change(edit.shapes[shape.id], name=plan_edits.checked_name(name, NOUNS[shape.kind], ()))
+
+    ask_name(window, f"Name the {NOUNS[shape.kind]}", shape.name, rename)
+
+
+class DrawTool(PlanTool):
+    def __init__(self, window: MainWindow, kind: ShapeKind) -> None:
+        super().__init__(window)
+        self.kind = kind
+        self._vertices: list[XY] = []
+        self._pointer: XY = (0.0, 0.0)
+
+    def restart(self) -> None:
+        super().restart()
+        self._vertices = []
+        self.say(FIRST_STEP[self.kind])
+
+    def hover(self, xy: XY) -> None:
+        self._pointer = self.snap(xy, self._vertices)
+        self._show()
+
+    def click(self, xy: XY) -> None:
+        self._add(self.snap(xy, self._vertices))
+
+    def double_click(self, xy: XY) -> None:
+        if len(self._vertices) > 1:
+            self._finish()
+
+    right_click = double_click
+
+    def grab(self, xy: XY) -> bool:
+        if self._vertices or self.kind not in AREAS:
+            return False
+        self._vertices = [self.snap(xy)]
+        return True
+
+    def drag(self, xy: XY) -> None:
+        corners = self._rectangle(xy)
+        self.sketch.clear()
+        self.sketch.line([*corners, corners[0]])
+        self.sketch.caption(corners[2], f"{math.dist(*corners[:2]):.2f} × {math.dist(*corners[1:3]):.2f} m")
+
+    def drop(self, xy: XY) -> None:
+        if self._vertices:
+            corners = self._rectangle(xy)
+            self.restart()
+            self._store(tuple(corners))
+
+    def key(self, event: QKeyEvent) -> bool:
+        if not self._vertices:
+            return False
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self._finish()
+        elif event.key() == Qt.Key.Key_Backspace and len(self._vertices) > 1:
+            self._vertices.pop()
+            self._show()
+        elif event.key() in (Qt.Key.Key_Escape, Qt.Key.Key_Backspace):
+            self.restart()
+        elif event.text().isdigit():
+            self._ask_length(event.text())
+        else:
+            return False
+        return True
+
+    def _rectangle(self, xy: XY) -> list[XY]:
+        far = self.snap(xy)
+        near = self._vertices[0] if self._vertices else far
+        return [near, (far[0], near[1]), far, (near[0], far[1])]
+
+    def _ask_length(self, typed: str) -> None:
+        start = complex(*self._vertices[-1])
+        heading = complex(*self._pointer) - start or 1
+
+        def extend() -> None:
+            end = start + heading / abs(heading) * positive_length(box.text())
+            self._add((round(end.real, 4), round(end.imag, 4)))
+
+        form = Form(self.window, "Length", "How long is this side? It runs towards the pointer.")
+        box = form.field("Length", typed)
+        form.ask("Add", extend)
+        box.setFocus()
+        box.deselect()
+
+    def _add(self, xy: XY) -> None:
+        if self._vertices[-1:] == [xy]:
+            return
+        closes = len(self._vertices) > 2 and math.dist(xy, self._vertices[0]) < 1e-3
+        if not (closes and self.kind in AREAS):
+            self._vertices.append(self._vertices[0] if closes else xy)
+        self._pointer = xy
+        if closes or (self.kind == "door" and len(self._vertices) == 2):
+            self._finish()
+        else:
+            self.say(
+                "Click the doorway's other end, or point and type its width." if self.kind == "door" else NEXT_STEP
+            )
+            self._show()
+
+    def _finish(self) -> None:
+        self._store(tuple(self._vertices))
+
+    def _store(self, vertices: tuple[XY, ...]) -> None:
+        check_outline(self.kind, vertices)
+        name = plan_edits.unused_name("Room {}", (s.name for s in self.shapes)) if self.kind == "room" else ""
+        with self.edit(f"Draw {NOUNS[self.kind]}") as edit:
+            shape = edit.put(Shape(self.floor.id, self.kind, vertices, name))
+        self.restart()
+        if name:
+            area = polygon(vertices).area
+            self.window.banner.tell(f"{name} is {area:.1f} m².", {"Name it…": lambda: rename_shape(self.window, shape)})
+
+    def _show(self) -> None:
+        path = [*self._vertices, self._pointer]
+        self.sketch.clear()
+        self.sketch.line(path + path[:1] if self.kind in AREAS else path)
+        self.sketch.dots(path)
+        if self._vertices and self._pointer != self._vertices[-1]:
+            self.sketch.caption(self._pointer, f"{math.dist(*path[-2:]):.2f} m")

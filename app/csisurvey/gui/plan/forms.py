@@ -1,0 +1,115 @@
+"""Small dialogs that stay open, saying what is wrong, until their answer can be used."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QCursor, QImage, QPixmap
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QLabel, QLineEdit, QListWidget, QMenu, QWidget
+
+from csisurvey.errors import SurveyError
+from csisurvey.gui import style
+from csisurvey.gui.dialogs import guarded
+from csisurvey.site.layout import XY
+from csisurvey.site.plans.lengths import parse_length
+
+PREVIEW_PX = 400
+
+
+class Form(QDialog):
+    """Add rows, then call `ask`."""
+
+    def __init__(self, parent: QWidget, title: str, text: str = "") -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setMinimumWidth(400)
+        self.rows = QFormLayout(self)
+        self.problem = style.plain_label()
+        self.problem.setStyleSheet(f"color: {style.RED}")
+        if text:
+            self.note(text)
+
+    def note(self, text: str) -> QLabel:
+        self.rows.addRow(label := style.plain_label(text))
+        return label
+
+    def field(self, label: str, text: str = "", example: str = "") -> QLineEdit:
+        box = QLineEdit(text, placeholderText=example)
+        self.rows.addRow(label, box)
+        return box
+
+    def ask(self, verb: str, then: Callable[[], object]) -> None:
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+        buttons.accepted.connect(lambda: self._attempt(then))
+        buttons.rejected.connect(self.reject)
+        self.rows.addRow(self.problem)
+        self.rows.addRow(buttons)
+        buttons.addButton(verb, QDialogButtonBox.ButtonRole.AcceptRole).setDefault(True)
+        self.problem.hide()
+        self.open()
+
+    def _attempt(self, then: Callable[[], object]) -> None:
+        try:
+            then()
+        except SurveyError as error:
+            self.complain(error)
+        else:
+            self.accept()
+
+    def complain(self, error: SurveyError) -> None:
+        self.problem.setText(str(error))
+        self.problem.show()
+        self.resize(self.width(), max(self.height(), self.rows.totalHeightForWidth(self.width())))
+
+
+def ask_name(parent: QWidget, title: str, name: str, then: Callable[[str], object]) -> None:
+    form = Form(parent, title)
+    box = form.field("Name", name)
+    form.ask("Save", lambda: then(box.text()))
+
+
+def ask_position(parent: QWidget, title: str, xy: XY | None, then: Callable[[XY], object]) -> None:
+    form = Form(parent, title, "In metres, unless you add cm or ft. x runs to the right, and y up.")
+    x, y = (form.field(axis, f"{xy[n]:.2f}" if xy else "") for n, axis in enumerate("xy"))
+    form.ask("Save", lambda: then((parse_length(x.text()), parse_length(y.text()))))
+
+
+def positive_length(text: str) -> float:
+    if (metres := parse_length(text)) <= 0:
+        raise SurveyError("The length must be more than zero.")
+    return metres
+
+
+def ask_picture(
+    parent: QWidget, title: str, names: Sequence[str], preview: Callable[[int], QImage], then: Callable[[int], object]
+) -> None:
+    """Offer a list of pictures, showing the chosen one."""
+    form, choices, shown = Form(parent, title), QListWidget(), QLabel(alignment=Qt.AlignmentFlag.AlignCenter)
+    choices.addItems(names)
+    choices.setFixedSize(190, PREVIEW_PX)
+    shown.setFixedSize(PREVIEW_PX, PREVIEW_PX)
+    form.rows.addRow(choices, shown)
+
+    def show(row: int) -> None:
+        try:
+            image = preview(row)
+        except SurveyError as error:
+            shown.clear()
+            form.complain(error)
+        else:
+            image.setDevicePixelRatio(max(image.width(), image.height()) / PREVIEW_PX)
+            shown.setPixmap(QPixmap.fromImage(image))
+
+    choices.currentRowChanged.connect(show)
+    form.ask("Use", lambda: then(choices.currentRow()))
+    choices.setCurrentRow(0)
+    choices.setFocus()
+
+
+def offer(parent: QWidget, choices: Mapping[str, Callable[[], object]]) -> None:
+    """Pop up a menu at the cursor."""
+    menu = QMenu(parent)
+    menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    for text, action in choices.items():
+        menu.addAction(text.replace("&", "&&")).triggered.connect(lambda _=False, do=action: guarded(parent, do))
+    menu.popup(QCursor.pos())

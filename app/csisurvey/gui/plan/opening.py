@@ -1,0 +1,135 @@
+"""Opening a plan file or a sample onto the current floor. Each format's library is imported when first needed."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QImage, QPainter
+from PySide6.QtWidgets import QComboBox, QListWidget, QListWidgetItem
+
+from csisurvey.errors import SurveyError
+from csisurvey.gui import dialogs
+from csisurvey.gui.jobs import Job, JobDialog
+from csisurvey.gui.plan.forms import PREVIEW_PX, Form, ask_picture
+from csisurvey.gui.plan.measuring import show_floor
+from csisurvey.gui.window import MainWindow
+from csisurvey.site.plans.drawing import Drawing
+from csisurvey.site.plans.reading import SUFFIXES, is_slow, read_plan
+from csisurvey.site.samples import sample, sample_names
+from csisurvey.survey import plan_edits
+
+if TYPE_CHECKING:
+    from csisurvey.site.plans.dxf import Dxf
+    from csisurvey.site.plans.pdf import Pdf
+
+
+class Opener:
+    def __init__(self, window: MainWindow) -> None:
+        self.window, self.workspace, self.project = window, window.workspace, window.workspace.project
+
+    def choose_file(self) -> None:
+        filters = f"Plans ({' '.join(f'*{suffix} *{suffix.upper()}' for suffix in SUFFIXES)});;All files (*)"
+        dialogs.choose_file(self.window, "Open a plan", filters, self.open)
+
+    def open(self, path: Path) -> None:
+        if not is_slow(path):
+            self._take(read_plan(path))
+            return
+        job = Job(read_plan, path)
+        JobDialog(job, f"Reading {path.name}…", self.window)
+        job.finished.connect(lambda found: dialogs.guarded(self.window, self._take, found))
+        job.failed.connect(lambda message: dialogs.warn(self.window, message))
+
+    def choose_sample(self) -> None:
+        from PySide6.QtSvg import QSvgRenderer
+
+        samples = [sample(name) for name in sample_names()]
+
+        def preview(number: int) -> QImage:
+            renderer, box = QSvgRenderer(samples[number].picture), QSize(2 * PREVIEW_PX, 2 * PREVIEW_PX)
+            image = QImage(
+                renderer.defaultSize().scaled(box, Qt.AspectRatioMode.KeepAspectRatio), QImage.Format.Format_RGB32
+            )
+            image.fill(Qt.GlobalColor.white)
+            with QPainter(image) as painter:
+                renderer.render(painter)
+            return image
+
+        def use(number: int) -> None:
+            replaced = self.project.floors[self.workspace.floor].plan or self._has_shapes()
+            with self.project.edit("Use sample plan") as edit:
+                plan_edits.use_sample(edit, self.workspace.floor, samples[number])
+            self.window.reset_tool()
+            show_floor(self.window)
+            if replaced:
+                self.window.banner.tell(
+                    "The sample has replaced this floor's picture and walls. Undo brings them back."
+                )
+
+        ask_picture(self.window, "Sample plans", sample_names(), preview, use)
+
+    def _has_shapes(self) -> bool:
+        return any(shape.floor == self.workspace.floor for shape in self.project.shapes.values())
+
+    def _take(self, found: "Drawing | Pdf | Dxf") -> None:
+        if isinstance(found, Drawing):
+            self._place(found)
+        elif found.kind == "dxf":
+            self._choose_layers(found)
+        elif found.pages == 1:
+            self._place(found.drawing(0))
+        else:
+            self._choose_page(found)
+
+    def _choose_page(self, pdf: "Pdf") -> None:
+        def preview(page: int) -> QImage:
+            image = pdf.picture(page, 2 * PREVIEW_PX).convert("RGBX")
+            return QImage(image.tobytes(), *image.size, QImage.Format.Format_RGBX8888).copy()
+
+        pages = [f"Page {number + 1}" for number in range(pdf.pages)]
+        ask_picture(
+            self.window, "Which page is this floor?", pages, preview, lambda page: self._place(pdf.drawing(page))
+        )
+
+    def _choose_layers(self, dxf: "Dxf") -> None:
+        from csisurvey.site.plans.dxf import UNITS
+
+        stated = f"The file says that it is in {dxf.unit}." if dxf.unit else "The file does not say what unit it is in."
+        form, unit, layers = Form(self.window, "Open a DXF drawing", stated), QComboBox(), QListWidget()
+        for name, metres in UNITS.items():
+            width, height = dxf.extent * metres
+            unit.addItem(f"{name}: {width:,.1f} × {height:,.1f} m", name)
+        unit.setCurrentIndex(unit.findData(dxf.unit))
+        items, likely = {}, dxf.likely_walls()
+        for name in sorted(dxf.layers, key=lambda name: (name not in likely, name.casefold())):
+            items[name] = QListWidgetItem(f"{name}  ({len(dxf.layers[name]):,})", layers)
+            items[name].setCheckState(Qt.CheckState.Checked if name in likely else Qt.CheckState.Unchecked)
+        form.rows.addRow("Unit", unit)
+        form.note("Tick the layers that are walls." + " They replace this floor's walls." * self._has_shapes())
+        form.rows.addRow(layers)
+
+        def place() -> None:
+            if not unit.currentData():
+                raise SurveyError("Choose the unit that gives the building its true size.")
+            walls = [name for name, item in items.items() if item.checkState() == Qt.CheckState.Checked]
+            self._place(dxf.drawing(unit.currentData(), walls))
+
+        form.ask("Open", place)
+
+    def _place(self, drawing: Drawing) -> None:
+        floor, window = self.workspace.floor, self.window
+        replacing = self.project.floors[floor].plan is not None
+        with self.project.edit("Replace plan" if replacing else "Open plan") as edit:
+            plan = plan_edits.set_picture(edit, floor, drawing)
+        self.workspace.set_stage("Plan")
+        window.reset_tool()
+        show_floor(window)
+        surveyed = plan_edits.is_surveyed(self.project, floor)
+        occupied = (
+            surveyed or plan_edits.placed_nodes(self.project, floor) or (self._has_shapes() and not drawing.walls)
+        )
+        if not plan.scaled:
+            window.commands["Line up" if occupied else "Scale"].trigger()
+        elif occupied:
+            text = "No point or receiver has moved. If they are not where they belong on this picture, line it up."
+            window.banner.tell(text, {"Line up": window.commands["Line up"].trigger})

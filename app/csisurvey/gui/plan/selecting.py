@@ -1,0 +1,172 @@
+"""Choosing, moving, reshaping and deleting what is drawn."""
+
+from collections.abc import Callable
+
+import numpy as np
+import shapely
+from msgspec.structs import replace
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeyEvent
+
+from csisurvey.gui.plan.drawing import NOUNS, check_outline, rename_shape
+from csisurvey.gui.plan.forms import ask_position, offer
+from csisurvey.gui.plan.receivers import RING_PX, NodeTool
+from csisurvey.gui.window import MainWindow
+from csisurvey.site.geometry import polygon
+from csisurvey.site.layout import XY, Node, Shape
+from csisurvey.site.plans.snapping import AREAS, Snapper, outline
+
+SHAPE_HINT = "Drag a corner or a side. Double-click a side to add a corner. Delete removes it; right-click for more."
+NODE_HINT = "Drag the receiver to move it. Delete takes it off the plan; right-click for more."
+
+
+class SelectTool(NodeTool):
+    """Only the chosen shape can be dragged, so that panning never bends a wall."""
+
+    cursor = Qt.CursorShape.ArrowCursor
+
+    def __init__(self, window: MainWindow) -> None:
+        super().__init__(window)
+        self.chosen: Shape | Node | None = None
+        self._dragging: Callable[[XY], list[Shape]] | None = None  # gives the shapes as they would be, dropped there
+        self.workspace.watch([Shape, Node], self._follow_edit)
+
+    def restart(self) -> None:
+        self._dragging = None
+        self._choose(None)
+
+    def deactivate(self) -> None:
+        self.restart()
+
+    def click(self, xy: XY) -> None:
+        self._choose(self.node_at(xy) or self._shape_at(xy))
+
+    def double_click(self, xy: XY) -> None:
+        chosen = self.chosen
+        if isinstance(chosen, Node):
+            self.rename_node(chosen)
+        elif chosen and self._corner_at(chosen, xy) is None:
+            own = Snapper([chosen])
+            if side := own.side_near(xy, self.reach):
+                before, after = chosen.vertices[: side[1] + 1], chosen.vertices[side[1] + 1 :]
+                self._store("Add corner", [replace(chosen, vertices=(*before, self.snap(xy, snapper=own), *after))])
+            elif chosen.kind in AREAS:
+                rename_shape(self.window, chosen)
+
+    def right_click(self, xy: XY) -> None:
+        if not isinstance(self.chosen, Shape) or self._corner_at(self.chosen, xy) is None:
+            self.click(xy)
+        if self.chosen:
+            chosen = self.chosen
+            offer(self.window, self.node_choices(chosen) if isinstance(chosen, Node) else self._choices(chosen, xy))
+
+    def key(self, event: QKeyEvent) -> bool:
+        if self.chosen and event.key() in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace):
+            self.remove_node(self.chosen) if isinstance(self.chosen, Node) else self._delete(self.chosen)
+        elif self.chosen and event.key() == Qt.Key.Key_Escape:
+            self.restart()
+        else:
+            return False
+        return True
+
+    def grab(self, xy: XY) -> bool:
+        self._dragging = self._reshaping(self.chosen, xy) if isinstance(self.chosen, Shape) else None
+        return bool(self._dragging) or super().grab(xy)
+
+    def drag(self, xy: XY) -> None:
+        if self._dragging:
+            self._highlight(self._dragging(xy))
+        else:
+            super().drag(xy)
+
+    def drop(self, xy: XY) -> None:
+        dragging, self._dragging = self._dragging, None
+        if dragging:
+            self._choose(self.chosen)
+            self._store("Reshape", dragging(xy))
+        else:
+            super().drop(xy)
+
+    def _reshaping(self, shape: Shape, start: XY) -> Callable[[XY], list[Shape]] | None:
+        if (corner := self._corner_at(shape, start)) is not None:
+            others = Snapper([other for other in self.shapes if corner not in other.vertices])
+            line = outline(shape)
+            beside = [
+                line[m] for n, at in enumerate(line) if at == corner for m in (n - 1, n + 1) if 0 <= m < len(line)
+            ]
+            return lambda xy: self._with_corner_at(corner, self.snap(xy, beside, others))
+        if Snapper([shape]).side_near(start, self.reach):
+            others, first = Snapper([other for other in self.shapes if other.id != shape.id]), shape.vertices[0]
+
+            def shifted(xy: XY) -> list[Shape]:
+                to = self.snap((first[0] + xy[0] - start[0], first[1] + xy[1] - start[1]), snapper=others)
+                moved = tuple((to[0] + (x - first[0]), to[1] + (y - first[1])) for x, y in shape.vertices)
+                return [replace(shape, vertices=moved)]
+
+            return shifted
+        return None
+
+    def _with_corner_at(self, corner: XY, xy: XY) -> list[Shape]:
+        """Move a corner in every shape that shares it, so that a room keeps to its walls."""
+        joined = [shape for shape in self.shapes if corner in shape.vertices]
+        return [replace(shape, vertices=tuple(xy if at == corner else at for at in shape.vertices)) for shape in joined]
+
+    def _choices(self, shape: Shape, xy: XY) -> dict[str, Callable[[], object]]:
+        choices: dict[str, Callable[[], object]] = {}
+        if (corner := self._corner_at(shape, xy)) is not None:
+            choices["Type this corner's position…"] = lambda: ask_position(
+                self.window, "Corner", corner, lambda to: self._store("Move corner", self._with_corner_at(corner, to))
+            )
+            rest = tuple(at for at in shape.vertices if at != corner)
+            if shape.vertices[0] == shape.vertices[-1] == corner:
+                rest += rest[:1]
+            choices["Delete this corner"] = lambda: self._store("Delete corner", [replace(shape, vertices=rest)])
+        elif shape.kind == "wall" and (side := Snapper([shape]).side_near(xy, self.reach)) and len(shape.vertices) > 2:
+            pieces = shape.vertices[: side[1] + 1], shape.vertices[side[1] + 1 :]
+            choices["Delete this side"] = lambda: self._delete(shape, *(piece for piece in pieces if len(piece) > 1))
+        if shape.kind in AREAS:
+            choices["Rename…"] = lambda: rename_shape(self.window, shape)
+        return choices | {f"Delete the {NOUNS[shape.kind]}": lambda: self._delete(shape)}
+
+    def _shape_at(self, xy: XY) -> Shape | None:
+        if side := self.snapper.side_near(xy, self.reach):
+            return side[0]
+        areas = [(polygon(shape.vertices), shape) for shape in self.shapes if shape.kind in AREAS]
+        around = [(area, shape) for area, shape in areas if shapely.intersects_xy(area, *xy)]
+        return min(around, key=lambda pair: pair[0].area)[1] if around else None
+
+    def _corner_at(self, shape: Shape, xy: XY) -> XY | None:
+        found = self.canvas.nearest(np.array(shape.vertices), xy)
+        return None if found is None else shape.vertices[found]
+
+    def _store(self, label: str, shapes: list[Shape]) -> None:
+        with self.edit(label) as edit:
+            for shape in shapes:
+                check_outline(shape.kind, shape.vertices)
+                edit.put(shape)
+
+    def _delete(self, shape: Shape, *pieces_left: tuple[XY, ...]) -> None:
+        with self.edit(f"Delete {NOUNS[shape.kind]}") as edit:
+            edit.delete(shape)
+            for piece in pieces_left:
+                edit.put(Shape(shape.floor, shape.kind, piece))
+
+    def _follow_edit(self) -> None:
+        if isinstance(self.chosen, Shape):
+            self._choose(self.project.shapes.get(self.chosen.id))
+        elif self.chosen:
+            node = self.project.nodes.get(self.chosen.id)
+            self._choose(node if node and node.xy else None)
+
+    def _choose(self, item: Shape | Node | None) -> None:
+        self.chosen = item
+        self._highlight([item] if isinstance(item, Shape) else [])
+        if isinstance(item, Node) and item.xy:
+            self.sketch.dots([item.xy], size=RING_PX)
+        self.say(SHAPE_HINT if isinstance(item, Shape) else NODE_HINT if item else "")
+
+    def _highlight(self, shapes: list[Shape]) -> None:
+        self.sketch.clear()
+        for shape in shapes:
+            self.sketch.line(outline(shape))
+            self.sketch.dots(shape.vertices, "s")
