@@ -1,8 +1,10 @@
+import io
 import threading
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+import resvg_py
 from PIL import Image
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent
@@ -111,8 +113,9 @@ def test_the_plan_is_saved_as_png_and_svg(open_window, tmp_path):
         app.wait((tmp_path / name).exists)
     image = Image.open(tmp_path / "plan.png")
     on_plan = app.canvas.to_pixel((6.3, 3.3)) * 2
-    assert image.size == (2 * app.canvas.width(), 2 * app.canvas.height())
+    assert image.width == 2 * app.canvas.width()
     assert np.ptp(image.getpixel(on_plan.toTuple())) > 30  # the plan's wheat colour, not the grey around it
-    drawing = ElementTree.parse(tmp_path / "plan.svg")
-    assert "Simulated data" in "".join(drawing.getroot().itertext())
-    assert drawing.findall(".//{*}path")
+    assert "Simulated data" in "".join(ElementTree.parse(tmp_path / "plan.svg").getroot().itertext())
+    drawn = Image.open(io.BytesIO(resvg_py.svg_to_bytes(svg_path=str(tmp_path / "plan.svg"), dpi=96))).convert("RGB")
+    difference = np.asarray(drawn.resize((200, 150)), int) - np.asarray(image.resize((200, 150)), int)
+    assert abs(difference).mean() < 3

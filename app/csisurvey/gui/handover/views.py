@@ -8,19 +8,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pyqtgraph as pg
-from PySide6.QtCore import QBuffer, QPoint, Qt
+from PySide6.QtCore import QBuffer, QPoint, QRect, QSize, Qt
 from PySide6.QtGui import QColor, QImage, QPaintDevice, QPainter
 from PySide6.QtWidgets import QScrollArea, QWidget
 
 from csisurvey.errors import SurveyError
 from csisurvey.files import replacing
 from csisurvey.gui import style
+from csisurvey.gui.handover.strokes import portable
 
 if TYPE_CHECKING:
     from csisurvey.gui.window import MainWindow
 
 PNG_SCALE = 2
-SIMULATED = "Simulated data"
 
 
 def views_of(window: MainWindow) -> dict[str, QWidget]:
@@ -42,38 +42,46 @@ def views_of(window: MainWindow) -> dict[str, QWidget]:
 
 
 def save_view(view: QWidget, path: Path, simulated: bool) -> None:
+    """Save a view as it is shown. A simulated one gets a strip below it that says so."""
+    if path.suffix.lower() not in (".png", ".svg"):
+        raise SurveyError(f"{path.name} must end in .png or .svg.")
+    strip = QRect(0, view.height(), view.width(), (view.fontMetrics().height() + 6) * simulated)
+    data = (_png if path.suffix.lower() == ".png" else _svg)(view, strip)
+    with replacing(path) as partial:
+        partial.write_bytes(data)
+
+
+def _png(view: QWidget, strip: QRect) -> bytes:
+    image = QImage(QSize(view.width(), view.height() + strip.height()) * PNG_SCALE, QImage.Format.Format_RGB32)
+    image.setDevicePixelRatio(PNG_SCALE)
+    _paint(view, image, strip)
+    image.save(buffer := QBuffer(), "PNG")  # type: ignore[call-overload]
+    return bytes(buffer.data().data())
+
+
+def _svg(view: QWidget, strip: QRect) -> bytes:
     from PySide6.QtSvg import QSvgGenerator
 
-    buffer = QBuffer()
-    if path.suffix.lower() == ".png":
-        image = QImage(view.size() * PNG_SCALE, QImage.Format.Format_RGB32)
-        image.setDevicePixelRatio(PNG_SCALE)
-        _paint(view, image, simulated)
-        image.save(buffer, "PNG")  # type: ignore[call-overload]
-    elif path.suffix.lower() == ".svg":
-        drawing = QSvgGenerator(QSvgGenerator.SvgVersion.Svg11)  # the default version cannot clip
-        drawing.setOutputDevice(buffer)
-        drawing.setSize(view.size())
-        drawing.setViewBox(view.rect())
-        drawing.setResolution(view.logicalDpiX())
-        drawing.setTitle("CSI Survey")
-        drawing.setDescription("")
-        _paint(view, drawing, simulated)
-    else:
-        raise SurveyError(f"{path.name} must end in .png or .svg.")
-    with replacing(path) as partial:
-        partial.write_bytes(buffer.data().data())
+    # Only version 1.1 can clip, which a zoomed plot needs. But Qt misplaces the clips of widgets inside a panel.
+    versions = QSvgGenerator.SvgVersion
+    drawing = QSvgGenerator(versions.Svg11 if isinstance(view, pg.GraphicsView) else versions.SvgTiny12)
+    drawing.setOutputDevice(buffer := QBuffer())
+    drawing.setViewBox(whole := view.rect().adjusted(0, 0, 0, strip.height()))
+    drawing.setSize(whole.size())
+    drawing.setResolution(view.logicalDpiX())
+    drawing.setTitle("CSI Survey")
+    _paint(view, drawing, strip)
+    return portable(bytes(buffer.data().data()))
 
 
-def _paint(view: QWidget, device: QPaintDevice, simulated: bool) -> None:
+def _paint(view: QWidget, device: QPaintDevice, strip: QRect) -> None:
     with _uncached(view), QPainter(device) as painter:
         painter.fillRect(view.rect(), view.palette().window())
-        view.render(painter, QPoint())
-        if simulated:
-            box = painter.boundingRect(view.rect().adjusted(0, 8, -12, 0), Qt.AlignmentFlag.AlignRight, SIMULATED)
-            painter.fillRect(box.adjusted(-6, -2, 6, 2), QColor(style.ORANGE))
+        QWidget.render(view, painter, QPoint())  # a graphics view hides this method with another
+        if strip.height():
+            painter.fillRect(strip, QColor(style.ORANGE))
             painter.setPen(QColor(style.INK))
-            painter.drawText(box, Qt.AlignmentFlag.AlignCenter, SIMULATED)
+            painter.drawText(strip, Qt.AlignmentFlag.AlignCenter, "Simulated data")
 
 
 @contextmanager

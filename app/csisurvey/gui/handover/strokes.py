@@ -1,0 +1,39 @@
+"""Make Qt's SVG look the same in every reader.
+
+Qt writes a line of fixed screen width as a non-scaling stroke. Browsers know that; many other readers draw it metres wide.
+"""
+
+import re
+from xml.etree import ElementTree
+
+import numpy as np
+
+SVG = "http://www.w3.org/2000/svg"
+PAIR = re.compile(r"([-+\d.e]+),([-+\d.e]+)")
+
+
+def portable(svg: bytes) -> bytes:
+    ElementTree.register_namespace("", SVG)
+    root = ElementTree.fromstring(svg)
+    for group in root.iter():
+        if family := group.get("font-family"):
+            group.set("font-family", f"'{family}', sans-serif")
+        if group.get("transform", "").startswith("matrix("):
+            a, b, c, d = map(float, group.attrib["transform"].removeprefix("matrix(").split(",")[:4])
+            for shape in group:
+                if shape.get("vector-effect") == "non-scaling-stroke" and a * d != b * c:
+                    _unscale(shape, np.array([[a, c], [b, d]]), float(group.get("stroke-width", 1)))
+    return ElementTree.tostring(root, "utf-8")
+
+
+def _unscale(shape: ElementTree.Element, linear: np.ndarray, width: float) -> None:
+    """Move the group's scaling from the shape's stroke into its coordinates."""
+    del shape.attrib["vector-effect"]
+    name = next((name for name in ("d", "points") if name in shape.attrib), None)
+    if name is None:  # a rectangle or an ellipse
+        shape.set("stroke-width", str(width / abs(np.linalg.det(linear)) ** 0.5))
+        return
+    shape.set(
+        name, PAIR.sub(lambda xy: "{:.2f},{:.2f}".format(*linear @ np.array(xy.groups(), float)), shape.attrib[name])
+    )
+    shape.set("transform", "matrix({},{},{},{},0,0)".format(*np.linalg.inv(linear).T.ravel()))
