@@ -2,8 +2,7 @@
 
     live_sender.py LOG PORT NAME
 
-Each line of standard input is "RATE START STOP": send that many packets a second between those Unix times. It answers
-with the number that it has sent in all.
+Each line of standard input is "RATE START STOP": send that many packets a second between those Unix times.
 """
 
 import sys
@@ -51,7 +50,6 @@ def main():
                 backlog.add((heard - now + clock).tolist(), batch.tobytes(), 0, clock)
             done += len(due)
         sent += done
-        print(sent, flush=True)
 
 
 if __name__ == "__main__":
