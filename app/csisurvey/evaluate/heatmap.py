@@ -12,7 +12,7 @@ from csisurvey.site.layout import XY, Site
 CELLS = 160_000
 LONGEST_SIDE = 2000
 STRETCH_M = 0.5  # of a walk that counts as one spot
-LEAST_REACH_M, MOST_REACH_M = 0.3, 3.0
+LEAST_REACH_M, MOST_REACH_M = 0.75, 3.0
 BLEND = 1.5  # a spot tints its neighbours' cells out to this many reaches
 
 Patch = tuple[slice, slice]
@@ -45,18 +45,23 @@ def spot_numbers(xy: np.ndarray, walking: np.ndarray) -> np.ndarray:
 
 def heatmap(site: Site, floor: int, xy: np.ndarray, values: np.ndarray) -> Heatmap | None:
     """Blend values [n] at positions [n, 2] by inverse distance. NaN is unknown. Return None if all are."""
-    known = np.isfinite(values)
-    if not known.any():
+    if not np.isfinite(values).any():
         return None
-    raster, reach = _Raster(site, floor, xy, MOST_REACH_M), _reaches(xy)[known]
+    raster, reach = _Raster(site, floor, xy, MOST_REACH_M), _reaches(xy)
     total, weights, near = np.zeros(raster.shape), np.zeros(raster.shape), np.zeros(raster.shape, bool)
-    views = raster.views(xy[known], BLEND * reach)
-    for (patch, distance), value, radius in zip(views, values[known], reach.tolist(), strict=True):
+    to_known, to_unknown = np.full((2, *raster.shape), np.inf, np.float32)
+    for (patch, distance), value, radius in zip(raster.views(xy, BLEND * reach), values, reach.tolist(), strict=True):
+        nearest = (to_known if np.isfinite(value) else to_unknown)[patch]
+        np.minimum(nearest, distance, out=nearest)
+        if not np.isfinite(value):
+            continue
         weight = np.maximum(1 / (distance + radius / 20) - 1 / ((BLEND + 1 / 20) * radius), 0) ** 2
         total[patch] += weight * value
         weights[patch] += weight
         near[patch] |= distance <= radius
-    return raster.clip(np.divide(total, weights, out=np.full(raster.shape, np.nan), where=near))
+    return raster.clip(
+        np.divide(total, weights, out=np.full(raster.shape, np.nan), where=near & (to_known <= to_unknown))
+    )
 
 
 def coverage(site: Site, floor: int, xy: np.ndarray) -> Heatmap | None:
@@ -78,7 +83,7 @@ def _reaches(xy: np.ndarray) -> np.ndarray:
     blocks = np.array_split(z.astype(np.complex64), len(z) // 500 + 1)
     gaps = np.vstack([np.partition(abs(block[:, None] - z), neighbour)[:, : neighbour + 1] for block in blocks])
     gaps.sort()
-    return np.clip(0.75 * np.minimum(gaps[:, -1], 2 * np.median(gaps[:, 1])), LEAST_REACH_M, MOST_REACH_M)
+    return np.clip(0.8 * np.minimum(gaps[:, -1], 2 * np.median(gaps[:, 1])), LEAST_REACH_M, MOST_REACH_M)
 
 
 class _Raster:

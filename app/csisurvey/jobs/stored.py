@@ -2,8 +2,11 @@
 
 from typing import NamedTuple
 
+import msgspec
+
 from csisurvey.evaluate.evaluation import Evaluation, Trial
 from csisurvey.jobs.settings import differences
+from csisurvey.localize import registry
 from csisurvey.survey.contents import Contents
 from csisurvey.survey.items import StoredModel, StoredResult
 from csisurvey.survey.project import Project
@@ -40,6 +43,11 @@ def store_result(project: Project, evaluated: Evaluated) -> StoredResult:
     with project.edit("Evaluate", undoable=False) as edit:
         blob = edit.blob(evaluated.evaluation.to_bytes())
         return edit.put(StoredResult(trial.model, trial.split, blob, evaluated.survey, id=earlier.id if earlier else 0))
+
+
+def same_settings(trial: Trial, item: StoredModel) -> bool:
+    preset = registry.presets(item.name).get(trial.preset)
+    return preset is not None and msgspec.to_builtins(preset) | trial.changes == item.settings
 
 
 def trial_of(item: StoredModel, split: str = "") -> Trial:

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QApplication, QHeaderView, QSizePolicy, QTableWidg
 from csisurvey.evaluate.evaluation import Evaluation, cdf
 from csisurvey.evaluate.figures import CENTRE_COLOUR, colour_of
 from csisurvey.evaluate.table import COLUMNS, table
+from csisurvey.gui.style import plain_tip
 
 
 class ErrorTable(QTableWidget):
@@ -41,7 +42,7 @@ class ErrorTable(QTableWidget):
         for row, (name, *cells) in enumerate(rows):
             self.setItem(row, 0, first := QTableWidgetItem(name))
             first.setData(Qt.ItemDataRole.DecorationRole, pg.mkColor(colours[row]))
-            first.setToolTip(name)
+            first.setToolTip(plain_tip(name))
             for column, text in enumerate(cells, 1):
                 self.setItem(row, column, cell := QTableWidgetItem(text))
                 cell.setTextAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)

@@ -13,7 +13,7 @@ from csisurvey.evaluate.table import label
 from csisurvey.gui import style
 from csisurvey.gui.canvas.view import PAPER
 from csisurvey.gui.results.charts import ErrorTable, draw_cdfs, still_plot
-from csisurvey.gui.results.graphics import Arrows, HeatItem
+from csisurvey.gui.results.graphics import HeatItem
 from csisurvey.gui.results.scales import Legend, Scale, error_colours
 from csisurvey.gui.workspace import Workspace
 from csisurvey.site.geometry import wall_segments
@@ -77,11 +77,10 @@ class Comparison(QWidget):
 
     def _draw_map(self, box: pg.ViewBox, evaluation: Evaluation, colours: Scale) -> None:
         site, floor = self._workspace.project.site, self._workspace.floor
-        image, arrows, walls = HeatItem(), Arrows(), wall_segments(site, floor).reshape(-1, 2)
+        image, walls = HeatItem(), wall_segments(site, floor).reshape(-1, 2)
         image.show_heat(evaluation.heatmap(site, floor), colours)
-        arrows.show_spots(evaluation.spots(floor))
         self.images.append(image)
-        for item in (image, pg.PlotCurveItem(*walls.T, connect="pairs", pen=style.INK), arrows):
+        for item in (image, pg.PlotCurveItem(*walls.T, connect="pairs", pen=style.INK)):
             box.addItem(item, ignoreBounds=True)
         title = pg.TextItem(label(evaluation.trial), color=style.INK)
         title.setParentItem(box)

@@ -25,7 +25,7 @@ LAYERS = {
     COVERAGE: "Distance to the nearest surveyed spot that no wall hides",
     NONE: "The plan alone",
 }
-MARGIN_PX = 10
+MARGIN_PX = 24  # clear of the grid's numbers
 LEVEL_STEP_DB = 10
 
 

@@ -1,5 +1,6 @@
 """A running job's progress, time left, Cancel and live loss."""
 
+import pyqtgraph as pg
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from csisurvey.gui import style
@@ -8,12 +9,21 @@ from csisurvey.gui.results.charts import still_plot
 from csisurvey.progress import Step
 
 
+class SparseLogAxis(pg.AxisItem):
+    """pyqtgraph labels every digit of a short logarithmic axis, one over another."""
+
+    def logTickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
+        return [f"{10**value:.3g}" if f"{10**value:.0e}"[0] in "13" else "" for value in values]
+
+
 class Monitor(QWidget):
     """The plot shows the latest job that had a loss. Each fold starts a new line."""
 
     def __init__(self) -> None:
         super().__init__()
         self.bar, self.plot = JobBar(), still_plot()
+        self.plot.setAxisItems({"left": SparseLogAxis("left")})
+        self.plot.getAxis("left").enableAutoSIPrefix(False)
         self.plot.setLabels(bottom="Progress, %", left="Training loss")
         self.plot.setLogMode(y=True)
         self.plot.showGrid(y=False)

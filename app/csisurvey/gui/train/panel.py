@@ -21,7 +21,7 @@ from csisurvey.gui.train.settings_form import SettingsForm
 from csisurvey.gui.train.trainer import Trainer
 from csisurvey.gui.train.zones import ZonesPanel
 from csisurvey.gui.workspace import Workspace
-from csisurvey.jobs.stored import model_named
+from csisurvey.jobs.stored import model_named, same_settings
 from csisurvey.localize.registry import MODELS
 from csisurvey.survey.items import StoredModel
 
@@ -92,10 +92,12 @@ class ModelsPanel(QWidget):
             row.setText(STATE, "stale" if stale else "ready" if model else "not trained")
             row.setIcon(STATE, style.icon("alert" if stale else "check" if model else "minus"))
             row.setToolTip(STATE, style.plain_tip(_state_tip(model, stale)))
-            row.setText(ERROR, f"{entry.evaluation.statistics.mean:.2f} m" if entry and not entry.stale else "")
-            row.setToolTip(
-                ERROR, style.plain_tip(f"{label(entry.evaluation.trial)}\n{entry.evaluation.method}" if entry else "")
-            )
+            # A comparison may have measured the model with other settings than the trained one has.
+            measured = entry.evaluation if entry and not entry.stale else None
+            if measured and model and not same_settings(measured.trial, model):
+                measured = None
+            row.setText(ERROR, f"{measured.statistics.mean:.2f} m" if measured else "")
+            row.setToolTip(ERROR, style.plain_tip(f"{label(measured.trial)}\n{measured.method}" if measured else ""))
         shown = sum(not row.isHidden() for row in self.rows.values())
         rows_height = shown * self.list.sizeHintForRow(0)
         self.list.setFixedHeight(self.list.header().sizeHint().height() + rows_height + 2 * self.list.frameWidth())

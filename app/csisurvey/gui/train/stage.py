@@ -12,7 +12,6 @@ from csisurvey.gui.train.zone_tool import ZoneTool
 from csisurvey.gui.train.zones import ZonesPanel
 from csisurvey.gui.window import MainWindow
 from csisurvey.jobs.stored import model_named
-from csisurvey.site.layout import XY
 from csisurvey.survey.items import StoredModel
 
 
@@ -23,7 +22,9 @@ class TrainStage:
         self.choices, self.trainer, self.zones = Choices(self._project, window), Trainer(window), ZonesPanel(window)
         self.panel = ModelsPanel(window.workspace, self.choices, self.trainer, self._shelf, self.zones)
         self.dialog: CompareDialog | None = None
-        window.add_dock("Models", self.panel, front_in=["Train"])
+        dock = window.add_dock("Models", self.panel, front_in=["Train"])
+        dock.visibilityChanged.connect(self.zones.follow_dock)
+        window.tabifyDockWidget(dock, window.docks["Results"])  # the tabs run in the order of the work
         window.add_tool(
             "Train", "Look", Tool(), tip="Drag to pan, and point at the plan to read its value", icon="cursor-default"
         )
@@ -38,8 +39,10 @@ class TrainStage:
         window.add_action(
             "Compare", self.compare, tip="Compare models side by side", stage="Train", icon="chart-line", shortcut="C"
         )
-        tool = ZoneTool(window.canvas, self._show_zones, self._add_zone)
-        window.add_tool("Train", "Zone", tool, tip="Draw a zone for VSDL", icon="vector-polygon", shortcut="Z")
+        tool = ZoneTool(window, self.zones.add)
+        draw = window.add_tool("Train", "Zone", tool, tip="Draw a zone for VSDL", icon="vector-polygon", shortcut="Z")
+        draw.triggered.connect(self._show_zones)
+        self.choices.changed.connect(lambda: self._shelf.choose(self.choices.model))
         self.panel.train_wanted.connect(lambda: guarded(window, self.train))
         self.trainer.measured.connect(self._show_result)
         self.trainer.refused.connect(self._show_refusal)
@@ -68,10 +71,6 @@ class TrainStage:
     def _show_zones(self) -> None:
         self.choices.select("vsdl")
         self._window.show_dock("Models")
-
-    def _add_zone(self, vertices: tuple[XY, ...]) -> None:
-        self.zones.add(vertices)
-        self._window.reset_tool()
 
     def _show_result(self, model: str) -> None:
         self._shelf.choose(model)

@@ -26,7 +26,6 @@ from csisurvey.gui.dialogs import guarded, warn
 from csisurvey.gui.jobs import Job, JobDialog
 from csisurvey.gui.window import MainWindow
 from csisurvey.jobs.zones import propose_zones
-from csisurvey.site.geometry import polygon
 from csisurvey.site.layout import XY, Node, Zone
 
 COLOURS = (style.BLUE, style.ORANGE, style.GREEN, style.PURPLE, style.SKY, style.RED)
@@ -38,7 +37,7 @@ class ZonesPanel(QGroupBox):
     def __init__(self, window: MainWindow) -> None:
         super().__init__("Zones")
         self._window, self._workspace, self._project = window, window.workspace, window.workspace.project
-        self._wanted = False
+        self._wanted = self._in_front = False
         self.proposal: Sequence[Zone] = ()  # derived, and waiting to be accepted
         self.outlines: list[QGraphicsItem] = []
         self.boxes: dict[str, QCheckBox] = {}
@@ -62,7 +61,6 @@ class ZonesPanel(QGroupBox):
         column.addLayout(self._grid)
         column.addLayout(row)
         self._workspace.watch([Zone, Node], self._show)
-        self._workspace.stage_changed.connect(self._show)
 
     @property
     def zones(self) -> Sequence[Zone]:
@@ -74,10 +72,13 @@ class ZonesPanel(QGroupBox):
             self._wanted = shown
             self._show()
 
+    def follow_dock(self, in_front: bool) -> None:
+        """Keep the outlines on the plan only while this panel is in sight."""
+        self._in_front = in_front
+        self._show()
+
     def add(self, vertices: tuple[XY, ...]) -> None:
         """Store a drawn zone. It starts with every receiver."""
-        if not polygon(vertices).area:
-            raise SurveyError("A zone needs at least three corners that are not in a line.")
         taken = {zone.name for zone in self._project.zones.values()}
         name = next(name for number in count(1) if (name := f"Zone {number}") not in taken)
         self.proposal = ()
@@ -158,7 +159,7 @@ class ZonesPanel(QGroupBox):
         canvas = self._window.canvas
         while self.outlines:
             canvas.remove(self.outlines.pop())
-        if not (self._wanted and self._workspace.stage == "Train"):
+        if not (self._wanted and self._in_front):
             return
         for number, zone in enumerate(zones):
             if zone.floor != self._workspace.floor:
@@ -169,7 +170,7 @@ class ZonesPanel(QGroupBox):
             )
             outline = QGraphicsPolygonItem(QPolygonF([QPointF(*corner) for corner in zone.vertices]))
             outline.setPen(pg.mkPen(colour, width=3 if number == chosen else 1.5, style=line))
-            name = pg.TextItem(zone.name, color="white", fill=colour, anchor=(1, 0))
+            name = pg.TextItem(zone.name, color="white", fill=colour, anchor=(1, 1))
             name.setPos(*max(zone.vertices, key=sum, default=(0, 0)))
             colour.setAlpha(35 if number == chosen else 12)
             outline.setBrush(colour)

@@ -1,0 +1,64 @@
+"""What the radio map can tell a surveyor at work. Like training, these only read the project."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from csisurvey.errors import SurveyError
+from csisurvey.evaluate.evaluation import Evaluation
+from csisurvey.jobs.train import training_data
+from csisurvey.localize import registry
+from csisurvey.progress import Progress, portion, silent
+from csisurvey.survey import route
+from csisurvey.survey.assemble import load_dataset, load_path
+from csisurvey.survey.project import Project
+from csisurvey.survey.setups import comparable, difference
+
+if TYPE_CHECKING:
+    from csisurvey.evaluate.drift import Check
+
+LEAST_POINTS = 4  # with fewer, a point that is left out has too little around it to say anything
+
+
+def estimate(path: Path, progress: Progress = silent) -> Evaluation | None:
+    """Return the radio map's approximate errors at the training points, or None while there are too few."""
+    with Project.open(path, write=False) as project:
+        return _estimate(project, progress)
+
+
+def where_next(path: Path, floor: int, count: int, progress: Progress = silent) -> np.ndarray:
+    """Return the positions [n, 2] most worth surveying, if the points already planned are surveyed too."""
+    from csisurvey.evaluate.suggest import suggest  # SciPy stays out of the window's process
+
+    with Project.open(path, write=False) as project:
+        taught = [load_path(project, c) for c in project.captures.values() if c.floor == floor and c.role == "train"]
+        planned = np.reshape([point.xy for point in route.planned(project, floor)], (-1, 2))
+        surveyed = np.concatenate([planned, *(np.unique(xy, axis=0) for xy in taught)])
+        return suggest(project.site, floor, surveyed, count, _estimate(project, progress))
+
+
+def check_visits(path: Path, captures: list[int], progress: Progress = silent) -> "Check":
+    """Set some captures against the rest of the training captures."""
+    from csisurvey.evaluate.drift import check
+
+    with Project.open(path, write=False) as project:
+        visits = [project.captures[number] for number in captures if number in project.captures]
+        older = [c for c in project.captures.values() if c.role == "train" and c.id not in captures]
+        if not visits or not older:
+            raise SurveyError("A check needs a new visit, and an older survey to set it against.")
+        older = comparable(older)[0]
+        if reason := difference(older[-1].setup, visits[-1].setup):
+            raise SurveyError(f"The survey no longer applies: {reason}. Restore the set-up, or survey again.")
+        survey = load_dataset(project, older, progress=portion(progress, 0, 0.1))
+        return check(survey, load_dataset(project, visits, survey.links), project.site, portion(progress, 0.1, 1))
+
+
+def _estimate(project: Project, progress: Progress) -> Evaluation | None:
+    taught = [capture for capture in project.captures.values() if capture.role == "train" and capture.rows]
+    points = {capture.point for capture in taught}
+    if len(points) < LEAST_POINTS and None not in points:
+        return None
+    data, model = training_data(project, portion(progress, 0, 0.1)), registry.create("radiomap")
+    model.fit(data, project.site, 0, portion(progress, 0.1, 1))
+    return Evaluation.approximate("radiomap", *model.leave_one_out(), data.simulated)  # type: ignore[attr-defined]
