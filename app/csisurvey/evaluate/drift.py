@@ -1,4 +1,4 @@
-"""Whether an old survey still holds: one new visit to a surveyed point, set against the radio map of the rest."""
+"""Whether an old survey still holds: new visits to surveyed points, set against the radio map of the rest."""
 
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -15,6 +15,8 @@ from csisurvey.site.layout import Site
 from csisurvey.survey.dataset import Dataset
 
 State = Literal["steady", "weaker", "stronger", "changed", "silent", "unchecked"]
+SPREADS = 2.5  # of held-out points' departures; those of a point that the map knows are narrower
+LEAST_LIMITS, UNTESTED_LIMITS = (3, 0.5), (10, np.inf)  # in dB, and as the log of a mean square
 SHARED_BY = 3  # receivers that must move together before the carried device is blamed
 SHARED_GAIN_DB = 4
 FAR_OFF = 2  # times its radius90, for a fix to be more than bad luck
@@ -32,6 +34,17 @@ class Finding(NamedTuple):
     def drifted(self) -> bool:
         return self.state not in ("steady", "unchecked")
 
+    @property
+    def text(self) -> str:
+        return {
+            "steady": "As surveyed",
+            "weaker": "Weaker: moved, blocked or an antenna loose?",
+            "stronger": "Stronger: moved, or something taken away?",
+            "changed": "Its signal has another shape: moved or turned?",
+            "silent": "Hears nothing, though it did before",
+            "unchecked": "Not checked: offline, or not in the survey",
+        }[self.state]
+
 
 @dataclass(frozen=True)
 class Check:
@@ -39,6 +52,7 @@ class Check:
     error_m: float  # of the old survey's fixes for the new visit, in the median
     usual_m: float  # what nine in ten of its held-out points stay under
     shared_db: float  # the change of level that the nodes have in common; 0 unless it stands out
+    points: int
 
     @property
     def drifted(self) -> list[str]:
@@ -51,7 +65,7 @@ class Check:
     @property
     def headline(self) -> str:
         if self.holds:
-            return "The survey still holds here."
+            return "The survey still holds."
         if self.shared_db:
             way = "stronger" if self.shared_db > 0 else "weaker"
             return (
@@ -63,7 +77,7 @@ class Check:
 
 
 def check(survey: Dataset, visit: Dataset, site: Site, progress: Progress = silent) -> Check:
-    """Judge `visit`, which has the survey's links and is no part of it."""
+    """Judge `visit`, which has the survey's links and is no part of it. The more points it has, the finer the check."""
     if not np.isin(visit.floor, survey.floor).all():
         raise SurveyError("This floor has no other training captures to check against.")
     if not len(visit):
@@ -72,8 +86,11 @@ def check(survey: Dataset, visit: Dataset, site: Site, progress: Progress = sile
     model.fit(survey, site, 0, progress)
     rows = sample_rows(visit)
     windows, xy, floor = visit.windows(rows), visit.xy[rows[:, -1]], visit.floor[rows[:, -1]]
-    departures, limits = model.departures(windows, xy, floor)
-    departures, quiet = known_mean(departures, 0), silent_links(windows).all(axis=0)
+    departures, quiet = known_mean(model.departures(windows, xy, floor), 0), silent_links(windows).all(axis=0)
+    points = len(np.unique(np.c_[xy, floor], axis=0))
+    # Misfits have a long upper tail, which a few points tame faster than they narrow a normal spread.
+    limits = model.calibration.usual + SPREADS * model.calibration.spread / (np.sqrt(points), points)
+    limits = np.where(np.isnan(limits), UNTESTED_LIMITS, np.maximum(limits, LEAST_LIMITS))
 
     nodes = np.array([link.node for link in survey.links])
     findings = tuple(
@@ -86,7 +103,7 @@ def check(survey: Dataset, visit: Dataset, site: Site, progress: Progress = sile
     error = np.where(fixes.floor == floor, np.linalg.norm(fixes.xy - xy, axis=1), np.inf)
     true_xy, _, held_out = model.leave_one_out()
     usual = np.percentile(np.linalg.norm(held_out.xy - true_xy, axis=1), 90)
-    return Check(findings, float(np.median(error)), float(usual), _shared_gain(findings))
+    return Check(findings, float(np.median(error)), float(usual), _shared_gain(findings), points)
 
 
 def _finding(node: str, departure: np.ndarray, limit: np.ndarray, quiet: bool) -> Finding:

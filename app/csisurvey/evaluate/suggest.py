@@ -15,9 +15,9 @@ from csisurvey.localize.radiomap.field import kernel
 from csisurvey.localize.radiomap.samples import averager, pooled
 from csisurvey.site import geometry
 from csisurvey.site.layout import Site
+from csisurvey.survey.route import surveyable
 
 CANDIDATES = 1500
-CLEARANCE_M = 0.25  # from walls, for the surveyor to stand
 LEAST_GAP_M = 0.3  # from another point
 NOISE = 0.05  # fading, which no neighbour predicts, over the variance of the map
 LEVEL_VARIANCE = 10  # the floor's mean is unknown too
@@ -54,8 +54,7 @@ def suggest(site: Site, floor: int, surveyed: np.ndarray, count: int, errors: Ev
 
 def _candidates(site: Site, floor: int, surveyed: np.ndarray) -> np.ndarray:
     """Return a lattice over the space where a surveyor can stand, [place, 2]."""
-    area = geometry.walkable(site, floor, np.unique(surveyed.round(2), axis=0))
-    area = area.difference(geometry.walls(site, floor).buffer(CLEARANCE_M))
+    area = surveyable(site, floor, geometry.walkable(site, floor, np.unique(surveyed.round(2), axis=0)))
     if area.is_empty:
         raise SurveyError("Draw this floor's walls or a room, or place a few points, to show where the survey goes.")
     step = max(np.sqrt(area.area / CANDIDATES), np.sqrt(area.envelope.area) / 1000, 0.1)

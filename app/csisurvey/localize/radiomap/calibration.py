@@ -21,15 +21,14 @@ LEAST_SPOTS = 3
 LEAST_RADIUS_SCALE = 0.7  # a few lucky spots must not shrink it further
 OUTLIERS = 0.01  # so that one misplaced click cannot set the temperature
 DEEPEST_NATS = 50
-SPREADS = 3  # of held-out departures, beyond which one is a change
-LEAST_GAIN_DB, UNKNOWN_GAIN_DB = 3, 10
 
 
 @dataclass(frozen=True)
 class Calibration:
     temperature: np.ndarray  # [1] divides the log-likelihood, whose features are less independent than it assumes
     radius_scale: np.ndarray  # [1] what the tempered posterior's 90% radius still has to be multiplied by
-    limits: np.ndarray  # [link, 2] how far `Coarse.departures` go while nothing has changed
+    usual: np.ndarray  # [link, 2] `Coarse.departures` while nothing has changed; NaN if the survey is too small
+    spread: np.ndarray  # [link, 2]
     true_xy: np.ndarray  # [window, 2] of each held-out window
     true_floor: np.ndarray
     xy: np.ndarray  # [window, 2] where it was placed
@@ -63,7 +62,7 @@ def calibrate(
     # One more spot than was seen has to be covered, as in conformal prediction.
     scale = np.quantile(needed, min(0.9 * (1 + 1 / len(spots)), 1), keepdims=True).clip(min=LEAST_RADIUS_SCALE)
     placed = fixes.xy, fixes.floor, fixes.radius90 * scale
-    return Calibration(np.array([temperature]), scale, _limits(departures), held.xy, held.floor, *placed)
+    return Calibration(np.array([temperature]), scale, *_normal_range(departures), held.xy, held.floor, *placed)
 
 
 def _temperature(log: np.ndarray, truth: np.ndarray, spots: int) -> float:
@@ -76,10 +75,8 @@ def _temperature(log: np.ndarray, truth: np.ndarray, spots: int) -> float:
     return float(TEMPERATURES[merit.argmax()])
 
 
-def _limits(departures: np.ndarray) -> np.ndarray:
-    gain, misfit = np.moveaxis(departures, -1, 0)
-    usual = known_mean(misfit, 0)
-    # Mean absolute deviations, scaled to a normal spread: a few points behind a wall should not widen the limits.
-    gain_spread, misfit_spread = (np.sqrt(np.pi / 2) * known_mean(np.abs(part), 0) for part in (gain, misfit - usual))
-    gain_limit = np.nan_to_num(np.maximum(SPREADS * gain_spread, LEAST_GAIN_DB), nan=UNKNOWN_GAIN_DB)
-    return np.c_[gain_limit, np.where(np.isnan(usual), np.inf, usual + SPREADS * misfit_spread)]
+def _normal_range(departures: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    usual = known_mean(departures, 0)
+    usual[:, 0] = 0
+    # The mean absolute deviation, scaled to a normal spread: a few points behind a wall should not widen it.
+    return usual, np.sqrt(np.pi / 2) * known_mean(np.abs(departures - usual), 0)

@@ -73,14 +73,15 @@ class Coarse:
     def departures(self, features: np.ndarray, cells: np.ndarray) -> np.ndarray:
         """Compare signatures with the maps at their known cells [window], giving [window, link, 2].
 
-        First comes the gain in dB that best explains the difference, then the log of the mean square that it leaves.
+        First comes the gain in dB that best explains the difference, then the log of its mean square.
         Both are NaN for a link that has no map.
         """
         residual = _whiten(_centred(features, self.centre, self.silent), self.whitener)
         residual[:, self.mapped] -= self.maps[:, cells].T
         decibel = self.whitener[:, : int(self.powers[0])].sum(axis=1)
         gain = (residual * decibel).sum(axis=-1) / np.where(self.mapped[:, 0], np.square(decibel).sum(axis=-1), np.nan)
-        return np.stack([gain, np.log(np.square(residual - gain[..., None] * decibel).mean(axis=-1) + 1e-3)], axis=-1)
+        misfit = known_mean(np.where(self.mapped, np.square(residual), np.nan), -1)
+        return np.stack([gain, np.log(misfit + 0.1)], axis=-1)
 
     @cached_property
     def _links(self) -> dict[int, tuple[np.ndarray, ...]]:

@@ -62,7 +62,7 @@ class RadioMap(Model):
         reading = Reading(windows.csi)
         known = windows.online | reading.heard
         log = self._coarse.log_likelihood(reading.signature(self.state["folds"]), known)
-        log /= float(self._calibration.temperature[0])
+        log /= float(self.calibration.temperature[0])
         log -= log.max(axis=1, keepdims=True)
         np.maximum(log, -DEEPEST_NATS, out=log)
         xy = np.repeat(self.grid.xy[None], len(log), axis=0)
@@ -85,19 +85,19 @@ class RadioMap(Model):
     def locate(self, windows: Windows) -> Fixes:
         log, xy = self.evidence(windows)
         fixes = summarise(self.grid, normalise(log), xy)
-        return replace(fixes, radius90=fixes.radius90 * self._calibration.radius_scale)
+        return replace(fixes, radius90=fixes.radius90 * self.calibration.radius_scale)
 
     def leave_one_out(self) -> tuple[np.ndarray, np.ndarray, Fixes]:
         """Return surveyed windows' true positions and floors, and their fixes from maps made without their spots."""
-        held = self._calibration
+        held = self.calibration
         return held.true_xy, held.true_floor, Fixes(held.xy, held.floor, held.radius90)
 
-    def departures(self, windows: Windows, xy: np.ndarray, floor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return `Coarse.departures` for windows at known places, NaN where a link was offline, and their limits."""
+    def departures(self, windows: Windows, xy: np.ndarray, floor: np.ndarray) -> np.ndarray:
+        """Return `Coarse.departures` for windows at known places, NaN where a link was offline."""
         reading = Reading(windows.csi)
         found = self._coarse.departures(reading.signature(self.state["folds"]), self.grid.nearest(xy, floor))
         found[~(windows.online | reading.heard)] = np.nan
-        return found, self._calibration.limits
+        return found
 
     @cached_property
     def grid(self) -> Grid:
@@ -112,7 +112,7 @@ class RadioMap(Model):
         return self._part(Fine)
 
     @cached_property
-    def _calibration(self) -> Calibration:
+    def calibration(self) -> Calibration:
         return self._part(Calibration)
 
     def _part(self, kind: type[Part]) -> Part:

@@ -1,0 +1,55 @@
+"""The error heatmap that refreshes by itself while points are captured."""
+
+from PySide6.QtCore import QObject, QTimer
+
+from csisurvey.evaluate.evaluation import Evaluation
+from csisurvey.gui.jobs import Job
+from csisurvey.gui.results import show_approximate
+from csisurvey.gui.window import MainWindow
+from csisurvey.jobs.guidance import estimate
+
+SETTLE_MS = 150  # a drag or a run of undos asks many times
+
+
+class LiveEstimate(QObject):
+    """It starts with the first capture, and then follows every change to the survey, one job at a time."""
+
+    def __init__(self, window: MainWindow) -> None:
+        super().__init__(window)
+        self._window, self._project = window, window.workspace.project
+        self.job: Job | None = None
+        self._surveying = False
+        self._estimated = ""  # the digest of the survey that the last job read
+        self._timer = QTimer(self, singleShot=True, interval=SETTLE_MS, timeout=self._start)
+        self.action = window.add_action(
+            "Live error estimate",
+            self._wake,
+            tip="After each capture, refresh an approximate error heatmap from the radio map",
+            menu="View",
+            checkable=True,
+        )
+        self.action.setChecked(True)
+        window.workspace.captured.connect(self._wake)
+        window.workspace.changed.connect(self._ask)
+        window.workspace.closing.connect(lambda: self._timer.blockSignals(True))
+
+    def _wake(self) -> None:
+        self._surveying = True
+        self._ask()
+
+    def _ask(self) -> None:
+        if self._surveying and self.action.isChecked():
+            self._timer.start()
+
+    def _start(self) -> None:
+        if (self.job and self.job.running) or (digest := self._project.digest()) == self._estimated:
+            return
+        self._estimated = digest
+        self.job = Job(estimate, self._project.path)
+        self.job.finished.connect(self._show)
+        self.job.failed.connect(lambda reason: self._window.banner.tell(f"No error estimate: {reason}", problem=True))
+        self.job.ended.connect(self._ask)
+
+    def _show(self, evaluation: Evaluation | None) -> None:
+        if evaluation:
+            show_approximate(self._window, evaluation)

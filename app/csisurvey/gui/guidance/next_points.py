@@ -1,0 +1,47 @@
+"""Where next: add the planned points that should cut the error most."""
+
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import QObject
+
+from csisurvey.gui.dialogs import guarded, warn
+from csisurvey.gui.jobs import Job, JobDialog
+from csisurvey.gui.window import MainWindow
+from csisurvey.jobs.guidance import where_next
+from csisurvey.survey import route
+
+COUNT = 5
+
+
+class NextPoints(QObject):
+    def __init__(self, window: MainWindow) -> None:
+        super().__init__(window)
+        self._window, self._workspace = window, window.workspace
+        window.add_action(
+            "Where next?",
+            self._ask,
+            tip=f"Plan the {COUNT} points on this floor that should cut the error most",
+            stage="Survey",
+            menu="Tools",
+            icon="map-marker-question",
+        )
+
+    def _ask(self) -> None:
+        floor = self._workspace.floor
+        job = Job(where_next, self._workspace.project.path, floor, COUNT)
+        JobDialog(job, "Choosing where to survey next", self._window)
+        job.finished.connect(partial(guarded, self._window, self._plan, floor))
+        job.failed.connect(partial(warn, self._window))
+
+    def _plan(self, floor: int, xy: np.ndarray) -> None:
+        if not len(xy):
+            self._window.banner.tell("There is no room for more points on this floor.")
+            return
+        with self._workspace.project.edit("Suggest points") as edit:
+            points = route.plan_points(edit, floor, xy)
+        self._workspace.set_stage("Survey")
+        self._workspace.select(point.id for point in points)
+        self._window.banner.tell(
+            "The selected points should cut the error most. They are now planned; Undo removes them."
+        )
