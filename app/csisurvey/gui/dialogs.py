@@ -22,6 +22,10 @@ def warn(parent: QWidget | None, text: str) -> QMessageBox:
     return box
 
 
+def inform(parent: QWidget, text: str) -> None:
+    _box(parent, QMessageBox.Icon.Information, text).open()
+
+
 def guarded(parent: QWidget, action: Callable[..., object], *args: object) -> None:
     """Run an action, and show a SurveyError as a message."""
     try:

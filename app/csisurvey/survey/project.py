@@ -132,6 +132,9 @@ class Project(Contents):
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def copy_to(self, path: Path) -> None:
+        self._store.copy_to(path)
+
     def blob(self, key: str) -> bytes:
         return self._store.blob(key)
 

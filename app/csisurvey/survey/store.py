@@ -5,7 +5,7 @@ import re
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 import filelock
@@ -66,9 +66,7 @@ class Store:
         with replacing(path) as partial:
             partial.touch()
             try:
-                db = sqlite3.connect(partial)
-                with ExitStack() as opened:
-                    opened.callback(db.close)
+                with closing(sqlite3.connect(partial)) as db:
                     header = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT_VERSION}"
                     db.executescript(f"PRAGMA auto_vacuum = FULL; BEGIN; {header}; {'; '.join(TABLES)}")
                     db.executemany("INSERT INTO items VALUES (?, ?, ?)", rows)
@@ -79,6 +77,12 @@ class Store:
     def close(self) -> None:
         with self.mutex:
             self._opened.close()
+
+    def copy_to(self, path: Path) -> None:
+        if path.exists() and path.samefile(self.path):
+            raise SurveyError(f"{path} is the project itself. Choose another name for the copy.")
+        with self.mutex, self._explained(), replacing(path) as partial, closing(sqlite3.connect(partial)) as copy:
+            self._db.backup(copy)
 
     def items(self) -> list[tuple[str, int, str]]:
         with self.mutex, self._explained():

@@ -1,0 +1,128 @@
+"""The layers that show a floor as the project has it: shapes, nodes, points and walks."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtGui import QPainterPath, QPolygonF
+from PySide6.QtWidgets import QGraphicsPathItem
+
+from csisurvey.gui import style
+from csisurvey.gui.canvas.overlay import Labels
+from csisurvey.gui.canvas.view import Canvas, Z
+from csisurvey.gui.workspace import Workspace
+from csisurvey.site.geometry import shapes_of
+from csisurvey.site.layout import XY, Node, Shape, ShapeKind
+from csisurvey.survey.assemble import load_path
+from csisurvey.survey.items import Capture, Point
+from csisurvey.survey.plan_edits import placed_nodes
+
+MOST_WALK_VERTICES = 300
+
+
+def path_through(lines: Iterable[Sequence[XY]], closed: bool = False) -> QPainterPath:
+    path = QPainterPath()
+    for line in lines:
+        path.addPolygon(QPolygonF([QPointF(*xy) for xy in line]))
+        if closed:
+            path.closeSubpath()
+    return path
+
+
+def line_layer(canvas: Canvas, z: int, colour: object, width: float, dashed: bool = False) -> QGraphicsPathItem:
+    item = canvas.add(QGraphicsPathItem(), z)
+    item.setPen(pg.mkPen(colour, width=width, style=Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine))
+    return item
+
+
+class ShapeLayer:
+    def __init__(self, workspace: Workspace, canvas: Canvas) -> None:
+        self._workspace = workspace
+        self.outlines: dict[ShapeKind, QGraphicsPathItem] = {
+            "room": line_layer(canvas, Z.SHAPES, (0, 114, 178, 90), 1),
+            "no-go": line_layer(canvas, Z.SHAPES, (213, 94, 0, 140), 1),
+            "wall": line_layer(canvas, Z.SHAPES, style.INK, 2.5),
+            "door": line_layer(canvas, Z.SHAPES, style.SKY, 4),
+        }
+        self.outlines["no-go"].setBrush(pg.mkBrush(213, 94, 0, 35))
+        self.names = canvas.add(Labels(style.GREY, (0, 0), centred=True), Z.SHAPES)
+        workspace.watch([Shape], self.redraw)
+        workspace.stage_changed.connect(lambda: self.names.setVisible(workspace.stage == "Plan"))
+
+    def redraw(self) -> None:
+        site, floor = self._workspace.project.site, self._workspace.floor
+        for kind, outline in self.outlines.items():
+            outline.setPath(path_through((s.vertices for s in shapes_of(site, floor, kind)), kind in ("room", "no-go")))
+        rooms = shapes_of(site, floor, "room")
+        self.names.set_labels(np.array([np.mean(room.vertices, axis=0) for room in rooms]), [r.name for r in rooms])
+
+
+class NodeLayer:
+    def __init__(self, workspace: Workspace, canvas: Canvas) -> None:
+        self._workspace = workspace
+        self.marks = canvas.add(pg.ScatterPlotItem(symbol="t1", size=19, brush=style.PURPLE, pen=style.INK), Z.NODES)
+        self.names = canvas.add(Labels("#8c3a68", (0, 19), centred=True), Z.NODES)
+        workspace.watch([Node], self.redraw)
+
+    def redraw(self) -> None:
+        nodes = placed_nodes(self._workspace.project, self._workspace.floor)
+        xy = np.array([node.xy for node in nodes]).reshape(-1, 2)
+        self.marks.setData(pos=xy)
+        self.names.set_labels(xy, [node.name for node in nodes])
+
+
+class PointLayer:
+    """Training points are dots, test points diamonds and planned points rings. Walks are lines."""
+
+    def __init__(self, workspace: Workspace, canvas: Canvas) -> None:
+        self._workspace = workspace
+        edge = pg.mkPen("w", width=1.5)
+        self.halo = canvas.add(pg.ScatterPlotItem(size=26, brush=(86, 180, 233, 110), pen=style.BLUE), Z.POINTS)
+        self.walks = line_layer(canvas, Z.POINTS, style.BLUE, 2)
+        self.marks = {
+            "planned": pg.ScatterPlotItem(brush="w", pen=pg.mkPen(style.GREY, width=2)),
+            "train": pg.ScatterPlotItem(brush=style.BLUE, pen=edge),
+            "test": pg.ScatterPlotItem(symbol="d", brush=style.ORANGE, pen=edge),
+        }
+        for marks in self.marks.values():
+            canvas.add(marks, Z.POINTS)
+        self.numbers = canvas.add(Labels("#555b63", (8, -7)), Z.POINTS)
+        self._paths: dict[str, np.ndarray] = {}
+        workspace.watch([Point, Capture], self.redraw)
+        workspace.selection_changed.connect(self._show_selection)
+        workspace.stage_changed.connect(self._fit_stage)
+
+    def redraw(self) -> None:
+        project, floor = self._workspace.project, self._workspace.floor
+        (points, xy), visits = project.point_positions(floor), project.visits()
+        roles = [{capture.role for capture in visits[point.id]} or {"planned"} for point in points]
+        for role, marks in self.marks.items():
+            marks.setData(pos=xy[np.array([role in held for held in roles], bool)])
+        self.numbers.set_labels(xy, [str(point.id) for point in points])
+        walks = [capture for capture in project.captures.values() if capture.path and capture.floor == floor]
+        self._paths = {walk.path: self._thinned(walk) for walk in walks}
+        self.walks.setPath(path_through(path.tolist() for path in self._paths.values()))
+        self._fit_stage()
+        self._show_selection()
+
+    def extent(self) -> np.ndarray:
+        return np.concatenate([self.numbers.xy, *self._paths.values()])
+
+    def _thinned(self, walk: Capture) -> np.ndarray:
+        if walk.path in self._paths:
+            return self._paths[walk.path]
+        xy = load_path(self._workspace.project, walk)
+        return xy[np.linspace(0, len(xy) - 1, min(len(xy), MOST_WALK_VERTICES)).astype(int)]
+
+    def _fit_stage(self) -> None:
+        """Outside Survey the points step back, so that heatmaps and the live dot stand out."""
+        surveying = self._workspace.stage == "Survey"
+        self.numbers.setVisible(surveying)
+        self.halo.setVisible(surveying)
+        for role, marks in self.marks.items():
+            marks.setSize((14 if surveying else 8) + 4 * (role == "test"))
+
+    def _show_selection(self) -> None:
+        points = [self._workspace.project.points[number] for number in self._workspace.selection]
+        self.halo.setData(pos=np.array([p.xy for p in points if p.floor == self._workspace.floor]).reshape(-1, 2))

@@ -1,0 +1,102 @@
+"""Things drawn at a fixed size on screen: the grid, the scale bar and labels."""
+
+import math
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QTransform
+
+from csisurvey.gui import style
+
+MOST_LABELS = 150  # more at once are unreadable, and slow
+
+
+def round_length(at_most: float) -> float:
+    """Return the longest of 1, 2, 5, 10, 20 and so on that fits."""
+    power = 10.0 ** math.floor(math.log10(at_most))
+    return max(step * power for step in (1, 2, 5) if step * power <= at_most * (1 + 1e-9))
+
+
+class Overlay(pg.GraphicsObject):
+    """Covers whatever is in view, and paints in pixels."""
+
+    def boundingRect(self) -> QRectF:
+        return self.viewRect() or QRectF()
+
+    def viewTransformChanged(self) -> None:
+        super().viewTransformChanged()
+        self.prepareGeometryChange()
+
+    def paint(self, painter: QPainter, *_: object) -> None:
+        to_pixels = painter.transform()
+        if to_pixels.m11() > 0:
+            painter.resetTransform()
+            self.draw(painter, to_pixels, to_pixels.mapRect(self.boundingRect()))
+
+    def draw(self, painter: QPainter, to_pixels: QTransform, screen: QRectF) -> None:
+        raise NotImplementedError
+
+
+class MetreGrid(Overlay):
+    def draw(self, painter: QPainter, to_pixels: QTransform, screen: QRectF) -> None:
+        view, step = self.boundingRect().normalized(), round_length(110 / to_pixels.m11())
+        line, text = QColor(0, 0, 0, 26), QColor(style.GREY)
+        for x in np.arange(math.ceil(view.left() / step), view.right() / step) * step:
+            at = to_pixels.map(QPointF(x, 0)).x()
+            painter.setPen(line)
+            painter.drawLine(QLineF(at, screen.top(), at, screen.bottom()))
+            painter.setPen(text)
+            painter.drawText(QPointF(at + 3, screen.top() + 14), f"{x + 0:.10g}")
+        for y in np.arange(math.ceil(view.top() / step), view.bottom() / step) * step:
+            at = to_pixels.map(QPointF(0, y)).y()
+            painter.setPen(line)
+            painter.drawLine(QLineF(screen.left(), at, screen.right(), at))
+            if screen.top() + 32 < at < screen.bottom() - 50:
+                painter.setPen(text)
+                painter.drawText(QPointF(screen.left() + 3, at - 3), f"{y + 0:.10g}")
+
+
+class ScaleBar(Overlay):
+    trusted = True  # False while the plan's scale is a guess
+
+    def draw(self, painter: QPainter, to_pixels: QTransform, screen: QRectF) -> None:
+        metres = round_length(160 / to_pixels.m11())
+        text = (f"{metres:g} m" if metres >= 1 else f"{metres * 100:g} cm") if self.trusted else "Scale not set"
+        width = max(metres * to_pixels.m11(), painter.fontMetrics().horizontalAdvance(text))
+        bar = QRectF(screen.left() + 16, screen.bottom() - 18, metres * to_pixels.m11(), 4)
+        painter.fillRect(QRectF(bar.left() - 6, bar.top() - 22, width + 12, 32), QColor(255, 255, 255, 200))
+        colour = QColor(style.INK if self.trusted else style.RED)
+        painter.fillRect(bar, colour)
+        painter.setPen(colour)
+        painter.drawText(QPointF(bar.left(), bar.top() - 6), text)
+
+
+class Labels(Overlay):
+    """Plain text beside positions, while few enough are in view to be read."""
+
+    def __init__(self, colour: str = style.INK, offset: tuple[int, int] = (10, -8), centred: bool = False) -> None:
+        super().__init__()
+        self._colour, self._offset, self._centred = QColor(colour), QPointF(*offset), centred
+        self.set_labels(np.empty((0, 2)), [])
+
+    def set_labels(self, xy: np.ndarray, texts: list[str]) -> None:
+        self.xy, self.texts = np.reshape(xy, (-1, 2)), texts
+        self.update()
+
+    def draw(self, painter: QPainter, to_pixels: QTransform, screen: QRectF) -> None:
+        view = self.boundingRect().normalized()
+        inside = (self.xy >= (view.left(), view.top())) & (self.xy <= (view.right(), view.bottom()))
+        shown = np.flatnonzero(inside.all(axis=1))
+        if len(shown) > MOST_LABELS:
+            return
+        painter.setPen(self._colour)
+        taken: list[QRectF] = []
+        for index in shown:
+            at = to_pixels.map(QPointF(*self.xy[index])) + self._offset
+            box = QRectF(painter.fontMetrics().boundingRect(self.texts[index])).translated(at)
+            if self._centred:
+                box.moveCenter(at)
+            if not any(box.intersects(other) for other in taken):
+                taken.append(box)
+                painter.drawText(box, Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextDontClip, self.texts[index])

@@ -1,0 +1,81 @@
+"""The simulator's transmitters on the plan: drag one, or send them wandering."""
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QToolButton
+
+from csisurvey.gui import style
+from csisurvey.gui.canvas.tool import Tool
+from csisurvey.gui.canvas.view import Z
+from csisurvey.gui.window import MainWindow
+from csisurvey.site.layout import XY
+
+REDRAW_MS = 50
+
+
+class Transmitters(Tool):
+    def __init__(self, window: MainWindow) -> None:
+        self._workspace, self._canvas = window.workspace, window.canvas
+        self._held = 0
+        self._drawn: list[XY] = []
+        marks = pg.ScatterPlotItem(symbol="star", size=24, brush="#f0e442", pen=pg.mkPen(style.INK, width=1.2))
+        self.marks = window.canvas.add(marks, Z.NODES + 1)
+        tip = "Send the simulated transmitter, the yellow star, on a walk. You can also drag it"
+        self.wander = window.add_action("Wander", self._wander, tip=tip, icon="walk", menu="Tools", checkable=True)
+        self._button = QToolButton()
+        self._button.setDefaultAction(self.wander)
+        self._button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        window.banner.corner.addWidget(self._button)
+        window.canvas.overriding.append(self)
+        self._timer = QTimer(window, interval=REDRAW_MS)
+        self._timer.timeout.connect(self._redraw)
+        self._workspace.closing.connect(self._timer.stop)
+        self._workspace.simulator_changed.connect(self._follow_simulator)
+        self._workspace.stage_changed.connect(self._follow_simulator)
+        self._follow_simulator()
+
+    def grab(self, xy: XY) -> bool:
+        simulator = self._workspace.simulator
+        if not simulator or not self.marks.isVisible():
+            return False
+        here = [(n, at) for n, (floor, at) in enumerate(simulator.positions) if floor == self._workspace.floor]
+        index = self._canvas.nearest(np.array([at for _, at in here]), xy)
+        # In Survey the star stands on the point just captured, and a drag there is meant for the point.
+        points = self._workspace.project.point_positions(self._workspace.floor)[1]
+        if index is None or (self._workspace.stage == "Survey" and self._canvas.nearest(points, xy) is not None):
+            return False
+        self._held = here[index][0]
+        return True
+
+    def drag(self, xy: XY) -> None:
+        if simulator := self._workspace.simulator:
+            simulator.place(self._workspace.floor, xy, self._held)
+            self._redraw()
+
+    drop = drag
+
+    def _wander(self) -> None:
+        if simulator := self._workspace.simulator:
+            for number, (floor, xy) in enumerate(simulator.positions):
+                if self.wander.isChecked():
+                    simulator.walk(transmitter=number)
+                else:
+                    simulator.place(floor, xy, number)
+
+    def _follow_simulator(self) -> None:
+        shown = self._workspace.simulator is not None and self._workspace.stage != "Train"
+        for part in (self.marks, self.wander, self._button):
+            part.setVisible(shown)
+        if shown:
+            self._timer.start()
+        else:
+            self._timer.stop()
+
+    def _redraw(self) -> None:
+        if simulator := self._workspace.simulator:
+            self.wander.setChecked(self.wander.isChecked() and simulator.walking())
+            here = [xy for floor, xy in simulator.positions if floor == self._workspace.floor]
+            if here != self._drawn:
+                self._drawn = here
+                self.marks.setData(pos=np.array(here).reshape(-1, 2))

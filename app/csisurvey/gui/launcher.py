@@ -1,0 +1,60 @@
+"""Opening a project in a window, in place of the window that asked."""
+
+from pathlib import Path
+
+import platformdirs
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QWidget
+
+from csisurvey.errors import SurveyError
+from csisurvey.gui import dialogs, preferences
+from csisurvey.gui.window import MainWindow
+from csisurvey.survey.project import Project
+
+PROJECT_FILES = "CSI Survey projects (*.survey)"
+windows: list[MainWindow] = []  # Qt would otherwise let Python collect a window that has no parent
+
+
+def show_project(project: Project, replacing: QWidget | None = None) -> MainWindow:
+    try:
+        window = MainWindow(project)
+    except BaseException:
+        project.close()
+        raise
+    window.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    windows.append(window)
+    window.destroyed.connect(lambda: windows.remove(window))
+    preferences.remember_project(project.path)
+    window.show()
+    if replacing:
+        replacing.close()
+    return window
+
+
+def open_project(path: Path, replacing: QWidget | None = None) -> MainWindow:
+    return show_project(Project.open(path), replacing)
+
+
+def new_project(path: Path, replacing: QWidget | None = None) -> MainWindow:
+    if path.exists():
+        raise SurveyError(f"{path.name} already exists, and a new survey never replaces one. Choose another name.")
+    return show_project(Project.open(path, create=True), replacing)
+
+
+def open_demo(replacing: QWidget | None = None) -> MainWindow:
+    from csisurvey.gui.demo import create_demo, demo_path
+
+    window = show_project(create_demo(demo_path()), replacing)
+    window.workspace.set_stage("Survey")
+    return window
+
+
+def ask_open(parent: QWidget) -> None:
+    dialogs.choose_file(parent, "Open a project", PROJECT_FILES, lambda path: open_project(path, parent))
+
+
+def ask_new(parent: QWidget) -> None:
+    documents = platformdirs.user_documents_path()
+    suggestion = (documents if documents.is_dir() else Path.home()) / "Untitled.survey"
+    dialog = dialogs.choose_file(parent, "New survey", PROJECT_FILES, lambda p: new_project(p, parent), suggestion)
+    dialog.setOption(dialog.Option.DontConfirmOverwrite)
