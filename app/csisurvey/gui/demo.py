@@ -13,7 +13,7 @@ from csisurvey.survey.items import NodeState
 from csisurvey.survey.project import Project
 from csisurvey.survey.recording import align
 
-SPACING_M = 0.8
+SPACING_M = 1.25
 LEFT_TO_SURVEY = 4
 
 

@@ -39,11 +39,16 @@ def wall_segments(site: Site, floor: int) -> np.ndarray:
     return np.stack([xy[:-1], xy[1:]], axis=1)[line[:-1] == line[1:]]
 
 
-def indoors(site: Site, floor: int) -> BaseGeometry:
-    """Return the rooms and whatever the walls and doors enclose. It is empty where nothing is drawn."""
+def enclosures(site: Site, floor: int) -> list[BaseGeometry]:
+    """Return each space that walls and doors enclose."""
     outline = shapely.union_all([_lines(site, floor, "wall"), _lines(site, floor, "door")], grid_size=0.001)
     enclosed = shapely.get_parts(shapely.polygonize(shapely.get_parts(outline)))
-    return shapely.union_all([*enclosed[shapely.area(enclosed) > ROOM_AREA_M2], _areas(site, floor, "room")])
+    return list(enclosed[shapely.area(enclosed) > ROOM_AREA_M2])
+
+
+def indoors(site: Site, floor: int) -> BaseGeometry:
+    """Return the rooms and whatever the walls and doors enclose. It is empty where nothing is drawn."""
+    return shapely.union_all([*enclosures(site, floor), _areas(site, floor, "room")])
 
 
 def spacing(xy: np.ndarray) -> float:

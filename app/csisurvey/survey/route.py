@@ -23,7 +23,8 @@ def surveyable(site: Site, floor: int, within: BaseGeometry | None = None) -> Ba
     indoors = geometry.indoors(site, floor)
     area = indoors if within is None else within.intersection(indoors) if within.intersects(indoors) else within
     barred = [geometry.polygon(shape.vertices) for shape in geometry.shapes_of(site, floor, "no-go")]
-    return area.difference(shapely.union_all([*barred, geometry.walls(site, floor).buffer(WALL_CLEARANCE_M)]))
+    barred += [edge.buffer(WALL_CLEARANCE_M) for edge in (geometry.walls(site, floor), indoors.boundary) if edge]
+    return area.difference(shapely.union_all(barred))
 
 
 def grid_over(area: BaseGeometry, spacing_m: float) -> np.ndarray:

@@ -1,0 +1,63 @@
+"""Putting a finished recording on disk, and holding on to it if the disk says no."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+from PySide6.QtWidgets import QApplication
+
+from csisurvey.capture.recorder import Recorded
+from csisurvey.errors import SurveyError
+from csisurvey.gui import dialogs
+from csisurvey.gui.window import MainWindow
+from csisurvey.survey.edits import add_capture
+from csisurvey.survey.items import Capture, Point, Role
+from csisurvey.survey.project import Edit
+from csisurvey.survey.recording import Recording
+
+
+def store(
+    edit: Edit, floor: int, where: Point | np.ndarray, recorded: Recorded, rows: Mapping[str, Recording], role: Role
+) -> Capture:
+    if recorded.sender and not edit.options.sender and not recorded.simulated:
+        edit.change(edit.options, sender=recorded.sender)  # so that later captures cannot drift to another
+    states, started = recorded.states, recorded.started
+    return add_capture(edit, floor, where, rows, states, role=role, started=started, simulated=recorded.simulated)
+
+
+class Keeper:
+    def __init__(self, window: MainWindow) -> None:
+        self._window = window
+        self.unsaved: Callable[[], None] | None = None
+        window.close_checks.append(self._may_close)
+
+    def keep(self, label: str, put: Callable[[Edit], Capture], then: Callable[[Capture], None]) -> None:
+        """Run `put` as one edit. If that fails, it waits in `unsaved` for another try."""
+        try:
+            with self._window.workspace.project.edit(label) as edit:
+                capture = put(edit)
+        except SurveyError as error:
+            self.unsaved = lambda: self.keep(label, put, then)
+            answers = {"Try again": self.retry, "Discard it": self._discard}
+            self._window.banner.tell(f"The capture is not saved yet. {error}", answers, problem=True)
+            return
+        self.unsaved = None
+        QApplication.beep()
+        then(capture)
+        self._window.workspace.captured.emit(capture)
+
+    def retry(self) -> None:
+        if self.unsaved:
+            self.unsaved()
+
+    def _discard(self) -> None:
+        self.unsaved = None
+
+    def _may_close(self) -> bool:
+        def close_anyway() -> None:
+            self._discard()
+            self._window.close()
+
+        self.retry()
+        if self.unsaved:
+            dialogs.ask(self._window, "The last capture could not be saved.", {"Discard it and close": close_anyway})
+        return self.unsaved is None

@@ -1,0 +1,35 @@
+"""The way through the planned points, and which one is next."""
+
+import numpy as np
+import pyqtgraph as pg
+
+from csisurvey.gui import style
+from csisurvey.gui.canvas.drawn import line_layer, path_through
+from csisurvey.gui.canvas.view import Z
+from csisurvey.gui.window import MainWindow
+from csisurvey.survey import route
+from csisurvey.survey.items import Capture, Point
+
+
+class RouteLayer:
+    def __init__(self, window: MainWindow) -> None:
+        self._workspace = workspace = window.workspace
+        self.next: Point | None = None
+        self._line = line_layer(window.canvas, Z.POINTS - 1, style.GREY, 1, dashed=True)
+        ring = pg.ScatterPlotItem(size=30, brush=(0, 158, 115, 50), pen=pg.mkPen(style.GREEN, width=4))
+        self._ring = window.canvas.add(ring, Z.POINTS - 1)
+        workspace.watch([Point, Capture], self._redraw)
+        workspace.selection_changed.connect(self._redraw)
+        workspace.stage_changed.connect(self._redraw)
+
+    def _redraw(self) -> None:
+        """Next is the selected planned point, or else the one after the latest captured."""
+        workspace, project = self._workspace, self._workspace.project
+        waiting = route.planned(project, workspace.floor)
+        latest = next((c.point for c in reversed(list(project.captures.values())) if c.point), None)
+        turn = project.points[latest].route if latest else 0
+        chosen = [point for point in waiting if (point.id,) == workspace.selection]
+        self.next = next(iter([*chosen, *(point for point in waiting if point.route > turn), *waiting]), None)
+        surveying = workspace.stage == "Survey"
+        self._line.setPath(path_through([[point.xy for point in waiting]] if surveying else []))
+        self._ring.setData(pos=np.array([self.next.xy] if self.next and surveying else []).reshape(-1, 2))

@@ -1,0 +1,135 @@
+"""Capturing at a point: countdown, progress, storing and the verdict."""
+
+import math
+import time
+
+from msgspec.structs import replace
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from csisurvey.capture.recorder import Recorder
+from csisurvey.gui import style
+from csisurvey.gui.canvas.view import Z
+from csisurvey.gui.survey.keeper import Keeper, store
+from csisurvey.gui.survey.ring import Ring
+from csisurvey.gui.window import MainWindow
+from csisurvey.survey import route
+from csisurvey.survey.items import Capture, Point, Role
+from csisurvey.survey.project import Edit
+from csisurvey.survey.quality import judge
+from csisurvey.survey.recording import align
+
+POLL_MS = 33
+CUE_MS = 700
+
+
+class Standing(QObject):
+    """A new point enters the project together with its capture, so that cancelling leaves nothing behind."""
+
+    changed = Signal()
+
+    def __init__(self, window: MainWindow, keeper: Keeper) -> None:
+        super().__init__(window)
+        self._window, self._workspace, self._keeper = window, window.workspace, keeper
+        self._project = window.workspace.project
+        self.point: Point | None = None  # where a capture is under way
+        self.status = ""
+        self.usual_seconds = self._project.options.capture_seconds
+        self.ring = window.canvas.add(Ring(), Z.TOOL)
+        self.ring.hide()
+        self._role: Role = "train"
+        self._replaces: Capture | None = None
+        self._recorder: Recorder | None = None
+        self._starts_at = 0.0
+        self._plan = self._project.floors[self._workspace.floor].plan
+        self._timer = QTimer(self, interval=POLL_MS)
+        self._timer.timeout.connect(self._poll)
+        self._cue = QTimer(self, interval=CUE_MS, singleShot=True)
+        self._cue.timeout.connect(self.ring.hide)
+        self._workspace.closing.connect(self.cancel)
+
+    def start(self, point: Point, role: Role, replaces: Capture | None = None) -> None:
+        """Capture a visit. One that it `replaces` is deleted only once the new one is safe."""
+        self._keeper.retry()
+        if self.point or self._keeper.unsaved:
+            return
+        self.point, self._role, self._replaces = point, role, replaces
+        self._plan = self._project.floors[point.floor].plan
+        self._starts_at = time.monotonic() + self._project.options.countdown_seconds
+        self._workspace.set_floor(point.floor)
+        if self._workspace.simulator:
+            self._workspace.simulator.place(point.floor, point.xy)
+        self._window.banner.clear_news()
+        self._cue.stop()
+        self._timer.start()
+        self._poll()
+
+    def cancel(self) -> None:
+        if self._recorder:
+            self._recorder.cancel()
+        self.ring.hide()
+        self._stop()
+
+    def _stop(self) -> None:
+        self._timer.stop()
+        self.point, self._recorder, self.status = None, None, ""
+        self.changed.emit()
+
+    def _poll(self) -> None:
+        point, options = self.point, self._project.options
+        assert point
+        if point.floor not in self._project.floors or self._project.floors[point.floor].plan != self._plan:
+            self.cancel()  # the click's coordinates no longer mean the same spot
+            self._window.banner.tell("The capture was cancelled, because its plan changed.", problem=True)
+            return
+        if (waiting := self._starts_at - time.monotonic()) > 0:
+            self.status = "Get into position. Esc cancels."
+            self.ring.display(point.xy, waiting / (options.countdown_seconds or 1), str(math.ceil(waiting)), style.GREY)
+        else:
+            recorder = self._recorder or self._workspace.hub.record(options.capture_packets, options.capture_seconds)
+            self._recorder = recorder
+            if recorder.done:
+                self._finish(point, recorder)
+                return
+            count = f"{min(recorder.packets, options.capture_packets)} of {options.capture_packets} packets"
+            self.status = f"{recorder.hint or f'Capturing, hold still: {count}.'} Esc cancels."
+            self.ring.display(point.xy, recorder.progress, f"{recorder.progress:.0%}")
+        self.ring.setVisible(point.floor == self._workspace.floor)
+        self.changed.emit()
+
+    def _finish(self, point: Point, recorder: Recorder) -> None:
+        recorded, role, replaces = recorder.result(), self._role, self._replaces
+        self.usual_seconds = recorded.ended - recorded.started
+        self.ring.hide()
+        self._stop()
+
+        def put(edit: Edit) -> Capture:
+            if replaces:
+                edit.delete(replaces)
+            where = edit.points.get(point.id) or replace(point, id=0)  # it may have been deleted meanwhile
+            return store(edit, where.floor, where, recorded, align(recorded.packets), role)
+
+        self._keeper.keep("Recapture" if replaces else "Capture", put, self._report)
+
+    def _report(self, capture: Capture) -> None:
+        assert capture.point
+        point, problems = self._project.points[capture.point], judge(self._project, capture)
+        self.ring.display(point.xy, 1, "!" if problems else "✓", style.ORANGE if problems else style.GREEN)
+        self._cue.start()
+        self._workspace.select([point.id])
+        if problems:
+            answers = {"Retake": lambda: self.start(point, capture.role, capture), "Keep": lambda: None}
+            self._window.banner.tell(f"Point {point.id} is saved, but {'; '.join(problems)}.", answers, problem=True)
+            return
+        silent = [node for node, feed in capture.feeds.items() if feed.state == "silent"]
+        parts = [f"Point {point.id} is saved: {capture.rows} packets."]
+        parts += [f"{', '.join(silent)} heard nothing here."] if silent else []
+        self._window.banner.tell(" ".join([*parts, self.next_step()]))
+
+    def next_step(self) -> str:
+        if left := len(route.planned(self._project)):
+            seconds = route.seconds_left(self._project, self.usual_seconds)
+            took = f"{seconds:.0f} s" if seconds < 90 else f"{seconds / 60:.0f} min"
+            return f"Go to the green ring and press Space: {left} planned, about {took}."
+        if not self._project.captures:
+            return "Click where you stand to capture there, or plan a Grid of points."
+        return "Click where you stand to capture another point. When the floor is covered, go to Train."

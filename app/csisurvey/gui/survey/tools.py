@@ -1,0 +1,142 @@
+"""The mouse in the Survey stage: capture, select and move points, or plan a grid of them."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pyqtgraph as pg
+import shapely
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QCursor
+from PySide6.QtWidgets import QMenu
+from shapely.geometry.base import BaseGeometry
+
+from csisurvey.errors import SurveyError
+from csisurvey.gui import style
+from csisurvey.gui.canvas.drawn import line_layer, path_through
+from csisurvey.gui.canvas.tool import Tool
+from csisurvey.gui.canvas.view import Z
+from csisurvey.gui.window import MainWindow
+from csisurvey.site import geometry
+from csisurvey.site.layout import XY
+from csisurvey.survey import edits, route
+from csisurvey.survey.items import Point
+
+ADDING = Qt.KeyboardModifier.ShiftModifier | Qt.KeyboardModifier.ControlModifier
+
+
+class Box:
+    """The rectangle that a drag sweeps out."""
+
+    def __init__(self, window: MainWindow) -> None:
+        self.start: XY = (0, 0)
+        self._outline = line_layer(window.canvas, Z.TOOL, style.BLUE, 1.5, dashed=True)
+
+    def stretch(self, xy: XY) -> None:
+        (x0, y0), (x1, y1) = self.start, xy
+        self._outline.setPath(path_through([[(x0, y0), (x1, y0), (x1, y1), (x0, y1)]], closed=True))
+
+    def release(self, xy: XY) -> BaseGeometry:
+        self._outline.setPath(path_through([]))
+        return shapely.MultiPoint([self.start, xy]).envelope
+
+
+class CaptureTool(Tool):
+    cursor = Qt.CursorShape.CrossCursor
+
+    def __init__(self, window: MainWindow, capture: Callable[[Point], None], menu: QMenu) -> None:
+        self._workspace, self._canvas, self._capture, self._menu = window.workspace, window.canvas, capture, menu
+        self._box = Box(window)
+        self._moving: list[Point] = []
+        self._ghosts = window.canvas.add(pg.ScatterPlotItem(size=14, brush=(0, 114, 178, 120), pen=style.BLUE), Z.TOOL)
+
+    def click(self, xy: XY) -> None:
+        point, selection = self._point_at(xy), self._workspace.selection
+        if self._canvas.modifiers & ADDING:
+            self._workspace.select(set(selection) ^ {point.id} if point else selection)
+        elif point is None:
+            self._capture(Point(self._workspace.floor, (round(xy[0], 3), round(xy[1], 3))))
+        else:
+            self._workspace.select([point.id])
+
+    def double_click(self, xy: XY) -> None:
+        if point := self._point_at(xy):
+            self._capture(point)
+
+    def right_click(self, xy: XY) -> None:
+        if point := self._point_at(xy):
+            if point.id not in self._workspace.selection:
+                self._workspace.select([point.id])
+            self._menu.popup(QCursor.pos())
+
+    def grab(self, xy: XY) -> bool:
+        self._box.start, self._moving = xy, []
+        if self._canvas.modifiers & ADDING:
+            return True
+        if point := self._point_at(xy):
+            if point.id not in self._workspace.selection:
+                self._workspace.select([point.id])
+            selected = (self._workspace.project.points[number] for number in self._workspace.selection)
+            self._moving = [other for other in selected if other.floor == point.floor]
+        return point is not None
+
+    def drag(self, xy: XY) -> None:
+        if self._moving:
+            self._ghosts.setData(pos=self._moved(xy))
+        else:
+            self._box.stretch(xy)
+
+    def drop(self, xy: XY) -> None:
+        self._ghosts.clear()
+        if self._moving:
+            moved = {point.id: (x, y) for point, (x, y) in zip(self._moving, self._moved(xy).tolist(), strict=True)}
+            with self._workspace.project.edit("Move points") as edit:
+                edits.move_points(edit, moved)
+        else:
+            points, positions = self._workspace.project.point_positions(self._workspace.floor)
+            inside = shapely.intersects_xy(self._box.release(xy), *positions.T)
+            self._workspace.select(point.id for point, chosen in zip(points, inside, strict=True) if chosen)
+
+    def _moved(self, xy: XY) -> np.ndarray:
+        return (np.array([point.xy for point in self._moving]) + xy - self._box.start).round(3)
+
+    def _point_at(self, xy: XY) -> Point | None:
+        points, positions = self._workspace.project.point_positions(self._workspace.floor)
+        index = self._canvas.nearest(positions, xy)
+        return None if index is None else points[index]
+
+
+class GridTool(Tool):
+    hint = "Click a room to fill it with planned points, or drag a rectangle. Set the spacing on the toolbar."
+    cursor = Qt.CursorShape.CrossCursor
+
+    def __init__(self, window: MainWindow, spacing_m: Callable[[], float]) -> None:
+        self._window, self._workspace, self._spacing_m = window, window.workspace, spacing_m
+        self._box = Box(window)
+
+    def click(self, xy: XY) -> None:
+        site, floor = self._workspace.project.site, self._workspace.floor
+        rooms = [geometry.polygon(room.vertices) for room in geometry.shapes_of(site, floor, "room")]
+        holding = [area for area in [*rooms, *geometry.enclosures(site, floor)] if shapely.intersects_xy(area, *xy)]
+        if not holding:
+            raise SurveyError("No room is drawn here. Drag a rectangle instead, or draw the room in the Plan stage.")
+        self._fill(holding[0])
+
+    def grab(self, xy: XY) -> bool:
+        self._box.start = xy
+        return True
+
+    def drag(self, xy: XY) -> None:
+        self._box.stretch(xy)
+
+    def drop(self, xy: XY) -> None:
+        self._fill(self._box.release(xy))
+
+    def _fill(self, area: BaseGeometry) -> None:
+        project, floor, spacing_m = self._workspace.project, self._workspace.floor, self._spacing_m()
+        spots = route.grid_over(route.surveyable(project.site, floor, area), spacing_m)
+        with project.edit("Plan points") as edit:
+            added = route.plan_points(edit, floor, spots, apart_m=spacing_m / 2)
+        if added:
+            self._window.banner.tell(f"Planned {len(added)} points. Fill another area, or press Space to start.")
+        else:
+            self._window.banner.tell("No new point fits there at this spacing.", problem=True)

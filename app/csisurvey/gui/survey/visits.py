@@ -1,0 +1,97 @@
+"""The selected point's visits, or with none selected the floor's walks, and the CSI of one of them."""
+
+import time
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QToolButton, QVBoxLayout, QWidget
+
+from csisurvey.gui import style
+from csisurvey.gui.dialogs import guarded
+from csisurvey.gui.workspace import Workspace
+from csisurvey.survey import edits
+from csisurvey.survey.items import Capture
+from csisurvey.survey.recording import Recording
+
+MOST_TRACES = 20
+ANTENNA_COLOURS = (style.BLUE, style.ORANGE, style.GREEN)
+
+
+class Visits(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace, self._project = workspace, workspace.project
+        self.captures, self.nodes = QComboBox(toolTip="Which capture"), QComboBox(toolTip="Whose CSI to show")
+        for box in (self.captures, self.nodes):
+            box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.test = QCheckBox("Test", toolTip="Keep this capture out of training, and measure the error on it")
+        self.delete = QToolButton(icon=style.icon("delete"), text="Delete capture", toolTip="Delete this capture")
+        self.plot = pg.PlotWidget(labels={"left": "dBm", "bottom": "Subcarrier"}, enableMenu=False)
+        self.plot.setMouseEnabled(False, False)
+        self.plot.hideButtons()
+        self.plot.setFixedHeight(150)
+        self.curves = [self.plot.plot(pen=colour + "70", connect="finite") for colour in ANTENNA_COLOURS]
+        row = QHBoxLayout()
+        for widget, stretch in ((self.captures, 1), (self.test, 0), (self.delete, 0)):
+            row.addWidget(widget, stretch)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.addLayout(row)
+        column.addWidget(self.nodes)
+        column.addWidget(self.plot)
+        self.captures.activated.connect(self._show_capture)
+        self.nodes.activated.connect(self._show_csi)
+        self.test.clicked.connect(lambda: guarded(self, self._set_role))
+        self.delete.clicked.connect(lambda: guarded(self, self._delete))
+        workspace.selection_changed.connect(self._list_captures)
+        workspace.watch([Capture], self._list_captures)
+
+    @property
+    def capture(self) -> Capture | None:
+        return self._project.captures.get(self.captures.currentData())
+
+    def _list_captures(self) -> None:
+        selection, chosen = self._workspace.selection, self.captures.currentData()
+        here = [c for c in self._project.captures.values() if c.floor == self._workspace.floor]
+        listed = [c for c in here if (c.point,) == (selection or (None,))]
+        known = self.captures.count()
+        self.captures.clear()
+        for number, capture in enumerate(listed, 1):
+            when = time.strftime(", %d %b %H:%M", time.localtime(capture.started)) if capture.started else ""
+            self.captures.addItem(f"{'Visit' if selection else 'Walk'} {number}{when}", capture.id)
+        kept = self.captures.findData(chosen) if len(listed) == known else -1
+        self.captures.setCurrentIndex(kept if kept >= 0 else len(listed) - 1)
+        self.setHidden(not listed)
+        self._show_capture()
+
+    def _show_capture(self) -> None:
+        if not (capture := self.capture):
+            return
+        self.test.setChecked(capture.role == "test")
+        self.nodes.clear()
+        for node, feed in sorted(capture.feeds.items(), key=lambda named: -(named[1].rss_dbm or -999)):
+            heard = f"{feed.packets} packets, {feed.rss_dbm:.0f} dBm" if feed.rss_dbm is not None else feed.state
+            self.nodes.addItem(f"{node}: {heard}", feed.blob)
+        self._show_csi()
+
+    def _show_csi(self) -> None:
+        for curve in self.curves:
+            curve.setData([], [])
+        if not (blob := self.nodes.currentData()):
+            return
+        packets = Recording.from_bytes(self._project.blob(blob)).packets
+        amplitude = np.abs(packets[:: -(-len(packets) // MOST_TRACES)].csi()[:, 0])
+        decibels = 20 * np.log10(np.where(amplitude > 0, amplitude, np.nan))
+        for curve, traces in zip(self.curves, decibels.swapaxes(0, 1), strict=False):
+            if np.isfinite(traces).any():
+                apart = np.pad(traces, ((0, 0), (0, 1)), constant_values=np.nan)
+                curve.setData(np.tile(np.arange(apart.shape[1]) + 1.0, len(apart)), apart.ravel())
+
+    def _set_role(self) -> None:
+        with self._project.edit("Change role") as edit:
+            edits.set_role(edit, filter(None, [self.capture]), "test" if self.test.isChecked() else "train")
+
+    def _delete(self) -> None:
+        if capture := self.capture:
+            with self._project.edit("Delete capture") as edit:
+                edit.delete(capture)

@@ -1,0 +1,51 @@
+"""Giving a walk's packets positions, from the times at which the surveyor marked the way."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from csisurvey.radio.packets import Packets
+from csisurvey.site.layout import XY
+
+
+@dataclass
+class Walk:
+    """The pace is taken as steady from one mark to the next, and as nil during a pause."""
+
+    times: list[float] = field(default_factory=list)
+    marks: list[XY] = field(default_factory=list)
+    pauses: list[float] = field(default_factory=list)  # start, end, start and so on
+
+    @property
+    def paused(self) -> bool:
+        return len(self.pauses) % 2 == 1
+
+    @property
+    def metres(self) -> float:
+        return float(np.hypot(*np.diff(np.reshape(self.marks, (-1, 2)), axis=0).T).sum())
+
+    def mark(self, time_s: float, xy: XY) -> None:
+        self.times.append(time_s)
+        self.marks.append(xy)
+
+    def take_marks_after(self, time_s: float) -> list[XY]:
+        """Remove the marks that lie in the future, and return them."""
+        kept = int(np.searchsorted(self.times, time_s, side="right"))
+        later = self.marks[kept:]
+        del self.times[kept:], self.marks[kept:]
+        return later
+
+    def between_marks(self, streams: Mapping[str, Packets]) -> dict[str, Packets]:
+        """Drop the packets from before the first mark and after the last, whose positions nobody knows."""
+        first, last = self.times[0], self.times[-1]
+        return {node: p[(p.meta["time_s"] >= first) & (p.meta["time_s"] <= last)] for node, p in streams.items()}
+
+    def positions(self, time_s: np.ndarray) -> np.ndarray:
+        """Return where the surveyor was at each time, [time, xy]."""
+        at, marked = self._walked_seconds(time_s), self._walked_seconds(np.array(self.times))
+        return np.stack([np.interp(at, marked, axis) for axis in np.transpose(self.marks)], axis=1)
+
+    def _walked_seconds(self, time_s: np.ndarray) -> np.ndarray:
+        pauses = zip(self.pauses[::2], [*self.pauses[1::2], np.inf], strict=False)
+        return time_s - self.times[0] - sum(np.clip(time_s, start, end) - start for start, end in pauses)
