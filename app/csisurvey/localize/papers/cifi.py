@@ -55,6 +55,7 @@ class CiFi(Matcher):
         self.state |= layers.to_state(weights)
         self.calibrate_on_others(samples, x)
 
+    @layers.one_thread()
     def log_weights(self, x: np.ndarray) -> np.ndarray:
         return _logits(layers.from_state(self.state), self._images(x)).numpy() / self.settings.temperature
 

@@ -54,6 +54,7 @@ class DeepFi(Matcher):
         train(weights, loss_of, rows, self.settings, random, portion(progress, PRETRAINING_SHARE, 1))
         self.state |= layers.to_state(weights)
 
+    @layers.one_thread()
     def _pretrained(
         self, name: str, inputs: Tensor, rows: list[np.ndarray], random: torch.Generator, progress: Progress
     ) -> Weights:
@@ -83,6 +84,7 @@ class DeepFi(Matcher):
             visible = torch.baddbmm(up, visible, weight).sigmoid()
         return weights
 
+    @layers.one_thread()
     def log_weights(self, x: np.ndarray) -> np.ndarray:
         """Return the log of the mean, over packets, of a radial likelihood of the reconstruction error."""
         weights, points = layers.from_state(self.state), len(self.state["point_xy"])

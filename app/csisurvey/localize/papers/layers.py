@@ -5,7 +5,8 @@ one batched matrix product. Small networks spend their time on overhead, which t
 """
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 import torch
@@ -21,6 +22,17 @@ ACTIVATIONS: dict[str, Activation] = {
     "silu": torch.nn.functional.silu,
 }
 PREFIX = "net."
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Run torch on one thread. On a busy machine, threads that share small products mostly wait for each other."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def seeded(seed: int) -> torch.Generator:

@@ -61,6 +61,7 @@ class NetworkRegressor(Regressor):
         train(weights, loss_of, [packet_rows(samples, x, share) for share in shares], settings, random, progress)
         self.state |= layers.to_state(weights) | {"members": np.array([len(shares)])}
 
+    @layers.one_thread()
     def predict(self, x: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         members = int(self.state["members"][0])
         outputs, extra = self.run(layers.from_state(self.state), torch.from_numpy(flat(x)).expand(members, -1, -1))

@@ -99,6 +99,7 @@ class Sae(Matcher):
             weights["join.0.weight"].zero_()
         return weights
 
+    @layers.one_thread()
     def errors(self, x: np.ndarray) -> np.ndarray:
         """Return the mean squared reconstruction error of each window under each label, [window, point]."""
         weights, points = layers.from_state(self.state), len(self.state["point_xy"])

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 
 import numpy as np
 import torch
@@ -13,11 +14,12 @@ from torch.optim.adam import adam
 from torch.optim.rmsprop import rmsprop
 
 from csisurvey.errors import SurveyError
-from csisurvey.localize.papers.layers import Weights
+from csisurvey.localize.papers.layers import Weights, one_thread
 from csisurvey.localize.papers.settings import Network
 from csisurvey.progress import Progress, Step
 
 REPORT_EVERY_S = 0.2
+THREADED_PRODUCTS = 10**8  # multiplications in a batch, from which more threads pay
 WARM_UP = 0.1  # of an annealed training
 
 
@@ -48,15 +50,17 @@ def train(
     parameters = [weight.requires_grad_() for weight in weights.values()]
     update = _optimiser(parameters, settings)
     reported = -math.inf
-    for step, batch in zip(range(steps), batches(rows, size, random), strict=False):
-        losses = loss_of(batch).mean(dim=1)
-        gradients = torch.autograd.grad(losses.sum(), parameters)
-        update(list(gradients), settings.rate * (_annealed((step + 0.5) / steps) if settings.anneal else 1))
-        if time.monotonic() - reported >= REPORT_EVERY_S or step == steps - 1:
-            reported, loss = time.monotonic(), losses.mean().item()
-            if not math.isfinite(loss):
-                raise SurveyError("Training diverged. Lower the learning rate and train again.")
-            progress(Step((step + 1) / steps, "Training", loss))
+    small = size * sum(weight.numel() for weight in parameters) < THREADED_PRODUCTS
+    with one_thread() if small else nullcontext():
+        for step, batch in zip(range(steps), batches(rows, size, random), strict=False):
+            losses = loss_of(batch).mean(dim=1)
+            gradients = torch.autograd.grad(losses.sum(), parameters)
+            update(list(gradients), settings.rate * (_annealed((step + 0.5) / steps) if settings.anneal else 1))
+            if time.monotonic() - reported >= REPORT_EVERY_S or step == steps - 1:
+                reported, loss = time.monotonic(), losses.mean().item()
+                if not math.isfinite(loss):
+                    raise SurveyError("Training diverged. Lower the learning rate and train again.")
+                progress(Step((step + 1) / steps, "Training", loss))
     for weight in parameters:
         weight.requires_grad_(False)
 
