@@ -5,6 +5,7 @@ python benchmarks/tracking.py [MODEL ...]
 
 import sys
 import time
+from dataclasses import replace
 
 import numpy as np
 
@@ -65,6 +66,28 @@ def accuracy(models):
             print(f"{plan} (simulated), {name}: {' | '.join(cells)}", flush=True)
 
 
+def carrying(models):
+    """Stand for 6 s at one unsurveyed spot after another, carried between them unheard for 1 s."""
+    for plan in sample_names():
+        site = sample(plan).site
+        simulator = Simulator(site, rate_hz=50)
+        survey = stand(simulator, site, spots(site, 1.2))
+        stays = stand(simulator, site, np.random.default_rng(0).permutation(spots(site, 1.2, 0.6))[:20], 300)
+        stays = stays[stays.window_rows(WINDOW).ravel()]
+        for name in models:
+            locator = Locator.train(name, survey, site)
+            alone = locator.locate(stays)
+            tracked = locator.locate(replace(stays, capture=np.zeros(len(stays), int)), track=True)
+            rows = np.array([np.flatnonzero(alone.capture == n)[:29] for n in np.unique(alone.capture)])[1:]
+            truth, cells = stays.xy[alone.packet][rows], []
+            for label, xy in (("windows alone", alone.fixes.xy[rows]), ("tracked", tracked.fixes.xy[rows])):
+                error, moved = np.linalg.norm(xy - truth, axis=2), np.linalg.norm(np.diff(xy[:, 14:], axis=1), axis=2)
+                cells.append(
+                    f"{label} {error[:, 9].mean():.2f} m off at 2 s, jitter {5 * moved.mean():.2f} m/s from 3 s"
+                )
+            print(f"{plan} (simulated), {name}: {' | '.join(cells)}", flush=True)
+
+
 if __name__ == "__main__":
-    speed(sys.argv[1:] or ["radiomap", "knn"])
-    accuracy(sys.argv[1:] or ["radiomap", "knn"])
+    for measure in (speed, accuracy, carrying):
+        measure(sys.argv[1:] or ["radiomap", "knn"])

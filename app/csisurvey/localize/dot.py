@@ -12,7 +12,7 @@ from csisurvey.site.layout import Site
 DETOUR_M = 4.0  # an estimate further than this on foot was not walked to
 PATIENCE_S = 0.6  # how long such an estimate must last before the dot starts afresh there
 SETTLING_S = 1.5  # the estimate goes on improving for about this long after the device stops
-HOLD_SHARE = 0.5  # of its radius that the estimate of a standing device may wander before the dot moves
+HOLD_SHARE = 0.6  # of its radius that the estimate of a standing device may wander before the dot moves
 
 
 class Place(NamedTuple):
@@ -63,22 +63,25 @@ class Barriers:
 
 
 class Dot:
-    """One device's shown position."""
+    """One device's shown position. It is held once the estimate has stayed in one spot for a while."""
 
     def __init__(self, barriers: Barriers, place: Place) -> None:
         self._barriers = barriers
         self._cut_off_s = self._settled_s = 0.0
+        self._spot = place.xy
         self.place = place
 
-    def follow(self, estimate: Place, radius90: float, seconds: float, still: bool) -> bool:
+    def follow(self, estimate: Place, radius90: float, seconds: float) -> bool:
         """Move towards an estimate made `seconds` after the last. Return whether the dot had to start afresh."""
         step = self._barriers.towards(self.place, estimate)
         self._cut_off_s = self._cut_off_s + seconds if step is None else 0.0
-        if self._cut_off_s >= PATIENCE_S:
-            self.place, self._cut_off_s, self._settled_s = estimate, 0.0, 0.0
-            return True
-        near = np.linalg.norm(estimate.xy - self.place.xy) < HOLD_SHARE * radius90
-        self._settled_s = self._settled_s + seconds if still and near else 0.0
-        if step is not None and self._settled_s < SETTLING_S:
-            self.place = Place(step, estimate.floor)
-        return False
+        jumped = self._cut_off_s >= PATIENCE_S
+        if jumped or np.linalg.norm(estimate.xy - self._spot) > HOLD_SHARE * radius90:
+            self._spot, self._settled_s = estimate.xy, 0.0
+        if jumped:
+            self.place, self._cut_off_s = estimate, 0.0
+        elif step is not None and self._settled_s < SETTLING_S:
+            self.place, self._settled_s = Place(step, estimate.floor), self._settled_s + min(seconds, SETTLING_S / 2)
+            if self._settled_s >= SETTLING_S:
+                self._spot = step
+        return jumped

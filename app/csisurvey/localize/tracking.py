@@ -92,7 +92,7 @@ class Tracker:
         if self._dot is None:
             self._dot, jumped = Dot(self._barriers, estimate), True
         else:
-            jumped = self._dot.follow(estimate, radius, seconds, still > 0.5)
+            jumped = self._dot.follow(estimate, radius, seconds)
         place = self._dot.place
         radius = float(np.hypot(radius, np.linalg.norm(place.xy - estimate.xy)))
         return Tracked(place.xy, place.floor, radius, self._suspicion.fits(strangeness[n], seconds, still), jumped)

@@ -1,6 +1,7 @@
 """Where each device is, in words."""
 
-from PySide6.QtWidgets import QFrame, QVBoxLayout, QWidget
+from PySide6.QtGui import QColor, QPainter, QPaintEvent
+from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from csisurvey.gui import style
 from csisurvey.gui.track.marks import colour_of
@@ -9,10 +10,11 @@ from csisurvey.site.geometry import room_at
 from csisurvey.site.layout import Site
 
 
-class Card(QFrame):
+class Card(QWidget):
     def __init__(self, scale: float) -> None:
         super().__init__()
         self.who, self.where, self.detail = (style.plain_label() for _ in range(3))
+        self._colour = QColor()
         column = QVBoxLayout(self, spacing=0)
         column.setContentsMargins(14, 4, 4, 4)
         for label, size in ((self.who, scale), (self.where, 1.6 * scale), (self.detail, scale)):
@@ -35,9 +37,13 @@ class Card(QFrame):
         self.who.setText(sender_label(sighting.sender) + " (simulated)" * simulated)
         self.where.setText(where)
         self.detail.setText(" · ".join(filter(None, details)))
-        sheet = f"Card {{ border-left: 6px solid {colour_of(sighting).name()}; }}"
-        if sheet != self.styleSheet():
-            self.setStyleSheet(sheet)
+        if colour_of(sighting) != self._colour:
+            self._colour = colour_of(sighting)
+            self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.fillRect(0, 0, 6, self.height(), self._colour)
 
 
 class Cards(QWidget):

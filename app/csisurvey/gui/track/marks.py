@@ -2,10 +2,9 @@
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QImage, QPainter, QPainterPath, QPen, QPixmap, QTransform
 from PySide6.QtWidgets import (
-    QGraphicsEllipseItem,
     QGraphicsItem,
     QGraphicsPathItem,
     QGraphicsPixmapItem,
@@ -32,6 +31,25 @@ def colour_of(sighting: Sighting) -> QColor:
 
 def _faded(colour: QColor, alpha: int) -> QColor:
     return QColor(colour.red(), colour.green(), colour.blue(), alpha)
+
+
+class SmoothPath(QGraphicsPathItem):
+    """Its pen's width is in pixels. Qt would take that for metres, and repaint far more of the plan than needed."""
+
+    margin_m = 0.0
+
+    def boundingRect(self) -> QRectF:
+        return self.path().boundingRect().adjusted(-self.margin_m, -self.margin_m, self.margin_m, self.margin_m)
+
+    def draw(self, path: QPainterPath, colour: QColor, width_px: float, metres_per_pixel: float) -> None:
+        self.prepareGeometryChange()
+        self.margin_m = width_px * metres_per_pixel
+        self.setPath(path)
+        self.setPen(pg.mkPen(colour, width=width_px))
+
+    def paint(self, painter: QPainter, option: QStyleOptionGraphicsItem, widget: QWidget | None = None) -> None:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        super().paint(painter, option, widget)
 
 
 class Dot(QGraphicsItem):
@@ -62,8 +80,9 @@ class Mark:
     """One device."""
 
     def __init__(self, canvas: Canvas) -> None:
-        self.radius = canvas.add(QGraphicsEllipseItem(), Z.LIVE)
-        self.trail = canvas.add(QGraphicsPathItem(), Z.LIVE + 1)
+        self._canvas = canvas
+        self.radius = canvas.add(SmoothPath(), Z.LIVE)
+        self.trail = canvas.add(SmoothPath(), Z.LIVE + 1)
         self.dot = canvas.add(Dot(), Z.TOOL - 1)
         self.items = (self.radius, self.trail, self.dot)
 
@@ -74,14 +93,14 @@ class Mark:
         self.dot.setPos(x, y)
         self.dot.update()
         self.radius.setVisible(sighting.floor == floor and sighting.fits)
-        self.radius.setRect(x - radius, y - radius, 2 * radius, 2 * radius)
+        ring = QPainterPath()
+        ring.addEllipse(QPointF(x, y), radius, radius)
         self.radius.setBrush(_faded(colour, 36))
-        self.radius.setPen(pg.mkPen(_faded(colour, 150), width=1))
+        self.radius.draw(ring, _faded(colour, 150), 1, self._canvas.metres_per_pixel)
         path = QPainterPath()
         for stroke in sighting.trail.strokes(sighting.sender, floor):
             path.addPath(pg.arrayToQPath(*stroke.T))
-        self.trail.setPath(path)
-        self.trail.setPen(pg.mkPen(_faded(colour, 170), width=2.5))
+        self.trail.draw(path, _faded(colour, 170), 2.5, self._canvas.metres_per_pixel)
 
 
 class Marks:

@@ -71,9 +71,7 @@ class Panel(QWidget):
         self.model = Chooser("The trained model that places each window of packets")
         self.transmitter = Chooser("Whose packets to track")
         self.cards, self.notes, self.weights = Cards(), style.plain_label(), ViewWeights()
-        self.follow_floor = QCheckBox(
-            "Follow the floor", checked=True, toolTip="Show the floor that the device moves to"
-        )
+        self.follow_floor = QCheckBox("Follow the floor", checked=True, toolTip="Switch floors with the device")
         self.publish = QCheckBox("Publish fixes on port", toolTip=f"Send a line of JSON for each fix, on {HOST} only")
         self.port = QSpinBox(minimum=1024, maximum=65535, value=PORT, toolTip="The TCP port that readers connect to")
         self.readers = style.plain_label()

@@ -22,7 +22,8 @@ def hint(session: Session, workspace: Workspace, sightings: list[Sighting]) -> s
             return reason
         if not set(tracker.senders) & {0, *session.heard}:
             return "The chosen transmitter is not heard, but another is. Choose it under Transmitter if it is yours."
-        return "Waiting for packets at the receivers that the model was trained on…"
+        nodes = dict.fromkeys(link.node for link in tracker.locator.links)
+        return f"Waiting for packets from the surveyed receivers: {', '.join(nodes)}."
     if session.setup_change:
         return f"The set-up is not the surveyed one: {session.setup_change}. Put it back, or survey and train again."
     if strange := [sighting for sighting in moving if not sighting.fits]:
