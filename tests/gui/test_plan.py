@@ -133,6 +133,20 @@ def test_line_a_stretched_picture_up_with_imported_points(user, tmp_path):
     assert [point.xy for point in user.project.points.values()] == points
 
 
+def test_a_real_drawing_that_is_not_to_scale(user, shared):
+    spots = {(126, 681): (4.24, 0.4), (1815, 693): (30, 0), (1760, 238): (29.38, 8.39), (962, 238): (16.02, 8.39)}
+    with user.project.edit("Import") as edit:
+        for xy in spots.values():
+            edit.put(Point(1, xy))
+    drop(user, shared / "data/building-plan.png")
+    for pixel, xy in spots.items():
+        click_picture(user, *pixel)
+        user.click(*xy)
+    user.keys("Return")
+    assert "Lined up" in user.window.banner.news.text()
+    assert transforms.apply(plan_of(user).to_metres, (1262, 331)) == pytest.approx((21.03, 6.77), abs=0.5)
+
+
 def test_draw_and_edit_with_no_picture(user):
     user.press("Room")
     user.drag((1.02, 0.98), (6.03, 5.01))

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from radio_samples import esp32_line
 
 from csisurvey.radio import esp32, senders
 from csisurvey.radio.logs import read_log
 from csisurvey.radio.packets import Packets
+from radio_samples import esp32_line
 
 VALUES = list(range(-64, 64))
 VARIANTS = ["tool", "esp-csi", "c5"]

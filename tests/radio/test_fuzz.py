@@ -5,10 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from radio_samples import esp32_line, log_records
 
 from csisurvey.radio import esp32, intel5300
 from csisurvey.radio.matching import match
+from radio_samples import esp32_line, log_records
 
 LOGS = {
     intel5300: b"".join(log_records(80)),

@@ -1,10 +1,10 @@
 import csiread
 import numpy as np
 import pytest
-from radio_samples import csi_body, frame, log_records, random_chains, record
 
 from csisurvey.radio import intel5300, senders
 from csisurvey.radio.packets import Packets
+from radio_samples import csi_body, frame, log_records, random_chains, record
 
 SIZES = [12, 200]  # short buffers are framed by a loop, and long ones by array operations
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from radio_samples import esp32_line, log_records
 
 from csisurvey.errors import SurveyError
 from csisurvey.radio import esp32, intel5300
 from csisurvey.radio.logs import LARGEST_LOG, read_log, write_log
+from radio_samples import esp32_line, log_records
 
 NOW = 1_700_000_000
 LINES = b"".join(esp32_line("esp-csi", range(128), 1000 * n) for n in range(5))

@@ -8,6 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from csisurvey.errors import SurveyError
+from csisurvey.site.geometry import shapes_of
 from csisurvey.site.layout import XY, Affine, Floor, Node, Plan, Shape, Zone
 from csisurvey.site.plans import transforms
 from csisurvey.site.plans.drawing import Drawing
@@ -93,7 +94,7 @@ def set_picture(edit: Edit, floor: int, drawing: Drawing) -> Plan:
     plan = Plan(drawing.name, edit.blob(drawing.data), drawing.format, drawing.size, to_metres, scaled)
     edit.change(edit.floors[floor], plan=plan)
     if drawing.walls:
-        for shape in [shape for shape in edit.shapes.values() if (shape.floor, shape.kind) == (floor, "wall")]:
+        for shape in [*shapes_of(edit.site, floor, "wall"), *shapes_of(edit.site, floor, "door")]:
             edit.delete(shape)
         for vertices in drawing.walls:
             edit.put(Shape(floor, "wall", vertices))

@@ -15,7 +15,7 @@ WALL_REFLECTION, SLAB_REFLECTION = 0.35, 0.2
 SCATTERERS, SCATTER_M = 12, 0.3  # a scatterer passes on this length over the product of its two distances
 SHADOW_DB, SHADOW_WAVES, SHADOW_WAVELENGTH_M = 2.0, 8, 9.0
 STOREY_M, RECEIVER_HEIGHT_M, CARRIED_HEIGHT_M = 3.2, 2.0, 1.1
-MIRRORS, OBSTACLES = 16, 400  # the most walls that reflect to one receiver, and that obstruct; the longest count
+MIRRORS, OBSTACLES = 16, 400  # the most walls that reflect to one receiver, and that obstruct
 ANTENNA_SPACING = 0.5  # wavelengths
 
 
@@ -53,13 +53,15 @@ class Tracer:
         self.wavelength_m, self.tones_hz = LIGHT_M_S / carrier_hz, tones_hz
         self.receiver = np.array([complex(*node.xy or ()) for node in nodes])[:, None]
         ends = walls[..., 0] + 1j * walls[..., 1]
-        ends = ends[np.argsort(-np.abs(ends[:, 1] - ends[:, 0]), kind="stable")[:OBSTACLES]]
         ends = ends[ends[:, 0] != ends[:, 1]]
-        self.start, self.along = ends[:, 0], ends[:, 1] - ends[:, 0]
+        start, along = ends[:, 0], ends[:, 1] - ends[:, 0]
         # In a wall's own frame it runs from 0 to 1, and a mirror image is a conjugate.
-        local = (self.receiver - self.start) / self.along
-        self.mirror = np.argsort(np.abs(local - local.real.clip(0, 1)), axis=1)[:, :MIRRORS]
-        self.mirrored = np.take_along_axis(local.conj(), self.mirror, axis=1)
+        local = (self.receiver - start) / along
+        remoteness = np.abs(local - local.real.clip(0, 1))  # distance over length
+        kept = np.argsort(remoteness.min(axis=0))[:OBSTACLES]
+        self.start, self.along = start[kept], along[kept]
+        self.mirror = np.argsort(remoteness[:, kept], axis=1)[:, :MIRRORS]
+        self.mirrored = np.take_along_axis(local[:, kept].conj(), self.mirror, axis=1)
         draws = np.array([node_rng(node, "scene").random((7, max(SCATTERERS, SHADOW_WAVES))) for node in nodes])
         radius, bearing, self.scatter_turns, *waves, facing = draws.swapaxes(0, 1)
         self.scatterer = self.receiver + (1 + 4 * radius) * phasor(bearing)

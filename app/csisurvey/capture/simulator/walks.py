@@ -11,7 +11,7 @@ from csisurvey.site import geometry
 from csisurvey.site.layout import XY, Site
 
 CLEARANCE_M = 0.3
-OPEN_MARGIN_M = 1.5
+OPEN_MARGIN_M, FARTHEST_M = 1.5, 25.0  # beyond the receivers, in the open and in drawn rooms
 TOUR_GOALS = 12
 SWAY_M = 0.015
 SWAY_HZ = np.array([[0.13, 0.37, 0.83], [0.17, 0.29, 0.71]])
@@ -69,11 +69,12 @@ def tour(site: Site, floor: int, start: XY, rng: np.random.Generator) -> np.ndar
 def _space(site: Site, floor: int, start: XY) -> BaseGeometry:
     """Return the piece of walkable space nearest to `start`. With no rooms, that is around the receivers."""
     around = np.array([start, *(node.xy for node in site.nodes if node.floor == floor and node.xy)])
-    area = geometry.indoors(site, floor)
+    amid = shapely.MultiPoint(around).convex_hull
+    area = geometry.indoors(site, floor).intersection(amid.buffer(FARTHEST_M, quad_segs=2))
     if area.is_empty:
-        area = shapely.MultiPoint(around).convex_hull.buffer(OPEN_MARGIN_M, quad_segs=2)
+        area = amid.buffer(OPEN_MARGIN_M, quad_segs=2)
     blocked = [geometry.polygon(shape.vertices) for shape in geometry.shapes_of(site, floor, "no-go")]
-    blocked.append(geometry.walls(site, floor).buffer(0.01, quad_segs=1))
+    blocked.append(geometry.walls(site, floor).intersection(area.envelope).buffer(0.01, quad_segs=1))
     pieces = shapely.get_parts(area.difference(shapely.union_all(blocked)).buffer(-CLEARANCE_M, quad_segs=2))
     pieces = pieces[shapely.area(pieces) > 0]
     return pieces[shapely.distance(pieces, shapely.Point(start)).argmin()] if len(pieces) else shapely.Polygon()

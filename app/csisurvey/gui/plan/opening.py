@@ -12,6 +12,7 @@ from csisurvey.gui import dialogs
 from csisurvey.gui.jobs import Job, JobDialog
 from csisurvey.gui.plan.forms import PREVIEW_PX, Form, ask_picture
 from csisurvey.gui.plan.measuring import show_floor
+from csisurvey.gui.plan.sketch import LINE_UP
 from csisurvey.gui.window import MainWindow
 from csisurvey.site.plans.drawing import Drawing
 from csisurvey.site.plans.reading import SUFFIXES, is_slow, read_plan
@@ -105,7 +106,9 @@ class Opener:
             items[name] = QListWidgetItem(f"{name}  ({len(dxf.layers[name]):,})", layers)
             items[name].setCheckState(Qt.CheckState.Checked if name in likely else Qt.CheckState.Unchecked)
         form.rows.addRow("Unit", unit)
-        form.note("Tick the layers that are walls." + " They replace this floor's walls." * self._has_shapes())
+        form.note(
+            "Tick the layers that are walls." + " They replace this floor's walls and doors." * self._has_shapes()
+        )
         form.rows.addRow(layers)
 
         def place() -> None:
@@ -129,7 +132,7 @@ class Opener:
             surveyed or plan_edits.placed_nodes(self.project, floor) or (self._has_shapes() and not drawing.walls)
         )
         if not plan.scaled:
-            window.commands["Line up" if occupied else "Scale"].trigger()
+            window.commands[LINE_UP if occupied else "Scale"].trigger()
         elif occupied:
             text = "No point or receiver has moved. If they are not where they belong on this picture, line it up."
-            window.banner.tell(text, {"Line up": window.commands["Line up"].trigger})
+            window.banner.tell(text, {LINE_UP: window.commands[LINE_UP].trigger})

@@ -7,6 +7,7 @@ from csisurvey.gui.plan.measuring import OriginTool, ScaleTool
 from csisurvey.gui.plan.opening import Opener
 from csisurvey.gui.plan.receivers import ReceiverTool
 from csisurvey.gui.plan.selecting import SelectTool
+from csisurvey.gui.plan.sketch import LINE_UP
 from csisurvey.gui.window import MainWindow
 from csisurvey.site.layout import Floor, Node, Shape
 from csisurvey.site.plans.reading import SUFFIXES
@@ -46,7 +47,13 @@ def install(window: MainWindow) -> Opener:
         window.add_action(text, slot, stage="Plan", icon=icon, shortcut=key, tip=tip)
     for text, tool, icon, key, tip in (
         ("Scale", ScaleTool(window), "ruler", "S", "Set the scale from a known distance"),
-        ("Line up", LineUpTool(window), "vector-point", "L", "Fit the picture to points with known coordinates"),
+        (
+            LINE_UP,
+            LineUpTool(window),
+            "image-filter-center-focus",
+            "L",
+            "Fit the picture to points with known coordinates",
+        ),
         ("Origin", OriginTool(window), "axis-arrow", "O", "Choose where x and y are zero"),
         ("Receiver", ReceiverTool(window), "access-point", "R", "Place the fixed receivers or access points"),
         ("Wall", DrawTool(window, "wall"), "wall", "W", "Draw walls, which the tracked dot never crosses"),

@@ -31,7 +31,8 @@ def parse_length(text: str) -> float:
         raise unreadable
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}" if factor > 0.1 else r"[1-9]\d{0,2}[.,]\d{3}", number):
         whole, part = re.split("[.,]", number)
-        raise SurveyError(f"{number} could mean {whole}{part} or {whole}.{part}0. Type one of those.")
+        decimal = f"{float(f'{whole}.{part}'):g}" if part.endswith("0") else f"{whole}.{part}0"
+        raise SurveyError(f"{number} could mean {whole}{part} or {decimal}. Type one of those.")
     metres = float(number.replace(",", ".")) * factor + float((inches or "0").replace(",", ".")) * INCH_M
     if metres > FARTHEST_M:
         raise unreadable
