@@ -2,7 +2,6 @@
 
 import argparse
 import importlib
-import importlib.util
 import os
 import sys
 from collections.abc import Sequence
@@ -21,8 +20,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
     for name in COMMAND_MODULES:
-        if importlib.util.find_spec(f"csisurvey.cli.{name}"):
-            importlib.import_module(f"csisurvey.cli.{name}").add_commands(commands)
+        importlib.import_module(f"csisurvey.cli.{name}").add_commands(commands)
     return parser
 
 

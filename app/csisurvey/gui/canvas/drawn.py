@@ -121,6 +121,7 @@ class PointLayer:
         self.numbers.setVisible(surveying)
         self.halo.setVisible(surveying)
         for role, marks in self.marks.items():
+            marks.setOpacity(0.3 if self._workspace.stage == "Track" else 1)
             marks.setSize((14 if surveying else 8) + 4 * (role == "test"))
 
     def _show_selection(self) -> None:

@@ -9,6 +9,7 @@ from PySide6.QtGui import QColor, QPainter, QTransform
 
 from csisurvey.gui import style
 
+HALO = QColor(255, 255, 255, 190)
 MOST_LABELS = 150  # more at once are unreadable, and slow
 
 
@@ -99,4 +100,5 @@ class Labels(Overlay):
                 box.moveCenter(at)
             if not any(box.intersects(other) for other in taken):
                 taken.append(box)
+                painter.fillRect(box.adjusted(-1, 2, 2, -2), HALO)
                 painter.drawText(box, Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextDontClip, self.texts[index])

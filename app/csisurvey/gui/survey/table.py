@@ -56,8 +56,8 @@ class PointsTable(QAbstractTableModel):
         value = self.rows[index.row()][index.column()]
         if role in (Role.DisplayRole, Role.EditRole):
             return f"{value:.2f}" if isinstance(value, float) else str(value)
-        if role == Role.TextAlignmentRole and not isinstance(value, str):
-            return Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+        if role == Role.TextAlignmentRole and index.column() != NOTE:
+            return Qt.AlignmentFlag.AlignCenter
         return style.plain_tip(str(value)) if role == Role.ToolTipRole and index.column() == NOTE else None
 
     def setData(self, index: Index, value: Any, role: int = Role.EditRole) -> bool:

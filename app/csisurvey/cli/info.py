@@ -1,0 +1,26 @@
+"""`csi-survey info`."""
+
+import argparse
+import json
+from pathlib import Path
+
+
+def add_commands(commands: argparse._SubParsersAction) -> None:
+    parser = commands.add_parser("info", help="describe a log or a project")
+    parser.add_argument("path", type=Path, metavar="PATH", help="a 5300 or ESP32 log, or a .survey file")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    parser.set_defaults(run=_info)
+
+
+def _info(arguments: argparse.Namespace) -> None:
+    from csisurvey.survey.describe import describe
+
+    facts = describe(arguments.path)
+    if arguments.json:
+        print(json.dumps(facts, indent=2))
+        return
+    for name, value in facts.items():
+        if isinstance(value, dict):
+            value = [f"{key} ({each})" for key, each in value.items()]
+        text = ", ".join(value) or "none" if isinstance(value, list) else "unknown" if value is None else str(value)
+        print(f"{name.replace('_', ' '):<16}{text}")
