@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import Final
+from typing import Literal
 from xml.sax.saxutils import escape
 
 import ezdxf.path
@@ -37,7 +37,7 @@ _NOT_XML = re.compile(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 class Dxf:
     """The model space of a DXF file, in its own units. Files that it refers to are not read."""
 
-    kind: Final = "dxf"
+    kind: Literal["dxf"] = "dxf"
 
     def __init__(self, path: Path) -> None:
         self.name = path.name

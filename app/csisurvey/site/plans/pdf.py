@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Final
+from typing import Literal
 
 import pypdfium2
 from PIL import Image
@@ -18,7 +18,7 @@ LONGER_SIDE = 5000
 class Pdf:
     """Pages count from 0. Forms are never set up, so no script in the file runs."""
 
-    kind: Final = "pdf"
+    kind: Literal["pdf"] = "pdf"
 
     def __init__(self, path: Path) -> None:
         self.name, self._data = path.name, read_file(path)
