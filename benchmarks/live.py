@@ -154,9 +154,8 @@ def measure(window, folder, options, stack):
     cpu = time.process_time()
     sent, arrived, _ = stream(hub, senders, RATE_HZ, options.seconds)
     print(f"{RECEIVERS} receivers at {RATE_HZ:,} packets a second for {options.seconds:g} s")
-    print(
-        f"Tracking with {options.track}, training {options.train}; {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}"
-    )
+    print(f"Tracking with {options.track}, training {options.train}")
+    print(f"{os.cpu_count()} cores, load average {os.getloadavg()[0]:.1f}")
     print(f"Lost: {sent - arrived:,} of {sent:,} packets")
     print(f"The window's process used {(time.process_time() - cpu) / options.seconds:.0%} of a core")
     probe.report()

@@ -46,6 +46,14 @@ def test_a_backlog_that_opens_a_stream_gets_no_date():
     assert times[50] == pytest.approx(0.9, abs=1e-3)
 
 
+def test_a_long_backlog_is_counted_as_it_drains_but_never_dated():
+    clock = ArrivalClock(NOW)
+    times = np.concatenate([dated(clock, [part], 0.1 * part) for part in range(35)])
+    assert len(times) > 20
+    assert np.isneginf(np.append(times, dated(clock, [], 4))).sum() == 35
+    assert dated(clock, [35.6], 5) == pytest.approx([5], abs=1e-3)
+
+
 @pytest.mark.parametrize("later", [[100.0, 100.0], [3.0, 4.0]], ids=["stopped", "restarted"])
 def test_a_broken_radio_clock_falls_back_on_arrival(later):
     clock = ArrivalClock(NOW)

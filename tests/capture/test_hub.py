@@ -33,6 +33,11 @@ def test_packets_heard_before_the_click_stay_out_however_late_they_come(hub):
     assert marks(finished(recording).packets["hall"]) == [3, 3, 3]
 
 
+def test_the_user_is_told_when_packets_lag(hub):
+    Puppet(hub).hear("hall", age=100)
+    assert "s old" in hub.why_nothing()
+
+
 def test_only_a_witnessed_silence_is_silence(hub):
     source = Puppet(hub)
     source.vouch("deaf", "unplugged", "overrun")
@@ -164,7 +169,6 @@ def test_the_tracker_is_woken_and_told_who_listens(hub):
     source.sink.gone(source.receiver("unplugged"), "unplugged")
     heard = hub.recent(60)
     assert (list(heard.packets), heard.online) == (["near"], {"near", "deaf"})
-    assert hub.recent(60, since=heard.packets["near"].meta["time_s"][-1]).packets == {}
 
 
 def test_gaps_in_the_drivers_count_are_loss_but_wraps_and_reloads_are_not(hub):

@@ -11,7 +11,7 @@ from csisurvey.capture.network import LOOPBACK, TcpSource, UdpSource
 from csisurvey.capture.routing import Routing
 from csisurvey.errors import SurveyError
 from csisurvey.radio import intel5300
-from live_support import Forwarder, accept_all, count_of, csi_record, marks, split_records, status_of, until
+from live_support import Forwarder, accept_all, count_of, csi_record, marks, packets_at, split_records, status_of, until
 
 
 def connect(source):
@@ -104,6 +104,16 @@ def test_log_to_server_in_either_byte_order(hub, tcp, shared, order):
         until(lambda: count_of(hub, LOOPBACK) == 2998)
     kept = hub._stations[f"tcp/{LOOPBACK}:{tcp.port}"].history.packets
     assert np.array_equal(kept.raw, intel5300.decode(log).packets.raw)
+
+
+def test_a_log_poured_down_the_socket_enters_no_capture_and_the_user_is_told(hub, tcp):
+    hub.route(Routing(accepted=frozenset({f"tcp/{LOOPBACK}:{tcp.port}"})))
+    recording = hub.record(10, 0)
+    with connect(tcp) as link:
+        link.sendall(intel5300.encode(packets_at(np.arange(6000) / 100)))
+        until(lambda: count_of(hub, LOOPBACK) == 6000)
+        assert recording.packets == 0
+        assert "use Replay" in hub.why_nothing()
 
 
 def record_live(hub, send):

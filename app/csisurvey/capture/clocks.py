@@ -53,11 +53,12 @@ class ArrivalClock:
 
     SETTLE_S = 0.25
     GAIN_S = 0.05
-    MOST_HELD = 20_000
+    LONGEST_HOLD_S = 1.0
 
     def __init__(self, connected: float) -> None:
         self._radio = _RadioClock()
-        self._connected = self._updated = self._gained = connected
+        self._connected = self._updated = self._gained = self._held_since = connected
+        self._was_draining = False
         self._offset = self._anchor = math.inf
         self._held: list[Packets] = []
 
@@ -71,16 +72,18 @@ class ArrivalClock:
                 self._anchor, self._gained = self._offset, now
             self._anchor = max(self._anchor, self._offset)
             packets.meta["time_s"] = elapsed
+            self._held_since = self._held_since if self._held else now
             self._held.append(packets)
-        if now < self._gained + self.SETTLE_S or not self._held:
-            if sum(map(len, self._held)) > self.MOST_HELD:
-                del self._held[1:]  # the first stays, to show how far back the backlog goes
+        draining = now < self._gained + self.SETTLE_S
+        if not self._held or (draining and now < self._held_since + self.LONGEST_HOLD_S):
             return packets[:0]
         ready, self._held = Packets.join(self._held), []
-        ready.meta["time_s"] += self._offset
-        if ready.meta["time_s"][0] < self._connected - self.SETTLE_S:
-            # A backlog from before the connection may be of any age, since nothing says when it ended.
-            ready.meta["time_s"][ready.meta["time_s"] <= self._gained + self.GAIN_S] = ANY_AGE
+        times = ready.meta["time_s"]
+        times += self._offset
+        if draining or self._was_draining or times[0] < self._connected - self.SETTLE_S:
+            # Such a backlog may be of any age, since nothing says when it ended.
+            times[times <= self._gained + self.SETTLE_S * draining + self.GAIN_S] = ANY_AGE
+        self._was_draining = draining
         return ready
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from csisurvey.capture import forwarder
 from csisurvey.capture.card import CardSource
 from csisurvey.capture.forwarder import USUAL_CAUSES, Finding
-from csisurvey.capture.hub import Hub, ReceiverStatus
+from csisurvey.capture.hub import BACKLOG, Hub, ReceiverStatus
 from csisurvey.capture.network import TcpSource
 from csisurvey.capture.serialport import SerialSource
 from csisurvey.radio.intel5300 import antenna_dbm
@@ -103,6 +103,8 @@ def _examine(status: ReceiverStatus) -> Diagnosis:
     name = status.receiver.name + (" (simulated)" if status.source.simulated else "")
     if not status.online:
         return Diagnosis(name, f"Offline: {status.reason}.", [], False)
+    if status.backlog:
+        return Diagnosis(name, BACKLOG, [], False)
     machine = _machine_findings(status)
     if status.latest is None:
         if any(finding.blocking for finding in machine):

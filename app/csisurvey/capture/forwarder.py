@@ -382,13 +382,15 @@ def main():
         sys.exit("Cannot read the driver (%s). Run this with sudo, or try --doctor." % error)
     backlog, stop = Backlog(), threading.Event()
     arguments = (address, options.name, backlog, stop, lambda text: print(text, flush=True))
-    threading.Thread(target=send_forever, args=arguments, daemon=True).start()
+    sender = threading.Thread(target=send_forever, args=arguments, daemon=True)
+    sender.start()
     try:
-        while True:
+        while sender.is_alive():
             times, records = reader.read()
             backlog.add(times, records, reader.overruns, clock())
     except KeyboardInterrupt:
         return 0
+    return 1
 
 
 if __name__ == "__main__":

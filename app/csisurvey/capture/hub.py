@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from csisurvey.capture.clocks import ANY_AGE
 from csisurvey.capture.recorder import Recorder
 from csisurvey.capture.routing import Route, Routing
 from csisurvey.capture.source import Receiver, Source
@@ -14,10 +15,12 @@ from csisurvey.capture.station import SenderStatus, Station
 from csisurvey.errors import SurveyError
 from csisurvey.radio.packets import Packets
 
-MOST_RECEIVERS = 256  # beyond this, those longest offline are forgotten
+MOST_RECEIVERS = 128  # beyond this, those longest offline are forgotten
 WITNESS_S = 1.0  # a receiver counts as listening for this long after it was last vouched for
+LATE_S = 2.5
 STRAY_SHARE = 0.1  # a sender below this share of the busiest one's rate is background traffic
-ROUTES_FRESH_S = 0.1
+FRESH_S = 0.1  # how long an answer that is costly to find is reused
+BACKLOG = "Old packets are arriving, faster than they were heard, and none is captured. To play a log, use Replay."
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +48,7 @@ class ReceiverStatus(NamedTuple):
     packets: int
     lost: int
     latest: Packets | None  # its last two seconds, from every sender
+    backlog: bool  # its newest packets are of unknown age
 
 
 class Hub:
@@ -57,7 +61,7 @@ class Hub:
         self._recorders: list[Recorder] = []
         self._routing = Routing()
         self._routes: dict[str, Route] = {}
-        self._routed_at = 0.0
+        self._routed_at = self._rivalled_at = 0.0
 
     def add(self, source: Source) -> None:
         """Start a source in a thread of its own."""
@@ -99,18 +103,19 @@ class Hub:
             self._changed.wait_for(lambda: self._version != version, timeout)
             return self._version
 
-    def recent(self, seconds: float, sender: int | None = None, since: float | None = None) -> Heard:
-        """Return one sender's packets of the last `seconds`, or of those only the ones heard after `since`.
+    def recent(self, seconds: float, sender: int | None = None) -> Heard:
+        """Return one sender's packets of the last `seconds`.
 
         The sender defaults to the surveyed one, else the busiest. Each receiver keeps its last 4,096 packets.
         """
         now = time.time()
-        start = max(now - seconds, since or 0.0)
+        start = now - seconds
         with self.lock:
             routes = self.routes()
             held = {node: route.station.history.packets for node, route in routes.items()}
             sender = sender or self._routing.sender
-        sender = sender or next((status.sender for status in self.senders() if status.sender), 0)
+        if not sender and not self._routing.receiver_carried:
+            sender = next((status.sender for status in self.senders() if status.sender), 0)
         packets = {}
         for node, history in held.items():
             if history is not None:
@@ -128,7 +133,7 @@ class Hub:
     def routes(self) -> dict[str, Route]:
         with self.lock:
             now = time.time()
-            if abs(now - self._routed_at) > ROUTES_FRESH_S:
+            if abs(now - self._routed_at) > FRESH_S:
                 self._routes, self._routed_at = self._routing.routes(self._stations.values(), now), now
             return self._routes
 
@@ -144,9 +149,13 @@ class Hub:
         """Return the chosen transmitter, else the only one that is heard, else 0: the user must choose."""
         if self._routing.sender:
             return self._routing.sender
+        if abs(time.time() - self._rivalled_at) < FRESH_S:  # a waiting recorder asks on every delivery
+            return 0
         named = [status for status in self.senders() if status.sender]
-        rivalled = len(named) > 1 and named[1].rate_hz > STRAY_SHARE * named[0].rate_hz
-        return named[0].sender if named and not rivalled else 0
+        if len(named) > 1 and named[1].rate_hz > STRAY_SHARE * named[0].rate_hz:
+            self._rivalled_at = time.time()
+            return 0
+        return named[0].sender if named else 0
 
     def sources(self) -> list[SourceStatus]:
         with self.lock:
@@ -166,12 +175,16 @@ class Hub:
             return "No receiver is online. The doctor in Receivers can say why."
         if not any(status.accepted for status in online):
             return "Accept a receiver in Receivers, so that its packets may enter the survey."
+        if not senders and any(status.backlog for status in online):
+            return BACKLOG
         if not senders:
             return "The receivers are online but hear nothing. Is the transmitter on?"
-        if self._routing.receiver_carried:
-            return "" if self.routes() else "Accept the access points to survey in Receivers."
-        if 0 in senders or self.surveyed_sender() in senders:
-            return ""
+        if self._routing.receiver_carried and not self.routes():
+            return "Accept the access points to survey in Receivers."
+        if self._routing.receiver_carried or 0 in senders or self.surveyed_sender() in senders:
+            now = time.time()
+            lag_s = min((now - status.latest.meta["time_s"][-1] for status in online if status.latest), default=0)
+            return f"The newest packet is {lag_s:.0f} s old. Captures wait for fresh ones." if lag_s > LATE_S else ""
         if self._routing.sender:
             return "The surveyed transmitter is not heard, but another is. Choose it in Receivers if it is yours."
         return "Several transmitters are heard. Choose the one to survey in Receivers."
@@ -189,6 +202,7 @@ class Hub:
             packets=station.packets,
             lost=station.lost,
             latest=latest if online and latest is not None and len(latest) else None,
+            backlog=station.packets > 0 and station.newest == ANY_AGE,
         )
 
     def _station(self, receiver: Receiver, source: Source) -> Station:

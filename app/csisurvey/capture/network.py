@@ -62,19 +62,28 @@ class _Link:
     greeting: bytes = b""
 
 
-class TcpSource(Source):
-    """One port for forwarders and for bare log streams in either byte order, told apart by their first bytes."""
-
+class _Listener(Source):
     needs_acceptance = True
 
-    def __init__(self, host: str = LOOPBACK, port: int = PORT) -> None:
-        self._server = _bind(socket.SOCK_STREAM, host, port)
+    def __init__(self, kind: socket.SocketKind, host: str, port: int) -> None:
+        self._server = _bind(kind, host, port)
         self.host, self.port = self._server.getsockname()
-        self.label = f"Network, TCP {self.host}:{self.port}"
-        self.runs: dict[str, Run] = {}  # by receiver's address
-        self._links: list[_Link] = []
+        self.label = f"Network, {'TCP' if kind == socket.SOCK_STREAM else 'UDP'} {self.host}:{self.port}"
         self._selector = selectors.DefaultSelector()
         self._selector.register(self._server, selectors.EVENT_READ)
+
+    def close(self) -> None:
+        self._selector.close()
+        self._server.close()
+
+
+class TcpSource(_Listener):
+    """One port for forwarders and for bare log streams in either byte order, told apart by their first bytes."""
+
+    def __init__(self, host: str = LOOPBACK, port: int = PORT) -> None:
+        super().__init__(socket.SOCK_STREAM, host, port)
+        self.runs: dict[str, Run] = {}  # by receiver's address
+        self._links: list[_Link] = []
 
     def command(self, script: str = "forwarder.py") -> str:
         """Return what to run on a receiver so that it streams here."""
@@ -102,8 +111,7 @@ class TcpSource(Source):
     def close(self) -> None:
         for link in self._links:
             link.socket.close()
-        self._selector.close()
-        self._server.close()
+        super().close()
 
     def _accept(self, sink: Sink) -> None:
         for _ in range(MOST_PEERS):
@@ -197,30 +205,21 @@ class TcpSource(Source):
         link.socket.close()
 
 
-class UdpSource(Source):
+class UdpSource(_Listener):
     """csiread's datagrams: one record each, without its length. A receiver is known by its IP address."""
 
-    needs_acceptance = True
-
     def __init__(self, host: str = LOOPBACK, port: int = UDP_PORT) -> None:
-        self._server = _bind(socket.SOCK_DGRAM, host, port)
-        self.host, self.port = self._server.getsockname()
-        self.label = f"Network, UDP {self.host}:{self.port}"
+        super().__init__(socket.SOCK_DGRAM, host, port)
         self._peers: dict[str, BarePeer] = {}
         self._banned_until: dict[str, float] = {}
 
     def run(self, sink: Sink, stop: Event) -> None:
-        with selectors.DefaultSelector() as selector:
-            selector.register(self._server, selectors.EVENT_READ)
-            while not stop.wait(ROUND_S):
-                selector.select(TICK_S)
-                arrived, now = self._gather(), time.time()
-                self._banned_until = {host: until for host, until in self._banned_until.items() if until > now}
-                for host in (arrived.keys() | self._peers.keys()) - self._banned_until.keys():
-                    self._serve(host, arrived.get(host, []), sink, now)
-
-    def close(self) -> None:
-        self._server.close()
+        while not stop.wait(ROUND_S):
+            self._selector.select(TICK_S)
+            arrived, now = self._gather(), time.time()
+            self._banned_until = {host: until for host, until in self._banned_until.items() if until > now}
+            for host in (arrived.keys() | self._peers.keys()) - self._banned_until.keys():
+                self._serve(host, arrived.get(host, []), sink, now)
 
     def _gather(self) -> dict[str, list[bytes]]:
         arrived = defaultdict(list)

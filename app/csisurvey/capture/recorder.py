@@ -132,7 +132,8 @@ class Recorder:
 
     def offer(self, station: Station, batch: Packets) -> None:
         """Take what belongs to this recording from a delivery. The hub calls this, holding its lock."""
-        self._sender = self._sender or self._supply.surveyed_sender()
+        if not self._sender and station.identifies:
+            self._sender = self._supply.surveyed_sender()
         times = batch.meta["time_s"]
         in_time = (np.searchsorted(self._edges, times, "right") % 2 == 1) & np.isfinite(times)
         for node, route in self._supply.routes().items():

@@ -1,6 +1,7 @@
 """What the hub knows of one live receiver."""
 
 import math
+from bisect import bisect_left
 from typing import NamedTuple
 
 import numpy as np
@@ -76,13 +77,17 @@ class Station:
             return None, STATUS_WINDOW_S
         times, end = packets.meta["time_s"], max(self.vouched, self.newest)
         start = max(end - STATUS_WINDOW_S, times[0])
-        return packets[int(np.searchsorted(times, start)) :], max(end - start, 0.1)
+        return packets[bisect_left(times, start) :], max(end - start, 0.1)
 
     def senders(self) -> list[SenderStatus]:
         packets, seconds = self.window()
         if packets is None:
             return []
-        senders, which, counts = np.unique(packets.meta["sender"], return_inverse=True, return_counts=True)
-        levels = np.bincount(which, packets.meta["rss_dbm"]) / counts
+        every, level = packets.meta["sender"], packets.meta["rss_dbm"]
+        if len(every) and (every == every[0]).all():  # usual, and far quicker than sorting
+            senders, counts, levels = every[:1], np.array([len(every)]), level.mean(keepdims=True)
+        else:
+            senders, which, counts = np.unique(every, return_inverse=True, return_counts=True)
+            levels = np.bincount(which, level) / counts
         found = map(SenderStatus, senders.tolist(), (counts / seconds).tolist(), levels.tolist())
         return [status for status in found if status.sender or not self.identifies]

@@ -16,11 +16,10 @@ if TYPE_CHECKING:
 
 
 def add_commands(commands: argparse._SubParsersAction) -> None:
-    parser = commands.add_parser(
-        "doctor",
-        help="say why no CSI arrives, and the command that mends it",
-        description="Listen for a moment, then say why no CSI arrives or what is wrong with it. "
-        "With no source named, check this machine's card and listen on loopback. Exits with 1 if no CSI arrived.",
+    parser = commands.add_parser("doctor", help="say why no CSI arrives, and the command that mends it")
+    parser.description = (
+        "Listen for a moment, then say why no CSI arrives or what is wrong with it. "
+        "With no source named, check this machine's card and listen on loopback. Exits with 1 if no CSI arrived."
     )
     parser.add_argument("--listen", metavar="ADDRESS", help="this machine's address on the receivers' network")
     parser.add_argument("--port", type=int, help="default: 8090, or 10010 with --udp")
