@@ -121,6 +121,9 @@ def test_live_with_two_transmitters_a_walk_and_a_changing_site():
     near, far = (meta["rss_dbm"][meta["sender"] == sender].mean() for sender in simulator.senders)
     assert near > far + 5
     assert (np.diff(meta["time_s"]) > 0).all()
+    for _ in range(2):
+        simulator.remove_transmitter()
+        assert simulator.positions == [(1, (2, 1))]
 
 
 def test_wandering_with_nothing_drawn():
