@@ -82,9 +82,7 @@ def carrying(models):
             truth, cells = stays.xy[alone.packet][rows], []
             for label, xy in (("windows alone", alone.fixes.xy[rows]), ("tracked", tracked.fixes.xy[rows])):
                 error, moved = np.linalg.norm(xy - truth, axis=2), np.linalg.norm(np.diff(xy[:, 14:], axis=1), axis=2)
-                cells.append(
-                    f"{label} {error[:, 9].mean():.2f} m off at 2 s, jitter {5 * moved.mean():.2f} m/s from 3 s"
-                )
+                cells.append(f"{label} {error[:, 9].mean():.2f} m off at 2 s, then jitter {5 * moved.mean():.2f} m/s")
             print(f"{plan} (simulated), {name}: {' | '.join(cells)}", flush=True)
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from threading import Event, Thread
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from csisurvey.capture.hub import Hub
 from csisurvey.errors import SurveyError
@@ -98,6 +99,8 @@ class LiveTracker:
     def _run(self, saved: bytes) -> None:
         try:
             self.locator = Locator.from_bytes(saved)
+            # For the whole process. Spare threads spin while a model trains, and made a fix ten times as slow.
+            threadpool_limits(1)
             self._follow(self.locator)
         except SurveyError as error:
             self.error = str(error)
