@@ -7,6 +7,8 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLabel
 
 from csisurvey.capture import forwarder
+from csisurvey.capture.network import TcpSource
+from csisurvey.gui.live.choices import accept
 from csisurvey.gui.live.doctor import DoctorDialog
 from csisurvey.gui.live.forms import ForwarderDialog, NetworkDialog, SerialDialog, SetupDialog
 from csisurvey.radio.logs import write_log
@@ -89,6 +91,27 @@ def test_a_forwarder_from_listening_to_accepting(user, tmp_path, monkeypatch):
         assert user.hub.recent(60).packets == {}
     user.wait(lambda: "closed the connection" in user.panel.advice.text() or "broke" in user.panel.advice.text())
     assert cells(user, "<b>hall@127.0.0.1")[1] == "offline"
+
+
+def test_a_click_stores_who_heard_who_was_silent_and_who_was_offline(user, monkeypatch):
+    monkeypatch.setattr(forwarder, "check_machine", list)
+    user.hub.add(source := TcpSource(port=0))
+    add_nodes(user, "near", "deaf", "off")
+    with user.project.edit("Quick captures") as edit:
+        edit.change(edit.options, capture_packets=20, capture_seconds=0.2)
+    with Forwarder(source.port, "near").connected() as near, Forwarder(source.port, "deaf").connected():
+        with Forwarder(source.port, "off").connected(), Forwarder(source.port, "stranger").connected():
+            user.wait(lambda: len(user.hub.receivers()) == 4)
+        for name in ("near", "deaf", "off"):
+            accept(user.project, f"{name}@127.0.0.1", name)
+        user.press("Survey")
+        user.wait(lambda: sum(status.online for status in user.hub.receivers()) == 2)
+        user.click(2, 2)
+        user.wait(lambda: near.hear(2) or user.project.captures)
+    (capture,) = user.project.captures.values()
+    states = {node: feed.state for node, feed in capture.feeds.items()}
+    assert states == {"near": "heard", "deaf": "silent", "off": "offline"}
+    assert (capture.simulated, user.project.options.sender) == (False, PHONE)
 
 
 def test_accepting_asks_which_placed_node_a_receiver_is(user):

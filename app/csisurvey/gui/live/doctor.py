@@ -1,11 +1,11 @@
 """The doctor's window."""
 
-from PySide6.QtWidgets import QDialogButtonBox, QPushButton, QScrollArea, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QDialogButtonBox, QScrollArea, QVBoxLayout, QWidget
 
 from csisurvey.capture.doctor import diagnose
 from csisurvey.capture.hub import Hub
 from csisurvey.gui import style
-from csisurvey.gui.live.forms import Command, Form
+from csisurvey.gui.live.forms import Command, Form, button
 
 
 class DoctorDialog(Form):
@@ -14,8 +14,7 @@ class DoctorDialog(Form):
         self._hub = hub
         self._scroller = QScrollArea(widgetResizable=True)
         self.add_wide(self._scroller)
-        again = QPushButton("Check again", toolTip="Examine the receivers as they are now")
-        again.clicked.connect(self._examine)
+        again = button("Check again", "Examine the receivers as they are now", self._examine)
         self.buttons.addButton(again, QDialogButtonBox.ButtonRole.ActionRole)
         self.resize(780, 480)
         self._examine()

@@ -30,6 +30,14 @@ from csisurvey.survey.project import Project
 Button = QDialogButtonBox.StandardButton
 
 
+def button(text: str, tip: str, slot: Callable[[], object] | None = None) -> QPushButton:
+    made = QPushButton(text, autoDefault=False)
+    made.setToolTip(tip)
+    if slot:
+        made.clicked.connect(lambda: slot())  # without Qt's `checked` argument
+    return made
+
+
 class Form(QDialog):
     """Rows of fields above a button. If the action fails, the form stays open behind the message."""
 
@@ -45,7 +53,11 @@ class Form(QDialog):
         self.rows.addRow(self.buttons)
         if action:
             self.buttons.addButton(verb, QDialogButtonBox.ButtonRole.AcceptRole).setDefault(True)
-            self.buttons.accepted.connect(lambda: dialogs.guarded(self, lambda: (action(), self.accept())))
+            self.buttons.accepted.connect(lambda: dialogs.guarded(self, self._submit, action))
+
+    def _submit(self, action: Callable[[], object]) -> None:
+        action()
+        self.accept()
 
     def open(self) -> None:
         if not self.testAttribute(Qt.WidgetAttribute.WA_Resized):  # wrapped labels make Qt's own guess too tall
@@ -64,10 +76,10 @@ class Command(QWidget):
 
     def __init__(self, text: str) -> None:
         super().__init__()
-        self.line = QLineEdit(text, readOnly=True, cursorPosition=0, toolTip=style.plain_tip(text))
+        self.line = QLineEdit(text, readOnly=True, cursorPosition=0)
+        self.line.setToolTip(style.plain_tip(text))
         self.line.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
-        copy = QPushButton("Copy", autoDefault=False, toolTip="Copy the command")
-        copy.clicked.connect(lambda: QApplication.clipboard().setText(self.line.text()))
+        copy = button("Copy", "Copy the command", lambda: QApplication.clipboard().setText(self.line.text()))
         row = QHBoxLayout(self)
         row.setContentsMargins(0, 0, 0, 0)
         row.addWidget(self.line)
@@ -107,8 +119,7 @@ class ForwarderDialog(Form):
         if script:
             self.add_wide("Reading the card needs root, and this window should not have it. Run this in a terminal:")
         else:
-            save = QPushButton("Save forwarder…", autoDefault=False, toolTip="One file, for Python 3.4 or later")
-            save.clicked.connect(self._ask_where)
+            save = button("Save forwarder…", "One file, for Python 3.4 or later", self._ask_where)
             self.add_wide("Save the forwarder, copy it to each receiver, and run this there:")
             self.buttons.addButton(save, QDialogButtonBox.ButtonRole.ActionRole)
         self.add_wide(self.command)
@@ -153,10 +164,12 @@ class SetupDialog(Form):
         for mhz in dict.fromkeys((0, 20, 40, setup.width_mhz or 0)):
             self.channel_width.addItem(f"{mhz} MHz" if mhz else "Unknown", mhz)
         self.channel_width.setCurrentIndex(self.channel_width.findData(setup.width_mhz or 0))
-        self.channel = QSpinBox(maximum=233, specialValueText="Unknown", value=setup.channel or 0)
+        self.channel = QSpinBox(maximum=233, value=setup.channel or 0)
         self.device = QLineEdit(setup.device, maxLength=200, placeholderText="such as: grey ThinkPad, lid open")
-        self.held_at = QDoubleSpinBox(maximum=20, singleStep=0.1, suffix=" m", specialValueText="Unknown")
+        self.held_at = QDoubleSpinBox(maximum=20, singleStep=0.1, suffix=" m")
         self.held_at.setValue(setup.height_m or 0)
+        for number in (self.channel, self.held_at):
+            number.setSpecialValueText("Unknown")
         self.add("You carry", self.carried)
         self.add("Channel", self.channel)
         self.add("Channel width", self.channel_width)

@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtCore import QPoint, QTimer
 from PySide6.QtGui import QCursor
-from PySide6.QtWidgets import QComboBox, QHBoxLayout, QMenu, QPushButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QMenu, QVBoxLayout, QWidget
 
 from csisurvey.capture.hub import ReceiverStatus
 from csisurvey.capture.network import TcpSource
@@ -14,7 +14,7 @@ from csisurvey.capture.station import SenderStatus
 from csisurvey.gui import style
 from csisurvey.gui.dialogs import guarded
 from csisurvey.gui.live import choices
-from csisurvey.gui.live.forms import ForwarderDialog
+from csisurvey.gui.live.forms import ForwarderDialog, button
 from csisurvey.gui.live.plots import LivePlots
 from csisurvey.gui.live.sources import Sources
 from csisurvey.gui.live.tree import Group, ReceiverTree, Row, source_group
@@ -37,7 +37,8 @@ class ReceiversPanel(QWidget):
         self._senders: list[int] = []
         self.tree, self.plots = ReceiverTree(), LivePlots()
         self.advice, self.plotted = style.plain_label(), style.plain_label(wrap=False)
-        self.transmitter = QComboBox(toolTip="The one transmitter whose packets are captured")
+        self.transmitter = QComboBox()
+        self.transmitter.setToolTip("The one transmitter whose packets are captured")
         self.transmitter.activated.connect(self._choose_sender)
         self.tree.accept_wanted.connect(lambda address: guarded(self, self._accept, address))
         self.tree.customContextMenuRequested.connect(self._offer_menu)
@@ -67,18 +68,17 @@ class ReceiversPanel(QWidget):
         return self._project.options.setup.carried == "receiver"
 
     def _lay_out(self) -> None:
-        add = QPushButton(style.icon("plus"), "Add source", toolTip="Start receiving live packets")
+        add = button("Add source", "Start receiving live packets")
+        add.setIcon(style.icon("plus"))
         add.setMenu(self.sources.menu)
-        self._remove = QPushButton("Remove", toolTip="Stop the selected source")
-        self._remove.clicked.connect(self._remove_source)
-        buttons = QHBoxLayout(spacing=4)
+        self._remove = button("Remove", "Stop the selected source", self._remove_source)
+        buttons = QHBoxLayout()
+        buttons.setSpacing(4)
         buttons.addWidget(add, 2)
         buttons.addWidget(self._remove, 1)
         for text, command in (("Set-up", "Radio set-up…"), ("Doctor", "Doctor…")):
             action = self._window.commands[command]
-            button = QPushButton(text, toolTip=action.toolTip())
-            button.clicked.connect(action.trigger)
-            buttons.addWidget(button, 1)
+            buttons.addWidget(button(text, action.toolTip(), action.trigger), 1)
         self._transmitter_row = QWidget()
         row = QHBoxLayout(self._transmitter_row)
         row.setContentsMargins(0, 0, 0, 0)

@@ -14,7 +14,8 @@ RANGE_DB = 40
 class LivePlots(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self._column = QVBoxLayout(self, spacing=2)
+        self._column = QVBoxLayout(self)
+        self._column.setSpacing(2)
         self._column.setContentsMargins(0, 0, 0, 0)
         self._amplitude, self._phase = self._add_plot("Amplitude, dBm"), self._add_plot("Phase from A, °")
         self._phase.setYRange(-210, 210, padding=0)

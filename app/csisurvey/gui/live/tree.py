@@ -1,16 +1,18 @@
 """The list of sources and their receivers, with each one's rate, loss and antenna levels."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QBrush, QColor
-from PySide6.QtWidgets import QHeaderView, QPushButton, QTreeWidget, QTreeWidgetItem
+from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from csisurvey.capture.doctor import WEAK_DB, antenna_levels
 from csisurvey.capture.hub import ReceiverStatus, SourceStatus
 from csisurvey.capture.source import Source
 from csisurvey.gui import style
+from csisurvey.gui.live.forms import button
 from csisurvey.gui.live.plots import ANTENNAS
 
 HEADINGS = {
@@ -130,10 +132,9 @@ class ReceiverTree(QTreeWidget):
                 for column in range(1, len(HEADINGS)):
                     item.setTextAlignment(column, Qt.AlignmentFlag.AlignCenter)
                 if row.waiting:
-                    button = QPushButton("Accept", toolTip="Let its packets into the survey")
-                    button.setStyleSheet(f"background: {style.BLUE}; color: white; border: none; padding: 3px 0")
-                    button.clicked.connect(lambda _=False, row=row: self.accept_wanted.emit(row.address))
-                    self.setItemWidget(item, 2, button)
+                    accept = button("Accept", "Let it into the survey", partial(self.accept_wanted.emit, row.address))
+                    accept.setStyleSheet(f"background: {style.BLUE}; color: white; border: none; padding: 3px 0")
+                    self.setItemWidget(item, 2, accept)
         self.expandAll()
         if address in self.items_by_address:
             self.setCurrentItem(self.items_by_address[address])
