@@ -16,6 +16,7 @@ SCATTERERS, SCATTER_M = 12, 0.3  # a scatterer passes on this length over the pr
 SHADOW_DB, SHADOW_WAVES, SHADOW_WAVELENGTH_M = 2.0, 8, 9.0
 STOREY_M, RECEIVER_HEIGHT_M, CARRIED_HEIGHT_M = 3.2, 2.0, 1.1
 MIRRORS, OBSTACLES = 16, 400  # the most walls that reflect to one receiver, and that obstruct
+BLOCK = 8
 ANTENNA_SPACING = 0.5  # wavelengths
 
 
@@ -38,7 +39,10 @@ class Paths:
         """Return [receiver, packet, antenna × subcarrier] for positions [packet, xy] near the spot."""
         across = np.abs(xy[:, 0, None] + 1j * xy[:, 1, None] - self.image[:, None])
         length = np.hypot(across, self.height_m[:, None]) + self.onward_m[:, None]
-        return phasor(-length / self.wavelength_m) @ self.response
+        turning = phasor(-length / self.wavelength_m)
+        # A few packets at a time, or BLAS shares each product among threads that cost ten times what they save.
+        blocks = [turning[:, at : at + BLOCK] @ self.response for at in range(0, len(xy), BLOCK)]
+        return np.concatenate(blocks, axis=1)
 
 
 def phasor(turns: np.ndarray) -> np.ndarray:
