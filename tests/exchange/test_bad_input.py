@@ -112,7 +112,7 @@ def test_fuzzed_extras(tmp_path):
 def claiming(path, shape, zeros):
     """Write a dataset whose `csi` claims a shape and holds that many zero bytes."""
     with (
-        zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+        zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive,
         archive.open("csi.npy", "w") as member,
     ):
         np.lib.format.write_array_header_1_0(member, {"descr": "<f4", "fortran_order": False, "shape": shape})
@@ -133,7 +133,7 @@ def test_input_past_the_limits_is_refused_under_a_cap_on_memory_and_time(tmp_pat
         tmp_path / "long.csv": "over 200,000 rows",
         tmp_path / "blank.csv": "which is the limit",
         claiming(tmp_path / "liar.npz", (10**7, 256, 128, 8192), 100): "not the size that it claims",
-        claiming(tmp_path / "zeros.npz", (70_000, 1, 1, 1024), 70_000 * 4096): "inflates",
+        claiming(tmp_path / "zeros.npz", (30_000, 1, 1, 1024), 30_000 * 4096): "inflates",
         claiming(tmp_path / "wide.npz", (1, 257, 1, 1), 257 * 4): "257 links; the limit is 256",
         saved(tmp_path / "many.npz", many): "100,001 captures; the limit",
         saved(tmp_path / "floors.npz", dataset(501, 1, floor=np.arange(501))): "over 500 floors",

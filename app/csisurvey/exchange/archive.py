@@ -19,7 +19,7 @@ from csisurvey.errors import SurveyError
 GIB = 1 << 30
 MAX_ARRAY_BYTES = 32 * GIB
 MAX_READ_BYTES = 4 * GIB  # at once, so in memory
-MAX_INFLATION, ALWAYS_INFLATED_BYTES = 200, GIB // 4  # measured CSI shrinks by 2 or 3; a crafted file by 1,000
+MAX_INFLATION, ALWAYS_INFLATED_BYTES = 200, GIB // 16  # measured CSI shrinks by 2 or 3; a crafted file by 1,000
 DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, tokenize.TokenError),
     *(EOFError, OSError, OverflowError, RuntimeError, SyntaxError, TypeError, ValueError),
@@ -42,6 +42,7 @@ class Archive:
     def __init__(self, path: Path) -> None:
         self.path = path
         with self._plainly():
+            self._allowance = ALWAYS_INFLATED_BYTES + MAX_INFLATION * path.stat().st_size
             self._zip = zipfile.ZipFile(path)
         self._members = {info.filename.removesuffix(".npy"): info for info in self._zip.infolist()}
 
@@ -56,10 +57,6 @@ class Archive:
 
     def error(self, text: str) -> SurveyError:
         return SurveyError(f"{self.path.name}: {text}")
-
-    def checksum(self, name: str) -> int | None:
-        """Return the CRC-32 that the archive lists for an array, which tells an edit without reading it."""
-        return self._members[name].CRC if name in self else None
 
     def holds_plain(self, name: str) -> bool:
         """Say whether there is an array of this name that can be read."""
@@ -92,11 +89,19 @@ class Archive:
                 f"`{name}` needs {header.nbytes / GIB:.1f} GiB of memory at once; the limit is "
                 f"{MAX_READ_BYTES // GIB} GiB. Split the file."
             )
+        self._check_inflation(name, header.nbytes)
+        self._allowance -= header.nbytes
         data = np.empty(header.nbytes, np.uint8)
         for start in range(0, len(data), 1 << 22):
             part = data[start : start + (1 << 22)]
             part[:] = np.frombuffer(stream.read(len(part)), np.uint8)
         return data.view(header.dtype).reshape(header.shape, order="F" if header.fortran else "C")
+
+    def _check_inflation(self, name: str, size: int) -> None:
+        if size > self._allowance:
+            raise self.error(
+                f"with `{name}`, the file inflates to over {MAX_INFLATION} times its size, which is the limit."
+            )
 
     @contextmanager
     def _opened(self, name: str) -> Iterator[tuple[IO[bytes], Header]]:
@@ -111,10 +116,7 @@ class Archive:
             raise self.error(
                 f"`{name}` takes {info.file_size / GIB:.0f} GiB; the limit is {MAX_ARRAY_BYTES // GIB} GiB."
             )
-        if info.file_size > max(
-            ALWAYS_INFLATED_BYTES, MAX_INFLATION * min(info.compress_size, self.path.stat().st_size)
-        ):
-            raise self.error(f"`{name}` inflates to over {MAX_INFLATION} times its size, which is the limit.")
+        self._check_inflation(name, info.file_size)
         with self._plainly(), self._zip.open(info) as stream:
             first = npy.read_magic(stream) == (1, 0)
             header = Header(*(npy.read_array_header_1_0 if first else npy.read_array_header_2_0)(stream))

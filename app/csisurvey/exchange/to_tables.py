@@ -2,8 +2,11 @@
 
 import csv
 import io
+import math
+from collections.abc import Iterator
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
 from csisurvey.errors import SurveyError
@@ -42,7 +45,7 @@ def _for_matlab(array: np.ndarray) -> object:
 def write_csv(out: Outgoing, path: Path, progress: Progress) -> list[str]:
     """Write a row for each packet and link. The first row's last cell describes the file."""
     columns = Columns(out)
-    about = columns.about(["csi", "capture", "xy", "time_s", "online", "rss_dbm"], setups=False)
+    about = _cell(columns.about(["csi", "capture", "xy", "time_s", "online", "rss_dbm"], setups=False))
     links = [_cell(name) for name in columns.link_names]
     written = 0
     with path.open("w", encoding="utf-8", newline="") as file:
@@ -52,20 +55,25 @@ def write_csv(out: Outgoing, path: Path, progress: Progress) -> list[str]:
             csi = arrays["csi"]
             if not written:
                 file.write(",".join(_heading(csi)) + "\n")
-            values = csi.reshape(*csi.shape[:2], -1).view(np.float32)
+            values = np.dstack([arrays["rss_dbm"], csi.reshape(*csi.shape[:2], -1).view(np.float32)])
+            measured = _number_rows(values.reshape(-1, values.shape[2]))
             same = f"{_cell(out.floor_labels[part.capture.floor])},{part.capture.role},{int(part.capture.simulated)}"
-            numbers = ",".join(["%.7g"] * (1 + values.shape[2]))
-            for packet, ((x, y), time_s) in enumerate(
-                zip(arrays["xy"].tolist(), arrays["time_s"].tolist(), strict=True)
-            ):
-                lines = np.column_stack([arrays["rss_dbm"][packet], values[packet]]).tolist()
-                start = f"{part.capture.id},{written},{x},{y},{'' if np.isnan(time_s) else time_s},{same}"
-                for index, (link, line) in enumerate(zip(links, lines, strict=True)):
-                    measured = (numbers % tuple(line)).replace("nan", "")
-                    last = "" if written or index else _cell(about)
-                    file.write(f"{start},{link},{int(arrays['online'][packet, index])},{measured},{last}\n")
+            for (x, y), time_s, online in zip(*(arrays[n].tolist() for n in ("xy", "time_s", "online")), strict=True):
+                start = f"{part.capture.id},{written},{x},{y},{'' if math.isnan(time_s) else time_s},{same}"
+                for link, listening in zip(links, online, strict=True):
+                    file.write(f"{start},{link},{listening:d},{next(measured)},{about}\n")
+                    about = ""
                 written += 1
     return columns.notes
+
+
+def _number_rows(values: np.ndarray) -> Iterator[str]:
+    """Spell [row, column] to seven digits, NaN as an empty cell. The JSON encoder is far quicker than formatting."""
+    for block in np.array_split(values, min(values.size // 100_000 + 1, len(values))):
+        with np.errstate(divide="ignore", invalid="ignore"):
+            scale = 10 ** np.clip(6 - np.floor(np.log10(abs(block), dtype=float)), 0, 60)
+        text = msgspec.json.encode((np.rint(block * scale) / scale).tolist()).decode()
+        yield from text[2:-2].replace("null", "").split("],[")
 
 
 def _heading(csi: np.ndarray) -> list[str]:

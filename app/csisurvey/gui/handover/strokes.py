@@ -1,6 +1,6 @@
 """Make Qt's SVG look the same in every reader.
 
-Qt writes a line of fixed screen width as a non-scaling stroke. Browsers know that; many other readers draw it metres wide.
+Qt writes a line of fixed width on screen as a non-scaling stroke, which many readers draw metres wide.
 """
 
 import re
