@@ -15,8 +15,10 @@ from csisurvey.localize.radiomap.samples import Samples, averager
 TAIL = 50  # degrees of freedom of the residuals: one link may be far off without deciding the fix
 SHRINKAGE = 0.3  # of the residuals' correlations, towards none
 LEAST_EXPLAINED = 0.1  # of a feature's variance at left-out spots; a map that does worse is taken for luck
+LEAST_DOUBT = 0.7  # even beside a surveyed spot: being exactly on it is the fine layer's business
 LEAST_SPREAD = 1e-3
 LEAST_LEVEL_SPREAD_DB = 0.5
+LEAST_WHITENED_SPREAD = 0.5
 
 
 @dataclass(frozen=True)
@@ -112,6 +114,7 @@ def _map(
     known = part.known[..., None]
     presence = average @ part.known.astype(np.float32)
     means = (average @ (values * known).reshape(len(values), -1)).reshape(spots, links, count) / presence[..., None]
+    # Each spot counts alike in the residuals, however many windows it has.
     weight = known * (1 / (np.bincount(part.spot)[:, None] * presence * spots))[part.spot, :, None].astype(np.float32)
     trend = path_loss(field, means[..., 0], nodes, np.r_[field.spots, cells])
     is_power = np.arange(count) < powers
@@ -127,20 +130,16 @@ def _map(
     mapped = np.square(rest - left_out).mean(axis=0) < (1 - LEAST_EXPLAINED) * means.var(axis=0)
     mapped[:, 0] = True
     missed = np.where(mapped, _whiten(beyond_trend, whitener) - left_out[part.spot], _whiten(values, whitener))
-    spread = np.maximum(np.sqrt((weight * missed**2).sum(axis=0)), 0.5)
+    spread = np.maximum(np.sqrt((weight * missed**2).sum(axis=0)), LEAST_WHITENED_SPREAD)
 
     link, _ = np.nonzero(mapped)
     maps = field.predict(fit, mapped.ravel(), cells)
     maps += trend[spots:].T[link] * (is_power @ whitener)[mapped][:, None]
     maps /= spread[mapped][:, None]
     chances = fit.chances[..., mapped.ravel()].sum(axis=-1)
-    doubt = np.maximum(field.doubt(*np.unravel_index(chances.argmax(), chances.shape), cells), 1)
-    return (
-        whitener / spread[:, None],
-        mapped,
-        maps,
-        doubt ** mapped.mean(axis=1, keepdims=True),
-    )  # only maps are in doubt
+    doubt = np.maximum(field.doubt(*np.unravel_index(chances.argmax(), chances.shape), cells), LEAST_DOUBT)
+    share = mapped.mean(axis=1, keepdims=True)  # features with no map are in no doubt
+    return whitener / spread[:, None], mapped, maps, doubt**share
 
 
 def _whitener(residuals: np.ndarray, weight: np.ndarray, powers: int) -> np.ndarray:

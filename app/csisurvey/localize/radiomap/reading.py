@@ -32,13 +32,16 @@ class Reading:
     def __init__(self, csi: np.ndarray) -> None:
         self._csi = np.where(np.isfinite(csi), csi, 0)
         power = np.square(np.abs(self._csi))
-        total = power.mean(axis=(-2, -1))
+        by_antenna = power.mean(axis=-1)
+        present = (by_antenna > 0).astype(np.float32)  # the 5300 drops an antenna from some packets
+        total = by_antenna.sum(axis=-1) / np.maximum(present.sum(axis=-1), 1)
         heard = total > 0
         self.heard = heard.any(axis=1)  # [window, link]
         self._total = np.where(heard, total, 1)
         self._share = (heard / np.maximum(heard.sum(axis=1, keepdims=True), 1)).astype(np.float32)
         self._level = np.where(self.heard, self._average(10 * np.log10(self._total)), np.nan)[..., None]
         self._spectrum = self._average(power / self._total[..., None, None])
+        self._spectrum /= np.maximum(self._average(present), 1e-6)[..., None]
 
     def signature(self, folds: np.ndarray) -> np.ndarray:
         """Return [window, link, feature], NaN where a link heard nothing. The first feature is its level in dB."""
