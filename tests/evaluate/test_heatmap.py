@@ -28,6 +28,11 @@ def test_colour_passes_a_door_but_not_a_wall_or_a_no_go_area():
     assert np.isnan([heat.at((4.9, 3.5)), heat.at((2.2, 2.2))]).all()
 
 
+def test_the_gap_between_two_tight_clusters_stays_clear():
+    xy = np.array([(x, y) for x in (0, 0.2) for y in (0, 0.2, 1.4, 1.6)])
+    assert np.isnan(heatmap(Site(), 1, xy, np.ones(8)).at((0.1, 0.8)))
+
+
 def test_an_unknown_value_leaves_a_gap():
     values = np.where((GRID == (2.5, 2.5)).all(axis=1), np.nan, 1)
     assert np.isnan(heatmap(Site(), 1, GRID, values).at((2.5, 2.5)))

@@ -74,6 +74,9 @@ def test_each_layer_follows_the_receiver_and_the_floor(app):
     app.workspace.set_floor(upstairs.id)
     app.wait(lambda: not app.overlay.legend.isVisible())
     assert app.overlay.image.pixmap().isNull()
+    QTest.keyClick(app.results.layers.layer, Qt.Key.Key_Home)
+    app.wait(lambda: app.overlay.legend.title == "Error of knn")
+    assert app.overlay.image.pixmap().isNull()
 
 
 def test_an_estimate_is_labelled_and_displaces_only_a_stale_result(app):

@@ -17,14 +17,14 @@ from csisurvey.localize.model import WINDOW, Fixes
 from csisurvey.site.layout import Site
 from csisurvey.survey.blobs import pack, unpack
 
-ARRAYS: dict[str, tuple[type, tuple[int, ...]]] = {  # the type and shape of a row
-    "xy": (float, (2,)),
-    "floor": (int, ()),
-    "walking": (bool, ()),
-    "estimate": (float, (2,)),
-    "estimated_floor": (int, ()),
-    "radius90": (float, ()),
-    "centre": (float, (2,)),
+ARRAYS: dict[str, tuple[type[np.generic], tuple[int, ...]]] = {  # the type and shape of a row
+    "xy": (np.float64, (2,)),
+    "floor": (np.int64, ()),
+    "walking": (np.bool, ()),
+    "estimate": (np.float64, (2,)),
+    "estimated_floor": (np.int64, ()),
+    "radius90": (np.float64, ()),
+    "centre": (np.float64, (2,)),
 }
 
 
@@ -49,7 +49,7 @@ class Trial(msgspec.Struct, frozen=True):
     seconds: float = 0.0  # of all folds together
     cost: Cost | None = None
     simulated: bool = False
-    approximate: bool = False  # from a model's own shortcut, with no refitting
+    approximate: bool = False  # from the model's own quick test, which shares some tuning across points
     notes: tuple[str, ...] = ()
 
 
@@ -63,7 +63,7 @@ class Statistics(NamedTuple):
 
     @staticmethod
     def of(errors: np.ndarray) -> Statistics:
-        return Statistics(*map(float, (errors.mean(), np.median(errors), errors.std(), np.percentile(errors, 90))))
+        return Statistics(*map(np.float64, (errors.mean(), np.median(errors), errors.std(), np.percentile(errors, 90))))
 
 
 class Spots(NamedTuple):
@@ -123,7 +123,7 @@ class Evaluation:
     def method(self) -> str:
         """Say how the errors were measured."""
         if self.trial.approximate:
-            how = "Approximate: each point is left out of the model in turn, without training it again."
+            how = "Approximate: the radio map's own quick test, refitted without a few points at a time."
         else:
             how = f"Held out from training: {SPLITS[self.trial.split]}. {len(self.xy):,} fixes of {WINDOW} packets."
         return f"Simulated data. {how}" if self.trial.simulated else how
@@ -192,5 +192,5 @@ def error_scale(evaluations: Sequence[Evaluation]) -> float:
     """Return the top, in metres, of one colour scale that suits all their heatmaps."""
     errors = np.concatenate([each.spots(floor).error for each in evaluations for floor in np.unique(each.floor)])
     top = max(float(np.percentile(errors, 95)), 0.05)
-    step = 10 ** np.floor(np.log10(top)) / 2
-    return float(np.ceil(top / step) * step)
+    round_tops = 10 ** np.floor(np.log10(top)) * np.array([1, 1.5, 2, 3, 4, 5, 6, 8, 10])
+    return float(round_tops[round_tops >= top][0])

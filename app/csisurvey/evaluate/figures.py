@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -73,9 +73,11 @@ def draw_heatmap(axes: Axes, evaluation: Evaluation, site: Site, floor: int, top
     image.sticky_edges.x[:] = image.sticky_edges.y[:] = []
     axes.add_collection(LineCollection(list(wall_segments(site, floor)), colors="#333333", linewidths=1.2))
     spots = evaluation.spots(floor)
-    arrows = {"angles": "xy", "scale_units": "xy", "scale": 1, "units": "inches", "width": 0.012, "color": "#d55e00"}
-    axes.quiver(*spots.xy.T, *(spots.estimate - spots.xy).T, **arrows)
-    axes.scatter(*spots.xy.T, s=7, color="white", edgecolors="black", linewidths=0.5)
+    true_to_scale: dict[str, Any] = {"angles": "xy", "scale_units": "xy", "scale": 1}
+    axes.quiver(
+        *spots.xy.T, *(spots.estimate - spots.xy).T, units="inches", width=0.012, color="#d55e00", **true_to_scale
+    )
+    axes.scatter(spots.xy[:, 0], spots.xy[:, 1], s=7, color="white", edgecolors="black", linewidths=0.5)
     axes.update_datalim(spots.estimate)
     axes.autoscale(tight=False)
     return image
@@ -87,7 +89,7 @@ def comparison(evaluations: Sequence[Evaluation], site: Site) -> Figure:
     across = min(len(maps), HEATMAPS_ACROSS)
     down = -(-len(maps) // across)
     figure = new_figure(max(3 * across + 1, 7), 3.5 + 3 * down, evaluations[0].trial.simulated)
-    above, below = figure.subfigures(2, 1, height_ratios=[3.5, 3 * down])
+    above, below = figure.subfigures(2, 1, squeeze=False, height_ratios=[3.5, 3 * down])[:, 0]
     draw_cdf(above.subplots(), evaluations)
     panels, top = np.ravel(below.subplots(down, across)), error_scale(evaluations)
     for axes, (each, floor) in zip(panels, maps, strict=False):

@@ -12,7 +12,8 @@ from csisurvey.site.layout import XY, Site
 CELLS = 160_000
 LONGEST_SIDE = 2000
 STRETCH_M = 0.5  # of a walk that counts as one spot
-LEAST_REACH_M, MOST_REACH_M = 0.75, 3.0
+LEAST_REACH_M, MOST_REACH_M = 0.3, 3.0
+TO_THE_WALLS_M = 0.75  # surveyors keep about this far from walls
 BLEND = 1.5  # a spot tints its neighbours' cells out to this many reaches
 
 Patch = tuple[slice, slice]
@@ -40,7 +41,7 @@ class Heatmap:
 def spot_numbers(xy: np.ndarray, walking: np.ndarray) -> np.ndarray:
     """Number positions [n, 2] so that those at one point, or in one stretch of a walk, share a number."""
     cell = np.round(xy / np.where(walking, STRETCH_M, 0.01)[:, None])
-    return np.unique(np.column_stack([cell, walking]), axis=0, return_inverse=True)[1].ravel()
+    return np.unique(cell[:, 0] + walking / 2 + 1j * cell[:, 1], return_inverse=True)[1]  # far quicker than by rows
 
 
 def heatmap(site: Site, floor: int, xy: np.ndarray, values: np.ndarray) -> Heatmap | None:
@@ -80,10 +81,11 @@ def _reaches(xy: np.ndarray) -> np.ndarray:
     if len(xy) == 1:
         return np.ones(1)
     z, neighbour = (xy - xy[0]) @ np.array([1, 1j]), min(3, len(xy) - 1)
-    blocks = np.array_split(z.astype(np.complex64), len(z) // 500 + 1)
-    gaps = np.vstack([np.partition(abs(block[:, None] - z), neighbour)[:, : neighbour + 1] for block in blocks])
-    gaps.sort()
-    return np.clip(0.8 * np.minimum(gaps[:, -1], 2 * np.median(gaps[:, 1])), LEAST_REACH_M, MOST_REACH_M)
+    blocks = np.array_split(z.astype(np.complex64), len(z) // 64 + 1)
+    gaps = np.vstack([np.sort(np.partition(abs(b[:, None] - z), neighbour)[:, : neighbour + 1]) for b in blocks])
+    spacing = np.median(gaps[:, 1])
+    least = np.clip(1.5 * spacing, LEAST_REACH_M, TO_THE_WALLS_M)
+    return np.clip(0.8 * np.minimum(gaps[:, -1], 2 * spacing), least, MOST_REACH_M)
 
 
 class _Raster:

@@ -64,6 +64,11 @@ def places(visits: Sequence[Visit]) -> list[list[Visit]]:
     return list(gathered.values())
 
 
+def taught_and_not(some: Sequence[list[Visit]]) -> tuple[list[list[Visit]], list[list[Visit]]]:
+    """Part the places that have a training visit from those that have only tests."""
+    return [p for p in some if not all(v.test for v in p)], [p for p in some if all(v.test for v in p)]
+
+
 def _marked(visits: Sequence[Visit]) -> frozenset[int]:
     if marked := captures_of(visit for visit in visits if visit.test):
         return marked
@@ -80,9 +85,7 @@ def _latest(visits: Sequence[Visit]) -> frozenset[int]:
 
 
 def _by_place(visits: Sequence[Visit], count: int, seed: int) -> list[frozenset[int]]:
-    taught, untaught = [], []
-    for place in places(visits):
-        (untaught if all(visit.test for visit in place) else taught).append(place)
+    taught, untaught = taught_and_not(places(visits))
     if len(taught) < 2:
         raise SurveyError("Measuring the error needs at least two training points or walks, so that one is held out.")
     # Dealing each floor's shuffled places in turn keeps every floor in every fold's training.

@@ -6,7 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from csisurvey.errors import SurveyError
-from csisurvey.evaluate.splits import Fold, Visit
+from csisurvey.evaluate.splits import Fold, Visit, captures_of
 from csisurvey.survey.assemble import choose_links, choose_senders, load_dataset
 from csisurvey.survey.contents import Contents
 from csisurvey.survey.dataset import Dataset
@@ -40,6 +40,12 @@ class Survey:
         self.site = project.site
         self.visits = visits_of(project, self._captures)
         self._loaded: tuple[object, Dataset] | None = None
+
+    def narrow(self, visits: list[Visit]) -> None:
+        """Forget all other captures, so that they are never loaded."""
+        kept = captures_of(visits)
+        self.visits, self._loaded = visits, None
+        self._captures = [capture for capture in self._captures if capture.id in kept]
 
     def load(self, fold: Fold) -> tuple[Dataset, Dataset]:
         """Return the packets to learn from, and the held-out ones."""

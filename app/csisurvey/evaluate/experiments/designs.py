@@ -8,7 +8,7 @@ import numpy as np
 
 from csisurvey.errors import SurveyError
 from csisurvey.evaluate.evaluation import Trial
-from csisurvey.evaluate.splits import Fold, Visit, captures_of, default_split, make_folds, places
+from csisurvey.evaluate.splits import Fold, Visit, captures_of, default_split, make_folds, places, taught_and_not
 
 DEEPPOS_MODELS = ("sae", "deepfi")
 VSDL_MODELS = ("vsdl", "vdl", "dnn", "svr", "biloc", "cifi")
@@ -34,9 +34,7 @@ class Run(NamedTuple):
 
 def sampled(visits: Sequence[Visit], options: Options) -> list[Visit]:
     """Keep every visit to a random choice of places."""
-    shuffled = _shuffled(places(visits), np.random.default_rng(options.seed))
-    taught = [place for place in shuffled if not all(visit.test for visit in place)]
-    untaught = [place for place in shuffled if all(visit.test for visit in place)]
+    taught, untaught = taught_and_not(_shuffled(places(visits), np.random.default_rng(options.seed)))
     kept = _captures(taught[: options.points] + untaught[: options.points])
     return [visit for visit in visits if visit.capture in kept]
 

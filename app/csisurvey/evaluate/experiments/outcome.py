@@ -113,7 +113,8 @@ class Outcome:
 
 def run_experiment(name: str, survey: Survey, options: Options, progress: Progress = silent) -> Outcome:
     """Run every trial of an experiment. One that cannot use the survey is left out, with the reason in the notes."""
-    visits = sampled(survey.visits, options)
+    everything, visits = len(survey.visits), sampled(survey.visits, options)
+    survey.narrow(visits)
     runs, results, refusals = DESIGNS[name](visits, options), [], []
     for number, run in enumerate(runs):
         part = portion(progress, number / len(runs), (number + 1) / len(runs))
@@ -125,6 +126,6 @@ def run_experiment(name: str, survey: Survey, options: Options, progress: Progre
     if not results:
         raise SurveyError(refusals[0][1])
     notes = [*results[0][1].trial.notes, *dict.fromkeys(map(" ".join, refusals))]
-    if len(visits) < len(survey.visits):
-        notes.append(f"Sampled {len(visits)} of {len(survey.visits)} captures. A larger --points uses more.")
+    if len(visits) < everything:
+        notes.append(f"Sampled {len(visits)} of {everything} captures. A larger --points uses more.")
     return Outcome(survey.site, results, notes)

@@ -51,7 +51,8 @@ class Overlay(QObject):
         self.legend.setParentItem(window.canvas.box)
         self.legend.hide()
         self._drawn: tuple | None = None
-        self._timer = QTimer(self, singleShot=True, timeout=self._draw)  # one edit may ask several times
+        self._timer = QTimer(self, singleShot=True)  # one edit may ask several times
+        self._timer.timeout.connect(self._draw)
         window.canvas.readouts.append(self.readout)
         window.canvas.box.sigResized.connect(self._place_legend)
         for signal in (shelf.changed, self._workspace.stage_changed):

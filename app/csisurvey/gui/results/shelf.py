@@ -11,7 +11,6 @@ from csisurvey.site.layout import Node, Shape, Zone
 from csisurvey.survey.items import Capture, Point, StoredResult
 
 APPROXIMATE = "live estimate"  # the name of the one entry that the project does not store
-SURVEY_KINDS = frozenset({Capture, Point, Shape, Node, Zone})
 
 
 class Entry(NamedTuple):
@@ -30,7 +29,7 @@ class Shelf(QObject):
         self.entries: dict[str, Entry] = {}  # by model name
         self.problems: list[str] = []
         self.chosen = ""
-        workspace.watch({*SURVEY_KINDS, StoredResult}, self._reload)
+        workspace.watch([Capture, Point, Shape, Node, Zone, StoredResult], self._reload)
 
     @property
     def current(self) -> Entry | None:

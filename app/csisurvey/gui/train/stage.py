@@ -24,7 +24,9 @@ class TrainStage:
         self.dialog: CompareDialog | None = None
         dock = window.add_dock("Models", self.panel, front_in=["Train"])
         dock.visibilityChanged.connect(self.zones.follow_dock)
-        window.tabifyDockWidget(dock, window.docks["Results"])  # the tabs run in the order of the work
+        # The tabs run in the order of the work. Qt moves a tab only once it has left its group.
+        window.addDockWidget(window.dockWidgetArea(dock), window.docks["Results"])
+        window.tabifyDockWidget(dock, window.docks["Results"])
         window.add_tool(
             "Train", "Look", Tool(), tip="Drag to pan, and point at the plan to read its value", icon="cursor-default"
         )

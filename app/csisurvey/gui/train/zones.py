@@ -5,13 +5,13 @@ from itertools import count
 
 import pyqtgraph as pg
 from msgspec.structs import replace
-from PySide6.QtCore import QPointF, Qt
-from PySide6.QtGui import QColor, QPolygonF
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
     QGraphicsItem,
-    QGraphicsPolygonItem,
+    QGraphicsPathItem,
     QGridLayout,
     QGroupBox,
     QHBoxLayout,
@@ -21,6 +21,7 @@ from PySide6.QtWidgets import (
 
 from csisurvey.errors import SurveyError
 from csisurvey.gui import style
+from csisurvey.gui.canvas.drawn import path_through
 from csisurvey.gui.canvas.view import Z
 from csisurvey.gui.dialogs import guarded, warn
 from csisurvey.gui.jobs import Job, JobDialog
@@ -168,7 +169,7 @@ class ZonesPanel(QGroupBox):
                 QColor(COLOURS[number % len(COLOURS)]),
                 Qt.PenStyle.DashLine if self.proposal else Qt.PenStyle.SolidLine,
             )
-            outline = QGraphicsPolygonItem(QPolygonF([QPointF(*corner) for corner in zone.vertices]))
+            outline = QGraphicsPathItem(path_through([zone.vertices], closed=True))
             outline.setPen(pg.mkPen(colour, width=3 if number == chosen else 1.5, style=line))
             name = pg.TextItem(zone.name, color="white", fill=colour, anchor=(1, 1))
             name.setPos(*max(zone.vertices, key=sum, default=(0, 0)))
