@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from csisurvey.errors import SurveyError
-from csisurvey.localize.radiomap import field, samples
+from csisurvey.localize.radiomap import calibration, field, samples
 from csisurvey.localize.radiomap.field import Field, places
 from csisurvey.localize.radiomap.pathloss import path_loss
 from csisurvey.survey.dataset import Dataset
@@ -153,3 +153,19 @@ def test_a_huge_survey_is_pooled(monkeypatch):
     assert samples.pooled(xy, np.ones(len(xy)), 0.001).max() < 30
     model = fitted("radiomap", Dataset.of(channel(xy), np.arange(len(xy)) // 10, xy=xy))
     assert located(model, standing(BETWEEN))[1].mean() < 0.3
+
+
+def test_a_weaker_device_is_still_placed():
+    asked = standing(BETWEEN)
+    asked.csi[:] = np.abs(asked.csi) * 10 ** (-9 / 20)
+    survey = standing()
+    survey.csi[:] = np.abs(survey.csi)
+    assert located(fitted("radiomap", survey), asked)[1].mean() < 0.2
+
+
+def test_a_walk_is_held_out_in_long_pieces():
+    path, capture = np.linspace((0, 0), (12, 0), 1200), np.zeros(1200, int)
+    data = Dataset.of(channel(path), capture, xy=path)
+    rows = samples.sample_rows(data)
+    fold, _ = calibration._deal(samples.Samples.of(np.zeros((len(rows), 4, 1)), data, rows), 8)
+    assert 3 <= np.count_nonzero(np.diff(fold)) <= 5

@@ -25,6 +25,10 @@ from csisurvey.survey.dataset import Dataset, Windows
 
 Part = TypeVar("Part", Coarse, Fine, Calibration)
 
+# Another device, or a hand over the antenna, shifts every link alike.
+GAINS_DB = (-9, -4.5, 0, 4.5, 9)
+GAIN_CHANCES = np.array([0.01, 0.02, 0.94, 0.02, 0.01], np.float32)
+
 
 class RadioMap(Model):
     def fit(self, data: Dataset, site: Site, seed: int, progress: Progress) -> None:
@@ -61,10 +65,7 @@ class RadioMap(Model):
         """Return each window's log-likelihood [window, cell], and where in each cell it would be [window, cell, 2]."""
         reading = Reading(windows.csi)
         known = windows.online | reading.heard
-        log = self._coarse.log_likelihood(reading.signature(self.state["folds"]), known)
-        log /= float(self.calibration.temperature[0])
-        log -= log.max(axis=1, keepdims=True)
-        np.maximum(log, -DEEPEST_NATS, out=log)
+        log = self._coarse_evidence(reading.signature(self.state["folds"]), known)
         xy = np.repeat(self.grid.xy[None], len(log), axis=0)
         if self.settings.matching:
             # Somewhere new has the coarse layer's whole mass. Each match adds its odds of that to its own cell.
@@ -91,6 +92,15 @@ class RadioMap(Model):
         """Return surveyed windows' true positions and floors, and their fixes from maps made without their spots."""
         held = self.calibration
         return held.true_xy, held.true_floor, Fixes(held.xy, held.floor, held.radius90)
+
+    def _coarse_evidence(self, features: np.ndarray, known: np.ndarray) -> np.ndarray:
+        """Return the tempered log-likelihood [window, cell], averaged over the device's possible powers."""
+        gains = np.outer(GAINS_DB, np.arange(features.shape[-1]) < self._coarse.powers).astype(np.float32)
+        shifted = (features[:, None] - gains[:, None]).reshape(-1, *features.shape[1:])
+        log = self._coarse.log_likelihood(shifted, np.repeat(known, len(gains), axis=0))
+        log = log.reshape(len(features), len(gains), -1) / float(self.calibration.temperature[0])
+        log -= log.max(axis=(1, 2), keepdims=True)
+        return np.log(GAIN_CHANCES @ np.exp(np.maximum(log, -DEEPEST_NATS)))
 
     def departures(self, windows: Windows, xy: np.ndarray, floor: np.ndarray) -> np.ndarray:
         """Return `Coarse.departures` for windows at known places, NaN where a link was offline."""

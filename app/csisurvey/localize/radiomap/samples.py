@@ -62,18 +62,23 @@ class Samples:
     known: np.ndarray  # [window, link]; False where the link was offline
     xy: np.ndarray  # [window, 2]
     floor: np.ndarray  # [window]
+    walking: np.ndarray  # [window]
     spot: np.ndarray  # [window] numbered from 0 without gaps
 
     @staticmethod
     def of(features: np.ndarray, data: Dataset, rows: np.ndarray) -> Samples:
         xy, floor = data.xy[rows].mean(axis=1, dtype=float), data.floor[rows[:, 0]]
-        side = np.where(data.walking()[rows[:, 0]], STRETCH_M, SAME_SPOT_M)
+        walking = data.walking()[rows[:, 0]]
         known = data.online[rows].any(axis=1) | ~np.isnan(features[..., 0])
-        return Samples(features, known, xy, floor, pooled(xy, floor, side))
+        return Samples(
+            features, known, xy, floor, walking, pooled(xy, floor, np.where(walking, STRETCH_M, SAME_SPOT_M))
+        )
 
     def __getitem__(self, index: np.ndarray) -> Samples:
         spot = np.unique(self.spot[index], return_inverse=True)[1]
-        return Samples(self.features[index], self.known[index], self.xy[index], self.floor[index], spot)
+        return Samples(
+            self.features[index], self.known[index], self.xy[index], self.floor[index], self.walking[index], spot
+        )
 
     def on_links(self, links: np.ndarray) -> Samples:
         return replace(self, features=self.features[:, links], known=self.known[:, links])
