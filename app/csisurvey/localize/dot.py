@@ -42,7 +42,7 @@ class Barriers:
 
     def _in_sight(self, start: Place, points: np.ndarray) -> np.ndarray:
         lines = shapely.linestrings(np.stack(np.broadcast_arrays(start.xy, points), axis=1))
-        return ~shapely.intersects(self._solid[start.floor], lines)
+        return ~np.asarray(shapely.intersects(self._solid[start.floor], lines))
 
     def _route(self, start: int, goal: int) -> list[int] | None:
         """Return the cells of a shortest walk, by a search outwards from the goal."""

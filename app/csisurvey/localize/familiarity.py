@@ -29,7 +29,7 @@ SURVEY_SHARE, MARGIN = 0.95, 1.3  # the limit is so many times what this share o
 LEAST_USUAL_MISFIT, LEAST_LIMIT = 0.3, 2.0
 FEWEST_PLACES = 3
 BRIEF_S, LASTING_S = 0.5, 5.0
-LASTING_LIMIT = 0.6
+LASTING_LIMIT, LASTING_MOST = 0.6, 0.75  # from the most, it takes about two good seconds to fit again
 MOST_STRANGENESS = 2.0  # one wild window must not keep the warning up
 
 
@@ -193,4 +193,5 @@ class Suspicion:
         # Standing at one odd spot is a single piece of evidence, however long it goes on.
         counted_s = min(seconds, BRIEF_S) * (1 - still) if strangeness > self._lasting else seconds
         self._lasting -= np.expm1(-counted_s / LASTING_S) * (strangeness - self._lasting)
+        self._lasting = min(self._lasting, LASTING_MOST)
         return bool(self._brief <= 1 and self._lasting <= LASTING_LIMIT)

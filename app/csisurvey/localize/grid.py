@@ -90,7 +90,7 @@ class Grid:
     @cached_property
     def _trees(self) -> dict[int, tuple[np.ndarray, shapely.STRtree]]:
         cells = {int(f): np.flatnonzero(self.floor == f) for f in np.unique(self.floor)}
-        return {f: (index, shapely.STRtree(shapely.points(self.xy[index]))) for f, index in cells.items()}
+        return {f: (index, shapely.STRtree(np.asarray(shapely.points(self.xy[index])))) for f, index in cells.items()}
 
     def nearest(self, xy: np.ndarray, floor: np.ndarray) -> np.ndarray:
         """Return the cell nearest to each position [n, 2] on its floor [n], which must be one of the grid's."""

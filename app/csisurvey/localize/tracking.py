@@ -23,7 +23,7 @@ DEEPEST_NATS = 40
 MOST_MATCHES = 256
 PEAK_SHARE, FLATTENING = 0.01, 0.5
 LAG_SHARE = 0.4  # of the time between windows, by which a window's average trails its last packet
-LEAST_RADIUS_SHARE = 0.8  # of the window's own: errors that successive windows share do not average away
+LEAST_RADIUS_SHARE = 0.75  # of the window's own: errors that successive windows share do not average away
 TAIL = 4  # degrees of freedom of the Student t that stands in for a model with no likelihood
 OTHER_FLOOR_NATS = 4
 

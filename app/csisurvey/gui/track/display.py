@@ -1,5 +1,7 @@
 """The full-screen display: the plan, and where each device is in letters that read across a room."""
 
+from typing import cast
+
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QCloseEvent, QKeySequence, QShortcut
 from PySide6.QtWidgets import QBoxLayout, QHBoxLayout, QPushButton, QScrollArea, QVBoxLayout, QWidget
@@ -23,7 +25,7 @@ class Display(QWidget):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.cards, self.status = Cards(LETTER_SCALE), style.plain_label()
         self._canvas, self._view = canvas, canvas.box.viewRect()
-        self._home: QBoxLayout = canvas.parentWidget().layout()  # type: ignore[assignment,union-attr]
+        self._home = cast(QBoxLayout, cast(QWidget, canvas.parent()).layout())
         self._place = self._home.indexOf(canvas)
         leave = QPushButton("Leave full screen", toolTip="Go back to the window (Esc)")
         leave.clicked.connect(self.close)

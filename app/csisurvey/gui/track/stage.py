@@ -84,7 +84,10 @@ class TrackStage(QObject):
         self.record.setEnabled(bool(model) or session.recorded is not None)
         if not shown and self.player.stored:
             self.player.open(None)
-        self._words.start() if needed else self._words.stop()
+        if needed:
+            self._words.start()
+        else:
+            self._words.stop()
         self._describe()
 
     def _draw(self) -> None:
@@ -111,9 +114,9 @@ class TrackStage(QObject):
         if stored:
             hint = "Showing a recorded track. Choose Live under Recorded tracks to go back."
         self._window.set_hint("Track", hint)
-        for view in filter(None, (panel, self.display)):
-            view.cards.describe(self.sightings, self._project.site, simulated)
+        panel.cards.describe(self.sightings, self._project.site, simulated)
         if self.display:
+            self.display.cards.describe(self.sightings, self._project.site, simulated)
             self.display.status.setText(hint)
         notes = wording.notes(session, self._stale, live)
         if session.recorded is not None:
