@@ -1,7 +1,6 @@
 """The main window: a frame that each feature hangs its actions, tools and docks on."""
 
 import importlib
-import importlib.util
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -51,10 +50,7 @@ class MainWindow(QMainWindow):
         self._closed = False
         self._lay_out()
         for name in FEATURES:
-            spec = importlib.util.find_spec(f"csisurvey.gui.{name}")
-            module = importlib.import_module(spec.name) if spec else None
-            if module and hasattr(module, "install"):
-                self.features[name] = module.install(self)
+            self.features[name] = importlib.import_module(f"csisurvey.gui.{name}").install(self)
         self.workspace.stage_changed.connect(self._show_stage)
         self.canvas.tool_changed.connect(self._show_tool)
         self.canvas.escaped.connect(self.reset_tool)

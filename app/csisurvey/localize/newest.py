@@ -13,7 +13,7 @@ import numpy as np
 from csisurvey.capture.hub import WITNESS_S
 from csisurvey.localize.model import WINDOW
 from csisurvey.radio.packets import Packets
-from csisurvey.survey.assemble import _usable, assemble
+from csisurvey.survey.assemble import usable_packets, assemble
 from csisurvey.survey.dataset import Link, Windows
 from csisurvey.survey.recording import Recording
 
@@ -66,7 +66,7 @@ class NewestWindow:
     def _latest(self, node: str, packets: Packets) -> Packets:
         """Return a window's worth at most of the kind that was surveyed."""
         packets = packets[-SEARCHED:]
-        return packets[np.flatnonzero(_usable(packets.meta, self._link_of[node], None))[-WINDOW:]]
+        return packets[np.flatnonzero(usable_packets(packets.meta, self._link_of[node], None))[-WINDOW:]]
 
     def _is_whole(self, node: str, time_s: np.ndarray) -> bool:
         """Say whether these packets fill a window, are all unused, and have no pause among them."""

@@ -64,7 +64,7 @@ def choose_links(project: Contents, captures: Sequence[Capture]) -> tuple[Link, 
     return tuple(links)
 
 
-def _usable(meta: np.ndarray, link: Link, sender: int | None) -> np.ndarray:
+def usable_packets(meta: np.ndarray, link: Link, sender: int | None) -> np.ndarray:
     """Mark the packets that belong in a link's fingerprint. With no `sender`, that is the commonest one's."""
     usable = (meta["antennas"] > 0) & (meta["streams"] == link.streams)
     for field in ("width_mhz", "subcarriers"):
@@ -107,7 +107,7 @@ def assemble(
     for index, link in enumerate(links):
         if not (recording := recordings.get(link.node)):
             continue
-        usable = _usable(recording.packets.meta, link, (senders or {}).get(link.node))
+        usable = usable_packets(recording.packets.meta, link, (senders or {}).get(link.node))
         # A packet that was set aside says nothing of position, unlike one that never arrived.
         listening[recording.row[~usable], index] = False
         if link.node in interrupted or not usable.any():

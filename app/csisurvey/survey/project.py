@@ -24,7 +24,7 @@ FIRST_FLOOR = "Ground floor"
 
 class HistoryStep(NamedTuple):
     label: str
-    restore: dict[Key, Item | None]
+    changes: dict[Key, tuple[Item | None, Item | None]]  # before and after; None where it did not exist
 
 
 class Edit(Contents):
@@ -68,6 +68,21 @@ class Edit(Contents):
 
     def read_blob(self, key: str) -> bytes:
         return self._store.blob(key)
+
+    def revert(self, step: HistoryStep) -> None:
+        """Put back the fields that a step changed. The others may since have changed outside the history."""
+        for (kind, number), (before, after) in step.changes.items():
+            current = self._tables[kind].get(number)
+            if before is None:
+                self.remove(kind, number)
+            elif after is None or current is None:
+                self.put(before)
+            else:
+                old = msgspec.structs.asdict(before)
+                self.change(current, **{name: value for name, value in old.items() if value != getattr(after, name)})
+
+    def as_step(self, label: str) -> HistoryStep:
+        return HistoryStep(label, {key: (old, self._tables[key[0]].get(key[1])) for key, old in self.before.items()})
 
     def finish(self) -> Tables:
         if problem := self.broken_reference():
@@ -144,7 +159,7 @@ class Project(Contents):
         with self._transaction() as edit:
             yield edit
         if undoable and edit.before:
-            self._undo.append(HistoryStep(label, edit.before))
+            self._undo.append(edit.as_step(label))
             self._redo.clear()
         self._announce(edit)
 
@@ -166,12 +181,8 @@ class Project(Contents):
         if not source:
             return
         with self._transaction() as edit:
-            for key, item in source[-1].restore.items():
-                if item is None:
-                    edit.remove(*key)
-                else:
-                    edit.put(item)
-        destination.append(HistoryStep(source.pop().label, edit.before))
+            edit.revert(source[-1])
+        destination.append(edit.as_step(source.pop().label))
         self._announce(edit)
 
     @contextmanager

@@ -23,6 +23,10 @@ class Transmitters(Tool):
         self.marks = window.canvas.add(marks, Z.NODES + 1)
         tip = "Send the simulated transmitter, the yellow star, on a walk. You can also drag it"
         self.wander = window.add_action("Wander", self._wander, tip=tip, icon="walk", menu="Tools", checkable=True)
+        tip = "Put another simulated transmitter in the middle of the view"
+        self.add = window.add_action("Add a transmitter", self._add, tip=tip, menu="Tools")
+        tip = "Remove the newest simulated transmitter"
+        self.remove = window.add_action("Remove a transmitter", self._remove, tip=tip, menu="Tools")
         self._button = QToolButton()
         self._button.setDefaultAction(self.wander)
         self._button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
@@ -55,6 +59,15 @@ class Transmitters(Tool):
 
     drop = drag
 
+    def _add(self) -> None:
+        if simulator := self._workspace.simulator:
+            centre = self._canvas.box.viewRect().center()
+            simulator.add_transmitter(self._workspace.floor, (centre.x(), centre.y()))
+
+    def _remove(self) -> None:
+        if simulator := self._workspace.simulator:
+            simulator.remove_transmitter()
+
     def _wander(self) -> None:
         if simulator := self._workspace.simulator:
             for number, (floor, xy) in enumerate(simulator.positions):
@@ -65,7 +78,7 @@ class Transmitters(Tool):
 
     def _follow_simulator(self) -> None:
         shown = self._workspace.simulator is not None and self._workspace.stage != "Train"
-        for part in (self.marks, self.wander, self._button):
+        for part in (self.marks, self.wander, self.add, self.remove, self._button):
             part.setVisible(shown)
         if shown:
             self._timer.start()

@@ -50,7 +50,7 @@ class Canvas(pg.GraphicsView):
         self.tool = Tool()
         self.overriding: list[Tool] = []  # offered each drag before the current tool
         self.readouts: list[Callable[[XY], str]] = []  # each adds words to the cursor's position
-        self.modifiers = Qt.KeyboardModifier.NoModifier  # of the event that a tool is handling
+        self.modifiers = Qt.KeyboardModifier.NoModifier  # of the latest press, release or hover
         self._pressed: QPointF | None = None
         self._last = QPointF()
         self._dragger: Tool | None = None
@@ -99,16 +99,18 @@ class Canvas(pg.GraphicsView):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.setFocus()
+        self.modifiers = event.modifiers()
         self._pressed, self._last, self._moved, self._dragger = event.position(), event.position(), False, None
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        self.modifiers, at = event.modifiers(), event.position()
+        at = event.position()
         if self._pressed is not None and not self._moved:
             self._moved = math.dist(at.toTuple(), self._pressed.toTuple()) >= QApplication.startDragDistance()  # type: ignore[arg-type]
             if self._moved and event.buttons() & Qt.MouseButton.LeftButton:
                 start = self.to_metres(self._pressed)
                 self._dragger = next((tool for tool in [*self.overriding, self.tool] if tool.grab(start)), None)
         if self._pressed is None:
+            self.modifiers = event.modifiers()
             self.tool.hover(self.to_metres(at))
         elif self._dragger:
             self._dragger.drag(self.to_metres(at))

@@ -104,7 +104,7 @@ class WalkTool(Tool):
     def _send_transmitter(self, path: list[XY]) -> None:
         """Nobody walks in a simulation, so a click is where to go next, marked with the time of arrival."""
         assert self._workspace.simulator
-        self._workspace.simulator.walk(path, SIMULATED_PACE_M_S)
+        self._workspace.simulator.walk([self.walk.marks[-1], *path], SIMULATED_PACE_M_S)
         for xy in path:
             self.walk.mark(self.walk.times[-1] + math.dist(self.walk.marks[-1], xy) / SIMULATED_PACE_M_S, xy)
 

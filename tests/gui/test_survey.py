@@ -1,0 +1,202 @@
+import numpy as np
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+
+from csisurvey.gui.survey.table import NOTE, X
+from csisurvey.site.samples import sample
+from csisurvey.survey import plan_edits
+from csisurvey.survey.assemble import load_dataset, load_path
+from csisurvey.survey.project import Project
+
+SHIFT = Qt.KeyboardModifier.ShiftModifier
+
+
+@pytest.fixture
+def user(open_window, tmp_path):
+    with Project.open(tmp_path / "site.survey", create=True) as project, project.edit("Start") as edit:
+        plan_edits.use_sample(edit, 1, sample("Classroom"))
+        edit.change(edit.options, simulated=True, capture_packets=10, capture_seconds=0)
+    user = open_window(project.path)
+    user.stage = user.window.features["survey"]
+    user.wait(user.workspace.hub.receivers)
+    return user
+
+
+def near(value):
+    return pytest.approx(np.array(value, float), abs=0.04)
+
+
+def capture(user, action):
+    with user.qtbot.waitSignal(user.workspace.captured, timeout=60_000) as caught:
+        action()
+    return caught.args[0]
+
+
+def capture_at(user, x, y):
+    return capture(user, lambda: user.click(x, y))
+
+
+def set_limit(user, field, value):
+    box = user.stage.panel.limits[field]
+    box.selectAll()
+    QTest.keyClicks(box, str(value))
+    QTest.keyClick(box, Qt.Key.Key_Return)
+
+
+def type_in_cell(user, row, column, text):
+    table = user.stage.panel.table
+    table.selectionModel().setCurrentIndex(table.model().index(row, column), table.selectionModel().SelectionFlag(0))
+    QTest.keyClick(table, Qt.Key.Key_F2)
+    editor = table.indexWidget(table.currentIndex())
+    editor.selectAll()
+    QTest.keyClicks(editor, text)
+    QTest.keyClick(editor, Qt.Key.Key_Return)
+    user.wait(lambda: table.state() != table.State.EditingState)
+
+
+def test_a_capture_waits_for_both_count_and_time_and_is_on_disk_with_its_circumstances(user):
+    set_limit(user, "capture_seconds", 1)
+    user.click(2, 3)
+    assert user.stage.standing.ring.isVisible()
+    user.wait(lambda: user.project.captures)
+    with Project.open(user.project.path, write=False) as reader:
+        (stored,), data = reader.captures.values(), load_dataset(reader)
+    assert np.ptp(data.time_s) > 0.8
+    assert data.xy[0] == near((2, 3))
+    assert (stored.feeds["rx1"].state, stored.simulated, stored.setup) == ("heard", True, user.project.setup)
+    assert "Point 1 is saved" in user.window.banner.news.text()
+    assert len(user.stage.panel.visits.curves[0].getData()[0]) > 30
+    set_limit(user, "capture_seconds", 0)
+    set_limit(user, "capture_packets", 60)
+    assert capture_at(user, 4, 3).rows >= 60
+
+
+def test_cancelling_leaves_nothing_and_a_cancelled_recapture_keeps_the_old_one(user):
+    first = capture_at(user, 2, 3)
+    set_limit(user, "capture_seconds", 600)
+    user.press("Recapture")
+    user.press("Cancel")
+    user.click(4, 4)
+    user.keys("Esc")
+    assert (list(user.project.points), list(user.project.captures.values())) == ([1], [first])
+    assert not user.stage.standing.ring.isVisible()
+
+
+def test_visits_recapture_move_mark_and_delete_all_undo(user):
+    capture_at(user, 2, 3)
+    capture(user, lambda: user.keys("V"))
+    capture(user, lambda: user.keys("R"))
+    assert list(user.project.captures) == [1, 3]
+    user.drag((2, 3), (4, 5))
+    assert user.project.points[1].xy == near((4, 5))
+    user.press("Test")
+    assert [capture.role for capture in user.project.captures.values()] == ["train", "test"]
+    user.keys("Del")
+    assert not user.project.captures
+    for _ in range(4):
+        user.keys("Ctrl+Z")
+    assert set(load_dataset(user.project).capture) == {1, 2}
+    assert user.project.points[1].xy == near((2, 3))
+    user.keys("Ctrl+Shift+Z")
+    assert list(user.project.captures) == [1, 3]
+
+
+def test_new_captures_can_be_tests(user):
+    user.press("As test")
+    assert capture_at(user, 2, 3).role == "test"
+
+
+def test_with_no_source_a_capture_says_what_it_waits_for(open_window):
+    user = open_window()
+    user.keys("Ctrl+2")
+    user.click(2, 3)
+    user.wait(lambda: "source" in user.window.banner.hint.text())
+    assert not user.project.points
+
+
+def test_one_key_follows_a_planned_route_after_a_countdown(user):
+    user.press("Grid")
+    user.click(3, 3)
+    count, first = len(user.project.points), user.stage.route.next
+    assert count > 20
+    user.click(3, 3)
+    assert len(user.project.points) == count
+    set_limit(user, "countdown_seconds", 1)
+    user.keys("Space")
+    assert user.stage.standing.ring.text == "1"
+    user.wait(lambda: user.project.captures)
+    assert user.project.captures[1].point == first.id
+    assert user.stage.route.next.route == first.route + 1
+    assert f"{count - 1} planned, about" in user.window.banner.news.text()
+
+
+def test_a_poor_capture_is_offered_a_retake(user):
+    user.workspace.simulator.rate_hz = 2
+    user.workspace.hub.remove(user.workspace.simulator)
+    user.workspace.hub.add(user.workspace.simulator)
+    set_limit(user, "capture_packets", 1)
+    capture_at(user, 2, 3)
+    assert "only" in user.window.banner.news.text()
+    capture(user, lambda: user.press("Retake"))
+    assert list(user.project.captures) == [2]
+
+
+def test_a_walk_gives_packets_positions_along_its_path(user):
+    user.press("Walk")
+    user.click(1, 2)
+    user.click(2, 2)
+    user.wait(lambda: not user.workspace.simulator.walking())
+    user.keys("Space")
+    assert "Paused" in user.window.banner.hint.text()
+    user.qtbot.wait(400)
+    user.keys("Space")
+    walk = capture(user, lambda: user.double_click(2, 3))
+    xy, times = load_path(user.project, walk), load_dataset(user.project).time_s
+    assert xy[[0, -1]] == pytest.approx(np.array([(1, 2), (2, 3)]), abs=0.15)
+    assert (np.abs(xy - 2).min(axis=1) < 0.04).all()
+    assert np.diff(times).max() > 0.35
+
+
+def test_closing_the_window_keeps_a_walk_so_far(user):
+    user.press("Walk")
+    user.click(1, 2)
+    user.click(5, 6)
+    user.wait(lambda: user.stage.walking.recorder.packets > 20)
+    user.window.close()
+    with Project.open(user.project.path) as project:
+        assert project.captures[1].rows >= 20
+
+
+def test_the_table_follows_the_plan_sorts_and_edits_in_bulk(user):
+    for x in (3, 1, 2):
+        capture_at(user, x, 3)
+    table, model = user.stage.panel.table, user.stage.panel.model
+    header = table.horizontalHeader()
+    QTest.mouseClick(header.viewport(), Qt.MouseButton.LeftButton, pos=table.visualRect(model.index(0, X)).center())
+    assert [row.point for row in model.rows] == [2, 3, 1]
+    user.drag((0.5, 2.5), (2.5, 3.5), SHIFT)
+    assert [index.row() for index in table.selectionModel().selectedRows()] == [0, 1]
+    type_in_cell(user, 0, NOTE, "<b>door")
+    assert [point.note for point in user.project.points.values()] == ["", "<b>door", "<b>door"]
+    QTest.mouseClick(table.viewport(), Qt.MouseButton.LeftButton, pos=table.visualRect(model.index(2, 0)).center())
+    assert user.workspace.selection == (1,)
+    type_in_cell(user, 2, X, "450 cm")
+    assert user.project.points[1].xy[0] == 4.5
+    type_in_cell(user, 2, X, "far")
+    assert "far" in user.message()
+
+
+def test_pan_zoom_and_the_cursor_in_metres(user):
+    base, before = user.window.features["canvas.base"], user.canvas.to_pixel((3, 3))
+    target = user.canvas.to_pixel((4, 5))
+    user.drag((3, 3), (4, 5))
+    assert (user.canvas.to_pixel((3, 3)) - target).manhattanLength() <= 2
+    scale = user.canvas.metres_per_pixel
+    user.menu("View", "Zoom in")
+    assert user.canvas.metres_per_pixel < 0.8 * scale
+    user.keys("Ctrl+0")
+    user.wait(lambda: (user.canvas.to_pixel((3, 3)) - before).manhattanLength() <= 2)
+    user.hover(1.5, 2.5)
+    assert [float(word) for word in base.cursor.text().split()[-5::3]] == near((1.5, 2.5))
+    assert not user.project.points

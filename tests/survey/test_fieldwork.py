@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+import shapely
+
+from csisurvey.capture.simulator import Simulator
+from csisurvey.errors import SurveyError
+from csisurvey.site import geometry
+from csisurvey.site.samples import sample
+from csisurvey.survey import plan_edits, route
+from csisurvey.survey.edits import add_capture
+from csisurvey.survey.items import Point
+from csisurvey.survey.project import Project
+from csisurvey.survey.quality import judge
+from csisurvey.survey.recording import align
+from csisurvey.survey.walks import Walk
+
+
+def test_a_walk_moves_steadily_between_marks_and_stands_during_a_pause():
+    walk = Walk([100, 104, 116], [(0, 0), (4, 0), (4, 2)], pauses=[105, 115])
+    assert walk.positions(np.array([101, 104, 105, 110, 115.5])).tolist() == [[1, 0], [4, 0], [4, 1], [4, 1], [4, 1.5]]
+
+
+def test_a_route_through_a_grid_is_nearly_as_short_as_can_be():
+    xy = np.random.default_rng(0).permutation(route.grid_over(shapely.box(0, 0, 9, 6), 1))
+    order = route.short_route(xy, shapely.LineString())
+    assert sorted(order) == list(range(70))
+    assert shapely.LineString(xy[order]).length < 1.08 * 69
+
+
+def test_planned_points_keep_clear_of_walls_and_their_route_seldom_meets_one():
+    site = sample("Two corridors").site
+    walls, xy = geometry.walls(site, 1), route.grid_over(route.surveyable(site, 1), 1)
+    assert shapely.distance(walls, shapely.points(xy)).min() >= route.WALL_CLEARANCE_M - 0.01
+
+    def crossings(path):
+        return shapely.intersects(walls, shapely.linestrings(np.stack([path[:-1], path[1:]], axis=1))).sum()
+
+    assert crossings(xy[route.short_route(xy, walls)]) < crossings(xy[route.short_route(xy, shapely.LineString())]) / 2
+
+
+def test_an_absurd_grid_is_refused():
+    with pytest.raises(SurveyError, match="more than 2,000 points"):
+        route.grid_over(shapely.box(0, 0, 1e5, 1e5), 0.1)
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    with Project.open(tmp_path_factory.mktemp("judge") / "site.survey", create=True) as project:
+        with project.edit("Plan") as edit:
+            plan_edits.use_sample(edit, 1, sample("Two corridors"))
+        simulator = Simulator(project.site)
+
+        def verdict(clicked, stood=None, without="", state="silent", packets=40, keep=False):
+            heard = simulator.capture(1, clicked if stood is None else stood, packets)
+            heard.pop(without, None)
+            states = {node.name: "silent" for node in project.nodes.values()} | ({without: state} if without else {})
+            with project.edit("Capture") as edit:
+                capture = add_capture(edit, 1, Point(1, clicked), align(heard), states)
+            problems = "; ".join(judge(project, capture))
+            if not keep:
+                project.undo()
+            return problems
+
+        spots = route.grid_over(route.surveyable(project.site, 1), 1.5)
+        order = route.short_route(spots, geometry.walls(project.site, 1))
+        verdict.honest = [verdict(tuple(xy), keep=True) for xy in spots[order].tolist()]
+        yield verdict
+
+
+def test_honest_captures_are_seldom_questioned(site):
+    assert np.mean([bool(problems) for problems in site.honest]) < 0.1
+
+
+def test_bad_captures_are_named(site):
+    assert "misplaced" in site((12, 1), stood=(1, 10))
+    assert "rx6 heard no packets" in site((12, 1), without="rx6")
+    assert "rx6 was offline" in site((12, 1), without="rx6", state="offline")
+    assert "only 4 packets" in site((12, 1), packets=4)
+    assert "moved" in site((12, 1), stood=np.linspace((11.7, 1), (12.3, 1), 40))
