@@ -6,6 +6,7 @@ import pytest
 
 import toy_survey
 from csisurvey.cli.main import main
+from csisurvey.radio.logs import read_log, write_log
 from csisurvey.survey.assemble import assemble, load_dataset
 from csisurvey.survey.project import Project
 
@@ -107,3 +108,17 @@ def test_a_bare_path_serves_a_survey_with_one_receiver(shared, tmp_path, run):
     first = next(csv.DictReader(io.StringIO(table.read_text())))
     _, rows, _ = run("locate", project, table.parent / first["file"])
     assert positions(rows)[0] == pytest.approx(positions([first])[0], abs=0.7)
+
+
+def test_an_esp32_log_from_another_channel_fits_nowhere(shared, tmp_path, run):
+    table, project = shared / "data/esp32-lab/points.csv", tmp_path / "lab.survey"
+    run("import", table, project)
+    run("train", project, "--model", "knn")
+    log = table.parent / next(csv.DictReader(io.StringIO(table.read_text())))["file"]
+    packets = read_log(log).packets
+    packets.header["channel"] += 1
+    write_log(tmp_path / "moved.csv", packets)
+    assert run("locate", project, log)[1][0]["fits"] == "1"
+    _, rows, notes = run("locate", project, tmp_path / "moved.csv")
+    assert {row["fits"] for row in rows} == {"0"}
+    assert f"is on channel {packets.header['channel'][-1]}, not" in notes

@@ -19,7 +19,7 @@ def publisher():
 
 
 def publish(publisher, time_s):
-    fix = LiveFix(ADDRESS, time_s, (1.0, 2.0), 1, 0.5, False, True, "", (), {}, np.ones(1), False)
+    fix = LiveFix(ADDRESS, time_s, (1.0, 2.0), 1, 0.5, False, True, "", (), {}, np.ones(1), False, {})
     publisher.publish(fix, "Transmitter 1", "Ground", 'The "big"\nroom')
 
 

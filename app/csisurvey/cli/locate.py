@@ -41,6 +41,7 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
 
 
 def locate(arguments: argparse.Namespace) -> None:
+    from csisurvey.localize.circumstances import Circumstances
     from csisurvey.localize.locator import Locator, choose_model
     from csisurvey.localize.model import WINDOW
     from csisurvey.survey.project import Project
@@ -51,29 +52,35 @@ def locate(arguments: argparse.Namespace) -> None:
     with Project.open(arguments.project, write=False) as project:
         stored = choose_model(project, arguments.model)
         locator = Locator.from_bytes(project.blob(stored.blob))
-        data = _read(arguments.inputs, project, locator)
+        data, channels = _read(arguments.inputs, project, locator)
+        change = Circumstances.of(project, stored).changed_channel(channels) if channels else ""
         floors = {floor: locator.floor_name(floor) for floor in set(locator.grid.floor.tolist())}
         floors |= {floor.id: floor.name for floor in project.floors.values()}  # which may have been renamed since
         if project.is_stale(stored):
             note(f"The {stored.name} model is stale: the survey has changed since it was trained.")
     with progress_bar() as progress:
         located = locator.locate(data, window, arguments.track, progress)
+    if change:
+        note(f"The logs do not compare with the survey: {change}.")
+        located.fits[:] = False
     _print(located, floors)
     if strange := int((~located.fits).sum()):
         note(f"{strange:,} of {len(located.fits):,} windows fit nowhere in the survey. Their rows have fits = 0.")
 
 
-def _read(inputs: list[str], project: Project, locator: Locator) -> Dataset:
+def _read(inputs: list[str], project: Project, locator: Locator) -> tuple[Dataset, dict[str, int]]:
+    """Return the packets, and the channel of each receiver whose log states one."""
     from csisurvey.exchange.npz import read_dataset
 
     if not any(text.lower().endswith(".npz") for text in inputs):
         return _read_logs(inputs, project, locator)
     if len(inputs) > 1:
         raise SurveyError("Give one dataset, or else logs as RECEIVER=PATH.")
-    return read_dataset(Path(inputs[0]).expanduser())
+    return read_dataset(Path(inputs[0]).expanduser()), {}
 
 
-def _read_logs(inputs: list[str], project: Project, locator: Locator) -> Dataset:
+def _read_logs(inputs: list[str], project: Project, locator: Locator) -> tuple[Dataset, dict[str, int]]:
+    from csisurvey.localize.circumstances import reported_channels
     from csisurvey.radio.logs import read_log
     from csisurvey.survey.assemble import assemble, choose_senders
     from csisurvey.survey.recording import align
@@ -95,7 +102,7 @@ def _read_logs(inputs: list[str], project: Project, locator: Locator) -> Dataset
     data = assemble(align(streams), locator.links, streams, senders=senders)
     if not len(data):
         raise SurveyError("The logs hold no packets of the width and stream count that the model was trained on.")
-    return data
+    return data, reported_channels(streams)
 
 
 def _paths_by_receiver(inputs: list[str], used: list[str], known: Collection[str]) -> dict[str, Path]:

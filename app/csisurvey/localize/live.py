@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from csisurvey.capture.hub import Hub
 from csisurvey.errors import SurveyError
+from csisurvey.localize.circumstances import reported_channels
 from csisurvey.localize.locator import Locator
 from csisurvey.localize.newest import NewestWindow
 from csisurvey.localize.posterior import normalise
@@ -36,6 +37,7 @@ class LiveFix:
     extra: dict[str, float]
     likelihood: np.ndarray  # [cell] of the locator's grid, from this window alone
     simulated: bool
+    channels: dict[str, int]  # by node, where the hardware reports it
 
 
 class Follower:
@@ -69,6 +71,7 @@ class Follower:
             extra={name: float(values[0]) for name, values in evidence.extra.items()},
             likelihood=normalise(evidence.log[0]),
             simulated=heard.simulated,
+            channels=reported_channels(heard.packets),
         )
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from csisurvey.capture.hub import WITNESS_S
 from csisurvey.localize.model import WINDOW
 from csisurvey.radio.packets import Packets
-from csisurvey.survey.assemble import usable_packets, assemble
+from csisurvey.survey.assemble import assemble, usable_packets
 from csisurvey.survey.dataset import Link, Windows
 from csisurvey.survey.recording import Recording
 

@@ -10,13 +10,13 @@ from PySide6.QtCore import QObject, Signal
 
 from csisurvey.errors import SurveyError
 from csisurvey.gui.workspace import Workspace
+from csisurvey.localize.circumstances import Circumstances
 from csisurvey.localize.live import LiveFix, LiveTracker
 from csisurvey.localize.publishing import Publisher
 from csisurvey.localize.recorded import ROW, TRAIL_S, Sighting, Track, sender_label
 from csisurvey.radio.senders import is_injector
 from csisurvey.site.geometry import room_at
 from csisurvey.survey.items import StoredModel, StoredTrack
-from csisurvey.survey.setups import comparable, difference
 
 MOST_FOLLOWED = 8
 Choice = int | Literal["ours", "all"]
@@ -37,12 +37,12 @@ class Session(QObject):
         self.latest: dict[int, LiveFix] = {}  # by the sender's number
         self.setup_change = ""  # how the set-up in force differs from the model's
         self._choice: Choice = "ours"
+        self._surveyed = Circumstances(self._project.setup, {})
         self._numbers: dict[int, int] = {}
         self._trails: dict[int, deque[tuple]] = {}
         self._ending: list[LiveTracker] = []
         self._load_error, self._recorded_simulated = "", False
         self._arrived.connect(self._take)
-        workspace.changed.connect(self._compare_setups)
 
     @property
     def error(self) -> str:
@@ -61,10 +61,9 @@ class Session(QObject):
             self._ending = [tracker for tracker in (*self._ending, self.tracker) if tracker.running]
         self.model, self.tracker, self._load_error = model, None, ""
         self._forget()
-        self._compare_setups()
         if model:
             try:
-                saved = self._project.blob(model.blob)
+                saved, self._surveyed = self._project.blob(model.blob), Circumstances.of(self._project, model)
             except SurveyError as error:
                 self._load_error = str(error)
                 return
@@ -130,16 +129,10 @@ class Session(QObject):
         self.latest, self._trails = {}, {}
         self.fixed.emit()
 
-    def _compare_setups(self) -> None:
-        trained = self.model.trained if self.model else 0
-        known = [c for c in self._project.captures.values() if c.role == "train" and (c.started or 0) <= trained]
-        surveyed = comparable(known)[0] if self.model else []
-        self.setup_change = difference(surveyed[-1].setup, self._project.setup) if surveyed else ""
-
     def _take(self, model: StoredModel, fix: LiveFix) -> None:
         if model != self.model or not self.tracker or fix.sender not in self.tracker.senders:
             return
-        number = self.number(fix.sender)
+        number, self.setup_change = self.number(fix.sender), self._surveyed.change(self._project.setup, fix.channels)
         fix = replace(fix, fits=fix.fits and not self.setup_change, jumped=fix.jumped or number not in self.latest)
         row = (fix.time_s, number, fix.xy, fix.floor, fix.radius90, fix.fits, fix.jumped)
         self.latest[number] = fix
