@@ -109,6 +109,7 @@ class MainWindow(QMainWindow):
         """Add a tab to the side panel. It scrolls where the screen is small, and comes forward in the given stages."""
         dock = QDockWidget(title, self)
         dock.setObjectName(title)
+        dock.setTitleBarWidget(QWidget())  # its tab names it already
         scroller = QScrollArea(widgetResizable=True)
         scroller.setFrameShape(QScrollArea.Shape.NoFrame)
         scroller.setWidget(widget)

@@ -46,7 +46,7 @@ class ShapeLayer:
             "door": line_layer(canvas, Z.SHAPES, style.SKY, 4),
         }
         self.outlines["no-go"].setBrush(pg.mkBrush(213, 94, 0, 35))
-        self.names = canvas.add(Labels(style.GREY, (0, 0), centred=True), Z.SHAPES)
+        self.names = canvas.add(Labels("#555b63", (0, 0), centred=True), Z.POINTS + 1)
         workspace.watch([Shape], self.redraw)
         workspace.stage_changed.connect(lambda: self.names.setVisible(workspace.stage == "Plan"))
 
