@@ -87,14 +87,14 @@ def test_the_dot_holds_still_without_growing_sure_of_itself():
 
 
 @pytest.mark.parametrize("unheard_s", [0, 1, 30])
-@pytest.mark.parametrize(("xy", "floor"), [((11, 1), 1), ((1, 1), 1), ((5, 1), 2)])
+@pytest.mark.parametrize(("xy", "floor"), [((11, 1), 1), ((2, 1), 1), ((5, 1), 2)])
 def test_the_dot_recovers_within_two_seconds_of_being_carried_off(xy, floor, unheard_s):
     truth = np.repeat([(5.0, 1.1), xy], [30, 10], axis=0)
     time_s = np.arange(40) * STEP_S + np.repeat([0, unheard_s], [30, 10])
     _, tracked = track(truth, 0.1, time_s, np.repeat([1, floor], [30, 10]))
     assert errors(tracked.xy, truth)[-1] < 0.7
     assert tracked.floor[-1] == floor
-    assert tracked.jumped[30:].sum() == (xy != (1, 1))
+    assert tracked.jumped[30:].sum() == (xy != (2, 1))
 
 
 def test_one_stray_fix_changes_neither_room_nor_floor():

@@ -30,7 +30,7 @@ class Barriers:
 
     def towards(self, start: Place, goal: Place) -> np.ndarray | None:
         """Return the furthest point of the walk to `goal` that is in sight of `start`, or None if it is a long way."""
-        if start.floor != goal.floor:
+        if start.floor != goal.floor or np.linalg.norm(goal.xy - start.xy) > DETOUR_M:
             return None
         if self._in_sight(start, goal.xy[None])[0]:
             return goal.xy

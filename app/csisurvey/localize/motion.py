@@ -7,7 +7,7 @@ from csisurvey.localize.grid import STEPS, Grid
 SPEEDS = (0.7, 1.5)  # metres a second
 TURNS_A_SECOND = 0.8  # by 45°
 PACE_CHANGES_A_SECOND = 0.3
-STOPS_A_SECOND = 0.15
+STOPS_A_SECOND = 0.1
 STARTS_A_SECOND = 1.2
 LARGEST_HOP = 0.75  # of a cell in one round; less than all, so that speeds between those above are covered
 MOST_ROUNDS = 24
