@@ -12,7 +12,8 @@ import numpy as np
 
 from csisurvey.capture.source import Receiver, Sink, Source
 from csisurvey.errors import SurveyError
-from csisurvey.radio.clocks import steady_times
+from csisurvey.radio.clocks import steady_times, times_of_rows
+from csisurvey.radio.decoded import WALL_CLOCK_S
 from csisurvey.radio.logs import read_log
 from csisurvey.radio.matching import match
 from csisurvey.radio.packets import Packets
@@ -45,20 +46,11 @@ def _schedule(streams: Sequence[Packets]) -> list[np.ndarray]:
     rows = match(streams)
     if all(np.isnan(packets.meta["time_s"]).any() for packets in streams):
         return [np.maximum.accumulate(row) * UNTIMED_INTERVAL_S for row in rows]
-    due = row_times(steady_times(streams), rows)
+    times = steady_times(streams)
+    if min(own[0] for own in times) < WALL_CLOCK_S:  # logs that share neither a packet nor a clock start together
+        times = [own - own[0] for own in times]
+    due = times_of_rows(times, rows)
     return [np.maximum.accumulate(due[row] - due.min()) for row in rows]
-
-
-def row_times(times: Sequence[np.ndarray], rows: Sequence[np.ndarray]) -> np.ndarray:
-    """Return each row's time on the first stream's clock."""
-    common = np.full(max(row.max() for row in rows) + 1, np.nan)
-    waiting = list(zip(times, rows, strict=True))
-    while waiting:
-        own, row = waiting.pop(int(np.argmax([np.isfinite(common[row]).sum() for _, row in waiting])))
-        placed = np.isfinite(common[row])
-        start = np.nanmin(common) - own[0] if np.isfinite(common).any() else 0.0
-        common[row[~placed]] = own[~placed] + (np.median((common[row] - own)[placed]) if placed.any() else start)
-    return common
 
 
 class Replay(Source):

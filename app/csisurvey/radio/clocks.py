@@ -41,6 +41,22 @@ def _steady(packets: Packets) -> np.ndarray | None:
     return arrival if len(arrival) == 1 or arrival[-1] > arrival[0] else None
 
 
+def times_of_rows(times: Sequence[np.ndarray], rows: Sequence[np.ndarray]) -> np.ndarray:
+    """Return each matched row's time on the clock of the longest stream; NaN where there is none.
+
+    A stream that no chain of shared rows joins to it keeps its own times.
+    """
+    common = np.full(max((int(row.max(initial=-1)) + 1 for row in rows), default=0), np.nan)
+    waiting = sorted(zip(times, rows, strict=True), key=lambda stream: -len(stream[1]))
+    while waiting and np.isnan(common).any():
+        own, row = waiting.pop(next((n for n, (_, row) in enumerate(waiting) if np.isfinite(common[row]).any()), 0))
+        missing, ahead = np.isnan(common[row]), own - common[row]
+        if missing.any():
+            ahead = ahead[np.isfinite(ahead)]
+            common[row[missing]] = own[missing] - (np.median(ahead) if len(ahead) else 0)
+    return common
+
+
 def offset_from_keys(
     sorted_identity: np.ndarray, reference_s: np.ndarray, identity: np.ndarray, time_s: np.ndarray
 ) -> float:

@@ -10,6 +10,7 @@ import numpy as np
 
 from csisurvey.errors import SurveyError
 from csisurvey.radio import esp32, intel5300
+from csisurvey.radio.clocks import times_of_rows
 from csisurvey.radio.matching import match
 from csisurvey.radio.packets import META, Hardware, Packets
 from csisurvey.survey import blobs
@@ -85,12 +86,5 @@ def row_count(recordings: Mapping[str, Recording]) -> int:
 
 def row_times(recordings: Mapping[str, Recording]) -> np.ndarray:
     """Return each row's time on the clock of the node that heard most; NaN where there is none."""
-    times = np.full(row_count(recordings), np.nan)
-    for recording in sorted(recordings.values(), key=lambda recording: -len(recording.row)):
-        own = recording.packets.meta["time_s"]
-        missing = np.isnan(times[recording.row])
-        if missing.any():
-            ahead = own - times[recording.row]
-            ahead = ahead[np.isfinite(ahead)]
-            times[recording.row[missing]] = own[missing] - (np.median(ahead) if len(ahead) else 0)
-    return times
+    each = recordings.values()
+    return times_of_rows([one.packets.meta["time_s"] for one in each], [one.row for one in each])
