@@ -38,13 +38,14 @@ class ErrorReporter(QObject):
     def install(self) -> None:
         log.addHandler(self.handler)
         sys.excepthook = self.report
-        threading.excepthook = lambda raised: self.report(raised.exc_type, raised.exc_value, raised.exc_traceback)
+        threading.excepthook = lambda raised: self.report(*raised[:3])  # type: ignore[arg-type]
 
-    def report(self, kind: type[BaseException], error: BaseException | None, trace: TracebackType | None) -> None:
+    def report(self, kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
         if isinstance(error, SurveyError):
             self._raised.emit(str(error))
             return
         log.error("Unexpected error", exc_info=error)
+        sys.__excepthook__(kind, error, trace)
         self._raised.emit(
             f"Something went wrong: {kind.__name__}: {error}\n\nYour survey is saved. The details are in {self.path}."
         )
@@ -63,8 +64,15 @@ def run(project: Path | None = None, demo: bool = False) -> int:
     application.setDesktopFileName("csi-survey")
     application.setWindowIcon(QIcon(str(files("csisurvey.resources") / "csi-survey.svg")))
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it at once; everything is already on disk
-    first = launcher.open_demo() if demo else launcher.open_project(project) if project else Welcome()
-    first.show()
     reporter = ErrorReporter()
     reporter.install()
+    try:
+        first = launcher.open_demo() if demo else launcher.open_project(project) if project else Welcome()
+    except Exception as error:
+        if sys.stderr.isatty() or application.platformName() == "offscreen":
+            raise
+        reporter.report(type(error), error, None)  # started from the desktop, where nobody reads standard error
+        application.exec()
+        return 1
+    first.show()
     return application.exec()

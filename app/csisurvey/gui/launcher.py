@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QWidget
 from csisurvey.errors import SurveyError
 from csisurvey.gui import dialogs, preferences
 from csisurvey.gui.window import MainWindow
+from csisurvey.survey.locking import ProjectReadOnlyError
 from csisurvey.survey.project import Project
 
 PROJECT_FILES = "CSI Survey projects (*.survey)"
@@ -32,7 +33,15 @@ def show_project(project: Project, replacing: QWidget | None = None) -> MainWind
 
 
 def open_project(path: Path, replacing: QWidget | None = None) -> MainWindow:
-    return show_project(Project.open(path), replacing)
+    try:
+        project = Project.open(path)
+    except ProjectReadOnlyError as reason:
+        window = show_project(Project.open(path, write=False), replacing)
+        window.setWindowTitle(f"{window.windowTitle()} (read-only)")
+        news = f"You can look, track and export, but to change this survey, save a copy and open that. {reason}"
+        window.banner.tell(news, {"Save a copy…": window.commands["Save a &copy…"].trigger}, problem=True)
+        return window
+    return show_project(project, replacing)
 
 
 def new_project(path: Path, replacing: QWidget | None = None) -> MainWindow:

@@ -4,20 +4,20 @@ import hashlib
 import re
 import sqlite3
 import threading
+import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
-import filelock
-
 from csisurvey.errors import SurveyError
-from csisurvey.files import replacing
+from csisurvey.survey.locking import ProjectLockedError, locked, new_project_file
 
 APPLICATION_ID = 0x43534953  # "CSIS"
 FORMAT_VERSION = 1
 TABLES = (
     "CREATE TABLE items (kind TEXT NOT NULL, id INTEGER NOT NULL, body TEXT NOT NULL, PRIMARY KEY (kind, id))",
     "CREATE TABLE blobs (key TEXT PRIMARY KEY, data BLOB NOT NULL)",
+    "CREATE TABLE checksum (total INTEGER NOT NULL)",  # one row: the sum of the items' checksums
 )
 BLOB_KEY = re.compile(r'"([0-9a-f]{32})"')
 BUSY_SECONDS = 30
@@ -25,6 +25,8 @@ BUSY_SECONDS = 30
 CAUSES = {
     sqlite3.SQLITE_FULL: "cannot be saved, because the disk is full. Free some space and try again",
     sqlite3.SQLITE_READONLY: "cannot be changed, because it or its folder is read-only",
+    sqlite3.SQLITE_READONLY_DBMOVED: "has been moved or deleted while open. Put it back, or save a copy",
+    sqlite3.SQLITE_READONLY_ROLLBACK: "was cut off while saving. Copy it, with its -journal, to a writable folder",
     sqlite3.SQLITE_CANTOPEN: "cannot be opened or changed: check the permissions on it and on its folder",
     sqlite3.SQLITE_NOTADB: "is not a CSI Survey project",
     sqlite3.SQLITE_CORRUPT: "is damaged. It has been left as it is; restore it from a copy",
@@ -33,12 +35,12 @@ CAUSES = {
 }
 
 
-class ProjectLockedError(SurveyError):
-    """The project can be read but not changed: another window has it, or its folder is read-only."""
-
-
 def content_key(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:32]
+
+
+def _checksum(kind: str, number: int, body: str) -> int:
+    return zlib.crc32(f"{kind} {number} {body}".encode())
 
 
 class Store:
@@ -50,6 +52,7 @@ class Store:
     def __init__(self, path: Path, write: bool) -> None:
         self.path = path
         self.mutex = threading.RLock()
+        self._total = 0  # the checksum of the items as this connection last read or wrote them
         with ExitStack() as opened, self._explained():
             # Even a reader asks for "rw": after a crash it may have to roll a journal back.
             address = f"{path.resolve().as_uri()}?mode=rw"
@@ -58,18 +61,20 @@ class Store:
             self._db.execute(f"PRAGMA query_only = {not write}")
             self._check_format()
             if write:
-                opened.callback(self._unlock, self._lock())
+                opened.enter_context(locked(path))
+                self._db.executescript("PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON")  # outlast a flat battery
             self._opened = opened.pop_all()
 
     @staticmethod
     def create(path: Path, rows: list[tuple[str, int, str]]) -> None:
-        with replacing(path) as partial:
+        with new_project_file(path) as partial:
             partial.touch()
             try:
                 with closing(sqlite3.connect(partial)) as db:
                     header = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT_VERSION}"
                     db.executescript(f"PRAGMA auto_vacuum = FULL; BEGIN; {header}; {'; '.join(TABLES)}")
                     db.executemany("INSERT INTO items VALUES (?, ?, ?)", rows)
+                    db.execute("INSERT INTO checksum VALUES (?)", (sum(_checksum(*row) for row in rows),))
                     db.commit()
             except sqlite3.Error as error:
                 raise SurveyError(f"Cannot create {path}: {error}.") from error
@@ -81,17 +86,29 @@ class Store:
     def copy_to(self, path: Path) -> None:
         if path.exists() and path.samefile(self.path):
             raise SurveyError(f"{path} is the project itself. Choose another name for the copy.")
-        with self.mutex, self._explained(), replacing(path) as partial, closing(sqlite3.connect(partial)) as copy:
-            self._db.backup(copy)
+        with self.mutex, new_project_file(path, overwrite=True) as partial:
+            try:
+                with closing(sqlite3.connect(partial)) as copy:
+                    self._db.backup(copy)
+            except sqlite3.Error as error:
+                raise SurveyError(f"Cannot copy the project to {path}: {error}.") from error
 
     def items(self) -> list[tuple[str, int, str]]:
         with self.mutex, self._explained():
-            return self._db.execute("SELECT kind, id, body FROM items ORDER BY kind, id").fetchall()
+            if self._old:
+                return self._db.execute("SELECT kind, id, body FROM items ORDER BY kind, id").fetchall()
+            query = "SELECT kind, id, body, (SELECT total FROM checksum) FROM items ORDER BY kind, id"
+            rows = self._db.execute(query).fetchall()
+            total = sum(_checksum(*row[:3]) for row in rows)
+            if not rows or total != rows[0][3]:
+                raise self.damaged("its list of points and captures has changed on disk")
+            self._total = total
+        return [row[:3] for row in rows]
 
     def blob(self, key: str) -> bytes:
         with self.mutex, self._explained():
             row = self._db.execute("SELECT CAST(data AS BLOB) FROM blobs WHERE key = ?", (key,)).fetchone()
-        if row is None or content_key(row[0]) != key:
+        if row is None or row[0] is None or content_key(row[0]) != key:
             raise self.damaged("some of its data is missing or has changed on disk")
         return row[0]
 
@@ -99,18 +116,28 @@ class Store:
     def transaction(self) -> Iterator[None]:
         with self.mutex, self._explained():
             self._db.execute("BEGIN IMMEDIATE")
+            total = self._total
             try:
+                # The lock can be missed, through a hard link or a synced folder. Writing on would replace captures.
+                if not self._old and self._db.execute("SELECT total FROM checksum").fetchone() != (total,):
+                    raise ProjectLockedError(f"{self.path} has been changed by another program. Open it again.")
                 yield
+                if not self._old:
+                    self._db.execute("UPDATE checksum SET total = ?1 WHERE total != ?1", (self._total,))
                 self._db.commit()
             except BaseException:
+                self._total = total
                 self._db.rollback()
                 raise
 
     def put_item(self, kind: str, number: int, body: str | None) -> None:
+        for (old,) in self._db.execute("SELECT body FROM items WHERE kind = ? AND id = ?", (kind, number)):
+            self._total -= _checksum(kind, number, old)
         if body is None:
             self._db.execute("DELETE FROM items WHERE kind = ? AND id = ?", (kind, number))
         else:
             self._db.execute("INSERT OR REPLACE INTO items VALUES (?, ?, ?)", (kind, number, body))
+            self._total += _checksum(kind, number, body)
 
     def put_blob(self, data: bytes) -> str:
         key = content_key(data)
@@ -121,8 +148,9 @@ class Store:
         """Free what only Undo could have brought back. Failing to costs space and nothing else."""
         with suppress(SurveyError), self.transaction():
             used = {key for *_, body in self.items() for key in BLOB_KEY.findall(body)}
-            unused = [row for row in self._db.execute("SELECT key FROM blobs") if row[0] not in used]
-            self._db.executemany("DELETE FROM blobs WHERE key = ?", unused)
+            for key in {key for (key,) in self._db.execute("SELECT key FROM blobs")} - used:
+                self.blob(key)  # refuses one that looks unused only because its key is damaged
+                self._db.execute("DELETE FROM blobs WHERE key = ?", (key,))
 
     def damaged(self, detail: str) -> SurveyError:
         return SurveyError(f"{self.path} is damaged: {detail}. It has been left as it is; restore it from a copy.")
@@ -133,29 +161,17 @@ class Store:
         if self._db.execute("PRAGMA user_version").fetchone()[0] > FORMAT_VERSION:
             raise SurveyError(f"{self.path} was saved by a newer version of CSI Survey. Upgrade to open it.")
         # A view or trigger in a stranger's file would run when we read or write.
-        if {sql for (sql,) in self._db.execute("SELECT sql FROM sqlite_master") if sql} != set(TABLES):
+        self._old = {sql for (sql,) in self._db.execute("SELECT sql FROM sqlite_master") if sql} == set(TABLES[:2])
+        if not self._old and {sql for (sql,) in self._db.execute("SELECT sql FROM sqlite_master") if sql} != set(
+            TABLES
+        ):
             raise self.damaged("its tables are not a project's")
-
-    def _lock(self) -> filelock.BaseFileLock:
-        lock = filelock.FileLock(f"{self.path.resolve()}.lock", timeout=0, thread_local=False)
-        try:
-            lock.acquire()
-        except filelock.Timeout as error:
-            raise ProjectLockedError(f"{self.path} is open in another window or command. Close that first.") from error
-        except OSError as error:
-            raise ProjectLockedError(f"{self.path} cannot be changed in its folder: {error.strerror}.") from error
-        return lock
-
-    @staticmethod
-    def _unlock(lock: filelock.BaseFileLock) -> None:
-        with suppress(OSError):  # Windows removes it on release instead
-            Path(lock.lock_file).unlink()
-        lock.release()
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
             yield
         except sqlite3.Error as error:
-            primary_code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-            raise SurveyError(f"{self.path} {CAUSES.get(primary_code, f'cannot be used: {error}')}.") from error
+            code = getattr(error, "sqlite_errorcode", 0)
+            cause = CAUSES.get(code) or CAUSES.get(code & 0xFF, f"cannot be used: {str(error)[:100]}")
+            raise SurveyError(f"{self.path} {cause}.") from error
