@@ -24,3 +24,9 @@ def test_links_match_by_name_or_else_by_order():
         dataset("ac").with_links(survey)
     with pytest.raises(SurveyError, match="has 2 links"):
         dataset().with_links(survey[:1])
+
+
+def test_a_node_that_the_survey_never_heard_is_left_out():
+    survey = dataset("ab").links[1:]
+    for data in (dataset(), dataset("ab"), dataset(["a/1", "b"])):
+        assert data.with_links(survey, nodes="ab").csi[0].ravel().tolist() == [1]

@@ -166,8 +166,8 @@ def load_dataset(
         for name in PER_PACKET:
             getattr(data, name)[filled : filled + len(part)] = getattr(part, name)
         filled += len(part)
-        used += int(np.isfinite(part.csi[:, first_streams, :, 0]).any(axis=2).sum())
-    recorded = sum(feed.packets for capture in captures for feed in capture.feeds.values())
+        used += int(np.isfinite(part.csi).any(axis=(2, 3))[:, first_streams].sum())
+    recorded = sum(kind.packets for capture in captures for feed in capture.feeds.values() for kind in feed.kinds)
     if used < recorded:
         notes.append(
             f"{recorded - used:,} of {recorded:,} packets were set aside: another width, stream count or sender."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -99,14 +100,20 @@ class Dataset:
     def windows(self, rows: np.ndarray) -> Windows:
         return Windows(self.csi[rows], self.online[rows].any(axis=1), self.time_s[rows[:, -1]])
 
-    def with_links(self, links: tuple[Link, ...]) -> Dataset:
-        """Put the links in another dataset's order: by name where both sides have names, else as they come."""
-        ours, theirs = [link.name for link in self.links], [link.name for link in links]
+    def with_links(self, links: tuple[Link, ...], nodes: Sequence[str] = ()) -> Dataset:
+        """Put the links in a survey's order: by name where both sides have names, else as they come.
+
+        `nodes` are all the survey's, in order. One that has no link, since it never heard anything, is left out.
+        """
+        ours, wanted = [link.name for link in self.links], [link.name for link in links]
+        every = [name for node in nodes for name in [link.name for link in links if link.node == node] or [node]]
         if not all(link.named for link in self.links + links):
-            if len(ours) != len(theirs):
-                raise SurveyError(f"The data has {len(ours)} links, but the survey has {len(theirs)}.")
-            ours = theirs
-        if sorted(ours) != sorted(theirs):
-            raise SurveyError(f"The data's links are {', '.join(ours)}, but the survey's are {', '.join(theirs)}.")
-        order = slice(None) if ours == theirs else [ours.index(name) for name in theirs]
+            if len(ours) not in (len(wanted), len(every)):
+                raise SurveyError(f"The data has {len(ours)} links, but the survey has {len(wanted)}.")
+            ours = wanted if len(ours) == len(wanted) else every
+        deaf = set(every) - set(wanted)
+        heard = [name for name in ours if name in wanted or not {name, name.rpartition("/")[0]} & deaf]
+        if sorted(heard) != sorted(wanted):
+            raise SurveyError(f"The data's links are {', '.join(ours)}, but the survey's are {', '.join(wanted)}.")
+        order = slice(None) if ours == wanted else [ours.index(name) for name in wanted]
         return replace(self, csi=self.csi[:, order], online=self.online[:, order], links=links)

@@ -13,7 +13,8 @@ from csisurvey.errors import SurveyError
 from csisurvey.site.layout import Floor, Item
 from csisurvey.survey.contents import KINDS, Contents, Tables
 from csisurvey.survey.items import Options
-from csisurvey.survey.store import ProjectLockedError, Store
+from csisurvey.survey.locking import ProjectLockedError
+from csisurvey.survey.store import Store
 
 AnyItem = TypeVar("AnyItem", bound=Item)
 Key = tuple[type[Item], int]
