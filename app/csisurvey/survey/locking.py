@@ -23,7 +23,7 @@ class ProjectReadOnlyError(ProjectLockedError):
 def locked(path: Path) -> Iterator[None]:
     """Hold the right to change a project. The system takes it back if the process dies."""
     real = path.resolve()
-    for what, place in (("it", real), ("its folder", real.parent)):
+    for what, place in (("its folder", real.parent), ("it", real)):
         if place.exists() and not os.access(place, os.W_OK):
             raise ProjectReadOnlyError(f"{path} cannot be written, because {what} is read-only.")
     lock = filelock.FileLock(f"{real}.lock", timeout=0, thread_local=False)

@@ -161,10 +161,12 @@ class Store:
         if self._db.execute("PRAGMA user_version").fetchone()[0] > FORMAT_VERSION:
             raise SurveyError(f"{self.path} was saved by a newer version of CSI Survey. Upgrade to open it.")
         # A view or trigger in a stranger's file would run when we read or write.
-        self._old = {sql for (sql,) in self._db.execute("SELECT sql FROM sqlite_master") if sql} == set(TABLES[:2])
-        if not self._old and {sql for (sql,) in self._db.execute("SELECT sql FROM sqlite_master") if sql} != set(
-            TABLES
-        ):
+        try:
+            tables = {sql for (sql,) in self._db.execute("SELECT sql FROM sqlite_master") if sql}
+        except UnicodeDecodeError:  # SQLite's complaint quotes the damaged bytes
+            tables = set()
+        self._old = tables == set(TABLES[:2])
+        if not self._old and tables != set(TABLES):
             raise self.damaged("its tables are not a project's")
 
     @contextmanager
