@@ -122,3 +122,14 @@ def test_an_esp32_log_from_another_channel_fits_nowhere(shared, tmp_path, run):
     _, rows, notes = run("locate", project, tmp_path / "moved.csv")
     assert {row["fits"] for row in rows} == {"0"}
     assert f"is on channel {packets.header['channel'][-1]}, not" in notes
+
+
+@pytest.mark.parametrize("names", [{}, {"link_names": ["a", "deaf", "b", "c"]}])
+def test_a_link_that_the_survey_never_heard_is_passed_over(tmp_path, run, names):
+    xy = np.repeat(toy_survey.GRID, 10, axis=0)
+    csi = np.concatenate([recording.packets.raw for recording in toy_survey.recordings(xy).values()], axis=1)
+    data, project = tmp_path / "data.npz", tmp_path / "site.survey"
+    np.savez(data, csi=np.insert(csi, 1, np.nan, axis=1), xy=xy, capture=np.arange(len(xy)) // 10, **names)
+    run("import", data, project)
+    run("train", project, "--model", "knn")
+    assert positions(run("locate", project, data)[1]) == pytest.approx(xy[::10], abs=0.3)

@@ -20,7 +20,7 @@ from csisurvey.localize.motion import Motion
 from csisurvey.localize.stillness import Stillness, usual_shape
 from csisurvey.localize.tracking import Evidence, Tracker, evidence_of
 from csisurvey.progress import Progress, Step, portion, silent
-from csisurvey.site.layout import Floor, Site
+from csisurvey.site.layout import Floor, Node, Site
 from csisurvey.survey import blobs
 from csisurvey.survey.contents import Contents
 from csisurvey.survey.dataset import Dataset, Link, Windows
@@ -72,7 +72,8 @@ class Locator:
         model.fit(data, site, seed, portion(progress, 0, 0.97))
         progress(Step(0.97, "Preparing to track"))
         grid = getattr(model, "grid", None) or Grid.over(site, data.xy, data.floor)
-        drawn = Site(tuple(Floor(floor.name, id=floor.id) for floor in site.floors), site.shapes)
+        floors = tuple(Floor(floor.name, id=floor.id) for floor in site.floors)
+        drawn = Site(floors, site.shapes, tuple(Node(node.name) for node in site.nodes))  # no plans or addresses
         header = Header(name, preset, msgspec.to_builtins(model.settings), data.links, np.iscomplexobj(data.csi), drawn)
         shape = usual_shape(data.csi[:: -(-len(data) // SHAPE_PACKETS)])
         return Locator(header, model, grid, Familiarity.learn(data), shape)
@@ -113,7 +114,7 @@ class Locator:
 
     def conform(self, data: Dataset) -> Dataset:
         """Return a dataset in the survey's form, or raise SurveyError with the way in which they differ."""
-        data = data.with_links(self.links)
+        data = data.with_links(self.links, [node.name for node in self.site.nodes])
         (antennas, subcarriers), wanted = data.csi.shape[2:], self._usual_shape.shape[1:]
         if (antennas, subcarriers) != wanted:
             raise SurveyError(
