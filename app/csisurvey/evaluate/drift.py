@@ -84,20 +84,27 @@ def check(survey: Dataset, visit: Dataset, site: Site, progress: Progress = sile
         raise SurveyError("The new visit has no packets like the survey's. Have the channel or transmitter changed?")
     model = RadioMap(Settings())
     model.fit(survey, site, 0, progress)
+    return judge(model, visit)
+
+
+def judge(model: RadioMap, visit: Dataset) -> Check:
+    """Do the same with a map that is already trained."""
     rows = sample_rows(visit)
     windows, xy, floor = visit.windows(rows), visit.xy[rows[:, -1]], visit.floor[rows[:, -1]]
-    departures, quiet = known_mean(model.departures(windows, xy, floor), 0), silent_links(windows).all(axis=0)
+    departures, quiet = (
+        known_mean(model.departures(windows, xy, floor), 0),
+        np.asarray(silent_links(windows).all(axis=0)),
+    )
     points = len(np.unique(np.c_[xy, floor], axis=0))
     # Misfits have a long upper tail, which a few points tame faster than they narrow a normal spread.
     limits = model.calibration.usual + SPREADS * model.calibration.spread / (np.sqrt(points), points)
     limits = np.where(np.isnan(limits), UNTESTED_LIMITS, np.maximum(limits, LEAST_LIMITS))
 
-    nodes = np.array([link.node for link in survey.links])
+    nodes = np.array([link.node for link in visit.links])
+    links = {node: nodes == node for node in nodes.tolist()}
     findings = tuple(
-        _finding(
-            node, *(known_mean(part[nodes == node], 0) for part in (departures, limits)), quiet[nodes == node].all()
-        )
-        for node in dict.fromkeys(nodes.tolist())
+        _finding(node, known_mean(departures[own], 0), limits[own].mean(axis=0), bool(quiet[own].all()))
+        for node, own in links.items()
     )
     fixes = model.locate(windows)
     error = np.where(fixes.floor == floor, np.linalg.norm(fixes.xy - xy, axis=1), np.inf)

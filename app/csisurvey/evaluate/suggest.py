@@ -40,7 +40,8 @@ def suggest(site: Site, floor: int, surveyed: np.ndarray, count: int, errors: Ev
         explained = solve_triangular(root, prior(surveyed, places), lower=True)
         covariance -= explained.T @ explained
         free = cdist(places, surveyed).min(axis=1) > LEAST_GAP_M
-    weight, picks = _error_near(places, floor, errors), []
+    weight = _error_near(places, floor, errors)
+    picks: list[int] = []
     while len(picks) < count and free.any():
         variance = covariance.diagonal() + NOISE
         # Error goes as the root of the variance, hence the slope by which each place's reduction counts.

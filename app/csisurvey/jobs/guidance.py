@@ -61,4 +61,5 @@ def _estimate(project: Project, progress: Progress) -> Evaluation | None:
         return None
     data, model = training_data(project, portion(progress, 0, 0.1)), registry.create("radiomap")
     model.fit(data, project.site, 0, portion(progress, 0.1, 1))
-    return Evaluation.approximate("radiomap", *model.leave_one_out(), data.simulated)  # type: ignore[attr-defined]
+    xy, floor, fixes = model.leave_one_out()  # type: ignore[attr-defined]
+    return Evaluation.approximate("radiomap", xy, floor, fixes, data.simulated)

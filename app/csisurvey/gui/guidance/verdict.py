@@ -30,6 +30,7 @@ class VerdictDialog(QDialog):
         self.headline.setStyleSheet(f"font-size: 15pt; color: {style.GREEN if check.holds else style.RED}")
         self.table = QTreeWidget(rootIsDecorated=False, selectionMode=QTreeWidget.SelectionMode.NoSelection)
         self.table.setHeaderLabels(["Receiver", "Level", "Normal", "Finding"])
+        self.table.setStyleSheet("QTreeView::item { height: 26px; padding-right: 18px; }")
         self.table.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         for finding in sorted(check.findings, key=lambda finding: not finding.drifted):
             level = "" if finding.state in ("unchecked", "silent") else f"{round(finding.gain_db):+d} dB"
@@ -46,10 +47,10 @@ class VerdictDialog(QDialog):
         self.discard.setToolTip("Delete the new visits")
         (self.fold if check.holds else self.another).setDefault(True)
         buttons.accepted.connect(self.accept)
-        column = QVBoxLayout(self)
+        layout = QVBoxLayout(self)
         advice = style.plain_label(HOLDS if check.holds else DRIFTED)
         for widget in (self.headline, style.plain_label(_placement(check)), self.table, advice, buttons):
-            column.addWidget(widget)
+            layout.addWidget(widget)
 
 
 def _placement(check: "Check") -> str:

@@ -137,7 +137,8 @@ def _map(
     maps += trend[spots:].T[link] * (is_power @ whitener)[mapped][:, None]
     maps /= spread[mapped][:, None]
     chances = fit.chances[..., mapped.ravel()].sum(axis=-1)
-    doubt = np.maximum(field.doubt(*np.unravel_index(chances.argmax(), chances.shape), cells), LEAST_DOUBT)
+    length, noise = divmod(int(chances.argmax()), chances.shape[1])
+    doubt = np.maximum(field.doubt(length, noise, cells), LEAST_DOUBT)
     share = mapped.mean(axis=1, keepdims=True)  # features with no map are in no doubt
     return whitener / spread[:, None], mapped, maps, doubt**share
 

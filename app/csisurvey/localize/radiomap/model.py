@@ -79,10 +79,6 @@ class RadioMap(Model):
                 xy[won, cells[won, rank]] = self._fine.xy[anchors[won, rank]]
         return log, xy
 
-    def log_likelihood(self, windows: Windows) -> np.ndarray:
-        """Return [window, cell], up to a constant for each window."""
-        return self.evidence(windows)[0]
-
     def locate(self, windows: Windows) -> Fixes:
         log, xy = self.evidence(windows)
         fixes = summarise(self.grid, normalise(log), xy)
