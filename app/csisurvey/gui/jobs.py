@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QDialog, QGridLayout, QLabel, QProgressBar, QPushB
 
 from csisurvey.errors import SurveyError
 from csisurvey.jobs import worker
-from csisurvey.progress import Step
+from csisurvey.progress import Progress, Step
 
 log = logging.getLogger(__name__)
 
@@ -61,13 +61,21 @@ class Job(QObject):
             self._cancel.set()
             self._end()
 
+    def run(self, function: Callable[..., Any], args: tuple, progress: Progress) -> Any:
+        """Do the work, on the job's thread. `progress` raises once the job is cancelled."""
+        return worker.run(function, *args, progress=progress, cancel=self._cancel)
+
+    def wait(self) -> None:
+        """Block until the work has stopped."""
+        self._thread.join()
+
     def _end(self) -> None:
         _running.discard(self)
         self.ended.emit()
 
     def _wait(self, function: Callable[..., Any], args: tuple) -> None:
         try:
-            result = worker.run(function, *args, progress=self._forward, cancel=self._cancel)
+            result = self.run(function, args, self._forward)
         except worker.Cancelled:
             return
         except Exception as error:
@@ -78,6 +86,8 @@ class Job(QObject):
             self._arrived.emit("finished", result)
 
     def _forward(self, step: Step) -> None:
+        if self.cancelled:
+            raise worker.Cancelled
         self._arrived.emit("step", step)
 
     def _deliver(self, kind: str, value: Any) -> None:
