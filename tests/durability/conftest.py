@@ -1,10 +1,10 @@
 import shutil
 
 import pytest
-import toy_survey
-from driver import Driver
 
+import toy_survey
 from csisurvey.gui import launcher
+from driver import Driver
 
 
 @pytest.fixture(scope="session")

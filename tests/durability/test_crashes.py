@@ -7,8 +7,8 @@ from pathlib import Path
 
 import psutil
 import pytest
-import toy_survey
 
+import toy_survey
 from csisurvey import Survey
 from csisurvey.files import replacing
 from csisurvey.survey.project import Project

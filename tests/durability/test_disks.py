@@ -4,13 +4,13 @@ import shutil
 
 import numpy as np
 import pytest
-import toy_survey
-from small_disk import Disk, has_private_mounts, rerun_with_private_mounts
 
+import toy_survey
 from csisurvey import Survey
 from csisurvey.cli.main import main
 from csisurvey.errors import SurveyError
 from csisurvey.survey.project import Project
+from small_disk import Disk, has_private_mounts, rerun_with_private_mounts
 
 
 def test_the_rest_on_a_real_small_disk(tmp_path):

@@ -3,8 +3,8 @@ import threading
 import time
 
 import pytest
-import toy_survey
 
+import toy_survey
 from csisurvey import Survey
 from csisurvey.cli.main import main
 from csisurvey.errors import SurveyError
