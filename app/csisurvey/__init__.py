@@ -7,16 +7,17 @@ if TYPE_CHECKING:
     from csisurvey.api import Survey
     from csisurvey.errors import SurveyError
     from csisurvey.exchange.npz import read_dataset
-    from csisurvey.radio.logs import read_log
+    from csisurvey.radio.logs import read_log, write_log
     from csisurvey.survey.dataset import Dataset
 
-__all__ = ["Dataset", "Survey", "SurveyError", "read_dataset", "read_log"]
+__all__ = ["Dataset", "Survey", "SurveyError", "read_dataset", "read_log", "write_log"]
 _MODULES = {
     "Dataset": "survey.dataset",
     "Survey": "api",
     "SurveyError": "errors",
     "read_dataset": "exchange.npz",
     "read_log": "radio.logs",
+    "write_log": "radio.logs",
 }
 
 

@@ -65,3 +65,17 @@ def test_plain_messages(tmp_path):
     ]:
         with pytest.raises(SurveyError, match=message):
             read_log(tmp_path / name)
+
+
+def test_a_log_cut_before_its_first_csi_is_whole_has_no_packets(tmp_path):
+    frame = (129).to_bytes(2) + b"\xc1" + bytes(range(128))
+    first = frame + intel5300.encode(intel5300.build(np.ones((1, 1, 3, 30, 2)), np.zeros(1)))
+    for start in [*(first[:size] for size in range(len(first))), b"CSI_DA"]:
+        (tmp_path / "a.dat").write_bytes(start)
+        assert not len(read_log(tmp_path / "a.dat").packets)
+
+
+def test_an_esp32_that_only_booted_heard_nothing(tmp_path):
+    (tmp_path / "a.txt").write_text("ets Jun  8 2016\n\x1b[0;32mI (29) boot: ESP-IDF v5.1 2nd stage bootloader\n")
+    decoded = read_log(tmp_path / "a.txt")
+    assert (decoded.packets.hardware, len(decoded.packets), decoded.skipped_bytes) == ("esp32", 0, 0)

@@ -1,5 +1,6 @@
 """What the codecs share: their result, how it is gathered, and the hardware's microsecond clock."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from csisurvey.radio.packets import Packets
 
 WALL_CLOCK_S = 1e9  # times above this (the year 2001) are Unix times; no receiver's own clock gets there
+Room = Callable[[int, int], Packets]  # zeroed packets, given their count and streams
 
 
 @dataclass(frozen=True)
@@ -20,37 +22,26 @@ class Decoded:
 
 
 class Gatherer:
-    """Collect a log's batches in arrays sized once, from how many packets the log has given so far."""
+    """Hold a log's batches in arrays sized once, from how many packets the log has given so far."""
 
-    def __init__(self) -> None:
+    def __init__(self, allocate: Room) -> None:
+        self._allocate = allocate
         self._parts: list[Packets] = []
         self._used = 0  # of the last part
 
-    def add(self, batch: Packets, share: float) -> None:
-        """Take the batch that ends at this `share` of the log."""
-        if self._parts and not len(batch):
-            return
-        room = self._parts[-1][self._used : self._used + len(batch)] if self._parts else None
-        if room is None or len(room) < len(batch) or room.raw.shape[1] < batch.raw.shape[1]:
+    def room(self, share: float, count: int, streams: int) -> Packets:
+        """Return the place of the next batch, which ends at this `share` of the log."""
+        if not self._parts or len(self._parts[-1]) < self._used + count or self._parts[-1].raw.shape[1] < streams:
             self._trim()
-            so_far = sum(map(len, self._parts)) + len(batch)
-            count = len(batch) + (int(1.2 * so_far * (1 - share) / share) if so_far else 0)
-            arrays = (
-                np.zeros((count, *array.shape[1:]), array.dtype) for array in (batch.raw, batch.meta, batch.header)
-            )
-            self._parts.append(Packets(batch.hardware, *arrays))
-            room, self._used = self._parts[-1][: len(batch)], 0
-        room.raw[:, : batch.raw.shape[1]] = batch.raw
-        # As bytes, because NumPy copies a structure one field at a time.
-        room.meta.view(np.uint8)[:], room.header.view(np.uint8)[:] = (
-            batch.meta.view(np.uint8),
-            batch.header.view(np.uint8),
-        )
-        self._used += len(batch)
+            so_far = sum(map(len, self._parts)) + count
+            self._parts.append(self._allocate(count + int(1.2 * so_far * (1 - share) / share), streams))
+            self._used = 0
+        self._used += count
+        return self._parts[-1][self._used - count : self._used]
 
     def packets(self) -> Packets:
         self._trim()
-        return Packets.join(self._parts)
+        return Packets.join(self._parts or [self._allocate(0, 1)])
 
     def _trim(self) -> None:
         self._parts[-1:] = [part[: self._used] for part in self._parts[-1:]]

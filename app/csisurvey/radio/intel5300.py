@@ -1,11 +1,12 @@
 """The Intel 5300 codec: the CSI Tool's records to arrays, and back."""
 
 import io
+from functools import partial
 
 import numpy as np
 
 from csisurvey.radio import senders
-from csisurvey.radio.decoded import Clock, Decoded, Gatherer, forget_stopped_clock
+from csisurvey.radio.decoded import Clock, Decoded, Gatherer, Room, forget_stopped_clock
 from csisurvey.radio.framing import (
     CSI_CODE,
     FRAME_CODE,
@@ -20,7 +21,7 @@ from csisurvey.radio.framing import (
     find_records,
 )
 from csisurvey.radio.packets import META, Packets
-from csisurvey.radio.packing import ANTENNAS, IN_ORDER, antenna_mask, pack, unpack
+from csisurvey.radio.packing import ANTENNAS, IN_ORDER, antenna_mask, pack, unpack, zeros
 
 HEADER = np.dtype(
     [
@@ -60,7 +61,7 @@ def decode_file(file: io.BufferedIOBase, size: int) -> Decoded:
     # After freeing this much at once, glibc keeps the temporaries' pages instead of faulting them in for each block.
     np.empty(min(size, 8 * BLOCK_BYTES), np.uint8)
     buffer = np.empty(min(size + 4 * LONGEST_RECORD, BLOCK_BYTES), np.uint8).data
-    gathered, counters, numbers = Gatherer(), _Counters(), []
+    gathered, counters, numbers = Gatherer(_blank), _Counters(), []
     held = done = records = skipped = 0
     final = False
     while not final:
@@ -68,7 +69,7 @@ def decode_file(file: io.BufferedIOBase, size: int) -> Decoded:
         final = held < len(buffer)
         framing = find_records(buffer[:held], "big", final, LOOK_AHEAD_BYTES)
         done += framing.consumed
-        gathered.add(_packets(buffer[:held], framing, counters), share=done / max(size, done, 1))
+        _packets(buffer[:held], framing, counters, partial(gathered.room, done / max(size, done, 1)))
         numbers.append(framing.record + records)
         records, skipped, held = records + framing.records, skipped + framing.skipped, held - framing.consumed
         buffer[:held] = buffer[framing.consumed : framing.consumed + held]
@@ -110,7 +111,7 @@ class StreamDecoder:
             self.order = order if len(framing.csi) else None
         self._rest = data[framing.consumed :]
         self.skipped_bytes += framing.skipped
-        return _packets(data, framing, self._counters)
+        return _packets(data, framing, self._counters, _blank)
 
 
 def encode(packets: Packets) -> bytes:
@@ -140,7 +141,8 @@ def build(
     for name, value in (usual | counters | {"rate": RATE_HT} | fields).items():
         header[name] = value
     header["length"] = 60 * header["nrx"].astype(int) * header["ntx"] + 12
-    meta = _meta(header, time_s)
+    meta = np.zeros(len(raw), META)
+    _describe(header, time_s, meta)
     meta["sender"], meta["key"] = sender, key
     return Packets("intel5300", raw.astype(np.int8), meta, header)
 
@@ -156,20 +158,26 @@ def _gather(data: Bytes, starts: np.ndarray, dtype: np.dtype) -> np.ndarray:
     return everywhere[starts].view(dtype)
 
 
-def _packets(data: Bytes, framing: Framing, counters: _Counters) -> Packets:
+def _blank(count: int, streams: int) -> Packets:
+    return Packets("intel5300", zeros(count, streams), np.zeros(count, META), np.zeros(count, HEADER))
+
+
+def _packets(data: Bytes, framing: Framing, counters: _Counters, room: Room) -> Packets:
+    """Decode framed records straight into the arrays that `room` gives, which saves a copy of a large log."""
     starts = framing.csi
     if not len(starts):
-        raw = np.zeros((0, 1, ANTENNAS, SUBCARRIER_COUNT, 2), np.int8)
-        return Packets("intel5300", raw, np.zeros(0, META), np.zeros(0, HEADER))
+        return _blank(0, 1)
     header = _gather(data, starts + PREFIX, HEADER)
-    meta = _meta(header, counters.clock.seconds(header["timestamp_us"]))
-    _identify(data, framing, header["count"], counters.count, meta)
+    packets = room(len(starts), int(header["ntx"].max()))
+    packets.header.view(np.uint8)[:] = header.view(np.uint8)  # NumPy copies a structure one field at a time
+    _describe(header, counters.clock.seconds(header["timestamp_us"]), packets.meta)
+    _identify(data, framing, header["count"], counters.count, packets.meta)
     counters.count = int(header["count"][-1])
-    return Packets("intel5300", unpack(data, starts + HEAD, header), meta, header)
+    unpack(data, starts + HEAD, header, packets.raw)
+    return packets
 
 
-def _meta(header: np.ndarray, time_s: np.ndarray) -> np.ndarray:
-    meta = np.zeros(len(header), META)
+def _describe(header: np.ndarray, time_s: np.ndarray, meta: np.ndarray) -> None:
     rssi = header["rssi"]
     power = _RSSI_POWER.take(rssi[:, 0]) + _RSSI_POWER.take(rssi[:, 1]) + _RSSI_POWER.take(rssi[:, 2])
     power[power == 0] = np.nan
@@ -177,7 +185,6 @@ def _meta(header: np.ndarray, time_s: np.ndarray) -> np.ndarray:
     meta["width_mhz"] = 20 << (header["rate"] & RATE_40_MHZ != 0).view(np.uint8)
     meta["time_s"], meta["subcarriers"], meta["streams"] = time_s, SUBCARRIER_COUNT, header["ntx"]
     meta["antennas"] = antenna_mask(header)
-    return meta
 
 
 def _identify(data: Bytes, framing: Framing, count: np.ndarray, last_count: int | None, meta: np.ndarray) -> None:

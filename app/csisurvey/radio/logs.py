@@ -1,6 +1,7 @@
 """Log files of either hardware, with the `.datstp` side file that holds their wall-clock times."""
 
 import codecs
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BufferedReader
@@ -12,12 +13,14 @@ from csisurvey.errors import SurveyError
 from csisurvey.files import replacing
 from csisurvey.radio import esp32, intel5300
 from csisurvey.radio.decoded import WALL_CLOCK_S, Decoded
+from csisurvey.radio.framing import KNOWN_CODES, PREFIX
 from csisurvey.radio.packets import Packets
 
 LARGEST_LOG = 2 << 30
 SUFFIX = {"intel5300": ".dat", "esp32": ".csv"}
 STAMPS_ENDING = "stp"
 SNIFF_BYTES = 1 << 18
+ESP32_MESSAGE = re.compile(rb"rst:0x|[EWI] \(\d+\) \w+: ")
 
 
 def read_log(path: Path | str) -> Decoded:
@@ -33,7 +36,10 @@ def read_log(path: Path | str) -> Decoded:
         else:
             decoded = intel5300.decode_file(file, size)
             if not len(decoded.packets) and decoded.skipped_bytes > size / 2 and not _cut_short(start):
-                raise SurveyError(f"{path.name} holds no CSI: it is neither an Intel 5300 log nor an ESP32 log.")
+                if not ESP32_MESSAGE.search(start):
+                    raise SurveyError(f"{path.name} holds no CSI: it is neither an Intel 5300 log nor an ESP32 log.")
+                file.seek(0)
+                decoded = esp32.decode(file.read())  # the board booted, and heard nothing for a long time or at all
     if len(decoded.packets) and _stamps_path(path).is_file():
         with _opened(_stamps_path(path)) as (file, _):
             _apply_stamps(decoded, file.read())
@@ -81,8 +87,11 @@ def _opened(path: Path) -> Iterator[tuple[BufferedReader, int]]:
 
 
 def _cut_short(data: bytes) -> bool:
-    """Say whether this is the start of a 5300 log whose logger was stopped within its first record."""
-    return len(data) < 3 or (data[2] in (0xBB, 0xC1) and len(data) < 2 + int.from_bytes(data[:2]))
+    """Say whether this is the start of a log whose logger was stopped before its first CSI was whole."""
+    at = 0
+    while at + PREFIX <= len(data) and data[at + 2] in KNOWN_CODES:
+        at += 2 + int.from_bytes(data[at : at + 2])
+    return at + PREFIX > len(data) or esp32.MARK.startswith(data)
 
 
 def _apply_stamps(decoded: Decoded, stamps: bytes) -> None:

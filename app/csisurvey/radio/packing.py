@@ -37,24 +37,26 @@ def antenna_mask(header: np.ndarray) -> np.ndarray:
     return _MASKS.take(header["nrx"] << 6 | header["antenna_sel"] & 63)
 
 
-def unpack(data: bytes | memoryview, starts: np.ndarray, header: np.ndarray) -> np.ndarray:
-    """Return [packet, stream, antenna, subcarrier, (real, imaginary)] from the packed CSI at `starts`."""
-    kinds = _kinds(header)
-    values = np.zeros((len(starts), max(len(layout.word) for layout, _ in kinds)), "<u2")
-    for layout, members in kinds:
+def zeros(count: int, streams: int) -> np.ndarray:
+    """Return room for CSI, [packet, stream, antenna, subcarrier, (real, imaginary)]."""
+    return np.zeros((count, streams, ANTENNAS, SUBCARRIER_COUNT, 2), np.int8)
+
+
+def unpack(data: bytes | memoryview, starts: np.ndarray, header: np.ndarray, raw: np.ndarray) -> None:
+    """Put the packed CSI at `starts` into `raw`, which comes from `zeros`."""
+    for layout, members in _kinds(header):
         # Each value lies wholly inside a 32-bit word that starts at an even byte. Reading the CSI twice, the first
         # time from two bytes early, gives all such words at the speed of a plain copy.
         reads = np.ndarray(len(data) - layout.size + 1, f"V{layout.size}", data, strides=(1,))
         at = np.repeat(starts[members], 2)
         at[::2] -= 2
-        whole_rows = np.ndarray(len(values), f"V{2 * len(layout.word)}", values, strides=values.strides[:1])
+        whole_rows = np.ndarray(len(raw), f"V{2 * len(layout.word)}", raw, strides=raw.strides[:1])
         for begin in range(0, len(members), BLOCK):
             rows = members[begin : begin + BLOCK]
             words = reads[at[2 * begin : 2 * (begin + BLOCK)]].view("<u4").reshape(len(rows), -1)
             picked = words.take(layout.place, axis=1, mode="wrap")
             picked >>= layout.shifts[: len(rows)]
             whole_rows[rows] = picked.astype("<u2").view(whole_rows.dtype)[:, 0]
-    return values.view(np.int8).reshape(len(starts), -1, ANTENNAS, SUBCARRIER_COUNT, 2)
 
 
 def pack(raw: np.ndarray, header: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
