@@ -81,6 +81,8 @@ def main():
         measure("Import those logs", "import", out, again)
         shutil.rmtree(out)
         again.unlink()
+        measure("Export `.csv`", "export", project, table := folder / "out.csv")
+        table.unlink()
         measure("Export `.npz`", "export", project, npz)
         measure("Import that `.npz`", "import", npz, again)
         again.unlink()

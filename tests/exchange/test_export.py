@@ -16,7 +16,18 @@ from csisurvey.exchange.exporter import export_file
 from csisurvey.exchange.importer import import_file
 from csisurvey.survey.assemble import load_dataset
 from csisurvey.survey.project import Project
-from exchange_surveys import ADDRESS_NAME, FORMULA, LAPTOP, MARKUP, PHONE, intel, rich_project
+from exchange_surveys import (
+    ADDRESS_NAME,
+    FORMULA,
+    LAPTOP,
+    MARKUP,
+    PHONE,
+    dataset,
+    intel,
+    logs_folder,
+    rich_project,
+    saved,
+)
 
 NAMES = ["out.npz", "out.mat", "out.csv", "out.geojson", "out"]
 
@@ -202,3 +213,25 @@ def test_names_and_links_in_a_strangers_folder_lead_nowhere(rich, export, tmp_pa
 def test_a_wrong_destination_is_explained(rich, tmp_path, name, message):
     with pytest.raises(SurveyError, match=message):
         export_file(rich, tmp_path / name)
+
+
+@pytest.mark.parametrize("name", [*NAMES, "out.html"])
+def test_addresses_leave_in_no_spelling_and_no_receivers_name(tmp_path, name):
+    project, out = tmp_path / "site.survey", tmp_path / name
+    rows = [(intel(n), n // 3, node) for n, node in enumerate(["10.0.0.7", "10.0.0.71", "esp_A4C3F0857E21"] * 2)]
+    import_file(logs_folder(tmp_path / "in", rows), project)
+    with Project.open(project) as opened, opened.edit("Note") as edit:
+        edit.change(edit.points[1], note="Room 1.2.3.4, near 10.0.0.7; MACa4:c3:f0:85:7e:21, a4c3.f085.7e21")
+    assert main(["report" if name == "out.html" else "export", str(project), str(out)]) == 0
+    text = b"".join(data + file.name.encode() for file, data in files(out).items()).lower()
+    assert not [form for form in (b"10.0.0", b"10_0_0", b"a4c3f0", b"a4:c3", b"a4c3.f") if form in text]
+    if name in ("out.geojson", "out.html"):
+        assert b"room 1.2.3.4, near host 1; macsender 1, sender 1" in text
+
+
+def test_a_dataset_with_missing_tones_and_outages_exports_whole(tmp_path):
+    arrays = dataset(online=np.ones((40, 2), bool))
+    arrays["csi"][..., :2], arrays["online"][:5, 1] = np.nan, False
+    import_file(saved(tmp_path / "in.npz", arrays), project := tmp_path / "site.survey")
+    assert export_file(project, tmp_path / "out.npz") == []
+    assert np.array_equal(np.isfinite(np.load(tmp_path / "out.npz")["rss_dbm"]), arrays["online"])

@@ -162,3 +162,18 @@ def test_a_failed_or_cancelled_import_changes_nothing(tmp_path):
 def test_other_peoples_surveys_import(shared, tmp_path, capsys, site, summary):
     assert main(["import", str(shared / "data" / site / "points.csv"), str(tmp_path / "site.survey")]) == 0
     assert summary in capsys.readouterr().out
+
+
+def test_what_fills_the_place_of_a_receiver_that_was_off_is_not_learned(project, add, tmp_path):
+    arrays = dataset(online=np.ones((40, 2), bool))
+    arrays["online"][:15, 1], arrays["csi"][:15, 1] = False, 0
+    add(arrays)
+    for data in (load_dataset(project), read_dataset(tmp_path / "data.npz")):
+        assert np.array_equal(data.online, arrays["online"])
+        assert np.array_equal(np.isnan(data.csi).all(axis=(2, 3)), ~arrays["online"])
+
+
+def test_values_whose_power_overflows_are_refused(add):
+    arrays = dataset()
+    with pytest.raises(SurveyError, match=r"over 1e\+12"):
+        add(arrays | {"csi": arrays["csi"] * 1e20})

@@ -36,7 +36,8 @@ def test_nothing_is_lost(rich, name):
 def test_nothing_is_lost_of_mixed_hardware(tmp_path, name):
     project = tmp_path / "site.survey"
     import_file(saved(tmp_path / "in.npz", dataset(link_names=["c", "d"])), project)
-    import_file(logs_folder(tmp_path / "in", [(esp(1), 0, "a"), (intel(2, streams=2), 0, "b"), (b"", 7, "a")]), project)
+    table = logs_folder(tmp_path / "in", [(esp(1), 0, "a"), (intel(2, streams=2), 0, "b"), (b"", 7, "a")])
+    import_file(table, project, floor="Annex")
     assert everything(round_trip(project, name)) == everything(project)
 
 

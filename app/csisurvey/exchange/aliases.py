@@ -1,5 +1,7 @@
-"""Labels in place of senders' addresses, which identify people's devices."""
+"""Labels in place of senders' and receivers' addresses, which identify people's devices."""
 
+import ipaddress
+import itertools
 import re
 from dataclasses import replace
 
@@ -10,10 +12,25 @@ from csisurvey.survey.recording import Recording
 
 FIRST = 0x02_00_00_00_00_00  # locally administered, so that a label is never a real device's address
 ADDRESS = re.compile(r"(?<![0-9a-f])[0-9a-f]{2}([:-])(?:[0-9a-f]{2}\1){4}[0-9a-f]{2}(?![0-9a-f])", re.IGNORECASE)
+LOOSE_ADDRESS = re.compile(r"(?=([0-9a-f]{2}(?:[:._ -]?[0-9a-f]{2}){5}))", re.IGNORECASE)  # counts only if heard
+
+
+def is_label(sender: int) -> bool:
+    return 0 < sender - FIRST < 1 << 24
+
+
+def with_senders(recording: Recording, changes: dict[int, int]) -> Recording:
+    """Return a recording with some senders replaced, or the recording itself where there are no changes."""
+    if not changes:
+        return recording
+    meta = recording.packets.meta.copy()
+    for old, new in changes.items():
+        meta["sender"][recording.packets.meta["sender"] == old] = new
+    return Recording(replace(recording.packets, meta=meta), recording.row)
 
 
 class Aliases:
-    """Numbers a project's senders from 1. With `keep`, it changes nothing."""
+    """Numbers a project's senders, and the receivers that are called by their IP address. With `keep`, it does not."""
 
     def __init__(self, project: Contents, keep: bool) -> None:
         self.keep = keep
@@ -21,6 +38,9 @@ class Aliases:
         heard = (kind.sender for c in project.captures.values() for feed in c.feeds.values() for kind in feed.kinds)
         for sender in dict.fromkeys((project.options.sender, *heard)):
             self.sender(sender)
+        names = dict.fromkeys(node.name for node in project.nodes.values())
+        free = (name for number in itertools.count(1) if (name := f"host {number}") not in names)
+        self._hosts = dict(zip(filter(_is_ip_address, names), free, strict=False))
 
     def sender(self, sender: int) -> int:
         """Return the address that stands for a sender. The injector's is the same everywhere, so it stays."""
@@ -29,28 +49,31 @@ class Aliases:
         return FIRST + self._numbers.setdefault(sender, len(self._numbers) + 1)
 
     def recording(self, recording: Recording) -> Recording:
-        """Return the recording itself where none of its senders changes."""
-        senders = recording.packets.meta["sender"]
-        changes = {old: new for old in set(senders.tolist()) if (new := self.sender(old)) != old}
-        if not changes:
-            return recording
-        meta = recording.packets.meta.copy()
-        for old, new in changes.items():
-            meta["sender"][senders == old] = new
-        return Recording(replace(recording.packets, meta=meta), recording.row)
+        senders = set(recording.packets.meta["sender"].tolist())
+        return with_senders(recording, {old: new for old in senders if (new := self.sender(old)) != old})
 
     def name(self, alias: int) -> str:
         """Name a sender that has been through `sender`."""
-        return f"sender {alias - FIRST}" if not self.keep and 0 < alias - FIRST <= len(self._numbers) else label(alias)
+        return f"sender {alias - FIRST}" if not self.keep and is_label(alias) else label(alias)
 
     def text(self, text: str) -> str:
         """Replace the addresses in a name or a note."""
+        if self.keep:
+            return text
+        for host, name in self._hosts.items():
+            if host in text:
+                text = re.sub(rf"(?<!\d){re.escape(host)}(?!\d)", name, text)
+        if len(text) < len("a4c3f0857e21"):
+            return text
+        text = ADDRESS.sub(lambda match: self._name_of(match[0]), text)
+        for written in LOOSE_ADDRESS.findall(text):
+            if _number(written) in self._numbers:
+                text = text.replace(written, self._name_of(written))
+        return text
 
-        def replacement(match: re.Match[str]) -> str:
-            address = int(re.sub("[:-]", "", match[0]), 16)
-            return match[0] if (alias := self.sender(address)) == address else self.name(alias)
-
-        return text if self.keep else ADDRESS.sub(replacement, text)
+    def _name_of(self, written: str) -> str:
+        address = _number(written)
+        return written if (alias := self.sender(address)) == address else self.name(alias)
 
     def node_address(self, address: str) -> str:
         """Replace an access point's address, and drop a receiver's, which names a machine on the user's network."""
@@ -59,3 +82,15 @@ class Aliases:
         if access_point := re.fullmatch(f"{SENDER_PREFIX}([0-9a-f]{{1,16}})", address):
             return f"{SENDER_PREFIX}{self.sender(int(access_point[1], 16)):x}"
         return ""
+
+
+def _number(address: str) -> int:
+    return int(re.sub("[:._ -]", "", address), 16)
+
+
+def _is_ip_address(name: str) -> bool:
+    try:
+        ipaddress.ip_address(name)
+    except ValueError:
+        return False
+    return True

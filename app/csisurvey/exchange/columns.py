@@ -11,7 +11,15 @@ from csisurvey.exchange.extras import distinct
 from csisurvey.exchange.outgoing import Outgoing
 from csisurvey.progress import Progress, Step
 from csisurvey.radio import esp32, intel5300
-from csisurvey.survey.assemble import assemble_capture, choose_links, choose_senders, load_path, load_recordings
+from csisurvey.survey.assemble import (
+    assemble_capture,
+    choose_links,
+    choose_senders,
+    load_path,
+    load_recordings,
+    packets_in,
+    set_aside,
+)
 from csisurvey.survey.items import Capture
 from csisurvey.survey.recording import Recording
 from csisurvey.survey.setups import comparable
@@ -49,26 +57,21 @@ class Columns:
         if not self.links:
             raise SurveyError("The project has no packets yet. Capture or import some points first.")
         self.link_names = distinct(out.aliases.text(link.name) for link in self.links)
-        self._chosen = {capture.id for capture in captures}
+        self._chosen = {capture.id: capture for capture in captures}
         self.most_rows = sum(capture.rows for capture in captures)
         self._floor_type = np.array(list(out.floor_labels.values())).dtype
 
     def parts(self, progress: Progress) -> Iterator[Part]:
         """Yield every capture of the project, whether or not it is in the dataset."""
-        captures, recorded, used = list(self.out.project.captures.values()), 0, 0
-        first_streams = [index for index, link in enumerate(self.links) if link.stream == 0]
+        captures, used = list(self.out.project.captures.values()), 0
         for done, capture in enumerate(captures):
             progress(Step(done / len(captures), "Exporting captures"))
             recordings, arrays = load_recordings(self.out.project, capture), {}
             if capture.id in self._chosen:
                 arrays = self._arrays(capture, recordings)
-                recorded += sum(feed.packets for feed in capture.feeds.values())
-                used += int((~np.isnan(arrays["rss_dbm"][:, first_streams])).sum())
+                used += packets_in(~np.isnan(arrays["rss_dbm"]), self.links)
             yield Part(capture, recordings, arrays if len(arrays.get("csi", ())) else {})
-        if used < recorded:
-            self.notes.append(
-                f"{recorded - used:,} of {recorded:,} packets have another width, stream count or sender."
-            )
+        self.notes += set_aside(self._chosen.values(), used)
 
     def about(self, arrays: list[str], setups: bool = True) -> str:
         """Describe the dataset, as JSON. The set-ups list every capture, which is too long for a spreadsheet's cell."""
@@ -91,7 +94,7 @@ class Columns:
         # Row numbers go in where positions would, and so tell which rows were kept.
         data = assemble_capture(capture, recordings, np.arange(capture.rows), self.links, self._senders)
         rows, count = data.xy, len(data)
-        heard = ~np.isnan(data.csi[..., 0]).all(axis=2)
+        heard = ~np.isnan(data.csi).all(axis=(2, 3))
         rss_dbm = np.full(heard.shape, np.nan, np.float32)
         headers = {name: np.zeros(heard.shape, HEADERS[name]) for name in sorted(self.out.hardware & HEADERS.keys())}
         for index, link in enumerate(self.links):

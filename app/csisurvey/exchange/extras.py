@@ -9,6 +9,7 @@ import unicodedata
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 import numpy as np
@@ -17,6 +18,7 @@ from msgspec import Struct
 from csisurvey.errors import SurveyError
 from csisurvey.exchange.archive import Archive
 from csisurvey.exchange.limits import MAX_CAPTURE_BYTES, MAX_CAPTURES, MAX_CSI_SHAPE, MAX_MANIFEST_BYTES, MAX_NAME
+from csisurvey.radio.senders import ADDRESS_MASK
 from csisurvey.site.layout import XY, Floor, Item, Node, Shape, Zone
 from csisurvey.survey import blobs
 from csisurvey.survey.contents import KINDS, Contents
@@ -28,6 +30,7 @@ VERSION = 1
 PREFIX = "csi_survey/"
 MANIFEST = PREFIX + "manifest"
 EXTRAS_FILE = "extras.npz"  # beside the logs of a folder
+Address = Annotated[int, msgspec.Meta(ge=0, le=ADDRESS_MASK)]
 
 
 class Listed(Struct, frozen=True, array_like=True):
@@ -55,6 +58,7 @@ class Manifest(Versioned, frozen=True):
     points: tuple[Point, ...]
     captures: tuple[Capture, ...]
     tracks: tuple[StoredTrack, ...]
+    senders: dict[str, Address] = msgspec.field(default_factory=dict)  # whose packets count at each node
     # Of a dataset:
     links: tuple[Link, ...] = ()
     listed: dict[int, Listed] = msgspec.field(default_factory=dict)

@@ -63,8 +63,8 @@ class _Reader:
         surveyed = choose_links(target, list(target.captures.values()))
         known: Sequence[Link] = self.extras.manifest.links if self.extras else surveyed
         names = self.labels.link_names
-        if not known and not names and len(target.nodes) == count:
-            known = [Link(node.name, node.name) for node in target.nodes.values()]
+        if not self.extras and len(every := _with_deaf_nodes(target, surveyed)) == count and (surveyed or not names):
+            known = every
         if not names or not all(link.named for link in known):
             if len(known) == count and set(names or ()) != {link.name for link in known}:
                 names = tuple(link.name for link in known)
@@ -74,6 +74,10 @@ class _Reader:
                     "sides they cannot be matched. Import it into a new project."
                 )
         names = names or tuple(f"link{n}" for n in range(1, count + 1))
+        spellings = {node.name.casefold(): node.name for node in target.nodes.values()}
+        spellings |= {link.name.casefold(): link.name for link in known}
+        if len({name.casefold() for name in names}) == count:
+            names = tuple(spellings.get(name.casefold(), name) for name in names)
         partial = {link.node for link in known if link.name not in names}
         whole = {link.name: link for link in known if link.node not in partial}
         links = [whole.get(name, Link(name, name)) for name in names]
@@ -89,7 +93,7 @@ class _Reader:
 
     def visits(self, progress: Progress) -> Iterator[Visit]:
         done = 0
-        for packets, csi in read_captures(self.archive, self.labels.capture):
+        for packets, csi in read_captures(self.archive, self.labels):
             progress(Step(done / len(self.xy), "Importing captures"))
             done += len(packets)
             # The project keeps one floor and one role a capture, so a walk up the stairs becomes two.
@@ -168,6 +172,15 @@ class _Reader:
             meta["antennas"] *= here[row]
             recordings[node] = Recording(Packets("dataset", values, meta, np.zeros(len(row), np.uint8)), row)
         return recordings, rows[: row_count(recordings)]
+
+
+def _with_deaf_nodes(project: Contents, links: Sequence[Link]) -> list[Link]:
+    """Add a link for each node that has heard nothing yet, since it still has its place in a file's order."""
+    every = []
+    for node in project.nodes.values():
+        deaf = Link(node.name, node.name, named=project.options.links_named)
+        every += [link for link in links if link.node == node.name] or [deaf]
+    return every
 
 
 def _form(antennas: int, subcarriers: int, phase: int) -> str:

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import hashlib
-from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 from msgspec.structs import replace
 
 from csisurvey.errors import SurveyError
@@ -17,6 +14,7 @@ from csisurvey.exchange.from_logs import open_logs
 from csisurvey.exchange.incoming import Incoming, Visit, counted
 from csisurvey.exchange.placing import Placing, spot
 from csisurvey.exchange.points_csv import TABLE
+from csisurvey.exchange.present import Present
 from csisurvey.files import replacing
 from csisurvey.progress import Progress, Step, portion, silent
 from csisurvey.radio.decoded import WALL_CLOCK_S
@@ -24,7 +22,6 @@ from csisurvey.site.layout import Node
 from csisurvey.survey.edits import add_capture
 from csisurvey.survey.items import Capture, Point, Setup
 from csisurvey.survey.project import Edit, Project
-from csisurvey.survey.recording import Recording
 
 TABLE_ENDINGS = (".csv", ".tsv", ".txt")
 
@@ -81,7 +78,7 @@ def import_into(project: Project, source: Path, floor: str | None = None, progre
 class _Import:
     def __init__(self, edit: Edit, incoming: Incoming, floor: str | None) -> None:
         self.edit, self.incoming, self.extras = edit, incoming, incoming.extras
-        self.placing, self.present = Placing(edit, floor), _Present(edit)
+        self.placing, self.present = Placing(edit, floor), Present(edit)
         self.added: list[tuple[int, Capture]] = []
         self.latest_place: dict[int, Point] = {}  # by exported point
         self.repeats = self.moved_repeats = 0
@@ -106,6 +103,9 @@ class _Import:
         packets = sum(feed.packets for capture in captures for feed in capture.feeds.values())
         if captures and first_captures and not packets and not self.extras:
             raise SurveyError("Nothing was imported, because no receiver has a single packet in it.")
+        strangers = [name for name in incoming.nodes if name not in self.present.nodes]
+        if captures and strangers and not first_captures:
+            incoming.notes.append(f"New to the project, so offline in its earlier captures: {', '.join(strangers)}.")
         if self.repeats:
             moved = f" ({self.moved_repeats:,} of them at another position or in another role)"
             incoming.notes.append(
@@ -123,6 +123,9 @@ class _Import:
             elsewhere = here and isinstance(visit.place, tuple) and spot(twin.floor, here) != spot(floor, visit.place)
             self.moved_repeats += bool(elsewhere) or twin.role != visit.role
             return
+        self.present.check_nodes(self.incoming.nodes, floor)
+        surveyed = self.extras.manifest.senders if self.extras else {}
+        recordings = {node: self.present.as_surveyed(node, r, surveyed) for node, r in visit.recordings.items()}
         exported = self.extras.contents.points[origin.point] if self.extras and origin and origin.point else None
         where = point or (
             self.placing.point(floor, visit.place, exported) if isinstance(visit.place, tuple) else visit.place
@@ -137,7 +140,7 @@ class _Import:
             edit,
             floor,
             where,
-            visit.recordings,
+            recordings,
             visit.states,
             role=visit.role,
             started=started,
@@ -180,44 +183,6 @@ class _Import:
             self.edit.delete(capture)
         for number, capture in moving:
             self.edit.put(replace(capture, id=number))
-
-
-class _Present:
-    """The captures that a project had before the import, known by their CSI whatever they are labelled."""
-
-    def __init__(self, edit: Edit) -> None:
-        self._edit = edit
-        self._unread: dict[int, list[tuple[str, Capture]]] = defaultdict(list)  # blobs, by packet count
-        self._read: dict[bytes, set[int]] = defaultdict(set)
-        self._empty: dict[tuple, Capture] = {}
-        for capture in edit.captures.values():
-            for feed in capture.feeds.values():
-                if feed.blob:
-                    self._unread[feed.packets].append((feed.blob, capture))
-            if not capture.rows:
-                self._empty[spot(capture.floor, edit.points[capture.point].xy) if capture.point else ()] = capture
-
-    def twin(self, visit: Visit, floor: int) -> Capture | None:
-        heard = [recording for recording in visit.recordings.values() if len(recording.row)]
-        if not heard:
-            return self._empty.get(spot(floor, visit.place) if isinstance(visit.place, tuple) else ())
-        for recording in heard:
-            for blob, capture in self._unread.pop(len(recording.row), ()):
-                self._read[_digest(Recording.from_bytes(self._edit.read_blob(blob)))].add(capture.id)
-        holders = [self._read.get(_digest(recording), set()) for recording in heard] if self._read else [set()]
-        if twins := set.intersection(*holders):
-            return self._edit.captures[min(twins)]
-        # Two captures of a dataset can share a link's values, where it fills silence with a constant.
-        if any(holders) and heard[0].packets.hardware != "dataset":
-            raise SurveyError(
-                f"Nothing was imported: the project's capture {min(set.union(*holders))} has some of the same logs as "
-                "a capture in the file, but not all. Delete that capture first, or import into a new project."
-            )
-        return None
-
-
-def _digest(recording: Recording) -> bytes:
-    return hashlib.sha256(np.ascontiguousarray(recording.packets.raw).tobytes()).digest()
 
 
 def _started(visit: Visit) -> float | None:

@@ -1,6 +1,7 @@
 """The largest input that is read. Each is well above real use; docs/exchange.md lists them."""
 
 MAX_CSI_SHAPE = {"packets": 20_000_000, "links": 256, "antennas": 128, "subcarriers": 8192}
+MAX_CSI_VALUE = 1e12  # powers are summed in single precision
 MAX_CAPTURES = 100_000
 MAX_CAPTURE_BYTES = 900_000_000  # one node's share: SQLite stores no value of over 1 GB
 MAX_FLOORS = 500

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from csisurvey.exchange.archive import Archive
-from csisurvey.exchange.limits import MAX_COORDINATE_M, MAX_CSI_SHAPE, MAX_NAME
+from csisurvey.exchange.limits import MAX_COORDINATE_M, MAX_CSI_SHAPE, MAX_CSI_VALUE, MAX_NAME
 from csisurvey.survey.dataset import Dataset, Link
 
 NUMBERS, TEXT = "iuf", "US"
@@ -36,24 +36,25 @@ def read_dataset(path: Path | str) -> Dataset:
     """
     with Archive(Path(path)) as archive:
         labels = read_labels(archive)
-        csi = _checked(archive, archive.read("csi"))
+        csi = _checked(archive, archive.read("csi"), labels.online)
     links = tuple(Link(name, name) for name in labels.link_names or ())
     given = {"floor": labels.floor + 1, "time_s": labels.time_s, "online": labels.online}
     given |= {name: array for name, array in (("xy", labels.xy), ("test", labels.test)) if array is not None}
     return replace(Dataset.of(csi, labels.capture, links, **given), simulated=labels.simulated)
 
 
-def read_captures(archive: Archive, capture: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def read_captures(archive: Archive, labels: Labels) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Yield each capture's packet numbers and CSI, one capture in memory at a time where the file allows it."""
+    capture = labels.capture
     starts = np.flatnonzero(np.diff(capture)) + 1
     if len(starts) + 1 == len(np.unique(capture)):
         runs = np.split(np.arange(len(capture)), starts)
         for packets, csi in zip(runs, archive.pieces("csi", [len(run) for run in runs]), strict=True):
-            yield packets, _checked(archive, csi)
+            yield packets, _checked(archive, csi, labels.online[packets])
     else:
         order, csi = np.argsort(capture, kind="stable"), archive.read("csi")
         for packets in np.split(order, np.flatnonzero(np.diff(capture[order])) + 1):
-            yield packets, _checked(archive, csi[packets])
+            yield packets, _checked(archive, csi[packets], labels.online[packets])
 
 
 def read_labels(archive: Archive) -> Labels:
@@ -100,11 +101,15 @@ def _csi_shape(archive: Archive) -> tuple[int, ...]:
     return shape
 
 
-def _checked(archive: Archive, csi: np.ndarray) -> np.ndarray:
+def _checked(archive: Archive, csi: np.ndarray, online: np.ndarray) -> np.ndarray:
     with np.errstate(over="ignore", invalid="ignore"):
         csi = np.ascontiguousarray(csi, np.complex64 if csi.dtype.kind == "c" else np.float32)
-    if np.isinf(csi.view(np.float32)).any():
-        raise archive.error("`csi` holds infinite or enormous values. Use NaN where a link missed the packet.")
+    csi[~online] = np.nan  # whatever fills the place of a receiver that was off is no measurement
+    parts = csi.view(np.float32)
+    if (parts > MAX_CSI_VALUE).any() or (parts < -MAX_CSI_VALUE).any():
+        raise archive.error(
+            f"`csi` holds infinite values, or ones over {MAX_CSI_VALUE:g}. Use NaN where a link missed the packet."
+        )
     if csi.dtype.kind == "f" and np.count_nonzero(csi < 0) > 9 * np.count_nonzero(csi > 0):
         raise archive.error("`csi` is mostly negative, as decibels are. It must be linear: 10 ** (dB / 20).")
     return csi

@@ -15,6 +15,8 @@ from msgspec.structs import replace
 
 from csisurvey.exchange.aliases import Aliases
 from csisurvey.exchange.extras import MANIFEST, PREFIX, VERSION, Manifest
+from csisurvey.radio.senders import ADDRESS_MASK
+from csisurvey.survey.assemble import choose_senders
 from csisurvey.survey.items import Capture
 from csisurvey.survey.project import Project
 from csisurvey.survey.recording import Recording
@@ -86,6 +88,7 @@ class Outgoing:
     def _manifest(self) -> Manifest:
         project, aliases = self.project, self.aliases
         accepted = tuple(filter(None, map(aliases.node_address, project.options.accepted)))
+        surveyed = choose_senders(project, project.captures.values())
         manifest = Manifest(
             VERSION,
             replace(project.options, sender=aliases.sender(project.options.sender), accepted=accepted),
@@ -96,13 +99,14 @@ class Outgoing:
             tuple(project.points.values()),
             tuple(map(_renamed_blobs, project.captures.values())),
             tuple(replace(track, blob=f"track{track.id}") for track in project.tracks.values()),
+            {node: aliases.sender(sender) for node, sender in surveyed.items() if sender <= ADDRESS_MASK},
         )
         return msgspec.convert(self._without_addresses(msgspec.to_builtins(manifest)), Manifest)
 
     def _without_addresses(self, value: Any) -> Any:
         """Go through every name and note, since an access point is often called by its address."""
         if isinstance(value, str):
-            return self.aliases.text(value) if len(value) >= len("00:00:00:00:00:00") else value
+            return self.aliases.text(value)
         if isinstance(value, dict):
             return {self._without_addresses(key): self._without_addresses(item) for key, item in value.items()}
         return [self._without_addresses(item) for item in value] if isinstance(value, list | tuple) else value

@@ -167,16 +167,8 @@ class _Writer:
         self.checksums[name] = zlib.crc32(data)
 
     def _write_table(self, table: Path) -> None:
-        heading = [
-            "file",
-            "x",
-            "y",
-            "receiver",
-            "role",
-            "floor",
-            "capture",
-            *["simulated"] * self.out.project.simulated,
-        ]
+        heading = ["file", "x", "y", "receiver", "role", "floor", "capture"]
+        heading += ["simulated"] * self.out.project.simulated
         with table.open("w", encoding="utf-8", newline="") as file:
             csv.writer(file).writerows([heading, *(row[: len(heading)] for row in self.rows)])
 

@@ -4,18 +4,20 @@ import csv
 import io
 import math
 from collections.abc import Iterator
+from itertools import chain, repeat
 from pathlib import Path
 
-import msgspec
 import numpy as np
 
 from csisurvey.errors import SurveyError
 from csisurvey.exchange.cells import as_text
 from csisurvey.exchange.columns import Columns
+from csisurvey.exchange.numerals import spell_rows
 from csisurvey.exchange.outgoing import Outgoing
 from csisurvey.progress import Progress, Step, portion
 
 MAX_MAT_BYTES = 2_000_000_000  # what MATLAB reads of one variable in its version 5 format
+BLOCK_VALUES = 1 << 13  # whose text and temporaries fit in the processor's cache
 
 
 def write_mat(out: Outgoing, path: Path, progress: Progress) -> list[str]:
@@ -48,32 +50,33 @@ def write_csv(out: Outgoing, path: Path, progress: Progress) -> list[str]:
     about = _cell(columns.about(["csi", "capture", "xy", "time_s", "online", "rss_dbm"], setups=False))
     links = [_cell(name) for name in columns.link_names]
     written = 0
-    with path.open("w", encoding="utf-8", newline="") as file:
+    with path.open("wb") as file:
         for part in columns.parts(progress):
-            if not (arrays := part.arrays):
+            if not part.arrays:
                 continue
-            csi = arrays["csi"]
+            csi = part.arrays["csi"]
             if not written:
-                file.write(",".join(_heading(csi)) + "\n")
-            values = np.dstack([arrays["rss_dbm"], csi.reshape(*csi.shape[:2], -1).view(np.float32)])
-            measured = _number_rows(values.reshape(-1, values.shape[2]))
+                file.write(f"{','.join(_heading(csi))}\n".encode())
             same = f"{_cell(out.floor_labels[part.capture.floor])},{part.capture.role},{int(part.capture.simulated)}"
-            for (x, y), time_s, online in zip(*(arrays[n].tolist() for n in ("xy", "time_s", "online")), strict=True):
-                start = f"{part.capture.id},{written},{x},{y},{'' if math.isnan(time_s) else time_s},{same}"
-                for link, listening in zip(links, online, strict=True):
-                    file.write(f"{start},{link},{listening:d},{next(measured)},{about}\n")
-                    about = ""
-                written += 1
+            step = max(1, BLOCK_VALUES // csi[0].size)
+            for first in range(0, len(csi), step):
+                block = {name: array[first : first + step] for name, array in part.arrays.items()}
+                labels = _label_rows(block, written, same, links)
+                values = np.dstack([block["rss_dbm"], block["csi"].reshape(-1, len(links), csi[0, 0].size).view("f4")])
+                endings = chain([f"{'' if written else about}\n".encode()], repeat(b"\n"))
+                rows = zip(labels, spell_rows(values.reshape(-1, values.shape[2])), endings, strict=False)
+                file.write(b"".join(chain.from_iterable(rows)))
+                written += len(values)
     return columns.notes
 
 
-def _number_rows(values: np.ndarray) -> Iterator[str]:
-    """Spell [row, column] to seven digits, NaN as an empty cell. The JSON encoder is far quicker than formatting."""
-    for block in np.array_split(values, min(values.size // 100_000 + 1, len(values))):
-        with np.errstate(divide="ignore", invalid="ignore"):
-            scale = 10 ** np.clip(6 - np.floor(np.log10(abs(block), dtype=float)), 0, 60)
-        text = msgspec.json.encode((np.rint(block * scale) / scale).tolist()).decode()
-        yield from text[2:-2].replace("null", "").split("],[")
+def _label_rows(arrays: dict[str, np.ndarray], first: int, same: str, links: list[str]) -> Iterator[bytes]:
+    """Yield each row's cells up to its level. `first` is the first packet's number."""
+    cells = [[f"{link},{listening},".encode() for listening in (0, 1)] for link in links]
+    packets = zip(*(arrays[name].tolist() for name in ("capture", "xy", "time_s", "online")), strict=True)
+    for packet, (capture, (x, y), time_s, online) in enumerate(packets, first):
+        start = f"{capture},{packet},{x},{y},{'' if math.isnan(time_s) else time_s},{same},".encode()
+        yield from [start + cell[listening] for cell, listening in zip(cells, online, strict=True)]
 
 
 def _heading(csi: np.ndarray) -> list[str]:

@@ -138,6 +138,18 @@ def assemble_capture(
     return part
 
 
+def packets_in(heard: np.ndarray, links: Sequence[Link]) -> int:
+    """Count the packets behind `heard`, [row, link]. One packet fills a link for each of its streams."""
+    return int(heard[:, [link.stream == 0 for link in links]].sum())
+
+
+def set_aside(captures: Iterable[Capture], used: int) -> list[str]:
+    """Return a note if some of the captures' packets were not used."""
+    recorded = sum(kind.packets for capture in captures for feed in capture.feeds.values() for kind in feed.kinds)
+    note = f"{recorded - used:,} of {recorded:,} packets were set aside: another width, stream count or sender."
+    return [note] if used < recorded else []
+
+
 def load_dataset(
     project: Project,
     captures: Sequence[Capture] | None = None,
@@ -158,7 +170,6 @@ def load_dataset(
     senders = choose_senders(project, deciding)
     total = sum(capture.rows for capture in captures)
     data = Dataset.of(_empty_csi(total, links), np.zeros(total, int), links)
-    first_streams = [index for index, link in enumerate(links) if link.stream == 0]
     filled = used = 0
     for done, capture in enumerate(captures):
         progress(Step(done / len(captures), "Reading captures"))
@@ -166,10 +177,6 @@ def load_dataset(
         for name in PER_PACKET:
             getattr(data, name)[filled : filled + len(part)] = getattr(part, name)
         filled += len(part)
-        used += int(np.isfinite(part.csi).any(axis=(2, 3))[:, first_streams].sum())
-    recorded = sum(kind.packets for capture in captures for feed in capture.feeds.values() for kind in feed.kinds)
-    if used < recorded:
-        notes.append(
-            f"{recorded - used:,} of {recorded:,} packets were set aside: another width, stream count or sender."
-        )
+        used += packets_in(np.isfinite(part.csi).any(axis=(2, 3)), links)
+    notes += set_aside(captures, used)
     return replace(data[:filled], simulated=any(capture.simulated for capture in captures), notes=tuple(notes))

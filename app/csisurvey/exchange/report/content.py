@@ -44,7 +44,9 @@ def compose(out: Outgoing, evaluations: Sequence[Evaluation], notes: Sequence[st
             f"from its true position on average. Always guessing the centre gives {centre.mean:.2f} m."
         )
     sections = [
-        Section("Accuracy", [*_accuracy(out, evaluations, maps, portion(progress, 0, 0.6)), *notes]),
+        Section(
+            "Accuracy", [*_accuracy(out, evaluations, maps, portion(progress, 0, 0.6)), *map(out.aliases.text, notes)]
+        ),
         Section("The site", list(_site(out, maps, portion(progress, 0.6, 1)))),
         Section("Set-up", list(_setup(out, about["hardware"]))),
         Section("Points", _points(out)),
