@@ -60,7 +60,8 @@ class Handover:
 
     def _stop_import(self) -> None:
         if self._import:
-            self._import.stop()
+            self._import.cancel()
+            self._import.wait()  # until it has let go of the project
 
     def _show_import(self, imported: Imported) -> None:
         workspace = self.window.workspace
