@@ -3,8 +3,8 @@
 python benchmarks/decode.py [--megabytes 100]
 
 Each decoder reads the same file in a fresh process, to all headers and the CSI with antennas in order. csiread is told
-the log's true stream count, which is its fastest and smallest setting. Times are CPU seconds, best of three; memory is
-the process's peak over what it held after its imports.
+the log's true stream count, which is its fastest and smallest setting. Times are CPU seconds, best of seven taken in
+turns; memory is the process's peak over what it held after its imports.
 """
 
 import argparse
@@ -76,10 +76,8 @@ def compare(megabytes):
         for name, (streams, frames) in LOGS.items():
             path = Path(folder, "log.dat")
             fresh(write, path, megabytes, streams, frames)
-            ours, peer = (
-                min((fresh(measure, decoder, path, max(streams)) for _ in range(3)), key=lambda run: run[0])
-                for decoder in ("ours", "csiread")
-            )
+            runs = [[fresh(measure, decoder, path, max(streams)) for decoder in ("ours", "csiread")] for _ in range(7)]
+            ours, peer = (min(each, key=lambda run: run[0]) for each in zip(*runs, strict=True))
             assert np.array_equal(ours[2], peer[2])
             cells = [f"{seconds:.2f} s, {memory:.0f} MB" for seconds, memory, _ in (ours, peer)]
             print(f"| {name} | {' | '.join(cells)} | {peer[0] / ours[0]:.1f}× | {ours[1] / peer[1]:.0%} |")

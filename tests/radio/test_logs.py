@@ -79,3 +79,15 @@ def test_an_esp32_that_only_booted_heard_nothing(tmp_path):
     (tmp_path / "a.txt").write_text("ets Jun  8 2016\n\x1b[0;32mI (29) boot: ESP-IDF v5.1 2nd stage bootloader\n")
     decoded = read_log(tmp_path / "a.txt")
     assert (decoded.packets.hardware, len(decoded.packets), decoded.skipped_bytes) == ("esp32", 0, 0)
+
+
+@pytest.mark.parametrize("rubbish", [0, 3, 5])
+def test_a_long_log_of_mixed_streams_is_read_whole_across_blocks_and_damage(tmp_path, rubbish):
+    rng = np.random.default_rng(rubbish)
+    streams = np.r_[rng.choice([1, 2], 12_000), 3]
+    raw = rng.integers(-60, 60, (len(streams), 3, 3, 30, 2)) * (np.arange(3) < streams[:, None])[..., None, None, None]
+    packets = intel5300.build(raw, np.arange(len(raw)) / 1000, ntx=streams, antenna_sel=0x09)
+    (tmp_path / "a.dat").write_bytes(bytes(rubbish).join(map(intel5300.encode, (packets[:900], packets[900:]))))
+    decoded = read_log(tmp_path / "a.dat")
+    assert decoded.skipped_bytes == rubbish
+    assert np.array_equal(decoded.packets.raw, raw)

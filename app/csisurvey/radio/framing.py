@@ -64,12 +64,13 @@ def _scan(octets: np.ndarray, order: Order) -> tuple[np.ndarray, np.ndarray]:
     """Return where each CSI header starts, and its record's size."""
     count = len(octets) - HEAD
     if count > 4 * BULK_BYTES:
-        # An injector's records are evenly spaced, so try carrying on from the first few before searching.
+        # An injector's records are evenly spaced, and all CSI records are multiples of five bytes. So try the places
+        # that carry on from the first few, and search everywhere only if that leaves a gap.
         first = _scan(octets[:BULK_BYTES], order)[0]
-        if len(first) > 2 and not np.diff(first, 2).any():
-            guess = np.arange(first[0], count, first[1] - first[0])
-            starts, sizes = _headers_among(octets, guess, order)
-            if len(starts) == len(guess):
+        if len(first) > 2 and (step := np.gcd.reduce(np.diff(first))) > 1:
+            places = first[0] + step * (octets[2 + first[0] : 2 + count : step] == CSI_CODE).nonzero()[0]
+            starts, sizes = _headers_among(octets, places, order)
+            if np.diff(starts, append=count).max() <= 2 * np.diff(first).max():
                 return starts, sizes
     return _headers_among(octets, (octets[2 : 2 + count] == CSI_CODE).nonzero()[0], order)
 
@@ -78,7 +79,7 @@ def _headers_among(octets: np.ndarray, at: np.ndarray, order: Order) -> tuple[np
     at = at.compress(octets[11:].take(at) - 1 < 3)
     nrx, ntx = octets[11:].take(at), octets[12:].take(at)
     size = (nrx * ntx).astype(np.uint16) * 60 + 12
-    valid = (octets[2:].take(at) == CSI_CODE) & (ntx - 1 < 3) & (_lengths(octets[19:], at, "little") == size)
+    valid = (ntx - 1 < 3) & (_lengths(octets[19:], at, "little") == size)
     valid &= _lengths(octets, at, order) == size + (HEAD - 2)
     return at[valid], size[valid] + HEAD
 

@@ -25,7 +25,7 @@ ESP32_MESSAGE = re.compile(rb"rst:0x|[EWI] \(\d+\) \w+: ")
 
 def read_log(path: Path | str) -> Decoded:
     """Read a log, whatever its name ends in. An empty one has no packets; one that holds no CSI at all is an error."""
-    path = Path(path)
+    path = Path(path).expanduser()
     with _opened(path) as (file, size):
         start = file.read(SNIFF_BYTES)
         file.seek(0)
@@ -48,8 +48,8 @@ def read_log(path: Path | str) -> Decoded:
 
 def write_log(path: Path | str, packets: Packets) -> None:
     """Write a log that `read_log` reads back the same."""
-    files = log_files(packets)
-    _stamps_path(Path(path)).unlink(missing_ok=True)  # an older log's times would be taken for this one's
+    path, files = Path(path).expanduser(), log_files(packets)
+    _stamps_path(path).unlink(missing_ok=True)  # an older log's times would be taken for this one's
     for ending, data in files.items():
         with replacing(Path(f"{path}{ending}")) as temporary:
             temporary.write_bytes(data)
