@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import warnings
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,7 @@ from csisurvey.errors import SurveyError
 from csisurvey.evaluate.evaluation import Evaluation
 from csisurvey.exchange.exporter import export_file
 from csisurvey.exchange.importer import Imported, import_file
-from csisurvey.exchange.npz import read_dataset
+from csisurvey.exchange.npz import NUMBERS, checked_csi, read_dataset
 from csisurvey.exchange.outgoing import role_of
 from csisurvey.jobs.evaluate import evaluate
 from csisurvey.jobs.report import report
@@ -78,14 +80,9 @@ class Survey:
         track: bool = False,
     ) -> Located:
         """Place every `window` packets of a dataset, a .npz, or one capture's [packet, link, antenna, subcarrier]."""
-        if isinstance(data, np.ndarray):
-            if data.ndim != 4:
-                raise SurveyError(f"The CSI has the shape {data.shape}, not [packet, link, antenna, subcarrier].")
-            data = Dataset.of(
-                data.astype(np.complex64 if np.iscomplexobj(data) else np.float32), np.zeros(len(data), int)
-            )
-        elif not isinstance(data, Dataset):
-            data = read_dataset(Path(data).expanduser())
+        if not isinstance(window, Integral) or window < 1:
+            raise SurveyError(f"The window must be a whole number of packets, 1 or more, not {window}.")
+        data = _as_dataset(data)
         with Project.open(self.path, write=False) as project:
             stored = choose_model(project, model)
             if project.is_stale(stored):
@@ -107,11 +104,25 @@ class Survey:
 
     def export(self, out: str | Path, addresses: bool = False) -> None:
         """Write .npz, .mat, .csv or .geojson, or else a folder of logs. Senders get labels unless `addresses`."""
-        _warn(export_file(self.path, Path(out).expanduser(), addresses))
+        _warn(export_file(self.path, out, addresses))
 
     def report(self, out: str | Path, addresses: bool = False) -> None:
         """Write the report as .pdf or .html."""
         _warn(report(self.path, Path(out).expanduser(), addresses))
+
+
+def _as_dataset(data: object) -> Dataset:
+    if isinstance(data, Dataset):
+        return data
+    if isinstance(data, str | os.PathLike):
+        return read_dataset(Path(data))
+    csi = np.asarray(data)
+    if csi.ndim != 4 or csi.dtype.kind not in "c" + NUMBERS:
+        raise SurveyError(
+            f"The CSI has the shape {csi.shape} and holds {csi.dtype}. Give numbers shaped "
+            "[packet, link, antenna, subcarrier], a Dataset, or the path of a .npz."
+        )
+    return Dataset.of(checked_csi(csi), np.zeros(len(csi), int))
 
 
 def _warn(notes: tuple[str, ...] | list[str]) -> None:

@@ -8,7 +8,7 @@ import pytest
 
 import csisurvey
 from csisurvey.survey.project import Project
-from exchange_surveys import dataset, saved
+from exchange_surveys import dataset, rich_project, saved
 
 GUIDE = (Path(__file__).parents[2] / "docs/python.md").read_text(encoding="utf-8")
 
@@ -41,3 +41,22 @@ def test_a_notebook_can_work_beside_the_window(tmp_path):
     survey.add(saved(source, dataset(seed=1)))
     with pytest.warns(UserWarning, match="stale"):
         survey.locate(source)
+
+
+def test_a_notebooks_slips_get_plain_messages(tmp_path):
+    survey, arrays = csisurvey.Survey(tmp_path / "site.survey", create=True), dataset()
+    survey.add(saved(tmp_path / "in.npz", arrays))
+    survey.train("knn")
+    for data, window, cause in [
+        (arrays, 10, "Give numbers shaped"),
+        (arrays["csi"] * 1e20, 10, "infinite values"),
+        (arrays["csi"], 2.5, "whole number"),
+    ]:
+        with pytest.raises(csisurvey.SurveyError, match=cause):
+            survey.locate(data, window=window)
+
+
+def test_a_final_slash_means_a_folder(tmp_path):
+    with pytest.warns(UserWarning, match="cannot list 1 walk"):
+        csisurvey.Survey(rich_project(tmp_path / "site.survey")).export(f"{tmp_path}/v1.2/")
+    assert (tmp_path / "v1.2/points.csv").is_file()

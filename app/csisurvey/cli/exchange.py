@@ -1,7 +1,6 @@
 """The commands that move a survey in and out."""
 
 import argparse
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -46,9 +45,8 @@ def _import(arguments: argparse.Namespace) -> None:
 def _export(arguments: argparse.Namespace) -> None:
     from csisurvey.exchange.exporter import export_file
 
-    folder = arguments.out.endswith(("/", os.sep))
     with progress_bar() as progress:
-        notes = export_file(arguments.project, Path(arguments.out), arguments.addresses, folder, progress)
+        notes = export_file(arguments.project, arguments.out, arguments.addresses, progress=progress)
     _finish(f"Wrote {arguments.out}", notes)
 
 

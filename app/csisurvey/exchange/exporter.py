@@ -1,5 +1,6 @@
 """Export a project. The ending of the path picks the format."""
 
+import os
 from pathlib import Path
 
 from csisurvey.errors import SurveyError
@@ -17,12 +18,13 @@ WRITERS = {".npz": write_npz, ".mat": write_mat, ".csv": write_csv, ".geojson": 
 
 
 def export_file(
-    project: Path, out: Path, addresses: bool = False, folder: bool = False, progress: Progress = silent
+    project: Path, out: Path | str, addresses: bool = False, folder: bool = False, progress: Progress = silent
 ) -> list[str]:
     """Export a project that may be open elsewhere, and return notes on what the format leaves out.
 
-    A path with no ending is a folder, as is any with `folder`. Senders get labels unless `addresses` is true.
+    A path with no ending or a final slash is a folder, as is any with `folder`. Senders get labels unless `addresses`.
     """
+    folder, out = folder or str(out).endswith(("/", os.sep)), Path(out).expanduser()
     with Project.open(project, write=False) as opened:
         outgoing = Outgoing(opened, addresses)
         if folder or out.is_dir() or not (out.suffix or out.exists()):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from csisurvey.errors import SurveyError
 from csisurvey.exchange.archive import Archive
 from csisurvey.exchange.limits import MAX_COORDINATE_M, MAX_CSI_SHAPE, MAX_CSI_VALUE, MAX_NAME
 from csisurvey.survey.dataset import Dataset, Link
@@ -34,7 +35,7 @@ def read_dataset(path: Path | str) -> Dataset:
 
     Floors are numbered from 1 in the order that they appear.
     """
-    with Archive(Path(path)) as archive:
+    with Archive(Path(path).expanduser()) as archive:
         labels = read_labels(archive)
         csi = _checked(archive, archive.read("csi"), labels.online)
     links = tuple(Link(name, name) for name in labels.link_names or ())
@@ -101,17 +102,27 @@ def _csi_shape(archive: Archive) -> tuple[int, ...]:
     return shape
 
 
-def _checked(archive: Archive, csi: np.ndarray, online: np.ndarray) -> np.ndarray:
+def checked_csi(csi: np.ndarray) -> np.ndarray:
+    """Return numbers as the single-precision CSI that models read."""
     with np.errstate(over="ignore", invalid="ignore"):
         csi = np.ascontiguousarray(csi, np.complex64 if csi.dtype.kind == "c" else np.float32)
-    csi[~online] = np.nan  # whatever fills the place of a receiver that was off is no measurement
     parts = csi.view(np.float32)
     if (parts > MAX_CSI_VALUE).any() or (parts < -MAX_CSI_VALUE).any():
-        raise archive.error(
+        raise SurveyError(
             f"`csi` holds infinite values, or ones over {MAX_CSI_VALUE:g}. Use NaN where a link missed the packet."
         )
     if csi.dtype.kind == "f" and np.count_nonzero(csi < 0) > 9 * np.count_nonzero(csi > 0):
-        raise archive.error("`csi` is mostly negative, as decibels are. It must be linear: 10 ** (dB / 20).")
+        raise SurveyError("`csi` is mostly negative, as decibels are. It must be linear: 10 ** (dB / 20).")
+    return csi
+
+
+def _checked(archive: Archive, csi: np.ndarray, online: np.ndarray) -> np.ndarray:
+    csi[~online] = 0  # whatever fills the place of a receiver that was off is no measurement
+    try:
+        csi = checked_csi(csi)
+    except SurveyError as error:
+        raise archive.error(str(error)) from None
+    csi[~online] = np.nan
     return csi
 
 

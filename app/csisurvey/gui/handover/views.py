@@ -55,7 +55,7 @@ def _png(view: QWidget, strip: QRect) -> bytes:
     image = QImage(QSize(view.width(), view.height() + strip.height()) * PNG_SCALE, QImage.Format.Format_RGB32)
     image.setDevicePixelRatio(PNG_SCALE)
     _paint(view, image, strip)
-    image.save(buffer := QBuffer(), "PNG")  # type: ignore[call-overload]
+    image.save(buffer := QBuffer(), "PNG")
     return bytes(buffer.data().data())
 
 
