@@ -88,11 +88,13 @@ class Evaluation:
     centre: np.ndarray  # [window, 2] the guess that ignores CSI
 
     @staticmethod
-    def approximate(model: str, xy: np.ndarray, floor: np.ndarray, fixes: Fixes, simulated: bool) -> Evaluation:
+    def approximate(
+        model: str, xy: np.ndarray, floor: np.ndarray, fixes: Fixes, simulated: bool, walking: np.ndarray | bool = False
+    ) -> Evaluation:
         """Wrap what a model's `leave_one_out` returns."""
         trial = Trial(model, "loo", simulated=simulated, approximate=True)
-        standing, centre = np.zeros(len(xy), bool), centre_guess(xy, floor, floor)
-        return Evaluation(trial, xy, floor, standing, fixes.xy, fixes.floor, fixes.radius90, centre)
+        on_walk, centre = np.full(len(xy), walking), centre_guess(xy, floor, floor)
+        return Evaluation(trial, xy, floor, on_walk, fixes.xy, fixes.floor, fixes.radius90, centre)
 
     @cached_property
     def errors(self) -> np.ndarray:

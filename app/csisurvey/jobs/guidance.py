@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+import shapely
 
 from csisurvey.errors import SurveyError
 from csisurvey.evaluate.evaluation import Evaluation
@@ -62,4 +63,6 @@ def _estimate(project: Project, progress: Progress) -> Evaluation | None:
     data, model = training_data(project, portion(progress, 0, 0.1)), registry.create("radiomap")
     model.fit(data, project.site, 0, portion(progress, 0.1, 1))
     xy, floor, fixes = model.leave_one_out()  # type: ignore[attr-defined]
-    return Evaluation.approximate("radiomap", xy, floor, fixes, data.simulated)
+    stood = shapely.multipoints(np.unique(data.xy[~data.walking()], axis=0))
+    walking = ~shapely.dwithin(stood, shapely.points(xy), 0.001)
+    return Evaluation.approximate("radiomap", xy, floor, fixes, data.simulated, walking)
