@@ -2,12 +2,21 @@ import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QAbstractButton
 
 from csisurvey.gui.survey.table import NOTE, X
+from csisurvey.gui.window import MainWindow
+from csisurvey.jobs.guidance import estimate
+from csisurvey.site.layout import Floor
 from csisurvey.site.samples import sample
 from csisurvey.survey import plan_edits
 from csisurvey.survey.assemble import load_dataset, load_path
+from csisurvey.survey.edits import add_capture
+from csisurvey.survey.items import Point
 from csisurvey.survey.project import Project
+from csisurvey.survey.recording import align
+from csisurvey.survey.route import plan_points
+from driver import Driver
 
 SHIFT = Qt.KeyboardModifier.ShiftModifier
 
@@ -107,12 +116,79 @@ def test_new_captures_can_be_tests(user):
     assert capture_at(user, 2, 3).role == "test"
 
 
-def test_with_no_source_a_capture_says_what_it_waits_for(open_window):
+@pytest.mark.parametrize("tool", ["Capture", "Walk"])
+def test_with_no_source_nothing_starts_that_would_take_later_packets(open_window, tool):
     user = open_window()
     user.keys("Ctrl+2")
+    user.press(tool)
     user.click(2, 3)
-    user.wait(lambda: "source" in user.window.banner.hint.text())
-    assert not user.project.points
+    assert "Add source" in user.window.banner.news.text()
+    assert not user.window.features["survey"].cancel.isEnabled()
+    user.press("Set-up")  # the Receivers tab has come forward
+    user.dialog().close()
+
+
+def test_a_read_only_project_refuses_before_the_surveyor_has_stood_or_walked(user):
+    user.window.close()
+    with Project.open(user.project.path, write=False) as project:
+        window = MainWindow(project)
+        user.qtbot.addWidget(window)
+        window.show()
+        Driver(user.qtbot, window).click(2, 3)
+        assert "read-only" in window.banner.news.text()
+        assert not window.features["survey"].cancel.isEnabled()
+        window.close()
+
+
+def test_a_capture_does_not_outlive_its_simulator(user):
+    set_limit(user, "capture_seconds", 600)
+    user.click(2, 3)
+    user.window.features["live"].sources.remove(user.workspace.simulator)
+    assert not user.stage.standing.point
+
+
+def test_during_a_capture_undo_waits_and_escape_works_from_the_table(user):
+    set_limit(user, "capture_packets", 5)
+    first = capture_at(user, 2, 3)
+    set_limit(user, "capture_seconds", 600)
+    user.click(4, 4)
+    user.keys("Ctrl+Z")
+    user.keys("Ctrl+Z")
+    assert list(user.project.captures.values()) == [first]
+    user.stage.panel.table.setFocus()
+    user.keys("Esc")
+    assert not user.stage.standing.point
+    user.keys("Ctrl+Z")
+    user.keys("Ctrl+Z")
+    assert (user.project.captures, user.window.banner.news.text()) == ({}, "Undone: Capture.")
+
+
+def test_space_captures_straight_after_typing_a_number_and_never_presses_a_button(user):
+    user.window.show_dock("Receivers")
+    next(b for b in user.window.findChildren(QAbstractButton) if b.text() == "Set-up").setFocus()
+    user.keys("Space")
+    assert "No planned point" in user.window.banner.news.text()
+    user.window.show_dock("Points")
+    user.press("Grid")
+    user.click(3, 3)
+    box = user.stage.panel.limits["capture_packets"]
+    box.setFocus()
+    box.selectAll()
+    QTest.keyClicks(box, "40")
+    assert capture(user, lambda: user.keys("Space")).rows >= 40
+
+
+def test_the_route_goes_on_to_the_start_of_the_next_floor_and_leaves_the_selection_behind(user):
+    with user.project.edit("Plan") as edit:
+        upstairs = edit.put(Floor("Upstairs")).id
+        plan_points(edit, 1, np.array([(2, 2)]))
+        first, *_ = plan_points(edit, upstairs, np.array([(2, 2), (3, 2), (4, 2)]))
+    capture(user, lambda: user.keys("Space"))
+    assert "go on to Upstairs" in user.window.banner.news.text()
+    user.keys("Space")
+    assert (user.workspace.floor, user.stage.route.next, user.stage.standing.point) == (upstairs, first, None)
+    user.keys("Del")
+    assert len(user.project.captures) == 1
 
 
 def test_one_key_follows_a_planned_route_after_a_countdown(user):
@@ -138,7 +214,9 @@ def test_a_poor_capture_is_offered_a_retake(user):
     set_limit(user, "capture_packets", 1)
     capture_at(user, 2, 3)
     assert "only" in user.window.banner.news.text()
+    user.drag((2, 3), (4, 5))
     capture(user, lambda: user.press("Retake"))
+    assert user.workspace.simulator.position[1] == near((4, 5))
     assert list(user.project.captures) == [2]
 
 
@@ -156,6 +234,19 @@ def test_a_walk_gives_packets_positions_along_its_path(user):
     assert xy[[0, -1]] == pytest.approx(np.array([(1, 2), (2, 3)]), abs=0.15)
     assert (np.abs(xy - 2).min(axis=1) < 0.04).all()
     assert np.diff(times).max() > 0.35
+
+
+def test_a_walk_leaves_the_live_heatmap_whole_between_the_points(user):
+    simulator, states = user.workspace.simulator, {node.name: "silent" for node in user.project.nodes.values()}
+    path = np.linspace((1, 1), (5, 1), 600)
+    with user.project.edit("Survey") as edit:
+        add_capture(edit, 1, path, align(simulator.capture(1, path, len(path))), states, simulated=True)
+        for x, y in np.ndindex(3, 3):
+            point = Point(1, (x + 2.0, y + 3.0))
+            add_capture(edit, 1, point, align(simulator.capture(1, point.xy, 30)), states, simulated=True)
+    errors = estimate(user.project.path)
+    assert (errors.walking == (errors.xy[:, 1] < 2)).all()
+    assert np.isfinite(errors.heatmap(user.project.site, 1).at((2.5, 3)))
 
 
 def test_closing_the_window_keeps_a_walk_so_far(user):
@@ -185,6 +276,29 @@ def test_the_table_follows_the_plan_sorts_and_edits_in_bulk(user):
     assert user.project.points[1].xy[0] == 4.5
     type_in_cell(user, 2, X, "far")
     assert "far" in user.message()
+
+
+def test_a_point_captured_on_the_wrong_floor_moves_with_its_visits(user):
+    with user.project.edit("Add floor") as edit:
+        upstairs = edit.put(Floor("Upstairs")).id
+    capture_at(user, 2, 3)
+    menu = user.stage.floors
+    menu.popup(user.window.pos())
+    QTest.mouseClick(menu, Qt.MouseButton.LeftButton, pos=menu.actionGeometry(menu.actions()[0]).center())
+    assert user.project.points[1].floor == user.project.captures[1].floor == user.workspace.floor == upstairs
+
+
+@pytest.mark.parametrize("problem", [False, True])
+def test_only_a_problem_stays_in_the_banner_when_the_stage_changes(user, problem):
+    user.window.banner.tell("News", {"Answer": print}, problem)
+    user.keys("Ctrl+4")
+    assert user.window.banner.hint.isVisible() != problem
+
+
+def test_a_hidden_tab_comes_back_in_front(user):
+    user.menu("View", "Receivers")
+    user.menu("View", "Receivers")
+    user.wait(lambda: not user.window.docks["Receivers"].visibleRegion().isEmpty(), 10)
 
 
 def test_pan_zoom_and_the_cursor_in_metres(user):

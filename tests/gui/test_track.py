@@ -177,6 +177,16 @@ def test_a_track_is_recorded_played_back_and_deleted(user):
     assert player.chooser.count() == 2
 
 
+def test_playback_and_full_screen_go_to_the_floor_of_the_dot(user):
+    user.press("Record")
+    user.wait(lambda: user.stage.session.recorded)
+    user.press("Record")
+    for button in ("Play it", "Full screen"):
+        user.workspace.set_floor(2)
+        user.press(button)
+        user.wait(lambda: user.workspace.floor == 1)
+
+
 def test_closing_the_window_keeps_a_recording(user):
     user.press("Record")
     user.press("Survey", user.window.toolbar)

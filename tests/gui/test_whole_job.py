@@ -8,8 +8,10 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLineEdit
 
 from csisurvey.exchange.importer import import_file
+from csisurvey.gui.plan.floors import Floors
 from csisurvey.gui.plan.forms import Form
 from csisurvey.site.plans import transforms
+from csisurvey.survey.route import planned
 
 LEFT = Qt.MouseButton.LeftButton
 
@@ -77,6 +79,56 @@ def test_from_a_plan_to_a_live_dot_and_an_exported_file(open_window, tmp_path):
     exported = np.load(tmp_path / "survey.npz")
     assert exported["csi"].shape[1:] == (4, 3, 30)
     assert len(np.unique(exported["xy"], axis=0)) == 16
+
+
+@pytest.mark.timeout(600)
+def test_two_floors_from_an_empty_project_to_a_dot_that_changes_floor(open_window, tmp_path):
+    user = open_window()
+    for floor in (1, 2):
+        if floor == 2:
+            user.press("Plan", user.window.toolbar)
+            Floors(user.window).add()
+            QTest.keyClicks(name := user.dialog(Form).findChild(QLineEdit), "Upstairs")
+            QTest.keyClick(name, Qt.Key.Key_Return)
+        user.press("Room")
+        user.drag((1, 1), (5, 4))
+        user.press("Receiver")
+        for xy in ((1.2, 1.2), (4.8, 1.2), (3, 3.8)):
+            user.click(*xy)
+        user.press("Survey", user.window.toolbar)
+        user.press("Grid")
+        user.click(3, 2)
+    user.window.commands["Simulator"].trigger()
+    limits = user.window.features["survey"].panel.limits
+    type_into(limits["capture_packets"], "20")
+    type_into(limits["capture_seconds"], "0")
+    while planned(user.project):
+        if not planned(user.project, user.workspace.floor):
+            user.keys("Space")
+        with user.qtbot.waitSignal(user.workspace.captured, timeout=60_000):
+            user.keys("Space")
+
+    user.press("Train", user.window.toolbar)
+    evaluation = train(user, "radiomap")
+    assert evaluation.statistics.mean < evaluation.centre_statistics.mean
+    assert evaluation.wrong_floor < 0.1
+    assert all(evaluation.heatmap(user.project.site, floor) for floor in (1, 2))
+
+    user.press("Track", user.window.toolbar)
+    track = user.window.features["track"]
+    user.wait(lambda: track.sightings and track.sightings[0].floor == 1)
+    user.workspace.set_floor(2)
+    user.wait(lambda: "hollow star" in user.window.banner.hint.text())
+    user.drag(user.workspace.simulator.position[1], (3.5, 2.5))
+    user.wait(lambda: track.sightings[0].floor == 2 and math.dist(track.sightings[0].xy, (3.5, 2.5)) < 1)
+    assert user.project.floors[2].name == "Upstairs"
+
+    user.menu("File", "Export")
+    user.choose_file(tmp_path / "survey.npz")
+    user.wait((tmp_path / "survey.npz").exists)
+    exported = np.load(tmp_path / "survey.npz")
+    places = np.unique(np.column_stack([exported["floor"], exported["xy"]]), axis=0)
+    assert np.unique(places[:, 0], return_counts=True)[1].tolist() == [12, 12]
 
 
 @pytest.mark.parametrize("name", ["office", "corridors", "classroom", "esp32-lab"])

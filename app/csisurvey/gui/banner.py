@@ -42,6 +42,7 @@ class Banner(QFrame):
             button = self.buttons[label] = QPushButton(label)
             button.clicked.connect(lambda _=False, action=action: self._answer(action))
             self._row.insertWidget(self._row.indexOf(self._dismiss), button)
+        self.problem = problem
         self._show(news=True, tint="230, 159, 0, 70" if problem else "0, 158, 115, 50")
 
     def clear_news(self) -> None:
@@ -50,6 +51,7 @@ class Banner(QFrame):
             button.hide()
             button.deleteLater()
         self.news.clear()
+        self.problem = False
         self._show(news=False, tint="0, 114, 178, 28")
 
     def _answer(self, action: Callable[[], object]) -> None:

@@ -16,6 +16,7 @@ Key = QKeySequence.StandardKey
 class Commands:
     def __init__(self, window: MainWindow) -> None:
         self._window, self._project = window, window.workspace.project
+        self._history_held = False
         add, file = window.add_action, window.menus["File"]
         window.setWindowTitle(f"{self._project.path.stem} – CSI Survey")
         add("&New survey…", lambda: launcher.ask_new(window), tip="Start a project", menu="File", shortcut=Key.New)
@@ -27,8 +28,8 @@ class Commands:
         add("Save a &copy…", self._ask_copy, tip=tip, menu="File", shortcut="Ctrl+Shift+S")
         window.addAction(add("Save", self._reassure, tip="Every change is saved at once", shortcut=Key.Save))
         file.addSeparator()
-        self.undo = add("&Undo", self._project.undo, tip="Undo", menu="Edit", icon="undo", shortcut=Key.Undo)
-        self.redo = add("&Redo", self._project.redo, tip="Redo", menu="Edit", icon="redo")
+        self.undo = add("&Undo", self._undo, tip="Undo", menu="Edit", icon="undo", shortcut=Key.Undo)
+        self.redo = add("&Redo", self._redo, tip="Redo", menu="Edit", icon="redo")
         self.redo.setShortcuts([QKeySequence("Ctrl+Shift+Z"), QKeySequence("Ctrl+Y")])
         window.menus["Edit"].addSeparator()
         tip = "A short guide with pictures"
@@ -41,13 +42,27 @@ class Commands:
         self._before_quit = file.addSeparator()
         self.quit = add("&Quit", QApplication.closeAllWindows, tip="Close the app", menu="File", shortcut="Ctrl+Q")
 
+    def hold_history(self, held: bool) -> None:
+        """Switch Undo and Redo off, or on again."""
+        if held != self._history_held:
+            self._history_held = held
+            self._label_history()
+
+    def _undo(self) -> None:
+        self._project.undo()
+        self._window.banner.tell(f"Undone: {self._project.redo_label}.")
+
+    def _redo(self) -> None:
+        self._project.redo()
+        self._window.banner.tell(f"Redone: {self._project.undo_label}.")
+
     def _keep_quit_last(self) -> None:
         self._window.menus["File"].addActions([self._before_quit, self.quit])
 
     def _label_history(self) -> None:
         project = self._project
         for action, verb, label in ((self.undo, "&Undo", project.undo_label), (self.redo, "&Redo", project.redo_label)):
-            action.setEnabled(bool(label))
+            action.setEnabled(bool(label) and not self._history_held)
             action.setText(f"{verb} {label[:1].lower()}{label[1:].replace('&', '&&')}".strip())
 
     def _list_recent(self) -> None:

@@ -13,5 +13,5 @@ def show_guide(parent: QWidget) -> None:
     page.document().setDocumentMargin(16)
     page.setSource(QUrl.fromLocalFile(str(files("csisurvey.resources") / "guide" / "first-survey.md")))
     QVBoxLayout(dialog).addWidget(page)
-    dialog.resize(900, 680)
+    dialog.resize(950, 680)
     dialog.show()

@@ -30,10 +30,11 @@ class Welcome(QWidget):
             button.setIconSize(QSize(28, 28))
             button.clicked.connect(lambda _=False, action=action: guarded(self, action, self))
             column.addWidget(button)
-        self.recent = QListWidget(toolTip="Recent projects")
+        self.recent = QListWidget(maximumHeight=130)
         for path in preferences.recent_projects():
             item = QListWidgetItem(f"{path.stem}   –   {path.parent}", self.recent)
             item.setData(PATH_ROLE, path)
         self.recent.itemActivated.connect(lambda item: guarded(self, launcher.open_project, item.data(PATH_ROLE), self))
-        column.addWidget(self.recent)
-        self.recent.setVisible(self.recent.count() > 0)
+        for widget in (style.plain_label("Recent projects: double-click one to open it"), self.recent):
+            column.addWidget(widget)
+            widget.setVisible(self.recent.count() > 0)

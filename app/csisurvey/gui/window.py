@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QAction, QActionGroup, QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence
+from PySide6.QtGui import QAction, QActionGroup, QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QScrollArea, QTabWidget, QVBoxLayout, QWidget
 
 from csisurvey.errors import SurveyError
@@ -71,7 +71,7 @@ class MainWindow(QMainWindow):
         shortcut: str | QKeySequence.StandardKey = "",
         checkable: bool = False,
     ) -> QAction:
-        """Add a command to a stage's toolbar, to a menu, or to both. Without a menu, its key works only in its stage."""
+        """Add a command to a stage's toolbar, to a menu, or both. Without a menu, its key works only in its stage."""
         action = self.commands[text] = QAction(text, self, checkable=checkable)
         if icon:
             action.setIcon(style.icon(icon))
@@ -119,12 +119,14 @@ class MainWindow(QMainWindow):
             self.tabifyDockWidget(next(reversed(self.docks.values())), dock)
         self.docks[title] = dock
         self.menus["View"].addAction(dock.toggleViewAction())
+        dock.toggleViewAction().triggered.connect(lambda shown: shown and self.show_dock(title))
         for stage in front_in:
             self._front_docks[stage].append(dock)
         return dock
 
     def show_dock(self, title: str) -> None:
         self.docks[title].show()
+        self.docks[title].lower()  # raising does nothing to a dock that was the last to be raised
         self.docks[title].raise_()
 
     def accept_drops(self, suffixes: Iterable[str], handler: Callable[[Path], object]) -> None:
@@ -138,6 +140,10 @@ class MainWindow(QMainWindow):
     def reset_tool(self) -> None:
         self.canvas.set_tool(next(iter(self._tools[self.workspace.stage]), None) or Tool())
         self._show_tool()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape:  # it cancels on the plan, wherever the focus is
+            self.canvas.keyPressEvent(event)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):
@@ -201,6 +207,8 @@ class MainWindow(QMainWindow):
 
     def _show_stage(self) -> None:
         stage = self.workspace.stage
+        if not self.banner.problem:  # an offer left unanswered would hide the new stage's advice
+            self.banner.clear_news()
         self._stage_group.actions()[STAGES.index(stage)].setChecked(True)
         for action in self.toolbar.actions()[len(self._fixed_actions) :]:
             self.toolbar.removeAction(action)

@@ -50,6 +50,7 @@ class Workspace(QObject):
     def set_floor(self, floor: int) -> None:
         if floor != self.floor and floor in self.project.floors:
             self.floor = floor
+            self.select(self.selection)
             self.floor_changed.emit()
 
     def set_stage(self, stage: Stage) -> None:
@@ -58,7 +59,7 @@ class Workspace(QObject):
             self.stage_changed.emit()
 
     def select(self, points: Iterable[int]) -> None:
-        selection = tuple(number for number in dict.fromkeys(points) if number in self.project.points)
+        selection = self._in_sight(dict.fromkeys(points))
         if selection != self.selection:
             self.selection = selection
             self.selection_changed.emit()
@@ -73,9 +74,14 @@ class Workspace(QObject):
         self.hub.close()
         self.project.close()
 
+    def _in_sight(self, numbers: Iterable[int]) -> tuple[int, ...]:
+        """Keys act on the selection, so it holds no point that is gone or on another floor."""
+        points = self.project.points
+        return tuple(number for number in numbers if number in points and points[number].floor == self.floor)
+
     def _follow_edit(self, kinds: frozenset[type[Item]]) -> None:
         selection = self.selection
-        self.selection = tuple(number for number in selection if number in self.project.points)
+        self.selection = self._in_sight(selection)
         if self.floor not in self.project.floors:
             self.set_floor(next(iter(self.project.floors)))
         self.changed.emit(kinds)

@@ -40,7 +40,7 @@ class ShapeLayer:
     def __init__(self, workspace: Workspace, canvas: Canvas) -> None:
         self._workspace = workspace
         self.outlines: dict[ShapeKind, QGraphicsPathItem] = {
-            "room": line_layer(canvas, Z.SHAPES, (0, 114, 178, 90), 1),
+            "room": line_layer(canvas, Z.SHAPES, (0, 114, 178, 150), 1.5),
             "no-go": line_layer(canvas, Z.SHAPES, (213, 94, 0, 140), 1),
             "wall": line_layer(canvas, Z.SHAPES, style.INK, 2.5),
             "door": line_layer(canvas, Z.SHAPES, style.SKY, 4),
@@ -120,8 +120,9 @@ class PointLayer:
         surveying = self._workspace.stage == "Survey"
         self.numbers.setVisible(surveying)
         self.halo.setVisible(surveying)
+        for item in (self.walks, *self.marks.values()):
+            item.setOpacity(0.3 if self._workspace.stage == "Track" else 1)
         for role, marks in self.marks.items():
-            marks.setOpacity(0.3 if self._workspace.stage == "Track" else 1)
             marks.setSize((14 if surveying else 8) + 4 * (role == "test"))
 
     def _show_selection(self) -> None:

@@ -12,18 +12,22 @@ from csisurvey.gui.window import MainWindow
 from csisurvey.site.layout import XY
 
 REDRAW_MS = 50
+ASIDE_PX = 40
+YELLOW, HOLLOW = pg.mkBrush("#f0e442"), pg.mkBrush(None)
 
 
 class Transmitters(Tool):
+    """One on another floor is a hollow star, and dragging that brings it to this floor."""
+
     def __init__(self, window: MainWindow) -> None:
         self._workspace, self._canvas = window.workspace, window.canvas
         self._held = 0
-        self._drawn: list[XY] = []
-        marks = pg.ScatterPlotItem(symbol="star", size=24, brush="#f0e442", pen=pg.mkPen(style.INK, width=1.2))
+        self._drawn: list[tuple[bool, XY]] = []
+        marks = pg.ScatterPlotItem(symbol="star", size=24, pen=pg.mkPen(style.INK, width=1.2))
         self.marks = window.canvas.add(marks, Z.NODES + 1)
         tip = "Send the simulated transmitter, the yellow star, on a walk. You can also drag it"
         self.wander = window.add_action("Wander", self._wander, tip=tip, icon="walk", menu="Tools", checkable=True)
-        tip = "Put another simulated transmitter in the middle of the view"
+        tip = "Put another simulated transmitter near the middle of the view"
         self.add = window.add_action("Add a transmitter", self._add, tip=tip, menu="Tools")
         tip = "Remove the newest simulated transmitter"
         self.remove = window.add_action("Remove a transmitter", self._remove, tip=tip, menu="Tools")
@@ -43,13 +47,12 @@ class Transmitters(Tool):
         simulator = self._workspace.simulator
         if not simulator or not self.marks.isVisible():
             return False
-        here = [(n, at) for n, (floor, at) in enumerate(simulator.positions) if floor == self._workspace.floor]
-        index = self._canvas.nearest(np.array([at for _, at in here]), xy)
+        index = self._canvas.nearest(np.array([at for _, at in simulator.positions]), xy)
         # In Survey the star stands on the point just captured, and a drag there is meant for the point.
         points = self._workspace.project.point_positions(self._workspace.floor)[1]
         if index is None or (self._workspace.stage == "Survey" and self._canvas.nearest(points, xy) is not None):
             return False
-        self._held = here[index][0]
+        self._held = index
         return True
 
     def drag(self, xy: XY) -> None:
@@ -62,7 +65,8 @@ class Transmitters(Tool):
     def _add(self) -> None:
         if simulator := self._workspace.simulator:
             centre = self._canvas.box.viewRect().center()
-            simulator.add_transmitter(self._workspace.floor, (centre.x(), centre.y()))
+            aside = ASIDE_PX * len(simulator.positions) * self._canvas.metres_per_pixel  # or it would hide the first
+            simulator.add_transmitter(self._workspace.floor, (centre.x() + aside, centre.y()))
 
     def _remove(self) -> None:
         if simulator := self._workspace.simulator:
@@ -88,7 +92,7 @@ class Transmitters(Tool):
     def _redraw(self) -> None:
         if simulator := self._workspace.simulator:
             self.wander.setChecked(self.wander.isChecked() and simulator.walking())
-            here = [xy for floor, xy in simulator.positions if floor == self._workspace.floor]
-            if here != self._drawn:
-                self._drawn = here
-                self.marks.setData(pos=np.array(here).reshape(-1, 2))
+            stars = [(floor == self._workspace.floor, xy) for floor, xy in simulator.positions]
+            if stars != self._drawn:
+                self._drawn = stars
+                self.marks.setData([{"pos": xy, "brush": YELLOW if here else HOLLOW} for here, xy in stars])

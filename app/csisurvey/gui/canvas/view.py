@@ -17,6 +17,7 @@ from csisurvey.site.layout import XY
 
 AnyGraphic = TypeVar("AnyGraphic", bound=QGraphicsItem)
 REACH_PX = 14
+HEADROOM = 0.12  # keeps the top row of points from under the legend
 PAPER = "#f4f5f7"  # plans are drawn for white paper, so the plan stays light in a dark theme
 
 
@@ -92,6 +93,7 @@ class Canvas(pg.GraphicsView):
 
     def show_all(self, positions: np.ndarray) -> None:
         low, high = positions.min(axis=0) - 0.3, positions.max(axis=0) + 0.3
+        high[1] += HEADROOM * (high[1] - low[1])
         self.box.setRange(xRange=(low[0], high[0]), yRange=(low[1], high[1]), padding=0.04)
 
     def zoom(self, factor: float) -> None:

@@ -65,6 +65,7 @@ class Form(QDialog):
 def ask_name(parent: QWidget, title: str, name: str, then: Callable[[str], object]) -> None:
     form = Form(parent, title)
     box = form.field("Name", name)
+    box.selectAll()
     form.ask("Save", lambda: then(box.text()))
 
 

@@ -30,6 +30,19 @@ class Keeper:
         self.unsaved: Callable[[], None] | None = None
         window.close_checks.append(self._may_close)
 
+    def ready(self) -> bool:
+        """Return whether a new recording can be made and kept. If not, say why."""
+        workspace, banner = self._window.workspace, self._window.banner
+        if not workspace.project.writable:
+            banner.tell("This project is read-only. To capture, save a copy and open that.", problem=True)
+            return False
+        if not any(status.running for status in workspace.hub.sources()):
+            self._window.show_dock("Receivers")
+            banner.tell("There is nothing to capture from yet. Press Add source, then try again.", problem=True)
+            return False
+        self.retry()
+        return self.unsaved is None
+
     def keep(self, label: str, put: Callable[[Edit], Capture], then: Callable[[Capture], None]) -> None:
         """Run `put` as one edit. If that fails, it waits in `unsaved` for another try."""
         try:

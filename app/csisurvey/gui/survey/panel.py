@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from PySide6.QtCore import QItemSelection, QItemSelectionModel, Qt
-from PySide6.QtGui import QAction
+from PySide6.QtCore import QEvent, QItemSelection, QItemSelectionModel, Qt
+from PySide6.QtGui import QAction, QKeyEvent
 from PySide6.QtWidgets import QDoubleSpinBox, QGridLayout, QLabel, QTableView, QToolButton, QVBoxLayout, QWidget
 
 from csisurvey.gui import style
@@ -20,6 +20,17 @@ LIMITS = {
     "countdown_seconds": ("Countdown", 0, 60, 0, " s", "Time to get into position before a capture starts"),
 }
 COLUMN_WIDTHS = (44, 56, 56, 64, 52)
+
+
+class NumberBox(QDoubleSpinBox):
+    """Takes what was typed when Space is pressed, and leaves that key to start a capture."""
+
+    def event(self, event: QEvent) -> bool:
+        offered = isinstance(event, QKeyEvent) and event.type() == QEvent.Type.ShortcutOverride and event.key()
+        if offered == Qt.Key.Key_Space:
+            self.interpretText()
+            return False
+        return super().event(event)
 
 
 class PointsPanel(QWidget):
@@ -72,7 +83,7 @@ class PointsPanel(QWidget):
     def _make_limits(self) -> QGridLayout:
         grid = QGridLayout()
         for column, (field, (label, least, most, decimals, suffix, tip)) in enumerate(LIMITS.items()):
-            box = QDoubleSpinBox(decimals=decimals, minimum=least, maximum=most, suffix=suffix, toolTip=tip)
+            box = NumberBox(decimals=decimals, minimum=least, maximum=most, suffix=suffix, toolTip=tip)
             box.setKeyboardTracking(False)
             box.valueChanged.connect(lambda value, field=field: guarded(self, self._set_limit, field, value))
             self.limits[field] = box

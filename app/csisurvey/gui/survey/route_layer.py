@@ -23,11 +23,11 @@ class RouteLayer:
         workspace.stage_changed.connect(self._redraw)
 
     def _redraw(self) -> None:
-        """Next is the selected planned point, or else the one after the latest captured."""
+        """Next is the selected planned point, or else the one after the latest captured on this floor."""
         workspace, project = self._workspace, self._workspace.project
         waiting = route.planned(project, workspace.floor)
-        latest = next((c.point for c in reversed(list(project.captures.values())) if c.point), None)
-        turn = project.points[latest].route if latest else 0
+        here = [c.point for c in project.captures.values() if c.point and c.floor == workspace.floor]
+        turn = project.points[here[-1]].route if here else 0
         chosen = [point for point in waiting if (point.id,) == workspace.selection]
         self.next = next(iter([*chosen, *(point for point in waiting if point.route > turn), *waiting]), None)
         surveying = workspace.stage == "Survey"

@@ -1,18 +1,19 @@
 """The Survey stage's commands, and which of them apply at each moment."""
 
 from PySide6.QtGui import QKeySequence
-from PySide6.QtWidgets import QDoubleSpinBox, QMenu
+from PySide6.QtWidgets import QMenu
 
 from csisurvey.errors import SurveyError
+from csisurvey.gui.dialogs import guarded
 from csisurvey.gui.survey.keeper import Keeper
-from csisurvey.gui.survey.panel import PointsPanel
+from csisurvey.gui.survey.panel import NumberBox, PointsPanel
 from csisurvey.gui.survey.route_layer import RouteLayer
 from csisurvey.gui.survey.standing import Standing
 from csisurvey.gui.survey.tools import CaptureTool, GridTool
 from csisurvey.gui.survey.walking import WalkTool
 from csisurvey.gui.window import MainWindow
 from csisurvey.site.layout import Floor
-from csisurvey.survey import edits
+from csisurvey.survey import edits, route
 from csisurvey.survey.items import Capture, Options, Point, Role
 
 
@@ -28,6 +29,11 @@ class SurveyStage:
         self._add_point_commands()
         self.panel = PointsPanel(self._workspace, self.menu.actions())
         window.add_dock("Points", self.panel, ["Survey"])
+        self.floors = QMenu("Move to floor", window)
+        self.floors.aboutToShow.connect(self._list_floors)
+        self.floors.triggered.connect(lambda action: guarded(window, self._move_to_floor, action.data()))
+        for holder in (self.menu, window.menus["Edit"], self.panel.table):
+            holder.addAction(self.floors.menuAction())
         self._idle_hint = ""
         self.standing.changed.connect(self._show_activity)
         window.canvas.tool_changed.connect(self._show_activity)
@@ -39,8 +45,8 @@ class SurveyStage:
 
     def _add_toolbar(self) -> None:
         window, add = self._window, self._window.add_action
-        self.spacing = QDoubleSpinBox(minimum=0.1, maximum=20, singleStep=0.25, value=1, prefix="every ", suffix=" m")
-        self.spacing.setToolTip("The distance between planned points")
+        self.spacing = NumberBox(minimum=0.1, maximum=20, singleStep=0.25, value=1, prefix="every ", suffix=" m")
+        self.spacing.setToolTip("The distance between the points that Grid plans")
         self.grid = GridTool(window, self.spacing.value)
         tip = "Click where you stand to capture there. Drag a point to move it, and Shift-drag to select several"
         tool = CaptureTool(window, self._capture, self.menu)
@@ -49,7 +55,7 @@ class SurveyStage:
         window.add_tool("Survey", "Walk", self.walking, tip=tip, icon="map-marker-path", shortcut="W")
         tip = "Fill a room with planned points, in a short route"
         window.add_tool("Survey", "Grid", self.grid, tip=tip, icon="dots-grid", shortcut="G")
-        self._spacing_slot = window.add_widget("Survey", self.spacing)
+        window.add_widget("Survey", self.spacing)
         tip = "Capture the next planned point. On a walk, pause or resume"
         self.next = add("Next", self._next, tip=tip, stage="Survey", icon="skip-next-circle", shortcut="Space")
         tip = "Drop the capture or walk that is under way"
@@ -83,11 +89,18 @@ class SurveyStage:
         self.standing.start(point, replaces.role if replaces else self._role(), replaces)
 
     def _next(self) -> None:
+        """Never disabled, or Space would press whichever button has the focus."""
+        if self.standing.point:
+            return
         if self.walking.recorder:
             self.walking.toggle_pause()
         elif self.route.next:
             self._window.reset_tool()
             self._capture(self.route.next)
+        elif elsewhere := route.planned(self._project):
+            self._workspace.set_floor(elsewhere[0].floor)
+        else:
+            self._window.banner.tell("No planned point is left. Plan some with Grid, or click where you stand.")
 
     def _cancel(self) -> None:
         self.standing.cancel()
@@ -114,6 +127,17 @@ class SurveyStage:
         with self._project.edit(f"Mark as {role}") as edit:
             edits.set_role(edit, (c for number in self._workspace.selection for c in visits[number]), role)
 
+    def _list_floors(self) -> None:
+        self.floors.clear()
+        for floor in self._project.floors.values():
+            if floor.id != self._workspace.floor:
+                self.floors.addAction(floor.name.replace("&", "&&")).setData(floor.id)
+
+    def _move_to_floor(self, floor: int) -> None:
+        with self._project.edit("Move points") as edit:
+            edits.move_points(edit, {number: edit.points[number].xy for number in self._workspace.selection}, floor)
+        self._workspace.set_floor(floor)
+
     def _all(self) -> None:
         self._workspace.select(point.id for point in self._project.point_positions(self._workspace.floor)[0])
 
@@ -130,13 +154,14 @@ class SurveyStage:
             self.standing.cancel()
             return
         self._window.set_hint("Survey", self.standing.status or self._idle_hint)
-        self._spacing_slot.setVisible(self._window.canvas.tool is self.grid)
+        # Undo would take back the previous capture, for good once this one is stored.
+        self._window.features["commands"].hold_history(standing or walking)
         self.cancel.setEnabled(standing or walking)
-        self.next.setEnabled(walking or (self.route.next is not None and not standing))
         self.next.setText("Next" if not walking else "Resume" if self.walking.walk.paused else "Pause")
 
     def _enable_point_commands(self) -> None:
         """Only in Survey, so that their keys are free in the other stages."""
         selected = len(self._workspace.selection) if self._workspace.stage == "Survey" else 0
+        self.floors.setEnabled(selected > 0 and len(self._project.floors) > 1)
         for text, action in self.on_points.items():
             action.setEnabled(selected == 1 if text in ("Add visit", "Recapture") else selected > 0)

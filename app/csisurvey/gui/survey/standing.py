@@ -46,11 +46,11 @@ class Standing(QObject):
         self._cue = QTimer(self, interval=CUE_MS, singleShot=True)
         self._cue.timeout.connect(self.ring.hide)
         self._workspace.closing.connect(self.cancel)
+        self._workspace.simulator_changed.connect(self.cancel)  # its transmitter does not stand at the point
 
     def start(self, point: Point, role: Role, replaces: Capture | None = None) -> None:
         """Capture a visit. One that it `replaces` is deleted only once the new one is safe."""
-        self._keeper.retry()
-        if self.point or self._keeper.unsaved:
+        if self.point or not self._keeper.ready():
             return
         self.point, self._role, self._replaces = point, role, replaces
         self._plan = self._project.floors[point.floor].plan
@@ -117,7 +117,7 @@ class Standing(QObject):
         self._cue.start()
         self._workspace.select([point.id])
         if problems:
-            answers = {"Retake": lambda: self.start(point, capture.role, capture), "Keep": lambda: None}
+            answers = {"Retake": lambda: self._retake(capture), "Keep": lambda: None}
             self._window.banner.tell(f"Point {point.id} is saved, but {'; '.join(problems)}.", answers, problem=True)
             return
         silent = [node for node, feed in capture.feeds.items() if feed.state == "silent"]
@@ -125,11 +125,19 @@ class Standing(QObject):
         parts += [f"{', '.join(silent)} heard nothing here."] if silent else []
         self._window.banner.tell(" ".join([*parts, self.next_step()]))
 
+    def _retake(self, capture: Capture) -> None:
+        """The offer may outlive the capture, or the point may have been moved since."""
+        if (current := self._project.captures.get(capture.id)) and current.point:
+            self.start(self._project.points[current.point], current.role, current)
+
     def next_step(self) -> str:
-        if left := len(route.planned(self._project)):
+        if waiting := route.planned(self._project):
             seconds = route.seconds_left(self._project, self.usual_seconds)
             took = f"{seconds:.0f} s" if seconds < 90 else f"{seconds / 60:.0f} min"
-            return f"Go to the green ring and press Space: {left} planned, about {took}."
+            step = "Go to the green ring and press Space"
+            if all(point.floor != self._workspace.floor for point in waiting):
+                step = f"Press Space to go on to {self._project.floors[waiting[0].floor].name}"
+            return f"{step}: {len(waiting)} planned, about {took}."
         if not self._project.captures:
             return "Click where you stand to capture there, or plan a Grid of points."
         return "Click where you stand to capture another point. When the floor is covered, go to Train."

@@ -40,11 +40,11 @@ class WalkTool(Tool):
         self._timer = QTimer(window, interval=POLL_MS)
         self._timer.timeout.connect(self._poll)
         self._workspace.floor_changed.connect(self.deactivate)
+        self._workspace.simulator_changed.connect(lambda: self.recorder and self._save(self.recorder))
         window.close_checks.insert(0, self._save_before_closing)
 
     def click(self, xy: XY) -> None:
-        self._keeper.retry()
-        if self._ending or self._keeper.unsaved:
+        if self._ending or not (self.recorder or self._keeper.ready()):
             return
         if self.walk.paused:
             self._window.banner.tell("The walk is paused. Go back to where you paused, and press Space.", problem=True)

@@ -40,7 +40,7 @@ class TrackStage(QObject):
         self._picked: str | None = None  # the name of the model that the user chose
         self._choice: Choice = "ours"
         self._stale = False
-        self._followed_floor: int | None = None
+        self._followed: tuple[object, int | None] | None = None  # the recorded track, if any, and its floor
         self._words = QTimer(self, interval=WORDS_MS)
         self._soon = QTimer(self, interval=0, singleShot=True)  # fixes that queued up are drawn once
         window.add_dock("Track", self.panel, front_in=["Track"])
@@ -98,10 +98,10 @@ class TrackStage(QObject):
         leader = next((sighting for sighting in self.sightings if sighting.fits and not sighting.stopped), None)
         # Only a change of floor is followed, so that the user can still look at another.
         floor = leader.floor if leader and self.panel.follow_floor.isChecked() else None
-        if floor is not None and floor != self._followed_floor:
+        if floor is not None and (self.player.stored, floor) != self._followed:
             self._workspace.set_floor(floor)
         if floor is not None or not self.sightings or not self.panel.follow_floor.isChecked():
-            self._followed_floor = floor
+            self._followed = self.player.stored, floor
         self.marks.show(self.sightings, self._workspace.floor)
 
     def _describe(self) -> None:
@@ -186,6 +186,7 @@ class TrackStage(QObject):
         if self.display:
             self.display.close()
             return
+        self._followed = None  # it has no floor chooser, so it starts on the device's floor
         self.display = Display(self._window, self._window.canvas)
         self.display.closed.connect(self._display_closed)
         self._window.features["canvas.base"].show_all()

@@ -32,6 +32,8 @@ def hint(session: Session, workspace: Workspace, sightings: list[Sighting]) -> s
             f"or a receiver moved? {session.latest[strange[0].sender].suspect} fits worst."
         )
     if workspace.simulator and session.latest[moving[0].sender].simulated:
+        if all(floor != workspace.floor for floor, _ in workspace.simulator.positions):
+            return "The simulated transmitter is on another floor. Drag its hollow star to bring it here."
         return "Tracking simulated packets. Drag the transmitter, or let it wander. The ring holds it 9 times in 10."
     return "Tracking. The ring holds the device nine times in ten."
 
