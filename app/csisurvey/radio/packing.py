@@ -11,7 +11,7 @@ from csisurvey.radio.framing import SUBCARRIER_COUNT
 
 ANTENNAS = 3
 IN_ORDER = 0x24  # the antenna selection of chains 0, 1, 2 on antennas A, B, C
-BLOCK = 512  # packets whose temporaries fit in the processor's cache
+BLOCK = 256  # packets whose temporaries fit in the processor's cache
 
 
 def _mask(nrx: int, selection: int) -> int:
