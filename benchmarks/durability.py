@@ -145,7 +145,7 @@ def exported_logs(folder):
 READERS = {
     "out.npz": lambda path: {name: array.shape for name, array in np.load(path).items()},
     "out.mat": lambda path: scipy.io.loadmat(path)["csi"].tobytes(),
-    "out.csv": Path.read_bytes,
+    "out.csv": lambda path: path.read_bytes().splitlines()[2:],  # the first row also says when it was written
     "out.geojson": lambda path: json.loads(path.read_bytes())["features"],
     "out": exported_logs,
 }
