@@ -140,6 +140,12 @@ def test_a_read_only_project_refuses_before_the_surveyor_has_stood_or_walked(use
         window.close()
 
 
+def test_a_second_simulated_transmitter_does_not_hold_up_a_capture(user):
+    user.menu("Tools", "Add a transmitter")
+    user.wait(lambda: len(user.workspace.hub.senders()) == 2)
+    assert capture_at(user, 2, 3).rows >= 10
+
+
 def test_a_capture_does_not_outlive_its_simulator(user):
     set_limit(user, "capture_seconds", 600)
     user.click(2, 3)

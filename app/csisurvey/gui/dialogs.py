@@ -42,7 +42,7 @@ def ask(
     buttons = {box.addButton(label, QMessageBox.ButtonRole.AcceptRole): action for label, action in answers.items()}
     box.addButton(refusal, QMessageBox.ButtonRole.RejectRole)
     box.setDefaultButton(next(iter(buttons)))
-    box.finished.connect(lambda: guarded(parent, buttons.get(box.clickedButton(), lambda: None)))  # type: ignore[call-overload]
+    box.finished.connect(lambda: guarded(parent, buttons.get(box.clickedButton(), lambda: None)))
     box.open()
     return box
 

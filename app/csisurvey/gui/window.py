@@ -119,7 +119,7 @@ class MainWindow(QMainWindow):
             self.tabifyDockWidget(next(reversed(self.docks.values())), dock)
         self.docks[title] = dock
         self.menus["View"].addAction(dock.toggleViewAction())
-        dock.toggleViewAction().triggered.connect(lambda shown: shown and self.show_dock(title))
+        dock.toggleViewAction().triggered.connect(lambda shown: self.show_dock(title) if shown else None)
         for stage in front_in:
             self._front_docks[stage].append(dock)
         return dock

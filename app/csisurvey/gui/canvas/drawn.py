@@ -96,7 +96,7 @@ class PointLayer:
     def redraw(self) -> None:
         project, floor = self._workspace.project, self._workspace.floor
         (points, xy), visits = project.point_positions(floor), project.visits()
-        roles = [{capture.role for capture in visits[point.id]} or {"planned"} for point in points]
+        roles = [{str(capture.role) for capture in visits[point.id]} or {"planned"} for point in points]
         for role, marks in self.marks.items():
             marks.setData(pos=xy[np.array([role in held for held in roles], bool)])
         self.numbers.set_labels(xy, [str(point.id) for point in points])

@@ -27,7 +27,7 @@ class Transmitters(Tool):
         self.marks = window.canvas.add(marks, Z.NODES + 1)
         tip = "Send the simulated transmitter, the yellow star, on a walk. You can also drag it"
         self.wander = window.add_action("Wander", self._wander, tip=tip, icon="walk", menu="Tools", checkable=True)
-        tip = "Put another simulated transmitter near the middle of the view"
+        tip = "Put another simulated transmitter near the middle of the view, until the next capture"
         self.add = window.add_action("Add a transmitter", self._add, tip=tip, menu="Tools")
         tip = "Remove the newest simulated transmitter"
         self.remove = window.add_action("Remove a transmitter", self._remove, tip=tip, menu="Tools")

@@ -107,7 +107,7 @@ class Canvas(pg.GraphicsView):
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         at = event.position()
         if self._pressed is not None and not self._moved:
-            self._moved = math.dist(at.toTuple(), self._pressed.toTuple()) >= QApplication.startDragDistance()  # type: ignore[arg-type]
+            self._moved = math.dist(at.toTuple(), self._pressed.toTuple()) >= QApplication.startDragDistance()
             if self._moved and event.buttons() & Qt.MouseButton.LeftButton:
                 start = self.to_metres(self._pressed)
                 self._dragger = next((tool for tool in [*self.overriding, self.tool] if tool.grab(start)), None)

@@ -40,6 +40,8 @@ class Keeper:
             self._window.show_dock("Receivers")
             banner.tell("There is nothing to capture from yet. Press Add source, then try again.", problem=True)
             return False
+        while workspace.simulator and len(workspace.simulator.positions) > 1:
+            workspace.simulator.remove_transmitter()  # only the first goes where the surveyor clicks
         self.retry()
         return self.unsaved is None
 
