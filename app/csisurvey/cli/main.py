@@ -25,7 +25,10 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = build_parser().parse_args((sys.argv[1:] if argv is None else argv) or ["open"])
+    words = list(sys.argv[1:] if argv is None else argv)
+    if not words or words[0].lower().endswith(".survey"):
+        words.insert(0, "open")
+    arguments = build_parser().parse_args(words)
     try:
         status = arguments.run(arguments) or 0
         sys.stdout.flush()

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from csisurvey.errors import SurveyError
 from csisurvey.evaluate.splits import Fold, Visit, captures_of
-from csisurvey.survey.assemble import choose_links, choose_senders, load_dataset
+from csisurvey.survey.assemble import NO_PACKETS, choose_links, choose_senders, load_dataset
 from csisurvey.survey.contents import Contents
 from csisurvey.survey.dataset import Dataset
 from csisurvey.survey.items import Capture
@@ -36,7 +36,7 @@ class Survey:
         self._project = project
         self._captures, self.notes = usable_captures(project)
         if not self._captures:
-            raise SurveyError("The project has no packets yet. Capture or import some points first.")
+            raise SurveyError(NO_PACKETS)
         self.site = project.site
         self.visits = visits_of(project, self._captures)
         self._loaded: tuple[object, Dataset] | None = None

@@ -12,6 +12,7 @@ from csisurvey.exchange.outgoing import Outgoing
 from csisurvey.progress import Progress, Step
 from csisurvey.radio import esp32, intel5300
 from csisurvey.survey.assemble import (
+    NO_PACKETS,
     assemble_capture,
     choose_links,
     choose_senders,
@@ -55,7 +56,7 @@ class Columns:
         deciding = [capture for capture in captures if capture.role == "train"] or captures
         self.links, self._senders = choose_links(project, deciding), choose_senders(project, deciding)
         if not self.links:
-            raise SurveyError("The project has no packets yet. Capture or import some points first.")
+            raise SurveyError(NO_PACKETS)
         self.link_names = distinct(out.aliases.text(link.name) for link in self.links)
         self._chosen = {capture.id: capture for capture in captures}
         self.most_rows = sum(capture.rows for capture in captures)

@@ -17,6 +17,7 @@ from csisurvey.survey.recording import Recording, row_count, row_times
 from csisurvey.survey.setups import comparable
 
 MOST_DATASET_BYTES = 16 << 30
+NO_PACKETS = "The project has no packets yet, or only in tests. Capture or import some training points first."
 
 
 def load_recordings(project: Project, capture: Capture) -> dict[str, Recording]:
@@ -166,7 +167,7 @@ def load_dataset(
     deciding = [capture for capture in captures if capture.role == "train"] or captures
     links = links or choose_links(project, deciding)
     if not links:
-        raise SurveyError("The project has no packets yet. Capture or import some points first.")
+        raise SurveyError(NO_PACKETS)
     senders = choose_senders(project, deciding)
     total = sum(capture.rows for capture in captures)
     data = Dataset.of(_empty_csi(total, links), np.zeros(total, int), links)
