@@ -1,8 +1,8 @@
 import pytest
-from driver import Driver
 
 from csisurvey.gui.window import MainWindow
 from csisurvey.survey.project import Project
+from driver import Driver
 
 
 @pytest.fixture

@@ -26,7 +26,7 @@ def add_capture(
 ) -> Capture:
     """Store a capture made at a point, or along a walk given as each row's position [row, xy].
 
-    `states` names the nodes that heard nothing, or were offline for any of it. Nodes new to the project are added to it.
+    `states` names the nodes that heard nothing, or were offline for any of it. New nodes are added to the project.
     """
     feeds = {node: Feed("offline" if state == "offline" else "silent") for node, state in (states or {}).items()}
     for node, recording in recordings.items():
