@@ -15,16 +15,16 @@ def main(part, path):
         return
     with timed("Load the arrays"):
         data = survey.dataset()
-    with timed("Train radiomap"):
-        survey.train()
+    with timed("Train knn"):  # radiomap is timed in the window and as a command
+        survey.train("knn")
+    with timed("Evaluate it"):
+        survey.evaluate("knn")
+    with timed("Report as HTML"):
+        survey.report(path.with_suffix(".html"))
     with timed("Locate 1,000 packets"):
         survey.locate(data[:1000])
     with timed("Track 1,000 packets"):
         survey.locate(data[:1000], track=True)
-    with timed("Evaluate radiomap"):
-        survey.evaluate()
-    with timed("Report as HTML"):
-        survey.report(path.with_suffix(".html"))
     with timed("Export `.mat`"):
         survey.export(path.with_suffix(".mat"))
     with timed("Export GeoJSON"):
