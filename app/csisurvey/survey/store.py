@@ -95,8 +95,6 @@ class Store:
 
     def items(self) -> list[tuple[str, int, str]]:
         with self.mutex, self._explained():
-            if self._old:
-                return self._db.execute("SELECT kind, id, body FROM items ORDER BY kind, id").fetchall()
             query = "SELECT kind, id, body, (SELECT total FROM checksum) FROM items ORDER BY kind, id"
             rows = self._db.execute(query).fetchall()
             total = sum(_checksum(*row[:3]) for row in rows)
@@ -119,11 +117,10 @@ class Store:
             total = self._total
             try:
                 # The lock can be missed, through a hard link or a synced folder. Writing on would replace captures.
-                if not self._old and self._db.execute("SELECT total FROM checksum").fetchone() != (total,):
+                if self._db.execute("SELECT total FROM checksum").fetchone() != (total,):
                     raise ProjectLockedError(f"{self.path} has been changed by another program. Open it again.")
                 yield
-                if not self._old:
-                    self._db.execute("UPDATE checksum SET total = ?1 WHERE total != ?1", (self._total,))
+                self._db.execute("UPDATE checksum SET total = ?1 WHERE total != ?1", (self._total,))
                 self._db.commit()
             except BaseException:
                 self._total = total
@@ -165,8 +162,7 @@ class Store:
             tables = {sql for (sql,) in self._db.execute("SELECT sql FROM sqlite_master") if sql}
         except UnicodeDecodeError:  # SQLite's complaint quotes the damaged bytes
             tables = set()
-        self._old = tables == set(TABLES[:2])
-        if not self._old and tables != set(TABLES):
+        if tables != set(TABLES):
             raise self.damaged("its tables are not a project's")
 
     @contextmanager
