@@ -177,3 +177,13 @@ def test_values_whose_power_overflows_are_refused(add):
     arrays = dataset()
     with pytest.raises(SurveyError, match=r"over 1e\+12"):
         add(arrays | {"csi": arrays["csi"] * 1e20})
+
+
+def test_nobody_can_create_a_project_that_an_import_is_still_making(tmp_path):
+    np.savez(tmp_path / "in.npz", csi=np.ones((4, 1, 1, 2)), capture=np.zeros(4, int), xy=np.zeros((4, 2)))
+
+    def rival(step):
+        with pytest.raises(SurveyError, match="open in another window"):
+            Project.open(tmp_path / "site.survey", create=True)
+
+    assert import_file(tmp_path / "in.npz", tmp_path / "site.survey", progress=rival).captures == 1

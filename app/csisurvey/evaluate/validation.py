@@ -61,6 +61,7 @@ def validate(
 
     fit_many = getattr(model, "fit_many", None)
     stack = max(int(STACK_BYTES / train.csi.nbytes), 1) if fit_many else 1
+    del train, held_out  # each fold's packets are a copy, and may be gigabytes
     for start in range(1, len(folds), stack):
         data = [survey.load(fold) for fold in folds[start : start + stack]]
         models, part = [untrained() for _ in data], stage(start, len(data))
@@ -68,8 +69,8 @@ def validate(
             fit_many(models, [train for train, _ in data], survey.site, trial.seed, part)
         else:
             models[0].fit(data[0][0], survey.site, trial.seed, part)
-        for model, pair in zip(models, data, strict=True):
-            scored += _score(model, *pair)
+        while data:
+            scored += _score(models.pop(0), *data.pop(0))
     if not scored:
         raise SurveyError("The held-out captures have no packets of the width, stream count and sender trained on.")
     progress(Step(1))

@@ -15,12 +15,12 @@ from csisurvey.exchange.incoming import Incoming, Visit, counted
 from csisurvey.exchange.placing import Placing, spot
 from csisurvey.exchange.points_csv import TABLE
 from csisurvey.exchange.present import Present
-from csisurvey.files import replacing
 from csisurvey.progress import Progress, Step, portion, silent
 from csisurvey.radio.decoded import WALL_CLOCK_S
 from csisurvey.site.layout import Node
 from csisurvey.survey.edits import add_capture
 from csisurvey.survey.items import Capture, Point, Setup
+from csisurvey.survey.locking import new_project_file
 from csisurvey.survey.project import Edit, Project
 
 TABLE_ENDINGS = (".csv", ".tsv", ".txt")
@@ -45,16 +45,12 @@ def import_file(source: Path, project: Path, floor: str | None = None, progress:
     if project.exists():
         with Project.open(project) as opened:
             return import_into(opened, source, floor, progress)
-    if not project.parent.is_dir():
-        raise SurveyError(f"There is no folder {project.parent} to create the project in.")
-    with replacing(project) as partial:
+    with new_project_file(project) as partial:
         try:
             with Project.open(partial, create=True) as opened:
                 return import_into(opened, source, floor, progress)
         except SurveyError as error:
             raise SurveyError(str(error).replace(partial.name, project.name)) from error
-        finally:
-            Path(f"{partial}.lock").unlink(missing_ok=True)
 
 
 def import_into(project: Project, source: Path, floor: str | None = None, progress: Progress = silent) -> Imported:
