@@ -112,6 +112,12 @@ def percentiles(ms):
     return "median {:.1f}, 99th percentile {:.1f}, worst {:.0f} ms".format(*np.percentile(ms, [50, 99, 100]))
 
 
+def others_cpu_s():
+    """Return the processor time that everything but this process and its children has used."""
+    machine, ours = psutil.cpu_times(), [psutil.Process(), *psutil.Process().children(recursive=True)]
+    return machine.user + machine.nice + machine.system - sum(sum(process.cpu_times()[:4]) for process in ours)
+
+
 def stream(hub, senders, rate_hz, seconds):
     """Return how many packets were sent and how many arrived, and how long after the end the last one came."""
 
@@ -151,11 +157,12 @@ def measure(window, folder, options, stack):
     training.start()
     stream(hub, senders, RATE_HZ, 5)
     probe.start()
-    cpu = time.process_time()
+    cpu, others = time.process_time(), others_cpu_s()
     sent, arrived, _ = stream(hub, senders, RATE_HZ, options.seconds)
     print(f"{RECEIVERS} receivers at {RATE_HZ:,} packets a second for {options.seconds:g} s")
     print(f"Tracking with {options.track}, training {options.train}")
-    print(f"{os.cpu_count()} cores, load average {os.getloadavg()[0]:.1f}")
+    others = max(others_cpu_s() - others, 0) / options.seconds
+    print(f"{os.cpu_count()} cores; other programs, the X server among them, used about {others:.0%} of one")
     print(f"Lost: {sent - arrived:,} of {sent:,} packets")
     print(f"The window's process used {(time.process_time() - cpu) / options.seconds:.0%} of a core")
     probe.report()
