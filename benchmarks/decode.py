@@ -3,7 +3,7 @@
 python benchmarks/decode.py [--megabytes 100]
 
 Each decoder reads the same file in a fresh process, to all headers and the CSI with antennas in order. csiread is told
-the log's true stream count, which is its fastest and smallest setting. Times are CPU seconds, best of seven taken in
+the log's true stream count, which is its fastest and smallest setting. Times are elapsed seconds, best of seven taken in
 turns; memory is the process's peak over what it held after its imports.
 """
 
@@ -46,15 +46,16 @@ def write(path, megabytes, streams, frames):
 
 
 def measure(decoder, path, streams):
-    """Return CPU seconds, megabytes and the last packet's CSI."""
-    held, began = psutil.Process().memory_info().rss, time.process_time()
+    """Return seconds, megabytes and the last packet's CSI."""
+    # Not CPU time, which would also count OpenBLAS's threads as they spin for a while after NumPy is imported.
+    held, began = psutil.Process().memory_info().rss, time.perf_counter()
     if decoder == "csiread":
         peer = csiread.Intel(str(path), 3, streams, if_report=False)
         peer.read()
         last = peer.csi[-1].T
     else:
         last = read_log(path).packets.raw[-1] @ (1, 1j)
-    seconds = time.process_time() - began
+    seconds = time.perf_counter() - began
     return seconds, (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 - held) / 1e6, last
 
 
@@ -63,11 +64,11 @@ def fresh(function, *arguments):
         return pool.submit(function, *arguments).result()
 
 
-def cpu_seconds(function, repeats=1):
-    began = time.process_time()
+def seconds_of(function, repeats=1):
+    began = time.perf_counter()
     for _ in range(repeats):
         function()
-    return (time.process_time() - began) / repeats
+    return (time.perf_counter() - began) / repeats
 
 
 def compare(megabytes):
@@ -85,13 +86,13 @@ def compare(megabytes):
 
 def live_and_matching():
     data, decoder = intel5300.encode(synthetic(10)), intel5300.StreamDecoder()
-    print(f"\nA chunk of 10 packets: {cpu_seconds(lambda: decoder.feed(data), 2000) * 1e3:.2f} ms")
+    print(f"\nA chunk of 10 packets: {seconds_of(lambda: decoder.feed(data), 2000) * 1e3:.2f} ms")
     rng = np.random.default_rng(1)
     for count, repeats in ((30, 200), (300_000, 1)):
         sent = synthetic(count)
         sent = Packets(sent.hardware, sent.raw[..., :1, :], sent.meta, sent.header)
         streams = [sent[rng.random(count) > 0.05] for _ in range(7)]
-        seconds = cpu_seconds(lambda streams=streams: match(streams), repeats)
+        seconds = seconds_of(lambda streams=streams: match(streams), repeats)
         print(f"Matching 7 receivers × {count:,} packets: {seconds * 1e3:.1f} ms")
 
 

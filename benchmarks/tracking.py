@@ -8,6 +8,7 @@ import time
 from dataclasses import replace
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from csisurvey.capture.simulator import Simulator
 from csisurvey.localize.locator import Locator
@@ -36,6 +37,7 @@ def speed(models):
     survey = stand(simulator, site, spots(site, 4.5), 20)
     for name in models:
         locator = Locator.train(name, survey, site)
+        threadpool_limits(1)  # as live tracking does
         for simulator.rate_hz in (100, 25):
             walk, tracker, took = wander(simulator, site, 3000 / simulator.rate_hz), locator.tracker(), []
             for rows in walk.window_rows(WINDOW):

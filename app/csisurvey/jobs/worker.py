@@ -12,6 +12,7 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 import psutil
+from threadpoolctl import threadpool_limits
 
 from csisurvey.errors import SurveyError
 from csisurvey.progress import Progress, Step, silent
@@ -142,6 +143,7 @@ def _leave_room() -> None:
     cores = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count() or 1
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, str(max(cores - 1, 1)))
+    threadpool_limits(max(cores - 1, 1))  # for those that the parent's main script has loaded already
 
 
 def _die_with_parent() -> None:

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 import msgspec
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from csisurvey.errors import SurveyError
 from csisurvey.localize import registry
@@ -125,6 +126,7 @@ class Locator:
             raise SurveyError("The data has amplitudes only, but the model was trained on complex CSI.")
         return replace(data, csi=np.abs(data.csi)) if np.iscomplexobj(data.csi) and not self._header.phase else data
 
+    @threadpool_limits.wrap(limits=1, user_api="blas")  # these products are too small to share out
     def locate(self, data: Dataset, window: int = WINDOW, track: bool = False, progress: Progress = silent) -> Located:
         """Place every `window` consecutive packets of each capture. With `track`, each may use its capture's past."""
         data = self.conform(data)

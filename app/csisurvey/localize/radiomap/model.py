@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from csisurvey.errors import SurveyError
 from csisurvey.localize.features import phase_folds
@@ -28,11 +29,16 @@ Part = TypeVar("Part", Coarse, Fine, Calibration)
 # Another device, or a hand over the antenna, shifts every link alike.
 GAINS_DB = (-9, -4.5, 0, 4.5, 9)
 GAIN_CHANCES = np.array([0.01, 0.02, 0.94, 0.02, 0.01], np.float32)
+THREADED_FROM_CAPTURES = 1500  # on smaller matrices, NumPy's and SciPy's thread pools only get in each other's way
 
 
 class RadioMap(Model):
     def fit(self, data: Dataset, site: Site, seed: int, progress: Progress) -> None:
         """Nothing is drawn at random, so `seed` has no effect."""
+        with threadpool_limits(1 if len(data.spans()) < THREADED_FROM_CAPTURES else None, "blas"):
+            self._fit(data, site, progress)
+
+    def _fit(self, data: Dataset, site: Site, progress: Progress) -> None:
         grid = Grid.over(site, data.xy, data.floor)
         rows, folds = sample_rows(data), phase_folds(data)
         signatures, prints = [], []
