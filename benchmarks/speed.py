@@ -125,6 +125,8 @@ def command_line(project, sample):
             **{f"`train` {model}": ["train", copy, "--model", model] for model in ("radiomap", "sae", "vsdl")},
             "`locate` 10,000 packets": ["locate", copy, sample],
             "`evaluate` knn, with a plot": ["evaluate", copy, "--model", "knn", "--plot", folder / "errors.png"],
+            "`report` as PDF": ["report", copy, folder / "report.pdf"],
+            "`experiment vsdl`, which samples 50 points": ["experiment", "vsdl", copy, folder / "experiment"],
         }
         return {job: command(*arguments) for job, arguments in jobs.items()}
 

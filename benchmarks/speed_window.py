@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+from PIL import Image, ImageDraw
 from PySide6.QtCore import QEvent, QObject, QPoint, QPointF, Qt
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtTest import QTest
@@ -16,6 +17,8 @@ from csisurvey.gui import launcher
 from csisurvey.gui.results import show_approximate
 from csisurvey.gui.results.overlay import COVERAGE, ERROR, LEVEL, LOSS, Overlay
 from csisurvey.localize.model import Fixes
+from csisurvey.site.plans import transforms
+from csisurvey.survey import plan_edits, route
 from stopwatch import timed
 
 FRAMES = 40
@@ -159,10 +162,26 @@ def handing_over(user):
         user.use_file("&Import…", path.with_suffix(".npz"), "Imported")
 
 
+def planning(user):
+    scan, window, project = user.project.path.with_name("scan.png"), user.window, user.project
+    picture = Image.new("L", (10_000, 7_000), "white")
+    for x in range(0, picture.width, 250):
+        ImageDraw.Draw(picture).line([(x, 0), (x, picture.height)], "black", 12)
+    picture.save(scan)
+    user.press("Plan")
+    with user.doing("Move the origin under every point"), project.edit("Origin") as edit:
+        plan_edits.move_floor(edit, 1, transforms.origin_at((1, 1)))
+    with user.doing("Open a 10,000-pixel scan"):
+        window.features["plan"].open(scan)
+        user.wait(lambda: project.floors[1].plan.format == "png")
+    with user.doing("Plan 500 points and their route"), project.edit("Grid") as edit:
+        route.plan_points(edit, 1, route.grid_over(route.surveyable(edit.site, 1), 0.42)[:500])
+
+
 if __name__ == "__main__":
     application = QApplication([])
     user = User(Path(sys.argv[2]))
-    for part in [display] if sys.argv[1] == "display" else [surveying, modelling, handing_over]:
+    for part in [display] if sys.argv[1] == "display" else [surveying, modelling, handing_over, planning]:
         part(user)
     with user.doing("Close"):
         user.window.close()
