@@ -3,7 +3,7 @@
 python benchmarks/decode.py [--megabytes 100]
 
 Each decoder reads the same file in a fresh process, to all headers and the CSI with antennas in order. csiread is told
-the log's true stream count, which is its fastest and smallest setting. Times are elapsed seconds, best of seven taken in
+the log's true stream count, which is its fastest and smallest setting. Times are elapsed, best of seven taken in
 turns; memory is the process's peak over what it held after its imports.
 """
 
