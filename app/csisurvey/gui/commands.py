@@ -6,7 +6,7 @@ from pathlib import Path
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QApplication
 
-from csisurvey.gui import dialogs, launcher, preferences
+from csisurvey.gui import dialogs, launcher, preferences, style
 from csisurvey.gui.guide import show_guide
 from csisurvey.gui.window import MainWindow
 
@@ -63,12 +63,12 @@ class Commands:
         project = self._project
         for action, verb, label in ((self.undo, "&Undo", project.undo_label), (self.redo, "&Redo", project.redo_label)):
             action.setEnabled(bool(label) and not self._history_held)
-            action.setText(f"{verb} {label[:1].lower()}{label[1:].replace('&', '&&')}".strip())
+            action.setText(f"{verb} {label[:1].lower()}{style.plain_caption(label[1:])}".strip())
 
     def _list_recent(self) -> None:
         self.recent.clear()
         for path in preferences.recent_projects():
-            action = self.recent.addAction(str(path).replace("&", "&&"))
+            action = self.recent.addAction(style.plain_caption(str(path)))
             action.setEnabled(path != self._project.path.resolve())
             action.triggered.connect(lambda _=False, path=path: self._open(path))
 

@@ -1,12 +1,15 @@
 """Messages, questions and file choosers. None blocks, so capture and training go on behind them."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QCursor
+from PySide6.QtWidgets import QFileDialog, QMenu, QMessageBox, QWidget
 
 from csisurvey.errors import SurveyError
+from csisurvey.gui import style
 
 
 def _box(parent: QWidget | None, kind: QMessageBox.Icon, text: str) -> QMessageBox:
@@ -45,6 +48,15 @@ def ask(
     box.finished.connect(lambda: guarded(parent, buttons.get(box.clickedButton(), lambda: None)))
     box.open()
     return box
+
+
+def offer(parent: QWidget, choices: Mapping[str, Callable[[], object]], at: QPoint | None = None) -> None:
+    """Pop up a menu at a position on the screen, or else at the cursor."""
+    menu = QMenu(parent)
+    menu.aboutToHide.connect(menu.deleteLater)
+    for text, action in choices.items():
+        menu.addAction(style.plain_caption(text), partial(guarded, parent, action))
+    menu.popup(QCursor.pos() if at is None else at)
 
 
 def choose_file(

@@ -10,6 +10,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QDialog, QGridLayout, QLabel, QProgressBar, QPushButton, QSizePolicy, QVBoxLayout, QWidget
 
 from csisurvey.errors import SurveyError
+from csisurvey.gui import style
 from csisurvey.jobs import worker
 from csisurvey.progress import Progress, Step
 
@@ -116,7 +117,7 @@ def cancel_all() -> None:
 def time_left_text(seconds: float | None) -> str:
     if seconds is None:
         return ""
-    return f"{max(seconds, 1):.0f} s left" if seconds < 90 else f"{seconds / 60:.0f} min left"
+    return f"{style.rough_duration(max(seconds, 1))} left"
 
 
 class JobBar(QWidget):
@@ -125,8 +126,7 @@ class JobBar(QWidget):
     def __init__(self, parent: QWidget | None = None) -> None:
         super().__init__(parent)
         self.job: Job | None = None
-        self.message, self.time_left, self.bar = QLabel(), QLabel(), QProgressBar()
-        self.message.setTextFormat(Qt.TextFormat.PlainText)
+        self.message, self.time_left, self.bar = style.plain_label(wrap=False), QLabel(), QProgressBar()
         self.message.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.cancel_button = QPushButton("Cancel")
         self.cancel_button.setToolTip("Stop now. Nothing is changed.")

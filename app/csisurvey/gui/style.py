@@ -43,6 +43,15 @@ def plain_label(text: str = "", wrap: bool = True) -> QLabel:
     return label
 
 
+def plain_caption(text: str) -> str:
+    """Quote text for a menu or a button, where & would mark a shortcut."""
+    return text.replace("&", "&&")
+
+
+def rough_duration(seconds: float) -> str:
+    return f"{seconds:.0f} s" if seconds < 90 else f"{seconds / 60:.0f} min"
+
+
 def plain_tip(text: str) -> str:
     """Quote text for a tooltip, which has no plain mode."""
     return f"<qt>{html.escape(text)}</qt>".replace("\n", "<br>") if text else ""

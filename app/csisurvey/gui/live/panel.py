@@ -5,14 +5,14 @@ from functools import partial
 
 from PySide6.QtCore import QPoint, QTimer
 from PySide6.QtGui import QCursor
-from PySide6.QtWidgets import QComboBox, QHBoxLayout, QMenu, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QVBoxLayout, QWidget
 
 from csisurvey.capture.hub import ReceiverStatus
 from csisurvey.capture.network import TcpSource
 from csisurvey.capture.routing import SENDER_PREFIX, sender_address
 from csisurvey.capture.station import SenderStatus
 from csisurvey.gui import style
-from csisurvey.gui.dialogs import guarded
+from csisurvey.gui.dialogs import guarded, offer
 from csisurvey.gui.live import choices
 from csisurvey.gui.live.forms import ForwarderDialog, button
 from csisurvey.gui.live.plots import LivePlots
@@ -166,7 +166,7 @@ class ReceiversPanel(QWidget):
         elif not free:
             choices.accept(self._project, address, choices.unused_name(self._project, name))
         else:
-            self._popup(self._assignments(address), QCursor.pos())
+            offer(self, self._assignments(address), QCursor.pos())
 
     def _free_nodes(self) -> list[str]:
         """Name the nodes that no real radio feeds now."""
@@ -191,11 +191,4 @@ class ReceiversPanel(QWidget):
             entries["Connect a receiver…"] = lambda: ForwarderDialog(self._window, source).open()
         if source:
             entries["Remove source"] = self._remove_source
-        self._popup(entries, self.tree.viewport().mapToGlobal(position))
-
-    def _popup(self, entries: dict[str, Callable[[], object]], position: QPoint) -> None:
-        menu = QMenu(self)
-        menu.aboutToHide.connect(menu.deleteLater)
-        for text, action in entries.items():
-            menu.addAction(text.replace("&", "&&"), partial(guarded, self, action))
-        menu.popup(position)
+        offer(self, entries, self.tree.viewport().mapToGlobal(position))

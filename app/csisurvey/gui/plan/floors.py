@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from csisurvey.gui.dialogs import ask
-from csisurvey.gui.plan.forms import ask_name, offer
+from csisurvey.gui.dialogs import ask, offer
+from csisurvey.gui.plan.forms import ask_name
 from csisurvey.gui.window import MainWindow
 from csisurvey.survey import plan_edits
 

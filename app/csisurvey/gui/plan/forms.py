@@ -1,14 +1,13 @@
 """Small dialogs that stay open, saying what is wrong, until their answer can be used."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QCursor, QImage, QPixmap
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QLabel, QLineEdit, QListWidget, QMenu, QWidget
+from PySide6.QtGui import QImage, QPixmap
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QLabel, QLineEdit, QListWidget, QWidget
 
 from csisurvey.errors import SurveyError
 from csisurvey.gui import style
-from csisurvey.gui.dialogs import guarded
 from csisurvey.site.layout import XY
 from csisurvey.site.plans.lengths import parse_length
 
@@ -105,12 +104,3 @@ def ask_picture(
     form.ask("Use", lambda: then(choices.currentRow()))
     choices.setCurrentRow(0)
     choices.setFocus()
-
-
-def offer(parent: QWidget, choices: Mapping[str, Callable[[], object]]) -> None:
-    """Pop up a menu at the cursor."""
-    menu = QMenu(parent)
-    menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    for text, action in choices.items():
-        menu.addAction(text.replace("&", "&&")).triggered.connect(lambda _=False, do=action: guarded(parent, do))
-    menu.popup(QCursor.pos())

@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from csisurvey.gui.dialogs import ask
-from csisurvey.gui.plan.forms import ask_name, ask_position, offer
+from csisurvey.gui.dialogs import ask, offer
+from csisurvey.gui.plan.forms import ask_name, ask_position
 from csisurvey.gui.plan.sketch import PlanTool
 from csisurvey.gui.window import MainWindow
 from csisurvey.site.layout import XY, Node

@@ -8,8 +8,9 @@ from msgspec.structs import replace
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent
 
+from csisurvey.gui.dialogs import offer
 from csisurvey.gui.plan.drawing import NOUNS, check_outline, rename_shape
-from csisurvey.gui.plan.forms import ask_position, offer
+from csisurvey.gui.plan.forms import ask_position
 from csisurvey.gui.plan.receivers import RING_PX, NodeTool
 from csisurvey.gui.window import MainWindow
 from csisurvey.site.geometry import polygon

@@ -4,6 +4,7 @@ from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QMenu
 
 from csisurvey.errors import SurveyError
+from csisurvey.gui import style
 from csisurvey.gui.dialogs import guarded
 from csisurvey.gui.survey.keeper import Keeper
 from csisurvey.gui.survey.panel import NumberBox, PointsPanel
@@ -131,7 +132,7 @@ class SurveyStage:
         self.floors.clear()
         for floor in self._project.floors.values():
             if floor.id != self._workspace.floor:
-                self.floors.addAction(floor.name.replace("&", "&&")).setData(floor.id)
+                self.floors.addAction(style.plain_caption(floor.name)).setData(floor.id)
 
     def _move_to_floor(self, floor: int) -> None:
         with self._project.edit("Move points") as edit:

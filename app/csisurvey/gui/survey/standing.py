@@ -133,7 +133,7 @@ class Standing(QObject):
     def next_step(self) -> str:
         if waiting := route.planned(self._project):
             seconds = route.seconds_left(self._project, self.usual_seconds)
-            took = f"{seconds:.0f} s" if seconds < 90 else f"{seconds / 60:.0f} min"
+            took = style.rough_duration(seconds)
             step = "Go to the green ring and press Space"
             if all(point.floor != self._workspace.floor for point in waiting):
                 step = f"Press Space to go on to {self._project.floors[waiting[0].floor].name}"

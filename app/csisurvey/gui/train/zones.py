@@ -150,7 +150,7 @@ class ZonesPanel(QGroupBox):
                 box.deleteLater()
             across = NODES_ACROSS if all(len(name) < 9 for name in names) else 2
             for number, name in enumerate(names):
-                box = self.boxes[name] = QCheckBox(name.replace("&", "&&"))
+                box = self.boxes[name] = QCheckBox(style.plain_caption(name))
                 box.clicked.connect(lambda: guarded(self._window, self._assign))
                 self._grid.addWidget(box, *divmod(number, across))
         for name, box in self.boxes.items():
