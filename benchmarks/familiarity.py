@@ -14,10 +14,10 @@ from msgspec.structs import replace
 
 from csisurvey.capture.simulator import Simulator
 from csisurvey.exchange.npz import read_dataset
-from csisurvey.localize.familiarity import Familiarity
-from csisurvey.localize.locator import Locator
-from csisurvey.localize.model import WINDOW
+from csisurvey.models.familiarity import Familiarity
+from csisurvey.models.model import WINDOW
 from csisurvey.site.samples import sample, sample_names
+from csisurvey.tracking.locator import Locator
 from simulated_walks import spots, stand, wander
 
 BEYOND_M = 3.0

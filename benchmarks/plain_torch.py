@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from csisurvey.localize.papers.views import derive_zones, view_labels, view_links
+from csisurvey.models.papers.views import derive_zones, view_labels, view_links
 
 
 def network(sizes, activation):

@@ -15,8 +15,8 @@ from msgspec.structs import replace as changed
 from csisurvey.capture.simulator import Simulator
 from csisurvey.evaluate.evaluation import Evaluation
 from csisurvey.evaluate.meter import Meter
-from csisurvey.localize import registry
-from csisurvey.localize.radiomap.samples import sample_rows
+from csisurvey.models import registry
+from csisurvey.models.radiomap.samples import sample_rows
 from csisurvey.progress import silent
 from csisurvey.site.layout import Node, Site
 from csisurvey.site.samples import sample

@@ -16,7 +16,7 @@ from csisurvey.evaluate.evaluation import Evaluation
 from csisurvey.gui import launcher
 from csisurvey.gui.results import show_approximate
 from csisurvey.gui.results.overlay import COVERAGE, ERROR, LEVEL, LOSS, Overlay
-from csisurvey.localize.model import Fixes
+from csisurvey.models.model import Fixes
 from csisurvey.site.plans import transforms
 from csisurvey.survey import plan_edits, route
 from stopwatch import timed

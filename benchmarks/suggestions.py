@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from csisurvey.capture.simulator import Simulator
 from csisurvey.evaluate.evaluation import Evaluation
 from csisurvey.evaluate.suggest import suggest
-from csisurvey.localize.model import WINDOW
+from csisurvey.models.model import WINDOW
 from csisurvey.site.samples import sample, sample_names
 from radiomap import fitted
 from simulated_walks import FLOOR, spots, stand

@@ -11,10 +11,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from csisurvey.capture.simulator import Simulator
-from csisurvey.localize.locator import Locator
-from csisurvey.localize.model import WINDOW
+from csisurvey.models.model import WINDOW
 from csisurvey.site.layout import Floor, Node, Shape, Site
 from csisurvey.site.samples import sample, sample_names
+from csisurvey.tracking.locator import Locator
 from simulated_walks import FLOOR, spots, stand, wander
 
 WIDTH_M, DEPTH_M, ROOM_M = 50, 40, 10

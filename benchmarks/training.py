@@ -12,9 +12,9 @@ import torch
 
 import plain_torch
 from csisurvey.exchange.npz import read_dataset
-from csisurvey.localize import registry
-from csisurvey.localize.model import WINDOW
-from csisurvey.localize.papers.sae import Sae
+from csisurvey.models import registry
+from csisurvey.models.model import WINDOW
+from csisurvey.models.papers.sae import Sae
 from csisurvey.progress import silent
 from csisurvey.site.layout import Site
 from csisurvey.survey.dataset import Dataset

@@ -6,7 +6,6 @@ import msgspec
 import numpy as np
 from PIL import Image
 
-from csisurvey.localize.recorded import Track
 from csisurvey.radio import esp32, intel5300
 from csisurvey.radio.logs import write_log
 from csisurvey.radio.packets import Packets
@@ -17,6 +16,7 @@ from csisurvey.survey.edits import add_capture
 from csisurvey.survey.items import Point, Setup, StoredTrack
 from csisurvey.survey.project import Project
 from csisurvey.survey.recording import Recording
+from csisurvey.tracking.recorded import Track
 
 PHONE, LAPTOP = 0xA4C3F0857E21, 0xD83BBF19C6E7
 ADDRESS_NAME = "a4:c3:f0:85:7e:21"

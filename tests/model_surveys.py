@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from csisurvey.localize import registry
+from csisurvey.models import registry
 from csisurvey.progress import silent
 from csisurvey.site.layout import Site
 from csisurvey.survey.dataset import Dataset

@@ -21,13 +21,13 @@ from csisurvey.jobs.report import report
 from csisurvey.jobs.settings import trials_for
 from csisurvey.jobs.stored import store_model, store_result
 from csisurvey.jobs.train import train
-from csisurvey.localize.locator import Located, Locator, choose_model
-from csisurvey.localize.model import WINDOW
-from csisurvey.localize.registry import DEFAULT_MODEL
+from csisurvey.models.model import WINDOW
+from csisurvey.models.registry import DEFAULT_MODEL
 from csisurvey.survey.assemble import load_dataset
 from csisurvey.survey.dataset import Dataset
 from csisurvey.survey.project import Project
 from csisurvey.survey.store import ProjectLockedError
+from csisurvey.tracking.locator import Located, Locator, choose_model
 
 
 class Survey:

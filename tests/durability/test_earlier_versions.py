@@ -8,10 +8,10 @@ import pytest
 
 from csisurvey import Survey
 from csisurvey.evaluate.evaluation import Evaluation
-from csisurvey.localize.recorded import Track
 from csisurvey.site.layout import Node
 from csisurvey.survey.project import Project
 from csisurvey.survey.store import FORMAT_VERSION
+from csisurvey.tracking.recorded import Track
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 

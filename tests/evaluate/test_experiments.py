@@ -10,7 +10,7 @@ from csisurvey.cli.main import main
 from csisurvey.evaluate import validation
 from csisurvey.evaluate.experiments import designs
 from csisurvey.evaluate.splits import Visit
-from csisurvey.localize import registry
+from csisurvey.models import registry
 
 OPTIONS = designs.Options("default", seed=0, points=10, repeats=2)
 VISITS = [Visit(n, 1, (n % 30, 0), False) for n in range(60)] + [Visit(60, 1, (0.5, 0), True)]

@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist, pdist
 from csisurvey.errors import SurveyError
 from csisurvey.evaluate.evaluation import Evaluation
 from csisurvey.evaluate.suggest import suggest
-from csisurvey.localize.model import Fixes
+from csisurvey.models.model import Fixes
 from csisurvey.site.layout import Shape, Site
 
 ROOM = Shape(1, "wall", ((0, 0), (12, 0), (12, 6), (0, 6), (0, 0)))

@@ -12,7 +12,7 @@ from csisurvey.evaluate.table import table
 from csisurvey.jobs.evaluate import evaluate
 from csisurvey.jobs.stored import store_model, trial_of
 from csisurvey.jobs.train import train
-from csisurvey.localize.model import Fixes, Model
+from csisurvey.models.model import Fixes, Model
 from csisurvey.site.layout import Floor
 
 

@@ -9,7 +9,7 @@ from csisurvey.gui.results import show_approximate
 from csisurvey.gui.results.scales import Scale
 from csisurvey.jobs.evaluate import evaluate
 from csisurvey.jobs.stored import store_result
-from csisurvey.localize.model import Fixes
+from csisurvey.models.model import Fixes
 from csisurvey.site.layout import Floor
 from csisurvey.survey.items import StoredResult
 

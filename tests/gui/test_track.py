@@ -16,13 +16,13 @@ from csisurvey.gui import style
 from csisurvey.gui.track.panel import ViewWeights
 from csisurvey.jobs.stored import store_model
 from csisurvey.jobs.train import train
-from csisurvey.localize.publishing import HOST
-from csisurvey.localize.recorded import Track
+from csisurvey.service.line_feed import HOST
 from csisurvey.site.layout import Floor, Node, Shape
 from csisurvey.survey.edits import add_capture
 from csisurvey.survey.items import Point
 from csisurvey.survey.project import Project
 from csisurvey.survey.recording import align
+from csisurvey.tracking.recorded import Track
 
 WEST, EAST = (1.5, 1.5), (6.5, 2.5)
 

@@ -71,7 +71,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _trials(arguments: argparse.Namespace, project: Contents) -> list[Trial]:
     from csisurvey.jobs.settings import trials_for
     from csisurvey.jobs.stored import trial_of
-    from csisurvey.localize.registry import DEFAULT_MODEL, MODELS
+    from csisurvey.models.registry import DEFAULT_MODEL, MODELS
 
     trained = list(project.models.values())
     if trained and not (arguments.models or arguments.changes or arguments.seed or arguments.preset != "default"):

@@ -13,10 +13,10 @@ from csisurvey.cli.terminal import note, progress_bar
 from csisurvey.errors import SurveyError
 
 if TYPE_CHECKING:
-    from csisurvey.localize.locator import Located, Locator
     from csisurvey.radio.packets import Packets
     from csisurvey.survey.dataset import Dataset
     from csisurvey.survey.project import Project
+    from csisurvey.tracking.locator import Located, Locator
 
 
 def add_commands(commands: argparse._SubParsersAction) -> None:
@@ -41,10 +41,10 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
 
 
 def locate(arguments: argparse.Namespace) -> None:
-    from csisurvey.localize.circumstances import Circumstances
-    from csisurvey.localize.locator import Locator, choose_model
-    from csisurvey.localize.model import WINDOW
+    from csisurvey.models.model import WINDOW
     from csisurvey.survey.project import Project
+    from csisurvey.tracking.circumstances import Circumstances
+    from csisurvey.tracking.locator import Locator, choose_model
 
     window = WINDOW if arguments.window is None else arguments.window
     if window < 1:
@@ -80,10 +80,10 @@ def _read(inputs: list[str], project: Project, locator: Locator) -> tuple[Datase
 
 
 def _read_logs(inputs: list[str], project: Project, locator: Locator) -> tuple[Dataset, dict[str, int]]:
-    from csisurvey.localize.circumstances import reported_channels
     from csisurvey.radio.logs import read_log
     from csisurvey.survey.assemble import assemble, choose_senders
     from csisurvey.survey.recording import align
+    from csisurvey.tracking.circumstances import reported_channels
 
     used = list(dict.fromkeys(link.node for link in locator.links))
     paths = _paths_by_receiver(inputs, used, [node.name for node in project.nodes.values()])

@@ -17,7 +17,7 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from csisurvey.jobs.stored import store_model
     from csisurvey.jobs.train import train
-    from csisurvey.localize.registry import DEFAULT_MODEL
+    from csisurvey.models.registry import DEFAULT_MODEL
     from csisurvey.survey.project import Project
 
     model = arguments.model or DEFAULT_MODEL

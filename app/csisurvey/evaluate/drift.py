@@ -6,10 +6,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from csisurvey.errors import SurveyError
-from csisurvey.localize.features import known_mean, silent_links
-from csisurvey.localize.radiomap.model import RadioMap
-from csisurvey.localize.radiomap.samples import sample_rows
-from csisurvey.localize.radiomap.settings import Settings
+from csisurvey.models.features import known_mean, silent_links
+from csisurvey.models.radiomap.model import RadioMap
+from csisurvey.models.radiomap.samples import sample_rows
+from csisurvey.models.radiomap.settings import Settings
 from csisurvey.progress import Progress, silent
 from csisurvey.site.layout import Site
 from csisurvey.survey.dataset import Dataset

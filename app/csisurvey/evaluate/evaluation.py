@@ -13,7 +13,7 @@ import numpy as np
 from csisurvey.errors import SurveyError
 from csisurvey.evaluate.heatmap import Heatmap, heatmap, spot_numbers
 from csisurvey.evaluate.splits import SPLITS
-from csisurvey.localize.model import WINDOW, Fixes
+from csisurvey.models.model import WINDOW, Fixes
 from csisurvey.site.layout import Site
 from csisurvey.survey.blobs import pack, unpack
 

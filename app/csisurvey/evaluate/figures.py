@@ -12,7 +12,7 @@ from csisurvey.errors import SurveyError
 from csisurvey.evaluate.evaluation import Evaluation, cdf, error_scale
 from csisurvey.evaluate.table import CENTRE, label
 from csisurvey.files import replacing
-from csisurvey.localize.registry import MODELS
+from csisurvey.models.registry import MODELS
 from csisurvey.site.geometry import wall_segments
 from csisurvey.site.layout import Site
 

@@ -11,8 +11,8 @@ from scipy.spatial.distance import cdist
 
 from csisurvey.errors import SurveyError
 from csisurvey.evaluate.evaluation import Evaluation
-from csisurvey.localize.radiomap.field import kernel
-from csisurvey.localize.radiomap.samples import averager, pooled
+from csisurvey.models.radiomap.field import kernel
+from csisurvey.models.radiomap.samples import averager, pooled
 from csisurvey.site import geometry
 from csisurvey.site.layout import Site
 from csisurvey.survey.route import surveyable

@@ -12,8 +12,8 @@ from csisurvey.evaluate.evaluation import Cost, Evaluation, Trial, centre_guess
 from csisurvey.evaluate.meter import Meter
 from csisurvey.evaluate.splits import Fold
 from csisurvey.evaluate.survey import Survey
-from csisurvey.localize.model import WINDOW, Model
-from csisurvey.localize.registry import create
+from csisurvey.models.model import WINDOW, Model
+from csisurvey.models.registry import create
 from csisurvey.progress import Progress, Step, portion, silent
 from csisurvey.survey.blobs import pack
 from csisurvey.survey.dataset import Dataset

@@ -1,1 +1,1 @@
-"""Import, export and the report."""
+"""Import and export."""

@@ -10,10 +10,10 @@ from msgspec.structs import replace
 from csisurvey.errors import SurveyError
 from csisurvey.exchange.extras import Extras
 from csisurvey.exchange.limits import MAX_FLOORS
-from csisurvey.localize.recorded import Track
 from csisurvey.site.layout import XY, Floor, Node, Shape, Zone
 from csisurvey.survey.items import Point, Setup, StoredTrack
 from csisurvey.survey.project import FIRST_FLOOR, Edit
+from csisurvey.tracking.recorded import Track
 
 Drawn = TypeVar("Drawn", Shape, Zone, StoredTrack)
 Spot = tuple[int, float, float]

@@ -10,10 +10,10 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from csisurvey.exchange.outgoing import Outgoing, role_of
-from csisurvey.localize.recorded import Track, sender_label
 from csisurvey.progress import Progress, Step
 from csisurvey.site.layout import XY
 from csisurvey.survey.assemble import load_path
+from csisurvey.tracking.recorded import Track, sender_label
 
 # GeoJSON means degrees unless told otherwise. GDAL, and so QGIS and GeoPandas, still read this older member.
 PLAN_CRS = {"type": "name", "properties": {"name": 'LOCAL_CS["Floor plan",UNIT["metre",1]]'}}

@@ -9,9 +9,9 @@ from csisurvey.evaluate.splits import default_split, make_folds
 from csisurvey.evaluate.survey import Survey
 from csisurvey.evaluate.validation import Fitted, validate
 from csisurvey.jobs.stored import Evaluated, Trained, trial_of
-from csisurvey.localize.locator import Locator
 from csisurvey.progress import Progress, silent
 from csisurvey.survey.project import Project
+from csisurvey.tracking.locator import Locator
 
 
 def evaluate(path: Path, trial: Trial, trained: Trained | None = None, progress: Progress = silent) -> Evaluated:

@@ -9,7 +9,7 @@ import shapely
 from csisurvey.errors import SurveyError
 from csisurvey.evaluate.evaluation import Evaluation
 from csisurvey.jobs.train import training_data
-from csisurvey.localize import registry
+from csisurvey.models import registry
 from csisurvey.progress import Progress, portion, silent
 from csisurvey.survey import route
 from csisurvey.survey.assemble import load_dataset, load_path

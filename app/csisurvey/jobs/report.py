@@ -9,10 +9,10 @@ from csisurvey.exchange.outgoing import Outgoing
 from csisurvey.files import replacing
 from csisurvey.jobs.evaluate import evaluate
 from csisurvey.jobs.stored import trial_of
-from csisurvey.localize.locator import choose_model
-from csisurvey.localize.registry import DEFAULT_MODEL
+from csisurvey.models.registry import DEFAULT_MODEL
 from csisurvey.progress import Progress, Step, portion, silent
 from csisurvey.survey.project import Project
+from csisurvey.tracking.locator import choose_model
 
 MEASURING, DRAWING = 0.5, 0.9  # how far the whole job is when each ends
 
@@ -25,9 +25,9 @@ def report(path: Path, out: Path, addresses: bool = False, progress: Progress = 
         check_destination(path, out)
         evaluations, notes = _evaluations(project, portion(progress, 0, MEASURING))
         # These load matplotlib and more, which the window must be able to start without.
-        from csisurvey.exchange.report.as_html import write_html
-        from csisurvey.exchange.report.as_pdf import write_pdf
-        from csisurvey.exchange.report.content import compose
+        from csisurvey.report.as_html import write_html
+        from csisurvey.report.as_pdf import write_pdf
+        from csisurvey.report.content import compose
 
         document = compose(Outgoing(project, addresses), evaluations, notes, portion(progress, MEASURING, DRAWING))
     progress(Step(DRAWING, "Writing the report"))

@@ -7,7 +7,7 @@ import msgspec
 
 from csisurvey.errors import SurveyError
 from csisurvey.evaluate.evaluation import Trial
-from csisurvey.localize import registry
+from csisurvey.models import registry
 
 
 def differences(model: str, preset: str, changes: Mapping[str, Any]) -> dict[str, Any]:

@@ -6,7 +6,7 @@ import msgspec
 
 from csisurvey.evaluate.evaluation import Evaluation, Trial
 from csisurvey.jobs.settings import differences
-from csisurvey.localize import registry
+from csisurvey.models import registry
 from csisurvey.survey.contents import Contents
 from csisurvey.survey.items import StoredModel, StoredResult
 from csisurvey.survey.project import Project

@@ -11,13 +11,13 @@ from csisurvey.errors import SurveyError
 from csisurvey.evaluate.meter import Meter
 from csisurvey.evaluate.survey import usable_captures
 from csisurvey.jobs.stored import Trained
-from csisurvey.localize import registry
-from csisurvey.localize.locator import Locator
+from csisurvey.models import registry
 from csisurvey.progress import Progress, Step, portion, silent
 from csisurvey.survey.assemble import load_dataset
 from csisurvey.survey.dataset import Dataset
 from csisurvey.survey.items import StoredModel
 from csisurvey.survey.project import Project
+from csisurvey.tracking.locator import Locator
 
 READING = 0.03  # of the whole job
 

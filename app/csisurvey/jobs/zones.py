@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from csisurvey.jobs.train import training_data
-from csisurvey.localize.papers.views import derive_zones
+from csisurvey.models.papers.views import derive_zones
 from csisurvey.progress import Progress, silent
 from csisurvey.site.layout import Zone
 from csisurvey.survey.project import Project

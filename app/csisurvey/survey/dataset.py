@@ -25,6 +25,7 @@ class Link(Struct, frozen=True):
     named: bool = True  # False where the source gave no name, so that only the order counts
     antennas: int = 0
     phase: bool = True  # False where there are amplitudes only
+    channel: int = 0  # 0 where the hardware does not report it
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from csisurvey.gui import style
 from csisurvey.gui.track.marks import colour_of
-from csisurvey.localize.recorded import Sighting, sender_label
 from csisurvey.site.geometry import room_at
 from csisurvey.site.layout import Site
+from csisurvey.tracking.recorded import Sighting, sender_label
 
 
 class Card(QWidget):

@@ -14,8 +14,8 @@ from PySide6.QtWidgets import (
 
 from csisurvey.gui import style
 from csisurvey.gui.canvas.view import Canvas, Z
-from csisurvey.localize.grid import Grid
-from csisurvey.localize.recorded import Sighting
+from csisurvey.models.grid import Grid
+from csisurvey.tracking.recorded import Sighting
 
 COLOURS = (style.BLUE, style.RED, style.GREEN, style.PURPLE, style.ORANGE, style.INK, style.SKY)
 DOT_PX = 11

@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
 from csisurvey.gui import style
 from csisurvey.gui.track.cards import Cards
 from csisurvey.gui.track.player import Player
-from csisurvey.localize.publishing import HOST, PORT
+from csisurvey.service.line_feed import HOST, PORT
 
 VIEW_PREFIX = "view "
 

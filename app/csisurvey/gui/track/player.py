@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QComboBox, QGridLayout, QGroupBox, QSlider, QToolB
 from csisurvey.gui import style
 from csisurvey.gui.dialogs import guarded
 from csisurvey.gui.workspace import Workspace
-from csisurvey.localize.recorded import Sighting, Track
 from csisurvey.survey.items import StoredTrack
+from csisurvey.tracking.recorded import Sighting, Track
 
 FRAME_MS = 33
 LONGEST_MS = 2**31 - 1

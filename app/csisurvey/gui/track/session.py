@@ -10,13 +10,13 @@ from PySide6.QtCore import QObject, Signal
 
 from csisurvey.errors import SurveyError
 from csisurvey.gui.workspace import Workspace
-from csisurvey.localize.circumstances import Circumstances
-from csisurvey.localize.live import LiveFix, LiveTracker
-from csisurvey.localize.publishing import Publisher
-from csisurvey.localize.recorded import ROW, TRAIL_S, Sighting, Track, sender_label
 from csisurvey.radio.senders import is_injector
+from csisurvey.service.line_feed import Publisher
 from csisurvey.site.geometry import room_at
 from csisurvey.survey.items import StoredModel, StoredTrack
+from csisurvey.tracking.circumstances import Circumstances
+from csisurvey.tracking.live import LiveFix, LiveTracker
+from csisurvey.tracking.recorded import ROW, TRAIL_S, Sighting, Track, sender_label
 
 MOST_FOLLOWED = 8
 Choice = int | Literal["ours", "all"]

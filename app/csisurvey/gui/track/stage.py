@@ -16,10 +16,10 @@ from csisurvey.gui.track.marks import Marks
 from csisurvey.gui.track.panel import Panel
 from csisurvey.gui.track.player import Player, clock
 from csisurvey.gui.track.session import Choice, Session
-from csisurvey.localize.locator import choose_model
-from csisurvey.localize.recorded import Sighting, sender_label
-from csisurvey.localize.registry import MODELS
+from csisurvey.models.registry import MODELS
 from csisurvey.radio.senders import label
+from csisurvey.tracking.locator import choose_model
+from csisurvey.tracking.recorded import Sighting, sender_label
 
 if TYPE_CHECKING:
     from csisurvey.gui.window import MainWindow

@@ -2,8 +2,8 @@
 
 from csisurvey.gui.track.session import Session
 from csisurvey.gui.workspace import Workspace
-from csisurvey.localize.publishing import HOST
-from csisurvey.localize.recorded import Sighting
+from csisurvey.service.line_feed import HOST
+from csisurvey.tracking.recorded import Sighting
 
 
 def hint(session: Session, workspace: Workspace, sightings: list[Sighting]) -> str:

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QHBoxLayout, QLabel, QRadioButton, QWidget
 from csisurvey.errors import SurveyError
 from csisurvey.evaluate.evaluation import Trial
 from csisurvey.jobs.stored import trial_of
-from csisurvey.localize import registry
+from csisurvey.models import registry
 from csisurvey.survey.contents import Contents
 
 PRESET_TIPS = {"default": "Tuned for accuracy and speed", "paper": "As published. It can take many minutes to train"}

@@ -25,7 +25,7 @@ from csisurvey.gui.train.panel import MAIN_MODELS
 from csisurvey.gui.train.settings_form import SettingsForm
 from csisurvey.gui.train.trainer import Trainer
 from csisurvey.gui.window import MainWindow
-from csisurvey.localize.registry import MODELS
+from csisurvey.models.registry import MODELS
 
 SIDE_WIDTH = 290
 

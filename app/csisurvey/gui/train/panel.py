@@ -22,7 +22,7 @@ from csisurvey.gui.train.trainer import Trainer
 from csisurvey.gui.train.zones import ZonesPanel
 from csisurvey.gui.workspace import Workspace
 from csisurvey.jobs.stored import model_named, same_settings
-from csisurvey.localize.registry import MODELS
+from csisurvey.models.registry import MODELS
 from csisurvey.survey.items import StoredModel
 
 MAIN_MODELS = ("radiomap", "sae", "vsdl")

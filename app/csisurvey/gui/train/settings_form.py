@@ -22,7 +22,7 @@ from PySide6.QtWidgets import (
 from csisurvey.errors import SurveyError
 from csisurvey.evaluate.evaluation import Trial
 from csisurvey.jobs.settings import differences
-from csisurvey.localize import registry
+from csisurvey.models import registry
 
 LARGEST = 2**31 - 1
 

@@ -1,1 +1,0 @@
-"""Features, models and tracking."""

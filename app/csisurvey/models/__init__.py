@@ -1,0 +1,1 @@
+"""Features, and every localization model. Only this package imports torch."""

@@ -1,0 +1,23 @@
+"""RADAR: the surveyed points whose mean dB amplitudes are nearest, weighted by inverse distance."""
+
+import numpy as np
+
+from csisurvey.models.papers.base import flat
+from csisurvey.models.papers.matching import Matcher, inverse_errors
+from csisurvey.progress import Progress, Step
+from csisurvey.site.layout import Site
+from csisurvey.survey.dataset import Dataset
+
+
+class Knn(Matcher):
+    def fit(self, data: Dataset, site: Site, seed: int, progress: Progress) -> None:
+        progress(Step(0, "Averaging fingerprints"))
+        samples, x = self.prepare(data)
+        self.state["means"] = np.array([flat(x[point]).mean(axis=0) for point in samples.by_point()])
+        self.calibrate_on_others(samples, x)
+        progress(Step(1, "Averaging fingerprints"))
+
+    def log_weights(self, x: np.ndarray) -> np.ndarray:
+        asked = flat(x.mean(axis=1, keepdims=True))
+        distances = np.linalg.norm(asked[:, None] - self.state["means"], axis=2)
+        return inverse_errors(distances, self.settings.power)

@@ -1,0 +1,47 @@
+"""Models that score every surveyed point and answer with a weighted mean of the best."""
+
+from abc import abstractmethod
+
+import numpy as np
+
+from csisurvey.models.papers.base import Estimates, PaperModel
+from csisurvey.models.papers.samples import Samples, spread
+
+CALIBRATION_WINDOWS = 400
+SCORED_AT_ONCE = 2**22  # numbers in one batch of reconstructions
+
+
+def inverse_errors(errors: np.ndarray, power: float) -> np.ndarray:
+    """Return the logarithm of 1 / error ** power."""
+    return -power * np.log(np.maximum(errors, 1e-12))
+
+
+class Matcher(PaperModel):
+    @abstractmethod
+    def log_weights(self, x: np.ndarray) -> np.ndarray:
+        """Return the logarithm of each point's weight, [window, point], up to a constant for each window."""
+
+    def estimate(self, x: np.ndarray) -> Estimates:
+        return self._blend(self._scores(x))
+
+    def calibrate_on_others(self, samples: Samples, x: np.ndarray) -> None:
+        """Set the radius by locating surveyed windows with their own point struck from the candidates."""
+        chosen = spread(len(x), CALIBRATION_WINDOWS)
+        scores = self._scores(x[chosen])
+        scores[np.arange(len(chosen)), samples.point[chosen]] = -np.inf
+        self.calibrate(np.linalg.norm(self._blend(scores).xy - samples.xy[chosen], axis=1), samples.point[chosen])
+
+    def _scores(self, x: np.ndarray) -> np.ndarray:
+        step = max(SCORED_AT_ONCE // (int(np.prod(x.shape[1:])) * len(self.state["point_xy"])), 1)
+        return np.concatenate([self.log_weights(part) for part in np.split(x, range(step, len(x), step))], dtype=float)
+
+    def _blend(self, scores: np.ndarray) -> Estimates:
+        """Average the best points on the floor that holds the most weight among them."""
+        best = np.argsort(-scores, axis=1, kind="stable")[:, : self.settings.neighbours]
+        scores, floors = np.take_along_axis(scores, best, axis=1), self.state["point_floor"][best]
+        weights = np.exp(scores - scores[:, :1])
+        ids = np.unique(self.state["point_floor"])
+        floor = ids[np.einsum("wp,wpf->wf", weights, floors[..., None] == ids).argmax(axis=1)]
+        weights *= floors == floor[:, None]
+        weights /= weights.sum(axis=1, keepdims=True)
+        return Estimates(np.einsum("wp,wpc->wc", weights, self.state["point_xy"][best]), floor, {})

@@ -1,0 +1,50 @@
+"""From a probability for every cell to one position, its floor and its radius."""
+
+import numpy as np
+
+from csisurvey.models.grid import Grid
+from csisurvey.models.model import Fixes
+
+DRAWS = 509  # a prime, so that evenly spaced draws do not line up with the grid's rows
+MEDIAN_ROUNDS = 16
+MEDIAN_SOFTNESS_M = 0.002
+
+
+def normalise(log_likelihood: np.ndarray) -> np.ndarray:
+    """Return probabilities that sum to 1 along the last axis."""
+    weights = np.exp(log_likelihood - log_likelihood.max(axis=-1, keepdims=True))
+    return weights / weights.sum(axis=-1, keepdims=True)
+
+
+def summarise(grid: Grid, belief: np.ndarray, xy: np.ndarray | None = None) -> Fixes:
+    """Return each row's likeliest floor, its geometric median there, and the radius that holds nine tenths of it.
+
+    `belief` is [window, cell]. `xy` [window, cell, 2] says where in each cell the device would be; by default, at the
+    centre. The position is kept in walkable space.
+    """
+    floors, starts = np.unique(grid.floor, return_index=True)
+    floor = floors[np.add.reduceat(belief, starts, axis=1).argmax(axis=1)]
+    cells = _draw(belief * (grid.floor == floor[:, None]) if len(floors) > 1 else belief)
+    drawn = grid.xy[cells] if xy is None else xy[np.arange(len(cells))[:, None], cells]
+    points = drawn[..., 0] + 1j * drawn[..., 1].astype(float)
+    median = _geometric_median(points)
+    position = grid.confine(np.stack([median.real, median.imag], axis=1), floor)[0]
+    distance = np.abs(points - (position[:, :1] + 1j * position[:, 1:]))
+    rank = int(0.9 * DRAWS)
+    return Fixes(position, floor, np.hypot(np.partition(distance, rank, axis=1)[:, rank], grid.cell_m / 2))
+
+
+def _draw(belief: np.ndarray) -> np.ndarray:
+    """Return cells at evenly spaced quantiles of each row, [window, draw], so that no later step visits every cell."""
+    quantiles = (np.arange(DRAWS) + 0.5) / DRAWS
+    cells = [np.searchsorted(total, quantiles * total[-1]) for total in np.cumsum(belief, axis=1, dtype=float)]
+    return np.array(cells, np.intp).reshape(-1, DRAWS)
+
+
+def _geometric_median(points: np.ndarray) -> np.ndarray:
+    """Run Weiszfeld's iteration on each row of complex points."""
+    median = points.mean(axis=1)
+    for _ in range(MEDIAN_ROUNDS):
+        weights = 1 / (np.abs(points - median[:, None]) + MEDIAN_SOFTNESS_M)
+        median = (weights * points).sum(axis=1) / weights.sum(axis=1)
+    return median

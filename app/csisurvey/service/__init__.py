@@ -1,0 +1,1 @@
+"""Ways for other programs to read live fixes."""

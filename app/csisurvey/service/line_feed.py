@@ -1,0 +1,74 @@
+"""Live fixes as lines of JSON on a loopback port, for other programs on this machine."""
+
+import json
+import socket
+from contextlib import suppress
+
+from csisurvey.errors import SurveyError
+from csisurvey.tracking.live import LiveFix
+
+HOST = "127.0.0.1"
+PORT = 47530
+MOST_READERS = 32
+BACKLOG_BYTES = 16_384  # little, so that a reader that wakes from a stall is soon up to date
+
+
+class Publisher:
+    """Never waits for a reader: one that falls behind misses whole lines. Nothing that a reader sends is read."""
+
+    def __init__(self, port: int = PORT) -> None:
+        try:
+            self._server = socket.create_server((HOST, port))
+        except OSError as error:
+            raise SurveyError(f"Cannot publish on port {port}, which may be in use. Choose another.") from error
+        self._server.setblocking(False)
+        self._unsent: dict[socket.socket, bytes] = {}
+        self.port = self._server.getsockname()[1]
+
+    @property
+    def readers(self) -> int:
+        return len(self._unsent)
+
+    def publish(self, fix: LiveFix, sender: str, floor: str, room: str) -> None:
+        """Send a fix with the names of its sender, floor and room. The sender's address stays here."""
+        self._accept()
+        fields = {
+            "time_s": round(fix.time_s, 4),
+            "sender": sender,
+            "x": round(fix.xy[0], 3),
+            "y": round(fix.xy[1], 3),
+            "radius90": round(fix.radius90, 3),
+            "floor": floor,
+            "room": room,
+            "fits": fix.fits,
+            "simulated": fix.simulated,
+        }
+        line = json.dumps(fields).encode() + b"\n"
+        for reader, unsent in list(self._unsent.items()):
+            try:
+                if not (unsent and self._send(reader, unsent)):
+                    self._send(reader, line)
+            except BlockingIOError:
+                continue
+            except OSError:
+                del self._unsent[reader]
+                reader.close()
+
+    def close(self) -> None:
+        for connection in (self._server, *self._unsent):
+            connection.close()
+        self._unsent.clear()
+
+    def _send(self, reader: socket.socket, data: bytes) -> bytes:
+        """Send what fits, and keep and return the rest."""
+        self._unsent[reader] = data[reader.send(data) :]
+        return self._unsent[reader]
+
+    def _accept(self) -> None:
+        with suppress(OSError):  # nobody is waiting
+            while len(self._unsent) < MOST_READERS:
+                reader = self._server.accept()[0]
+                reader.setblocking(False)
+                reader.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                reader.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, BACKLOG_BYTES)
+                self._unsent[reader] = b""

@@ -1,0 +1,87 @@
+"""The dot that is shown: it follows the filter's estimate, but round walls and not through them."""
+
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+
+from csisurvey.models.grid import Grid
+from csisurvey.site import geometry
+from csisurvey.site.layout import Site
+
+DETOUR_M = 4.0  # an estimate further than this on foot was not walked to
+PATIENCE_S = 0.6  # how long such an estimate must last before the dot starts afresh there
+SETTLING_S = 1.5  # the estimate goes on improving for about this long after the device stops
+HOLD_SHARE = 0.6  # of its radius that the estimate of a standing device may wander before the dot moves
+
+
+class Place(NamedTuple):
+    xy: np.ndarray  # [2]
+    floor: int
+
+
+class Barriers:
+    """The walls of a grid's floors, and the ways round them."""
+
+    def __init__(self, grid: Grid, site: Site) -> None:
+        self._grid = grid
+        self._solid = {int(floor): geometry.walls(site, floor) for floor in np.unique(grid.floor)}
+        shapely.prepare(list(self._solid.values()))
+
+    def towards(self, start: Place, goal: Place) -> np.ndarray | None:
+        """Return the furthest point of the walk to `goal` that is in sight of `start`, or None if it is a long way."""
+        if start.floor != goal.floor or np.linalg.norm(goal.xy - start.xy) > DETOUR_M:
+            return None
+        if self._in_sight(start, goal.xy[None])[0]:
+            return goal.xy
+        route = self._route(*self._grid.nearest(np.array([start.xy, goal.xy]), np.full(2, start.floor)))
+        if route is None:
+            return None
+        points = self._grid.xy[route]
+        return np.r_[[start.xy], points[self._in_sight(start, points)]][-1]
+
+    def _in_sight(self, start: Place, points: np.ndarray) -> np.ndarray:
+        lines = shapely.linestrings(np.stack(np.broadcast_arrays(start.xy, points), axis=1))
+        return ~np.asarray(shapely.intersects(self._solid[start.floor], lines))
+
+    def _route(self, start: int, goal: int) -> list[int] | None:
+        """Return the cells of a shortest walk, by a search outwards from the goal."""
+        neighbours = self._grid.neighbours
+        onward = np.full(len(neighbours), -1)
+        onward[goal], front = goal, np.array([goal])
+        for _ in range(int(DETOUR_M / self._grid.cell_m) + 1):
+            if onward[start] >= 0:
+                route = [start]
+                while route[-1] != goal:
+                    route.append(onward[route[-1]])
+                return route
+            reached = neighbours[front]
+            new = onward[reached] < 0
+            onward[reached[new]] = front[np.nonzero(new)[0]]
+            front = np.unique(reached[new])
+        return None
+
+
+class Dot:
+    """One device's shown position. It is held once the estimate has stayed in one spot for a while."""
+
+    def __init__(self, barriers: Barriers, place: Place) -> None:
+        self._barriers = barriers
+        self._cut_off_s = self._settled_s = 0.0
+        self._spot = place.xy
+        self.place = place
+
+    def follow(self, estimate: Place, radius90: float, seconds: float) -> bool:
+        """Move towards an estimate made `seconds` after the last. Return whether the dot had to start afresh."""
+        step = self._barriers.towards(self.place, estimate)
+        self._cut_off_s = self._cut_off_s + seconds if step is None else 0.0
+        jumped = self._cut_off_s >= PATIENCE_S
+        if jumped or np.linalg.norm(estimate.xy - self._spot) > HOLD_SHARE * radius90:
+            self._spot, self._settled_s = estimate.xy, 0.0
+        if jumped:
+            self.place, self._cut_off_s = estimate, 0.0
+        elif step is not None and self._settled_s < SETTLING_S:
+            self.place, self._settled_s = Place(step, estimate.floor), self._settled_s + min(seconds, SETTLING_S / 2)
+            if self._settled_s >= SETTLING_S:
+                self._spot = step
+        return jumped

@@ -1,0 +1,135 @@
+"""A forward filter over the grid. Each fix uses its own window and those before it, never a later one."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from csisurvey.models.familiarity import Suspicion
+from csisurvey.models.grid import Grid
+from csisurvey.models.model import Fixes
+from csisurvey.models.posterior import normalise, summarise
+from csisurvey.survey.dataset import Windows
+from csisurvey.tracking.dot import Barriers, Dot, Place
+from csisurvey.tracking.motion import Motion
+from csisurvey.tracking.stillness import Stillness
+
+UNKNOWN_INTERVAL_S = 0.25
+FRESH_EVIDENCE_S = 0.25  # windows closer than this share their errors, so each counts for less
+FORGETTING_S = 1.0
+RESTARTS_A_SECOND = 0.002
+LONGEST_WALK_S = 1.0  # after a longer silence the device may be anywhere
+LOST_AFTER_S = 2.0
+DEEPEST_NATS = 40
+MOST_MATCHES = 256
+PEAK_SHARE, FLATTENING = 0.01, 0.5
+LAG_SHARE = 0.35  # of the time between windows, by which a window's average trails its last packet
+LEAST_RADIUS_SHARE = 0.75  # of the window's own: errors that successive windows share do not average away
+TAIL = 4  # degrees of freedom of the Student t that stands in for a model with no likelihood
+OTHER_FLOOR_NATS = 4
+
+
+class Evidence(NamedTuple):
+    log: np.ndarray  # [window, cell] log-likelihood
+    xy: np.ndarray  # [window, cell, 2] where in each cell the device would be
+    extra: dict[str, np.ndarray]  # as in Fixes
+    radius_scale: float = 1.0  # how much too sure of itself the likelihood proved at held-out points
+
+
+class Tracked(NamedTuple):
+    xy: np.ndarray  # [2]
+    floor: int
+    radius90: float
+    fits: bool  # False where the CSI fits nowhere in the survey
+    jumped: bool  # the track starts afresh here, and no line joins it to the fix before
+
+
+def evidence_of(fixes: Fixes, grid: Grid) -> Evidence:
+    """Spread each fix over the cells, so that nine tenths of it lie within its radius."""
+    x, y = grid.xy.T.astype(np.float32)
+    fixed = fixes.xy.astype(np.float32)
+    squared = np.square(x - fixed[:, :1]) + np.square(y - fixed[:, 1:])
+    scale = (10 ** (2 / TAIL) - 1) / np.maximum(fixes.radius90, grid.cell_m) ** 2
+    log = -(TAIL / 2 + 1) * np.log1p(squared * scale[:, None].astype(np.float32))
+    log[grid.floor != fixes.floor[:, None]] -= OTHER_FLOOR_NATS
+    xy = np.repeat(grid.xy[None], len(log), axis=0)
+    window, cell = np.arange(len(log)), log.argmax(axis=1)
+    xy[window, cell] += np.clip(fixes.xy - grid.xy[cell], -grid.cell_m / 2, grid.cell_m / 2)
+    return Evidence(log, xy, fixes.extra)
+
+
+class Tracker:
+    """Follows one device."""
+
+    def __init__(self, grid: Grid, motion: Motion, barriers: Barriers, stillness: Stillness) -> None:
+        self._grid, self._motion, self._barriers, self._stillness = grid, motion, barriers, stillness
+        self._belief = np.repeat(motion.anywhere, len(grid), axis=1)  # [gait, cell]
+        self._dot: Dot | None = None
+        self._suspicion = Suspicion()
+        self._time_s, self._spots = np.nan, grid.xy
+
+    def update(self, windows: Windows, evidence: Evidence, strangeness: np.ndarray, n: int = 0) -> Tracked:
+        """Take in window `n`, with its rows of evidence and of strangeness. Its time may be unknown."""
+        time_s, log = windows.time_s[n], evidence.log[n]
+        seconds = time_s - self._time_s if time_s > self._time_s else UNKNOWN_INTERVAL_S
+        self._time_s, still = time_s, self._stillness.update(windows.csi[n])
+        log = np.maximum(log - log.max(), -DEEPEST_NATS).astype(np.float32)
+        if self._dot is None:
+            belief = self._correct(log, added=1, replaced=0)
+        else:
+            self._predict(seconds, still)
+            log = self._without_old_matches(log, evidence.xy[n], still)
+            # A standing device repeats its fading in every window. Multiplying them would make one error look
+            # certain, so a repeated window replaces a share of the old evidence instead of adding to it.
+            added = (1 - still) * min(seconds / FRESH_EVIDENCE_S, 1)
+            belief = self._correct(log, added, replaced=-still * np.expm1(-seconds / FORGETTING_S))
+
+        self._spots = evidence.xy[n]
+        xy = self._at_last_packet(evidence.xy[n], (1 - still) * seconds if seconds <= LONGEST_WALK_S else 0)
+        fixes = summarise(self._grid, np.stack([belief, normalise(log)]), np.broadcast_to(xy, (2, *xy.shape)))
+        estimate = Place(fixes.xy[0], int(fixes.floor[0]))
+        filtered, alone = fixes.radius90 * evidence.radius_scale
+        radius = max(filtered, min(LEAST_RADIUS_SHARE * alone, 2 * filtered))
+        if self._dot is None:
+            self._dot, jumped = Dot(self._barriers, estimate), True
+        else:
+            jumped = self._dot.follow(estimate, radius, seconds)
+        place = self._dot.place
+        radius = float(np.hypot(radius, np.linalg.norm(place.xy - estimate.xy)))
+        return Tracked(place.xy, place.floor, radius, self._suspicion.fits(strangeness[n], seconds, still), jumped)
+
+    def _predict(self, seconds: float, still: float) -> None:
+        belief = self._motion.advance(self._belief, min(seconds, LONGEST_WALK_S) * (1 - still))
+        unheard = min(max(seconds - LONGEST_WALK_S, 0) / LOST_AFTER_S, 10)
+        restart = -np.expm1(-RESTARTS_A_SECOND * seconds - (1 - still) * unheard**2)
+        belief *= np.float32((1 - restart) / max(belief.sum(), 1e-20))
+        belief += np.float32(max(restart, 1e-9)) * self._motion.anywhere
+        self._belief = belief
+
+    def _without_old_matches(self, log: np.ndarray, spots: np.ndarray, still: float) -> np.ndarray:
+        """Level a cell that stands out for the same spot as last time: a device whose CSI changed has left it.
+
+        Otherwise a surveyed point that resembles its surroundings would hold the dot as the device walks past.
+        """
+        best = np.argpartition(log, max(len(log) - MOST_MATCHES, 0))[-MOST_MATCHES:]
+        best = best[(spots[best] == self._spots[best]).all(axis=1)]
+        beside = self._grid.neighbours[best]
+        around = np.where(beside == best[:, None], -DEEPEST_NATS, log[beside]).max(axis=1)
+        log[best] -= (1 - still) * np.maximum(log[best] - around, 0)
+        return log - log.max()
+
+    def _correct(self, log: np.ndarray, added: float, replaced: float) -> np.ndarray:
+        """Weigh the belief by a window's evidence, and return the belief to take this fix from, [cell]."""
+        predicted = self._belief.sum(axis=0)
+        gain = np.exp(np.float32(added + replaced) * log - np.float32(replaced) * np.log(predicted))
+        gain /= gain @ predicted
+        self._belief *= gain
+        # A model errs the same way for a metre or two, so the past knows less of the exact spot than it seems to.
+        # Flattening the prediction's peak keeps what it does know: which room, and which way was shut.
+        return predicted * gain * (predicted / predicted.max() + PEAK_SHARE) ** np.float32(-FLATTENING * added)
+
+    def _at_last_packet(self, xy: np.ndarray, walked_s: float) -> np.ndarray:
+        """Carry the cells' centres on from the middle of a window to its end. A spot that the model named stays."""
+        ahead = self._belief.sum(axis=1) @ self._motion.velocity * (LAG_SHARE * walked_s)
+        off_centre = np.abs(xy - self._grid.xy) > 1e-4
+        central = ~(off_centre[:, 0] | off_centre[:, 1])
+        return (xy.T + ahead[:, None] * central).T

@@ -1,0 +1,131 @@
+"""Live tracking: a thread that turns the newest packets into fixes. It also loads the model, which may need torch."""
+
+import logging
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from threading import Event, Thread
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from csisurvey.capture.hub import Hub
+from csisurvey.errors import SurveyError
+from csisurvey.models.posterior import normalise
+from csisurvey.tracking.circumstances import reported_channels
+from csisurvey.tracking.locator import Locator
+from csisurvey.tracking.newest import NewestWindow
+
+SHORTEST_ROUND_S = 0.03  # no screen shows more fixes than this allows
+IDLE_S = 0.1
+FORGET_SENDER_S = 60.0
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class LiveFix:
+    sender: int
+    time_s: float  # when the window's last packet was heard
+    xy: tuple[float, float]
+    floor: int
+    radius90: float
+    jumped: bool  # no line joins it to the fix before
+    fits: bool
+    suspect: str  # where it does not fit, the node that fits worst
+    offline: tuple[str, ...]  # the model's nodes that had nothing to say
+    extra: dict[str, float]
+    likelihood: np.ndarray  # [cell] of the locator's grid, from this window alone
+    simulated: bool
+    channels: dict[str, int]  # by node, where the hardware reports it
+
+
+class Follower:
+    """Follows one sender."""
+
+    def __init__(self, locator: Locator, sender: int) -> None:
+        self._locator, self._sender = locator, sender
+        self._tracker = locator.tracker()
+        self.newest = NewestWindow(locator.links)
+        self.time_s = 0.0
+
+    def poll(self, hub: Hub) -> LiveFix | None:
+        """Return a fix from the newest window, or None until a whole new one has arrived."""
+        heard = hub.recent(self.newest.horizon_s, self._sender)
+        windows = self.newest.take(heard.packets, heard.online)
+        if windows is None:
+            return None
+        locator, self.time_s = self._locator, float(windows.time_s[0])
+        evidence, verdict = locator.evidence(windows), locator.familiarity.judge(windows)
+        tracked = self._tracker.update(windows, evidence, verdict.strangeness)
+        return LiveFix(
+            self._sender,
+            self.time_s,
+            (float(tracked.xy[0]), float(tracked.xy[1])),
+            tracked.floor,
+            tracked.radius90,
+            tracked.jumped,
+            tracked.fits,
+            suspect="" if tracked.fits else locator.links[verdict.suspect[0]].node,
+            offline=tuple(dict.fromkeys(link.node for link in locator.links if link.node not in heard.online)),
+            extra={name: float(values[0]) for name, values in evidence.extra.items()},
+            likelihood=normalise(evidence.log[0]),
+            simulated=heard.simulated,
+            channels=reported_channels(heard.packets),
+        )
+
+
+class LiveTracker:
+    """Runs a saved locator on a hub. `deliver` is called from its thread; any thread may read its attributes."""
+
+    def __init__(self, hub: Hub, saved: bytes, deliver: Callable[[LiveFix], None], senders: Sequence[int] = ()) -> None:
+        self.senders = tuple(senders)  # whom to follow; replace it at any time
+        self.locator: Locator | None = None  # None while it loads
+        self.error = ""  # why the thread has ended
+        self.unusable = False  # packets arrive, but not of the kind that was surveyed
+        self._hub, self._deliver, self._stop = hub, deliver, Event()
+        self._thread = Thread(target=self._run, args=(saved,), name="tracker", daemon=True)
+        self._thread.start()
+
+    def stop(self) -> None:
+        """Deliver no more fixes. It returns at once, though a model may still be loading."""
+        self._stop.set()
+
+    def close(self) -> None:
+        self.stop()
+        self._thread.join()
+
+    @property
+    def running(self) -> bool:
+        return self._thread.is_alive()
+
+    def _run(self, saved: bytes) -> None:
+        try:
+            self.locator = Locator.from_bytes(saved)
+            # For the whole process. Spare threads spin while a model trains, and made a fix ten times as slow.
+            threadpool_limits(1)
+            self._follow(self.locator)
+        except SurveyError as error:
+            self.error = str(error)
+        except Exception as error:  # a dot that froze without a word would be worse
+            log.exception("Tracking failed")
+            self.error = f"Tracking stopped on an unexpected error: {error!r}"
+
+    def _follow(self, locator: Locator) -> None:
+        followers: dict[int, Follower] = {}
+        version = -1
+        while not self._stop.is_set():
+            version = self._hub.wait(version, IDLE_S)
+            start, senders, fixed = time.monotonic(), self.senders, False
+            forgotten = time.time() - FORGET_SENDER_S
+            followers = {s: f for s, f in followers.items() if s in senders or f.time_s > forgotten}
+            for sender in senders:
+                if sender not in followers:
+                    followers[sender] = Follower(locator, sender)
+                if (fix := followers[sender].poll(self._hub)) and not self._stop.is_set():
+                    self._deliver(fix)
+                    fixed = True
+            self.unusable = any(followers[sender].newest.unusable for sender in senders)
+            # Resting as long as it worked leaves the interpreter to the window and the readers half of the time.
+            worked = time.monotonic() - start
+            self._stop.wait(max(SHORTEST_ROUND_S * fixed - worked, min(worked, IDLE_S)))

@@ -1,0 +1,76 @@
+"""The newest window of a live stream.
+
+Receivers deliver with different delays, which at a high rate exceed a whole window. Waiting for the slowest would delay
+the dot, and going without it would mistake it for silent. So each gives its own latest packets, over the same length
+of time, and they are laid side by side unmatched.
+"""
+
+import time
+from collections.abc import Collection, Mapping
+
+import numpy as np
+
+from csisurvey.capture.hub import WITNESS_S
+from csisurvey.models.model import WINDOW
+from csisurvey.radio.packets import Packets
+from csisurvey.survey.assemble import assemble, usable_packets
+from csisurvey.survey.dataset import Link, Windows
+from csisurvey.survey.recording import Recording
+
+LONGEST_WINDOW_S = 15.0  # room for a ping a second
+MOST_DELAY_S = 0.3  # behind the promptest receiver
+PAUSE_S = 1.0
+SEARCHED = 20 * WINDOW  # packets, among which a window of the surveyed kind must be found
+
+
+class NewestWindow:
+    """Hands out windows of one sender that never overlap, and skips whatever it was too slow for."""
+
+    def __init__(self, links: tuple[Link, ...]) -> None:
+        self._links = links
+        self._link_of = {link.node: link for link in links}
+        self._used = dict.fromkeys(self._link_of, 0.0)  # the time of each node's last packet used
+        self._start_s = 0.0
+        self.unusable = False  # packets arrive, but none of the surveyed kind
+
+    @property
+    def horizon_s(self) -> float:
+        """How far back the next window can reach."""
+        return min(time.time() - self._start_s + MOST_DELAY_S, LONGEST_WINDOW_S)
+
+    def take(self, packets: Mapping[str, Packets], online: Collection[str]) -> Windows | None:
+        """Return one window from each node's recent packets, or None unless a node has a whole new one."""
+        heard = {node: packets[node] for node in self._link_of if node in packets}
+        if not any((each.meta["time_s"] > self._used[node]).sum() >= WINDOW for node, each in heard.items()):
+            self.unusable &= bool(heard)
+            return None
+        latest = {node: self._latest(node, each) for node, each in heard.items()}
+        times = {node: each.meta["time_s"] for node, each in latest.items() if len(each)}
+        self.unusable = not any(own[-1] > self._used[node] for node, own in times.items())
+        spans = [own[-1] - own[0] for node, own in times.items() if self._is_whole(node, own)]
+        if not spans:
+            return None
+        end, span = max(own[-1] for own in times.values()), min(spans) * (WINDOW + 0.5) / (WINDOW - 1)
+        self._start_s, recordings = end - span, {}
+        for node, own in times.items():
+            self._used[node] = own[-1]
+            if own[-1] >= self._start_s - MOST_DELAY_S:
+                count = int((own >= own[-1] - span).sum())
+                recordings[node] = Recording(latest[node][-count:], np.arange(WINDOW - count, WINDOW))
+        # A receiver that has just been unplugged still counts as online for a moment, and must not pass for silent.
+        long_ago = end - WITNESS_S - MOST_DELAY_S
+        silent = [node for node, used in self._used.items() if used < long_ago and node in online and node not in heard]
+        data = assemble(recordings, self._links, silent)
+        return Windows(data.csi[None], data.online.max(axis=0, keepdims=True), np.array([end]))
+
+    def _latest(self, node: str, packets: Packets) -> Packets:
+        """Return a window's worth at most of the kind that was surveyed."""
+        packets = packets[-SEARCHED:]
+        return packets[np.flatnonzero(usable_packets(packets.meta, self._link_of[node], None))[-WINDOW:]]
+
+    def _is_whole(self, node: str, time_s: np.ndarray) -> bool:
+        """Say whether these packets fill a window, are all unused, and have no pause among them."""
+        if len(time_s) < WINDOW or time_s[0] <= self._used[node]:
+            return False
+        gaps = np.sort(np.diff(time_s))
+        return bool(gaps[-1] <= max(PAUSE_S, 5 * gaps[len(gaps) // 2]))

@@ -1,0 +1,171 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+from csisurvey.errors import SurveyError
+from csisurvey.models.radiomap import calibration, field, samples
+from csisurvey.models.radiomap.field import Field, places
+from csisurvey.models.radiomap.pathloss import path_loss
+from csisurvey.survey.dataset import Dataset
+from model_surveys import BETWEEN, GRID, RECEIVERS, channel, fitted, located, standing
+
+RANDOM_SPOTS = places(np.random.default_rng(0).uniform(0, 10, (25, 2)), np.ones(25))
+
+
+def faded(xy, capture, seed=0):
+    """Return one link whose spectrum changes within centimetres, and whose level says nothing."""
+    room, noise = np.random.default_rng(1), np.random.default_rng(seed)
+    bearing, delay, phase = room.uniform(0, 2 * np.pi, (3, 3, 40))
+    travel = np.einsum("pk,kar->par", xy, [np.cos(bearing), np.sin(bearing)]) * 2 * np.pi / 0.06
+    csi = np.exp(1j * (travel + phase))[:, :, None] @ np.exp(0.25j * delay[..., None] * np.arange(30))
+    csi = np.abs(csi[:, None, :, 0] + noise.normal(0, 0.2, (len(xy), 1, 3, 30)))
+    return Dataset.of(csi.astype(np.float32), capture, xy=xy)
+
+
+def faded_points(points, seed=0):
+    return faded(np.repeat(points, 20, axis=0), np.repeat(np.arange(len(points)), 20), seed)
+
+
+def test_the_field_agrees_with_ordinary_kriging_solved_directly(monkeypatch):
+    monkeypatch.setattr(field, "NOISES", np.array([0.2], np.float32))
+    monkeypatch.setattr(field, "NOISE_PRIOR", np.ones(1))
+    smoother, values = Field(RANDOM_SPOTS), np.sin(RANDOM_SPOTS[:, :1]) + 5
+    basis = smoother.bases.pop()
+    smoother.bases = [basis]
+
+    def kriged(known, where):
+        covariance = np.exp(-cdist(RANDOM_SPOTS[known], RANDOM_SPOTS[known]) / basis.length) / basis.scale
+        ones = np.ones((len(known), 1))
+        system = np.block([[covariance + 0.2 * np.eye(len(known)), ones], [ones.T, 0]])
+        near = np.exp(-cdist(RANDOM_SPOTS[known], where) / basis.length) / basis.scale
+        return values[known, 0] @ np.linalg.solve(system, np.r_[near, np.ones((1, len(where)))])[:-1]
+
+    fit, every, elsewhere = smoother.fit(values), np.arange(25), RANDOM_SPOTS + np.array([0.7, 0.2, 0])
+    assert smoother.predict(fit, np.array([0]), elsewhere)[0] == pytest.approx(kriged(every, elsewhere), abs=1e-3)
+    left_out = [kriged(np.delete(every, n), RANDOM_SPOTS[[n]])[0] for n in every]
+    assert fit.left_out[:, 0] == pytest.approx(left_out, abs=1e-3)
+
+
+def test_a_feature_of_pure_noise_is_flattened_and_a_smooth_one_kept():
+    values = np.c_[RANDOM_SPOTS[:, 0] / 3, np.random.default_rng(1).normal(size=25)]
+    smoother = Field(RANDOM_SPOTS)
+    kept = smoother.predict(smoother.fit(values), np.arange(2), RANDOM_SPOTS).std(axis=1) / values.std(axis=0)
+    assert kept[0] > 0.9
+    assert kept[1] < 0.4
+
+
+def test_path_loss_finds_a_node_and_is_exact_with_a_placed_one():
+    node, where = places(np.array([[4.2, 5.1]]), np.ones(1)), places(np.mgrid[:10, :10].reshape(2, -1).T, np.ones(100))
+
+    def level(at):
+        return -30 - 14 * np.log10(cdist(at, node) ** 2 + 0.25)
+
+    unplaced, placed = (
+        np.abs(path_loss(Field(RANDOM_SPOTS), level(RANDOM_SPOTS), nodes, where) - level(where)).mean()
+        for nodes in (np.full((1, 3), np.nan), node)
+    )
+    assert placed < 0.01 < unplaced < 1
+
+
+def test_a_surveyed_spot_is_recognised_and_a_new_one_is_not():
+    points = np.random.default_rng(0).uniform(0, 6, (80, 2))
+    survey = faded_points(points)
+    model = fitted("radiomap", survey)
+    fixes, errors = located(model, faded_points(points, seed=1))
+    assert errors.mean() < 0.02
+    assert np.median(fixes.radius90) < 0.2
+    assert located(fitted("radiomap", survey, matching=False), faded_points(points, seed=1))[1].mean() > 1
+    fixes, errors = located(model, faded_points(points + 0.2))
+    assert np.mean(errors <= fixes.radius90) > 0.8
+
+
+def test_a_retraced_walk_is_placed_more_finely_than_a_cell():
+    path, capture = np.linspace((0, 0), (4, 3), 2500), np.zeros(2500, int)
+    model = fitted("radiomap", faded(path, capture))
+    assert np.median(located(model, faded(path[::-1], capture, seed=1))[1]) < model.grid.cell_m / 3
+
+
+def test_held_out_errors_know_nothing_of_their_own_points():
+    xy, floor, fixes = fitted("radiomap", faded_points(GRID)).leave_one_out()
+    assert np.unique(xy, axis=0) == pytest.approx(GRID)
+    assert (fixes.floor == floor).all()
+    assert np.linalg.norm(fixes.xy - xy, axis=1).mean() > 1  # matching would give zero
+
+
+def test_neither_capture_numbers_nor_their_order_matter():
+    survey = standing()
+    shuffled = survey[np.random.default_rng(0).permutation(np.arange(len(survey)).reshape(-1, 20)).ravel()]
+    first, second = (located(fitted("radiomap", data), standing(BETWEEN))[0] for data in (survey, shuffled))
+    assert first.xy == pytest.approx(second.xy, abs=0.02)
+
+
+@pytest.mark.parametrize("points", [GRID[[0, 19]], GRID[[0, 3, 19]], GRID[:4], GRID[::4]], ids=["2", "3", "y", "x"])
+def test_a_few_points_even_in_a_line_are_enough(points):
+    model = fitted("radiomap", standing(points, packets=4))
+    assert located(model, standing(points, seed=1))[1].max() < 0.5
+
+
+def test_one_point_is_refused():
+    with pytest.raises(SurveyError, match="two or more points"):
+        fitted("radiomap", standing(GRID[[0, 0]]))
+
+
+@pytest.mark.parametrize(("antennas", "subcarriers"), [(1, 1), (1, 2), (2, 1), (4, 256)])
+def test_any_size_of_csi(antennas, subcarriers):
+    sizes = {"antennas": antennas, "subcarriers": subcarriers}
+    assert located(fitted("radiomap", standing(**sizes)), standing(BETWEEN, **sizes))[1].mean() < 0.3
+
+
+def test_silence_means_far_from_the_receiver():
+    def deaf_beyond(data):
+        data.csi[np.linalg.norm(data.xy - RECEIVERS[0], axis=1) > 4.5, 0] = np.nan
+        return data
+
+    model, asked = fitted("radiomap", deaf_beyond(standing())), deaf_beyond(standing(GRID[-1:]))
+    asked.csi[:, 1:], asked.online[:, 1:] = np.nan, False
+    assert np.linalg.norm(located(model, asked)[0].xy - RECEIVERS[0], axis=1).min() > 4.5
+
+
+def test_a_link_that_never_heard_anything_is_ignored():
+    survey, asked = standing(), standing(BETWEEN)
+    survey.csi[:, 0] = np.nan
+    model = fitted("radiomap", survey)
+    assert located(model, asked)[1].mean() < 0.3
+
+
+def test_a_floor_with_one_point_is_found():
+    survey = standing(np.r_[GRID, GRID[:1]])
+    survey.floor[-20:], survey.csi[-20:] = 2, survey.csi[-20:] / 10
+    assert (located(fitted("radiomap", survey), survey)[0].floor == survey.floor[::10]).all()
+
+
+def test_map_coordinates_work_like_small_ones():
+    far = np.array([500_000.0, 5_000_000.0])
+    survey, asked = (replace(data, xy=data.xy + far) for data in (standing(), standing(BETWEEN)))
+    assert located(fitted("radiomap", survey), asked)[1].mean() < 0.2
+
+
+def test_a_huge_survey_is_pooled(monkeypatch):
+    monkeypatch.setattr(samples, "MOST_SPOTS", 30)
+    xy = np.repeat(np.random.default_rng(0).uniform((0, 0), (4, 3), (200, 2)), 10, axis=0)
+    assert samples.pooled(xy, np.ones(len(xy)), 0.001).max() < 30
+    model = fitted("radiomap", Dataset.of(channel(xy), np.arange(len(xy)) // 10, xy=xy))
+    assert located(model, standing(BETWEEN))[1].mean() < 0.3
+
+
+def test_a_weaker_device_is_still_placed():
+    asked = standing(BETWEEN)
+    asked.csi[:] = np.abs(asked.csi) * 10 ** (-9 / 20)
+    survey = standing()
+    survey.csi[:] = np.abs(survey.csi)
+    assert located(fitted("radiomap", survey), asked)[1].mean() < 0.2
+
+
+def test_a_walk_is_held_out_in_long_pieces():
+    path, capture = np.linspace((0, 0), (12, 0), 1200), np.zeros(1200, int)
+    data = Dataset.of(channel(path), capture, xy=path)
+    rows = samples.sample_rows(data)
+    fold, _ = calibration._deal(samples.Samples.of(np.zeros((len(rows), 4, 1)), data, rows), 8)
+    assert 3 <= np.count_nonzero(np.diff(fold)) <= 5

@@ -1,0 +1,113 @@
+import base64
+import io
+import re
+from html.parser import HTMLParser
+
+import numpy as np
+import pypdfium2
+import pytest
+from PIL import Image
+
+from csisurvey import Survey
+from csisurvey.cli.main import main
+from csisurvey.errors import SurveyError
+from csisurvey.jobs.report import report
+from csisurvey.report.backdrop import plan_pixels
+from csisurvey.site.layout import Plan
+from csisurvey.site.samples import sample
+from csisurvey.survey.project import Project
+from exchange_surveys import ADDRESS_NAME, FORMULA, MARKUP, dataset, picture, rich_project, saved
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.text, self.tags, self.links = "", set(), []
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.links += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += f"{data} "
+
+
+def pdf_pages(path):
+    with pypdfium2.PdfDocument(path) as pdf:
+        return [" ".join(page.get_textpage().get_text_bounded().split()) for page in pdf]
+
+
+@pytest.fixture
+def measured(tmp_path):
+    survey = Survey(tmp_path / "site.survey", create=True)
+    survey.add(saved(tmp_path / "in.npz", dataset(captures=6)))
+    return survey, survey.evaluate("knn")
+
+
+def test_the_html_report_stands_alone_and_gives_the_measured_errors(measured, tmp_path):
+    survey, result = measured
+    assert main(["report", str(survey.path), str(tmp_path / "out.html")]) == 0
+    page = Page(tmp_path / "out.html")
+    assert f"knn {result.statistics.mean:.2f} {result.statistics.median:.2f}" in page.text
+    assert f"guess the centre {result.centre_statistics.mean:.2f}" in page.text
+    assert result.method in page.text
+    assert "Simulated" not in page.text
+    pictures = [
+        Image.open(io.BytesIO(base64.b64decode(link.removeprefix("data:image/png;base64,")))) for link in page.links
+    ]
+    assert [image.format for image in pictures] == ["PNG"] * 4  # errors, CDF, points, level
+
+
+def test_errors_from_before_a_change_are_never_shown(measured, tmp_path):
+    survey, old = measured
+    survey.train("knn")
+    survey.evaluate("svr")
+    survey.add(saved(tmp_path / "more.npz", dataset(captures=9, seed=1)))
+    notes = report(survey.path, tmp_path / "out.pdf")
+    assert notes == ["Left out, because the survey has changed since they were measured: svr."]
+    text, new = " ".join(pdf_pages(tmp_path / "out.pdf")), survey.evaluate("knn")
+    assert new.method != old.method
+    assert new.method in text
+    assert f"knn {new.statistics.mean:.2f}" in text
+
+
+def test_names_stay_text_and_addresses_stay_home(tmp_path):
+    project = rich_project(tmp_path / "rich.survey", simulated=True)
+    with Project.open(project) as opened, opened.edit("Note") as edit:
+        edit.change(edit.points[4], note="<img src='gone.png'/> " + "long " * 3000)
+    report(project, tmp_path / "out.pdf")
+    report(project, tmp_path / "out.html")
+    pages, html = pdf_pages(tmp_path / "out.pdf"), Page(tmp_path / "out.html")
+    assert all("Simulated data" in page for page in pages)
+    assert "script" not in html.tags
+    for text in (" ".join(pages), html.text):
+        for expected in (MARKUP, FORMULA, "<img src='gone.png'/>", "Rez-de-chaussée", "Pixel", "sender 1, sender 2"):
+            assert expected in text
+        assert not re.search(ADDRESS_NAME, text)
+
+
+def test_an_empty_project_gets_a_report_that_says_why_it_has_no_errors(tmp_path):
+    survey = Survey(tmp_path / "site.survey", create=True)
+    report(survey.path, tmp_path / "out.pdf")
+    assert "could not be measured. The project has no packets yet" in pdf_pages(tmp_path / "out.pdf")[0]
+    with pytest.raises(SurveyError, match=r"\.pdf or \.html"):
+        report(survey.path, tmp_path / "out.docx")
+
+
+def test_a_drawn_plan_keeps_its_shape():
+    hall = sample("Hall with a corridor")
+    rows, columns, _ = plan_pixels(hall.plan(""), hall.picture).shape
+    assert columns / rows == pytest.approx(hall.size[0] / hall.size[1], rel=0.01)
+
+
+def test_a_plan_cannot_pull_a_file_into_the_report(tmp_path):
+    (tmp_path / "private.png").write_bytes(picture())
+
+    def covered(link):
+        size = 'width="80" height="60"'
+        svg = f'<svg xmlns="http://www.w3.org/2000/svg" {size}><image {size} href="{link}"/></svg>'
+        return np.any(plan_pixels(Plan("plan", "", "svg", (80, 60), (1, 0, 0, 1, 0, 0)), svg.encode()))
+
+    assert covered(f"data:image/png;base64,{base64.b64encode(picture()).decode()}")
+    assert not covered(tmp_path / "private.png")
