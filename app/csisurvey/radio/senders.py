@@ -5,7 +5,14 @@
 a transmission only together with the sender.
 """
 
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from typing import overload
+
 import numpy as np
+
+from csisurvey.errors import SurveyError
 
 INJECTOR = 0x0016EA123456
 ADDRESS_MASK = (1 << 48) - 1
@@ -25,22 +32,85 @@ CUT = int.from_bytes(b"CUT:", "little")  # a stub made from a frame as it arrive
 PAIRED = int.from_bytes(b"OWN:", "little")  # a stub written for a packet whose frame was already known
 DATA_FRAME = 0x0008
 
+FIRST_LABEL = 0x02_00_00_00_00_00  # locally administered, so that an export's label is never a device's own address
+PASSER_BY_PACKETS = 10  # fewer make no fix, so nobody surveys with them
+MOST_CONTESTED = 0.25  # share of the captures in which others may be heard while one sender is still evident
+
 
 def injector(frame_length: int) -> int:
     """Return the sender that stands for an injector whose frames have this many bytes."""
     return frame_length << 48 | INJECTOR
 
 
-def is_injector(sender: np.ndarray) -> np.ndarray:
+@overload
+def is_injector(sender: int) -> bool: ...
+@overload
+def is_injector(sender: np.ndarray) -> np.ndarray: ...
+def is_injector(sender: int | np.ndarray) -> bool | np.ndarray:
     return sender & ADDRESS_MASK == INJECTOR
+
+
+def is_label(sender: int) -> bool:
+    """Say whether this stands for an address that an export left out."""
+    return 0 < sender - FIRST_LABEL < 1 << 24
+
+
+def evident_sender(counts: Sequence[Mapping[int, int]]) -> int:
+    """Return the transmitter that was carried, given each capture's packets by sender, or 0 if the user must say.
+
+    Being the busiest proves nothing, since a neighbour may send more. The carried one is heard in most captures, and
+    is evident only if the others seldom are. An injector is somebody's instrument, so only injectors rival it.
+    """
+    named = [{sender: count for sender, count in each.items() if sender and count} for each in counts]
+    named = [each for each in named if each]
+    injectors = [{sender: count for sender, count in each.items() if is_injector(sender)} for each in named]
+    if 2 * sum(map(bool, injectors)) > len(named):
+        named = [each for each in injectors if each]
+    if not named:
+        return 0
+    presence: Counter[int] = Counter()
+    for each in named:
+        presence.update({sender: min(count, PASSER_BY_PACKETS) for sender, count in each.items()})
+    leader = presence.most_common(1)[0][0]
+    contested = 0
+    for each in named:
+        own = each.get(leader, 0)
+        others = sum(each.values()) - own
+        if others >= min(PASSER_BY_PACKETS, own / 2):
+            contested += 1
+    return leader if contested <= MOST_CONTESTED * len(named) else 0
 
 
 def label(sender: int) -> str:
     """Name a sender for the user."""
     sender = int(sender)
-    if sender & ADDRESS_MASK == INJECTOR:
+    if is_injector(sender):
         return f"Injector, {sender >> 48}-byte frames"
     return (sender & ADDRESS_MASK).to_bytes(6).hex(":") if sender else "Unknown sender"
+
+
+def spelling(sender: int) -> str:
+    """Name a sender as `--sender` takes it."""
+    return f"injector-{sender >> 48}" if is_injector(sender) else label(sender)
+
+
+def named_sender(text: str, heard: Collection[int] = ()) -> int:
+    """Read a sender as people write it. The injectors' shared address means the one that is among those `heard`."""
+    words = text.strip().lower()
+    if numbered := re.fullmatch(r"sender[ -]?([1-9]\d{0,5})", words):
+        return FIRST_LABEL + int(numbered[1])
+    if sized := re.fullmatch(r"injector[-,: ]*(\d{1,4})(-byte frames)?", words):
+        return injector(int(sized[1]))
+    digits = f"{INJECTOR:012x}" if words == "injector" else re.sub(r"[:. -]", "", words)
+    if not re.fullmatch(r"[0-9a-f]{12}", digits) or not int(digits, 16):
+        raise SurveyError(f"“{text}” is not a sender. Give an address such as a4:c3:f0:85:7e:21, or injector-128.")
+    if int(digits, 16) != INJECTOR:
+        return int(digits, 16)
+    injectors = sorted({sender for sender in heard if is_injector(sender)})
+    if len(injectors) != 1:
+        found = ", ".join(map(spelling, injectors)) or "none"
+        raise SurveyError(f"Injectors share one address, and are told apart by their frames' length. Heard: {found}.")
+    return injectors[0]
 
 
 def identify(frames: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
