@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 import shapely
 
+from csisurvey.models.evidence import evidence_of
 from csisurvey.models.grid import Grid
 from csisurvey.models.model import Fixes
 from csisurvey.site import geometry
 from csisurvey.site.layout import Shape, Site
 from csisurvey.survey.dataset import Windows
 from csisurvey.tracking.dot import Barriers
-from csisurvey.tracking.filter import Tracker, evidence_of
+from csisurvey.tracking.filter import Tracker
 from csisurvey.tracking.motion import Motion
 from csisurvey.tracking.stillness import Stillness
 

@@ -17,6 +17,7 @@ from csisurvey.models.registry import create
 from csisurvey.progress import Progress, Step, portion, silent
 from csisurvey.survey.blobs import pack
 from csisurvey.survey.dataset import Dataset
+from csisurvey.survey.windows import sample_windows
 
 WINDOWS_PER_VISIT = 10  # so that standing long at one point does not outweigh the others
 STACK_BYTES = 200e6  # of training data held at once for folds that train together
@@ -59,16 +60,12 @@ def validate(
     trial = replace(trial, cost=cost, simulated=train.simulated, notes=(*survey.notes, *train.notes))
     scored = list(_score(model, train, held_out))
 
-    fit_many = getattr(model, "fit_many", None)
-    stack = max(int(STACK_BYTES / train.csi.nbytes), 1) if fit_many else 1
+    stack = max(int(STACK_BYTES / train.csi.nbytes), 1) if model.trains_together else 1
     del train, held_out  # each fold's packets are a copy, and may be gigabytes
     for start in range(1, len(folds), stack):
         data = [survey.load(fold) for fold in folds[start : start + stack]]
         models, part = [untrained() for _ in data], stage(start, len(data))
-        if fit_many:
-            fit_many(models, [train for train, _ in data], survey.site, trial.seed, part)
-        else:
-            models[0].fit(data[0][0], survey.site, trial.seed, part)
+        model.fit_many(models, [train for train, _ in data], survey.site, trial.seed, part)
         while data:
             scored += _score(models.pop(0), *data.pop(0))
     if not scored:
@@ -78,21 +75,12 @@ def validate(
     return Evaluation(trial, *(np.concatenate(column) for column in zip(*scored, strict=True)))
 
 
-def spread_windows(data: Dataset) -> np.ndarray:
-    """Return packet numbers [window, WINDOW]: all of each walk, and an even spread of each standing capture."""
-    rows, walking = data.window_rows(WINDOW, pad=True), data.walking()
-    kept = []
-    for windows in np.split(rows, np.flatnonzero(np.diff(data.capture[rows[:, 0]])) + 1):
-        count = len(windows) if walking[windows[0, 0]] else min(len(windows), WINDOWS_PER_VISIT)
-        kept.append(windows[np.linspace(0, len(windows) - 1, count).round().astype(int)])
-    return np.concatenate(kept)
-
-
 def _score(model: Model, train: Dataset, held_out: Dataset) -> Iterator[tuple[np.ndarray, ...]]:
     """Yield the arrays of an Evaluation, a block of windows at a time."""
     if not len(held_out):
         return
-    windows, walking, known = spread_windows(held_out), held_out.walking(), spread_windows(train).max(axis=1)
+    windows, walking = sample_windows(held_out, WINDOWS_PER_VISIT).rows, held_out.walking()
+    known = sample_windows(train, WINDOWS_PER_VISIT).rows.max(axis=1)
     for rows in np.array_split(windows, len(windows) // WINDOWS_AT_ONCE + 1):
         fixes, last = model.locate(held_out.windows(rows)), rows.max(axis=1)
         centre = centre_guess(train.xy[known], train.floor[known], held_out.floor[last])
@@ -102,7 +90,7 @@ def _score(model: Model, train: Dataset, held_out: Dataset) -> Iterator[tuple[np
 def _fix_ms(model: Model, data: Dataset) -> float:
     """Return the median time to place one window on its own, as live tracking does."""
     times = []
-    for rows in np.resize(spread_windows(data), (TIMED_FIXES, 1, WINDOW)):
+    for rows in np.resize(sample_windows(data, WINDOWS_PER_VISIT).rows, (TIMED_FIXES, 1, WINDOW)):
         window, start = data.windows(rows), time.perf_counter()
         model.locate(window)
         times.append(time.perf_counter() - start)

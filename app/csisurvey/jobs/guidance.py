@@ -62,7 +62,7 @@ def _estimate(project: Project, progress: Progress) -> Evaluation | None:
         return None
     data, model = training_data(project, portion(progress, 0, 0.1)), registry.create("radiomap")
     model.fit(data, project.site, 0, portion(progress, 0.1, 1))
-    xy, floor, fixes = model.leave_one_out()  # type: ignore[attr-defined]
+    xy, floor, fixes = model.leave_one_out()
     stood = shapely.multipoints(np.unique(data.xy[~data.walking()], axis=0))
-    walking = ~shapely.dwithin(stood, shapely.points(xy), 0.001)
+    walking = ~np.asarray(shapely.dwithin(stood, shapely.points(xy), 0.001))
     return Evaluation.approximate("radiomap", xy, floor, fixes, data.simulated, walking)

@@ -1,31 +1,35 @@
 """The one interface that every localization model has."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from csisurvey.progress import Progress
+from csisurvey.errors import SurveyError
+from csisurvey.models.evidence import Evidence, evidence_of
+from csisurvey.models.fixes import Fixes
+from csisurvey.models.grid import Grid
+from csisurvey.progress import Progress, portion
 from csisurvey.site.layout import Site
 from csisurvey.survey.dataset import Dataset, Windows
+from csisurvey.survey.windows import WINDOW
 
-WINDOW = 10
-"""Packets in one fix, unless the user says otherwise."""
+__all__ = ["WINDOW", "Fixes", "HeldOut", "Model"]
 
 
-@dataclass(frozen=True)
-class Fixes:
-    """A position for each window. Every value is finite."""
+class HeldOut(NamedTuple):
+    """Surveyed windows, as placed by a model that had not learned from their spots."""
 
-    xy: np.ndarray  # [window, 2] metres
-    floor: np.ndarray  # [window] the floor's id
-    radius90: np.ndarray  # [window] metres that hold the true position nine times in ten
-    extra: dict[str, np.ndarray] = field(default_factory=dict)  # further columns, such as VSDL's view weights
+    xy: np.ndarray  # [window, 2] the true position
+    floor: np.ndarray  # [window]
+    fixes: Fixes
 
 
 class Model(ABC):
     """Settings in, learned arrays out. All that `locate` needs is in `state`, which is what a project stores."""
+
+    trains_together: ClassVar[bool] = False  # whether `fit_many` is faster than fitting one model after another
 
     def __init__(self, settings: Any) -> None:
         self.settings = settings
@@ -33,8 +37,29 @@ class Model(ABC):
 
     @abstractmethod
     def fit(self, data: Dataset, site: Site, seed: int, progress: Progress) -> None:
-        """Fill `state` from every packet of `data`, or raise SurveyError with the reason why it cannot be used."""
+        """Learn from every packet of `data`, or raise SurveyError with the reason why it cannot be used."""
 
     @abstractmethod
     def locate(self, windows: Windows) -> Fixes:
         """Place each window on its own."""
+
+    @classmethod
+    def fit_many(
+        cls, models: Sequence[Self], datasets: Sequence[Dataset], site: Site, seed: int, progress: Progress
+    ) -> None:
+        """Train models with equal settings, each on its own dataset."""
+        for number, (model, data) in enumerate(zip(models, datasets, strict=True)):
+            model.fit(data, site, seed, portion(progress, number / len(models), (number + 1) / len(models)))
+
+    @property
+    def grid(self) -> Grid | None:
+        """The cells that the model itself works on. Tracking makes its own for a model that has none."""
+        return None
+
+    def evidence(self, windows: Windows, grid: Grid) -> Evidence:
+        """Return what each window alone says about every cell of `grid`, which is the model's own if it has one."""
+        return evidence_of(self.locate(windows), grid)
+
+    def leave_one_out(self) -> HeldOut:
+        """Return the held-out fixes that came as a by-product of training."""
+        raise SurveyError("This model does not estimate its own errors while it trains. Evaluate it instead.")

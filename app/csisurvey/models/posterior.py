@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from csisurvey.models.fixes import Fixes
 from csisurvey.models.grid import Grid
-from csisurvey.models.model import Fixes
 
 DRAWS = 509  # a prime, so that evenly spaced draws do not line up with the grid's rows
 MEDIAN_ROUNDS = 16

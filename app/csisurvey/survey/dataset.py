@@ -4,13 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from msgspec import Struct
 
 from csisurvey.errors import SurveyError
+from csisurvey.survey.places import ON_A_WALK, place_numbers
 
 PER_PACKET = ("csi", "capture", "xy", "floor", "time_s", "online", "test")
+
+
+def heard(csi: np.ndarray) -> np.ndarray:
+    """Return whether each record of `csi` [..., antenna, subcarrier] was heard. One of nothing but zeros was not."""
+    return (np.abs(csi) > 0).any(axis=(-2, -1))
 
 
 class Link(Struct, frozen=True):
@@ -33,11 +41,14 @@ class Windows:
     """Runs of consecutive packets, each to be given one position."""
 
     csi: np.ndarray  # [window, packet, link, antenna, subcarrier]
-    online: np.ndarray  # [window, link]; silence is evidence only where this is true
+    online: np.ndarray  # [window, link] whether it was listening; only then is its silence evidence
     time_s: np.ndarray  # [window], of the last packet; NaN where unknown
 
     def __len__(self) -> int:
         return len(self.csi)
+
+    def __getitem__(self, index: slice | np.ndarray) -> Windows:
+        return Windows(self.csi[index], self.online[index], self.time_s[index])
 
 
 @dataclass(frozen=True)
@@ -78,7 +89,7 @@ class Dataset:
     def spans(self) -> list[slice]:
         """Return the packets of each capture."""
         starts = [0, *(np.flatnonzero(np.diff(self.capture)) + 1).tolist()]
-        return [slice(a, b) for a, b in zip(starts, [*starts[1:], len(self)], strict=True) if a < b]
+        return [slice(start, stop) for start, stop in pairwise([*starts, len(self)]) if start < stop]
 
     def walking(self) -> np.ndarray:
         """Return, for each packet, whether its capture moves."""
@@ -86,6 +97,19 @@ class Dataset:
         for span in self.spans():
             moves[span] = np.ptp(self.xy[span], axis=0).max() > 0
         return moves
+
+    @cached_property
+    def place(self) -> np.ndarray:
+        """The number of each packet's place, [packet], from 0. It is ON_A_WALK in walks and unlabelled captures.
+
+        A part of a dataset numbers its places afresh.
+        """
+        starts = np.array([span.start for span in self.spans()], int)
+        stands = ~self.walking()[starts] & np.isfinite(self.xy[starts]).all(axis=1)
+        place = np.full(len(starts), ON_A_WALK)
+        if stands.any():
+            place[stands] = place_numbers(self.xy[starts[stands]], self.floor[starts[stands]])
+        return np.repeat(place, np.diff(np.r_[starts, len(self)]))
 
     def window_rows(self, size: int, pad: bool = False) -> np.ndarray:
         """Return packet numbers, [window, size], for every `size` consecutive packets of a capture.
@@ -95,11 +119,21 @@ class Dataset:
         parts = [np.empty((0, size), int)]
         for span in self.spans():
             rows = np.arange(span.start, span.stop)
-            parts.append(np.resize(rows, (max(len(rows) // size, int(pad)), size)))
+            count = max(len(rows) // size, 1) if pad else len(rows) // size
+            parts.append(np.resize(rows, (count, size)))
         return np.concatenate(parts)
 
     def windows(self, rows: np.ndarray) -> Windows:
-        return Windows(self.csi[rows], self.online[rows].any(axis=1), self.time_s[rows[:, -1]])
+        """Gather the packets `rows` [window, packet], and decide which links were listening in each window.
+
+        A link was listening if it heard a packet, or was online for at least half of them. Fewer may all be lost by
+        chance, which must not read as silence.
+        """
+        csi = self.csi[rows]
+        listening = self.online[rows].mean(axis=1) >= 0.5
+        window, link = np.nonzero(~listening)
+        listening[window, link] = heard(csi[window, :, link]).any(axis=1)
+        return Windows(csi, listening, self.time_s[rows[:, -1]])
 
     def with_links(self, links: tuple[Link, ...], nodes: Sequence[str] = ()) -> Dataset:
         """Put the links in a survey's order: by name where both sides have names, else as they come.

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from csisurvey.models.evidence import Evidence
 from csisurvey.models.familiarity import Suspicion
 from csisurvey.models.grid import Grid
-from csisurvey.models.model import Fixes
 from csisurvey.models.posterior import normalise, summarise
 from csisurvey.survey.dataset import Windows
 from csisurvey.tracking.dot import Barriers, Dot, Place
@@ -24,15 +24,6 @@ MOST_MATCHES = 256
 PEAK_SHARE, FLATTENING = 0.01, 0.5
 LAG_SHARE = 0.35  # of the time between windows, by which a window's average trails its last packet
 LEAST_RADIUS_SHARE = 0.75  # of the window's own: errors that successive windows share do not average away
-TAIL = 4  # degrees of freedom of the Student t that stands in for a model with no likelihood
-OTHER_FLOOR_NATS = 4
-
-
-class Evidence(NamedTuple):
-    log: np.ndarray  # [window, cell] log-likelihood
-    xy: np.ndarray  # [window, cell, 2] where in each cell the device would be
-    extra: dict[str, np.ndarray]  # as in Fixes
-    radius_scale: float = 1.0  # how much too sure of itself the likelihood proved at held-out points
 
 
 class Tracked(NamedTuple):
@@ -41,20 +32,6 @@ class Tracked(NamedTuple):
     radius90: float
     fits: bool  # False where the CSI fits nowhere in the survey
     jumped: bool  # the track starts afresh here, and no line joins it to the fix before
-
-
-def evidence_of(fixes: Fixes, grid: Grid) -> Evidence:
-    """Spread each fix over the cells, so that nine tenths of it lie within its radius."""
-    x, y = grid.xy.T.astype(np.float32)
-    fixed = fixes.xy.astype(np.float32)
-    squared = np.square(x - fixed[:, :1]) + np.square(y - fixed[:, 1:])
-    scale = (10 ** (2 / TAIL) - 1) / np.maximum(fixes.radius90, grid.cell_m) ** 2
-    log = -(TAIL / 2 + 1) * np.log1p(squared * scale[:, None].astype(np.float32))
-    log[grid.floor != fixes.floor[:, None]] -= OTHER_FLOOR_NATS
-    xy = np.repeat(grid.xy[None], len(log), axis=0)
-    window, cell = np.arange(len(log)), log.argmax(axis=1)
-    xy[window, cell] += np.clip(fixes.xy - grid.xy[cell], -grid.cell_m / 2, grid.cell_m / 2)
-    return Evidence(log, xy, fixes.extra)
 
 
 class Tracker:

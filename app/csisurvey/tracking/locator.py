@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from csisurvey.errors import SurveyError
 from csisurvey.models import registry
+from csisurvey.models.evidence import Evidence
 from csisurvey.models.familiarity import Familiarity
 from csisurvey.models.grid import Grid
 from csisurvey.models.model import WINDOW, Fixes, Model
@@ -23,7 +24,7 @@ from csisurvey.survey.contents import Contents
 from csisurvey.survey.dataset import Dataset, Link, Windows
 from csisurvey.survey.items import StoredModel
 from csisurvey.tracking.dot import Barriers
-from csisurvey.tracking.filter import Evidence, Tracker, evidence_of
+from csisurvey.tracking.filter import Tracker
 from csisurvey.tracking.motion import Motion
 from csisurvey.tracking.stillness import Stillness, usual_shape
 
@@ -72,7 +73,7 @@ class Locator:
             raise SurveyError("There are no training packets. Capture or import some points first.")
         model.fit(data, site, seed, portion(progress, 0, 0.97))
         progress(Step(0.97, "Preparing to track"))
-        grid = getattr(model, "grid", None) or Grid.over(site, data.xy, data.floor)
+        grid = model.grid or Grid.over(site, data.xy, data.floor)
         floors = tuple(Floor(floor.name, id=floor.id) for floor in site.floors)
         drawn = Site(floors, site.shapes, tuple(Node(node.name) for node in site.nodes))  # no plans or addresses
         header = Header(name, preset, msgspec.to_builtins(model.settings), data.links, np.iscomplexobj(data.csi), drawn)
@@ -82,7 +83,8 @@ class Locator:
     def to_bytes(self) -> bytes:
         arrays = {"header": np.frombuffer(msgspec.json.encode(self._header), np.uint8), "shape": self._usual_shape}
         arrays |= {f"model.{name}": array for name, array in self.model.state.items()}
-        arrays |= {} if hasattr(self.model, "grid") else self.grid.to_state()
+        if self.model.grid is None:
+            arrays |= self.grid.to_state()
         return blobs.pack(arrays | self.familiarity.to_state("familiarity."))
 
     @staticmethod
@@ -93,7 +95,7 @@ class Locator:
             header = msgspec.json.decode(arrays["header"].tobytes(), type=Header)
             model = registry.create(header.name, header.preset, header.settings)
             model.state = _part(arrays, "model.")
-            grid = getattr(model, "grid", None) or Grid.from_state(arrays)
+            grid = model.grid or Grid.from_state(arrays)
             familiarity = Familiarity(**_part(arrays, "familiarity."))
             locator = Locator(header, model, grid, familiarity, arrays["shape"])
             locator._prove()
@@ -153,14 +155,11 @@ class Locator:
             fits.append(familiar)
             parts.append(Fixes(xy, floor, radius90, evidence.extra))
         order = np.argsort(rows[:, -1])
-        return Located(capture[order], rows[order, -1], _joined(parts, order), np.concatenate(fits)[order])
+        return Located(capture[order], rows[order, -1], Fixes.joined(parts, order), np.concatenate(fits)[order])
 
     def evidence(self, windows: Windows) -> Evidence:
         """Return what each window alone says about every cell."""
-        if hasattr(self.model, "evidence"):
-            log, xy = self.model.evidence(windows)
-            return Evidence(log, xy, {}, self.model.state["radius_scale"].item())
-        return evidence_of(self.model.locate(windows), self.grid)
+        return self.model.evidence(windows, self.grid)
 
     def tracker(self) -> Tracker:
         """Return a filter for one device that has not been seen yet."""
@@ -177,12 +176,6 @@ class Locator:
 
 def _part(arrays: Mapping[str, np.ndarray], prefix: str) -> dict[str, np.ndarray]:
     return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
-
-
-def _joined(parts: list[Fixes], order: np.ndarray) -> Fixes:
-    xy, floor, radius90 = (np.concatenate([getattr(p, name) for p in parts]) for name in ("xy", "floor", "radius90"))
-    extra = {name: np.concatenate([part.extra[name] for part in parts])[order] for name in parts[0].extra}
-    return Fixes(xy[order], floor[order], radius90[order], extra)
 
 
 def choose_model(project: Contents, name: str | None = None) -> StoredModel:

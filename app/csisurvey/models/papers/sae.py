@@ -38,6 +38,8 @@ def decode(weights: Weights, code: Tensor, label: Tensor, activation: str) -> Te
 
 
 class Sae(Matcher):
+    trains_together = True
+
     def fit(self, data: Dataset, site: Site, seed: int, progress: Progress) -> None:
         self.fit_many([self], [data], site, seed, progress)
 

@@ -10,9 +10,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from csisurvey.errors import SurveyError
+from csisurvey.models.evidence import Evidence
 from csisurvey.models.features import phase_folds
 from csisurvey.models.grid import Grid
-from csisurvey.models.model import Fixes, Model
+from csisurvey.models.model import Fixes, HeldOut, Model
 from csisurvey.models.posterior import normalise, summarise
 from csisurvey.models.radiomap.calibration import DEEPEST_NATS, Calibration, calibrate
 from csisurvey.models.radiomap.coarse import Coarse
@@ -67,7 +68,7 @@ class RadioMap(Model):
         self.state = grid.to_state() | _arrays(coarse) | _arrays(fine) | _arrays(calibration)
         self.state |= {"folds": folds, "radius_scale": calibration.radius_scale}
 
-    def evidence(self, windows: Windows) -> tuple[np.ndarray, np.ndarray]:
+    def evidence(self, windows: Windows, grid: Grid) -> Evidence:
         """Return each window's log-likelihood [window, cell], and where in each cell it would be [window, cell, 2]."""
         reading = Reading(windows.csi)
         known = windows.online | reading.heard
@@ -83,17 +84,17 @@ class RadioMap(Model):
                 won = np.flatnonzero(matched[:, rank] > elsewhere[:, rank])
                 log[won, cells[won, rank]] = matched[won, rank]
                 xy[won, cells[won, rank]] = self._fine.xy[anchors[won, rank]]
-        return log, xy
+        return Evidence(log, xy, {}, self.calibration.radius_scale.item())
 
     def locate(self, windows: Windows) -> Fixes:
-        log, xy = self.evidence(windows)
+        log, xy, _, _ = self.evidence(windows, self.grid)
         fixes = summarise(self.grid, normalise(log), xy)
         return replace(fixes, radius90=fixes.radius90 * self.calibration.radius_scale)
 
-    def leave_one_out(self) -> tuple[np.ndarray, np.ndarray, Fixes]:
+    def leave_one_out(self) -> HeldOut:
         """Return surveyed windows' true positions and floors, and their fixes from maps made without their spots."""
         held = self.calibration
-        return held.true_xy, held.true_floor, Fixes(held.xy, held.floor, held.radius90)
+        return HeldOut(held.true_xy, held.true_floor, Fixes(held.xy, held.floor, held.radius90))
 
     def _coarse_evidence(self, features: np.ndarray, known: np.ndarray) -> np.ndarray:
         """Return the tempered log-likelihood [window, cell], averaged over the device's possible powers."""
