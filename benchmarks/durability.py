@@ -31,7 +31,8 @@ from PySide6.QtWidgets import QApplication
 import made_up_survey
 from csisurvey import Survey
 from csisurvey.cli.main import main as csi_survey
-from csisurvey.gui import launcher, window
+from csisurvey.gui import launcher
+from csisurvey.gui.ids import Command, Stage
 from csisurvey.survey.assemble import load_recordings
 from csisurvey.survey.project import Project
 
@@ -71,8 +72,8 @@ class Capturing(Job):
         qInstallMessageHandler(lambda *_: None)  # the offscreen platform remarks on every dock
         application = QApplication([])
         shown = launcher.open_project(self.project)
-        shown.commands["Live error estimate"].trigger()  # off: its worker only reads, and takes long to start
-        shown.workspace.set_stage("Survey")
+        shown.commands[Command.LIVE_ESTIMATE].trigger()  # off: its worker only reads, and takes long to start
+        shown.workspace.set_stage(Stage.SURVEY)
         project, canvas = shown.workspace.project, shown.canvas
         with project.edit("Short captures") as edit:
             edit.change(edit.options, capture_packets=5, capture_seconds=0.05)
@@ -235,8 +236,7 @@ def main():
     options = parser.parse_args()
     table, sys.stdout = sys.stdout, Path(os.devnull).open("w")  # noqa: SIM115
     chance, failures = random.Random(options.seed), 0
-    for feature in window.FEATURES:
-        importlib.import_module(f"csisurvey.gui.{feature}")
+    importlib.import_module("csisurvey.gui.features")  # once, here, and not again in every victim
     with tempfile.TemporaryDirectory() as name:
         stock = Path(name)
         os.environ |= {f"XDG_{kind}_HOME": name for kind in ("CONFIG", "DATA", "STATE")}

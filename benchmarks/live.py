@@ -23,6 +23,7 @@ from PySide6.QtWidgets import QApplication
 from csisurvey.capture.network import TcpSource
 from csisurvey.capture.simulator import Simulator
 from csisurvey.evaluate.evaluation import Trial
+from csisurvey.gui.ids import Dock, Stage
 from csisurvey.gui.live.choices import accept
 from csisurvey.gui.track.marks import Dot
 from csisurvey.gui.window import MainWindow
@@ -135,7 +136,7 @@ def stream(hub, senders, rate_hz, seconds):
 
 def measure(window, folder, options, stack):
     project, hub = window.workspace.project, window.workspace.hub
-    track, trainer = window.features["track"], window.features["train"].trainer
+    track, trainer = window.features.track, window.features.train.trainer
     hub.add(source := TcpSource(port=0))
     script, senders = Path(__file__).with_name("live_sender.py"), []
     for node in project.nodes.values():
@@ -143,8 +144,8 @@ def measure(window, folder, options, stack):
         senders.append(stack.enter_context(subprocess.Popen(command, stdin=subprocess.PIPE, text=True)))
     probe = Probe(track)
     track._picked = options.track  # or it would change to each newly trained model
-    window.workspace.set_stage("Track")
-    window.show_dock("Receivers")
+    window.workspace.set_stage(Stage.TRACK)
+    window.show_dock(Dock.RECEIVERS)
     spin(60, lambda: len(hub.receivers()) == RECEIVERS and track.session.tracker.locator)
 
     def keep_training():

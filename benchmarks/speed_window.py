@@ -14,8 +14,9 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QMessageBox
 
 from csisurvey.evaluate.evaluation import Evaluation
 from csisurvey.gui import launcher
-from csisurvey.gui.results import show_approximate
-from csisurvey.gui.results.overlay import COVERAGE, ERROR, LEVEL, LOSS, Overlay
+from csisurvey.gui.ids import Command
+from csisurvey.gui.results.overlay import Layer, Overlay
+from csisurvey.gui.results.panel import LAYERS
 from csisurvey.models.model import Fixes
 from csisurvey.site.plans import transforms
 from csisurvey.survey import plan_edits, route
@@ -95,71 +96,71 @@ def display(user):
     floor, guesses = np.ones(len(xy), int), xy + np.random.default_rng(0).normal(0, 0.5, xy.shape)
     errors = Evaluation.approximate("radiomap", xy, floor, Fixes(guesses, floor, np.ones(len(xy))), simulated=True)
     with user.doing("Show an error heatmap"):
-        show_approximate(user.window, errors)
+        user.window.features.results.loaded.put_approximate(errors)
     user.pan_and_zoom()
 
 
 def surveying(user):
     workspace, project = user.workspace, user.project
     with user.doing("Go to Survey"):
-        user.press("Survey")
+        user.press(Command.SHOW_SURVEY)
     with user.doing("Select a point and show its CSI"):
         workspace.select([1])
     with user.doing("Select every point"):
-        user.press("Select all")
+        user.press(Command.SELECT_ALL)
     with user.doing("Delete them"):
-        user.press("Delete")
+        user.press(Command.DELETE_POINTS)
     with user.doing("Undo"):
-        user.press("&Undo")
+        user.press(Command.UNDO)
     workspace.select([1])
-    count, estimate = len(project.captures), user.window.features["guidance"].estimate
+    count, estimate = len(project.captures), user.window.features.guidance.estimate
     with user.doing(f"Capture for {project.options.capture_seconds:.0f} s, save and judge"):
-        user.press("Add visit")
+        user.press(Command.ADD_VISIT)
         user.wait(lambda: len(project.captures) > count)
     with user.doing("Live error estimate, with the worker's start"):
         user.wait(lambda: estimate.job and not estimate.job.running)
-    user.press("Live error estimate")
+    user.press(Command.LIVE_ESTIMATE)
     count = len(project.points)
     with user.doing("Where next?"):
-        user.press("Where next?")
+        user.press(Command.WHERE_NEXT)
         user.wait(lambda: len(project.points) > count)
 
 
 def modelling(user):
-    trainer, overlay = user.window.features["train"].trainer, user.window.findChild(Overlay)
-    user.press("Train")
+    trainer, overlay = user.window.features.train.trainer, user.window.findChild(Overlay)
+    user.press(Command.SHOW_TRAIN)
     with user.doing("Train radiomap"):
-        user.press("Start")
+        user.press(Command.START_TRAINING)
         user.wait(lambda: user.project.models or not trainer.job)
     with user.doing("Evaluate it and show the heatmap"):
         user.wait(lambda: not trainer.job)
     assert user.project.results
     user.pan_and_zoom()
-    for layer in (LEVEL, LOSS, COVERAGE, ERROR):
-        with user.doing(f"Layer: {layer.lower()}"):
+    for layer in (Layer.LEVEL, Layer.LOSS, Layer.COVERAGE, Layer.ERROR):
+        with user.doing(f"Layer: {LAYERS[layer][0].lower()}"):
             overlay.layer = layer
             overlay.refresh()
     with user.doing("Open Compare"):
-        user.press("Compare")
-    user.window.features["train"].dialog.close()
+        user.press(Command.COMPARE)
+    user.window.features.train.dialog.close()
     with user.doing("Go to Track, until the first dot"):
-        user.press("Track")
-        user.wait(lambda: user.window.features["track"].sightings)
-    user.press("Train")
+        user.press(Command.SHOW_TRACK)
+        user.wait(lambda: user.window.features.track.sightings)
+    user.press(Command.SHOW_TRAIN)
 
 
 def handing_over(user):
     path = user.project.path
     with user.doing("Report as PDF"):
-        user.use_file("Report…", path.with_suffix(".pdf"), "Wrote")
+        user.use_file(Command.REPORT, path.with_suffix(".pdf"), "Wrote")
     with user.doing("Export `.npz`"):
-        user.use_file("&Export…", path.with_suffix(".npz"), "Exported")
+        user.use_file(Command.EXPORT, path.with_suffix(".npz"), "Exported")
     with user.doing("Save a copy"):
-        user.use_file("Save a &copy…", path.with_stem("copy"), "Saved")
-    for command in ("Survey", "Select all", "Delete"):
+        user.use_file(Command.SAVE_COPY, path.with_stem("copy"), "Saved")
+    for command in (Command.SHOW_SURVEY, Command.SELECT_ALL, Command.DELETE_POINTS):
         user.press(command)
     with user.doing("Import `.npz`"):
-        user.use_file("&Import…", path.with_suffix(".npz"), "Imported")
+        user.use_file(Command.IMPORT, path.with_suffix(".npz"), "Imported")
 
 
 def planning(user):
@@ -168,11 +169,11 @@ def planning(user):
     for x in range(0, picture.width, 250):
         ImageDraw.Draw(picture).line([(x, 0), (x, picture.height)], "black", 12)
     picture.save(scan)
-    user.press("Plan")
+    user.press(Command.SHOW_PLAN)
     with user.doing("Move the origin under every point"), project.edit("Origin") as edit:
         plan_edits.move_floor(edit, 1, transforms.origin_at((1, 1)))
     with user.doing("Open a 10,000-pixel scan"):
-        window.features["plan"].open(scan)
+        window.features.plan.open(scan)
         user.wait(lambda: project.floors[1].plan.format == "png")
     with user.doing("Plan 500 points and their route"), project.edit("Grid") as edit:
         route.plan_points(edit, 1, route.grid_over(route.surveyable(edit.site, 1), 0.42)[:500])

@@ -9,6 +9,7 @@ from PIL import Image, ImageQt
 from PySide6.QtWidgets import QApplication
 
 from csisurvey.gui.demo import create_demo
+from csisurvey.gui.ids import Command, Stage
 from csisurvey.gui.window import MainWindow
 
 ROOT = Path(__file__).parents[1]
@@ -33,25 +34,25 @@ def main(folder: Path) -> None:
     window = MainWindow(create_demo(folder / "Demo.survey"))
     window.resize(1280, 720)
     window.show()
-    workspace, survey = window.workspace, window.features["survey"]
-    workspace.set_stage("Plan")
+    workspace, survey = window.workspace, window.features.survey
+    workspace.set_stage(Stage.PLAN)
     wait(2.5)
     save(window, GUIDE / "plan.png")
-    workspace.set_stage("Survey")
+    workspace.set_stage(Stage.SURVEY)
     while survey.route.next:
         survey.next.trigger()
         wait(1.2)
         if len(workspace.selection) == 1:
             save(window, GUIDE / "survey.png")
-        wait(30, lambda: not survey.standing.point)
-    workspace.set_stage("Train")
-    window.features["train"].train()
-    wait(120, lambda: not window.features["train"].trainer.job)
+        wait(30, lambda: not survey.point_capture.point)
+    workspace.set_stage(Stage.TRAIN)
+    window.features.train.train()
+    wait(120, lambda: not window.features.train.trainer.job)
     wait(1)
     save(window, GUIDE / "train.png")
     save(window, ROOT / "docs" / "images" / "window.png", window.width())
-    workspace.set_stage("Track")
-    window.commands["Wander"].trigger()
+    workspace.set_stage(Stage.TRACK)
+    window.commands[Command.WANDER].trigger()
     wait(9)
     save(window, GUIDE / "track.png")
     window.close()

@@ -27,7 +27,7 @@ class Driver:
         QTest.mouseClick(buttons()[0], LEFT)
 
     def menu(self, name, text):
-        menu = self.window.menus[name]
+        menu = next(each for each in self.window.menus if label(each.title()) == name)
         action = next(action for action in menu.actions() if label(action) == label(text))
         assert action.isEnabled(), text
         menu.popup(self.window.mapToGlobal(self.window.rect().topLeft()))

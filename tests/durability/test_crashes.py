@@ -90,7 +90,7 @@ def test_a_closed_project_is_one_file_that_holds_everything(path, tmp_path_facto
 
 def test_the_window_outlives_its_worker_and_trains_with_the_next(path, launch):
     app, before = launch(path), path.read_bytes()
-    stage = app.window.features["train"]
+    stage = app.window.features.train
 
     def workers():
         children = [child for child in psutil.Process().children() if child.status() != psutil.STATUS_ZOMBIE]

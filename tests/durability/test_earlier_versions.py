@@ -57,7 +57,7 @@ def test_its_models_find_the_points_that_they_were_trained_on(old, model):
 
 def test_the_window_shows_it_and_can_change_it(old, launch):
     app = launch(old)
-    assert app.window.features["results"].shelf.current.evaluation.trial.model == "radiomap"
+    assert app.window.features.results.loaded.current.evaluation.trial.model == "radiomap"
     app.press("Survey")
     app.click(0.3, 0.3)
     app.menu("Edit", "Delete")

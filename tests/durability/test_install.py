@@ -43,7 +43,7 @@ application = QApplication([])
 window = launcher.new_project(pathlib.Path(sys.argv[1]))
 with window.workspace.project.edit("Place a receiver") as edit:
     edit.put(Node("rx", 1, (0, 0)))
-sources = window.features["live"].sources
+sources = window.features.receivers.sources
 sources.add_simulator()
 sources.listen("127.0.0.1", 0)
 recorder = window.workspace.hub.record(5, 0.1)

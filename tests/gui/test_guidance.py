@@ -4,7 +4,7 @@ from PySide6.QtWidgets import QMessageBox
 
 from csisurvey.capture.simulator import Simulator
 from csisurvey.gui.guidance.verdict import VerdictDialog
-from csisurvey.gui.results.shelf import APPROXIMATE
+from csisurvey.gui.results.loaded import APPROXIMATE
 from csisurvey.site.samples import sample
 from csisurvey.survey import plan_edits, route
 from csisurvey.survey.edits import add_capture
@@ -43,15 +43,15 @@ def check(user, xy):
 
 def test_the_heatmap_follows_each_capture_and_its_undoing(surveyed):
     user = surveyed()
-    results = user.window.features["results"]
+    results = user.window.features.results
 
     def shows(points):
-        entry = results.shelf.entries.get(APPROXIMATE)
+        entry = results.loaded.entries.get(APPROXIMATE)
         return entry and not entry.stale and len(entry.evaluation.spots(1).xy) == points
 
     user.click(5, 3)
     user.wait(lambda: shows(len(SPOTS) + 1))
-    assert results.shelf.current.evaluation.trial.approximate
+    assert results.loaded.current.evaluation.trial.approximate
     assert not user.project.results
     user.keys("Ctrl+Z")
     user.wait(lambda: shows(len(SPOTS)))

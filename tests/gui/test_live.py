@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QApplication, QLabel
 
 from csisurvey.capture import forwarder
 from csisurvey.capture.network import TcpSource
+from csisurvey.gui.ids import Dock
 from csisurvey.gui.live.choices import accept
 from csisurvey.gui.live.doctor import DoctorDialog
 from csisurvey.gui.live.forms import ForwarderDialog, NetworkDialog, SerialDialog, SetupDialog
@@ -20,8 +21,8 @@ from live_support import LAPTOP, PHONE, Forwarder, Puppet, packets_at
 @pytest.fixture
 def user(open_window):
     user = open_window()
-    user.panel, user.hub = user.window.features["live"], user.workspace.hub
-    user.window.show_dock("Receivers")
+    user.panel, user.hub = user.window.features.receivers, user.workspace.hub
+    user.window.show_dock(Dock.RECEIVERS)
     return user
 
 
@@ -58,8 +59,8 @@ def test_the_simulator_is_labelled_follows_the_plan_and_is_remembered(user, open
     user.window.close()
     again = open_window()
     assert again.workspace.simulator is not None
-    again.window.show_dock("Receivers")
-    again.press("Remove", again.window.features["live"])
+    again.window.show_dock(Dock.RECEIVERS)
+    again.press("Remove", again.window.features.receivers)
     assert again.workspace.simulator is None
     assert not again.project.options.simulated
 
@@ -72,7 +73,8 @@ def test_a_forwarder_from_listening_to_accepting(user, tmp_path, monkeypatch):
         form = user.dialog(NetworkDialog)
         form.port.setValue(port)
         user.press("Listen")
-        assert "using that port" in user.message()
+        assert "using that port" in form.problem.text()
+        assert form.problem.isVisible()
     user.press("Listen")
     form = user.dialog(ForwarderDialog)
     user.press("Save forwarder")
@@ -163,7 +165,7 @@ def test_sources_that_cannot_start_say_why(user, tmp_path):
     form = user.dialog(SerialDialog)
     form.port.setCurrentText(str(tmp_path / "ttyUSB9"))
     user.press("Connect")
-    assert "Cannot open" in user.message()
+    assert "Cannot open" in form.problem.text()
     user.press("Cancel", form)
     (tmp_path / "notes.txt").write_text("These are not packets. " * 20)
     add_source(user, "Replay logs")

@@ -7,7 +7,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLineEdit, QListWidget, QMenu
 
 from csisurvey.capture.simulator import Simulator
-from csisurvey.gui.plan.forms import Form
+from csisurvey.gui.form import Form
 from csisurvey.site import geometry
 from csisurvey.site.layout import Node
 from csisurvey.site.plans import reading, transforms

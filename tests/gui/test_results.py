@@ -5,7 +5,7 @@ from PySide6.QtTest import QTest
 
 import toy_survey
 from csisurvey.evaluate.evaluation import Evaluation, Trial
-from csisurvey.gui.results import show_approximate
+from csisurvey.gui.ids import Dock
 from csisurvey.gui.results.scales import Scale
 from csisurvey.jobs.evaluate import evaluate
 from csisurvey.jobs.stored import store_result
@@ -19,9 +19,9 @@ def app(open_window, tmp_path):
     with toy_survey.create(tmp_path, simulated=True) as project:
         store_result(project, evaluate(project.path, Trial("knn")))
     app = open_window(project.path)
-    app.results = app.window.features["results"]
+    app.results = app.window.features.results
     app.overlay = app.results.overlay
-    app.window.show_dock("Results")
+    app.window.show_dock(Dock.RESULTS)
     app.wait(lambda: app.overlay.image.heat)
     return app
 
@@ -52,7 +52,7 @@ def test_the_plan_shows_the_colour_of_the_value_under_the_cursor(app):
 
 
 def test_stored_errors_open_with_a_scale_in_metres_arrows_and_the_centre_guess(app):
-    spots = app.results.shelf.current.evaluation.spots(1)
+    spots = app.results.loaded.current.evaluation.spots(1)
     assert app.overlay.image.heat.at(spots.xy[0]) == pytest.approx(spots.error[0], abs=0.02)
     assert (app.overlay.legend.colours.unit, app.overlay.legend.caution) == ("m", "Simulated")
     shafts = np.column_stack(app.overlay.arrows.getData()).reshape(-1, 6, 2)[:, :2]
@@ -82,12 +82,12 @@ def test_each_layer_follows_the_receiver_and_the_floor(app):
 def test_an_estimate_is_labelled_and_displaces_only_a_stale_result(app):
     xy, floor = np.array(toy_survey.GRID), np.ones(16, int)
     estimate = Evaluation.approximate("radiomap", xy, floor, Fixes(xy + 0.1, floor, np.ones(16)), simulated=False)
-    show_approximate(app.window, estimate)
-    assert app.results.shelf.chosen == "knn"
+    app.window.features.results.loaded.put_approximate(estimate)
+    assert app.results.loaded.chosen == "knn"
     with app.project.edit("Another point") as edit:
         toy_survey.stand(edit, (0.5, 0.5), simulated=True)
     app.wait(lambda: "Stale" in app.overlay.legend.caution)
-    show_approximate(app.window, estimate)
+    app.window.features.results.loaded.put_approximate(estimate)
     app.wait(lambda: app.overlay.legend.caution == "Approximate")
     assert len(app.project.results) == 1
 
@@ -96,7 +96,7 @@ def test_a_damaged_result_is_named_and_the_rest_still_show(app):
     with app.project.edit("Damage") as edit:
         edit.put(StoredResult("sae", "kfold", edit.blob(b"rubbish"), ""))
     assert "sae: Stored data is damaged" in app.results.method.text()
-    assert list(app.results.shelf.entries) == ["knn"]
+    assert list(app.results.loaded.entries) == ["knn"]
 
 
 @pytest.mark.parametrize("colours", ["viridis", "magma", "cividis", "plasma"])

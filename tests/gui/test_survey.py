@@ -4,6 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton
 
+from csisurvey.gui.ids import Dock
 from csisurvey.gui.survey.table import NOTE, X
 from csisurvey.gui.window import MainWindow
 from csisurvey.jobs.guidance import estimate
@@ -27,7 +28,7 @@ def user(open_window, tmp_path):
         plan_edits.use_sample(edit, 1, sample("Classroom"))
         edit.change(edit.options, simulated=True, capture_packets=10, capture_seconds=0)
     user = open_window(project.path)
-    user.stage = user.window.features["survey"]
+    user.stage = user.window.features.survey
     user.wait(user.workspace.hub.receivers)
     return user
 
@@ -67,7 +68,7 @@ def type_in_cell(user, row, column, text):
 def test_a_capture_waits_for_both_count_and_time_and_is_on_disk_with_its_circumstances(user):
     set_limit(user, "capture_seconds", 1)
     user.click(2, 3)
-    assert user.stage.standing.ring.isVisible()
+    assert user.stage.point_capture.ring.isVisible()
     user.wait(lambda: user.project.captures)
     with Project.open(user.project.path, write=False) as reader:
         (stored,), data = reader.captures.values(), load_dataset(reader)
@@ -89,7 +90,7 @@ def test_cancelling_leaves_nothing_and_a_cancelled_recapture_keeps_the_old_one(u
     user.click(4, 4)
     user.keys("Esc")
     assert (list(user.project.points), list(user.project.captures.values())) == ([1], [first])
-    assert not user.stage.standing.ring.isVisible()
+    assert not user.stage.point_capture.ring.isVisible()
 
 
 def test_visits_recapture_move_mark_and_delete_all_undo(user):
@@ -123,7 +124,7 @@ def test_with_no_source_nothing_starts_that_would_take_later_packets(open_window
     user.press(tool)
     user.click(2, 3)
     assert "Add source" in user.window.banner.news.text()
-    assert not user.window.features["survey"].cancel.isEnabled()
+    assert not user.window.features.survey.cancel.isEnabled()
     user.press("Set-up")  # the Receivers tab has come forward
     user.dialog().close()
 
@@ -136,7 +137,7 @@ def test_a_read_only_project_refuses_before_the_surveyor_has_stood_or_walked(use
         window.show()
         Driver(user.qtbot, window).click(2, 3)
         assert "read-only" in window.banner.news.text()
-        assert not window.features["survey"].cancel.isEnabled()
+        assert not window.features.survey.cancel.isEnabled()
         window.close()
 
 
@@ -149,8 +150,8 @@ def test_a_second_simulated_transmitter_does_not_hold_up_a_capture(user):
 def test_a_capture_does_not_outlive_its_simulator(user):
     set_limit(user, "capture_seconds", 600)
     user.click(2, 3)
-    user.window.features["live"].sources.remove(user.workspace.simulator)
-    assert not user.stage.standing.point
+    user.window.features.receivers.sources.remove(user.workspace.simulator)
+    assert not user.stage.point_capture.point
 
 
 def test_during_a_capture_undo_waits_and_escape_works_from_the_table(user):
@@ -163,18 +164,18 @@ def test_during_a_capture_undo_waits_and_escape_works_from_the_table(user):
     assert list(user.project.captures.values()) == [first]
     user.stage.panel.table.setFocus()
     user.keys("Esc")
-    assert not user.stage.standing.point
+    assert not user.stage.point_capture.point
     user.keys("Ctrl+Z")
     user.keys("Ctrl+Z")
     assert (user.project.captures, user.window.banner.news.text()) == ({}, "Undone: Capture.")
 
 
 def test_space_captures_straight_after_typing_a_number_and_never_presses_a_button(user):
-    user.window.show_dock("Receivers")
+    user.window.show_dock(Dock.RECEIVERS)
     next(b for b in user.window.findChildren(QAbstractButton) if b.text() == "Set-up").setFocus()
     user.keys("Space")
     assert "No planned point" in user.window.banner.news.text()
-    user.window.show_dock("Points")
+    user.window.show_dock(Dock.POINTS)
     user.press("Grid")
     user.click(3, 3)
     box = user.stage.panel.limits["capture_packets"]
@@ -192,7 +193,7 @@ def test_the_route_goes_on_to_the_start_of_the_next_floor_and_leaves_the_selecti
     capture(user, lambda: user.keys("Space"))
     assert "go on to Upstairs" in user.window.banner.news.text()
     user.keys("Space")
-    assert (user.workspace.floor, user.stage.route.next, user.stage.standing.point) == (upstairs, first, None)
+    assert (user.workspace.floor, user.stage.route.next, user.stage.point_capture.point) == (upstairs, first, None)
     user.keys("Del")
     assert len(user.project.captures) == 1
 
@@ -206,7 +207,7 @@ def test_one_key_follows_a_planned_route_after_a_countdown(user):
     assert len(user.project.points) == count
     set_limit(user, "countdown_seconds", 1)
     user.keys("Space")
-    assert user.stage.standing.ring.text == "1"
+    assert user.stage.point_capture.ring.text == "1"
     user.wait(lambda: user.project.captures)
     assert user.project.captures[1].point == first.id
     assert user.stage.route.next.route == first.route + 1
@@ -304,11 +305,11 @@ def test_only_a_problem_stays_in_the_banner_when_the_stage_changes(user, problem
 def test_a_hidden_tab_comes_back_in_front(user):
     user.menu("View", "Receivers")
     user.menu("View", "Receivers")
-    user.wait(lambda: not user.window.docks["Receivers"].visibleRegion().isEmpty(), 10)
+    user.wait(lambda: not user.window.docks[Dock.RECEIVERS].visibleRegion().isEmpty(), 10)
 
 
 def test_pan_zoom_and_the_cursor_in_metres(user):
-    base, before = user.window.features["canvas.base"], user.canvas.to_pixel((3, 3))
+    base, before = user.window.features.base_layers, user.canvas.to_pixel((3, 3))
     target = user.canvas.to_pixel((4, 5))
     user.drag((3, 3), (4, 5))
     assert (user.canvas.to_pixel((3, 3)) - target).manhattanLength() <= 2

@@ -13,6 +13,7 @@ from csisurvey.capture.replay import Replay
 from csisurvey.capture.simulator import Simulator
 from csisurvey.exchange.importer import import_file
 from csisurvey.gui import style
+from csisurvey.gui.ids import Command
 from csisurvey.gui.track.panel import ViewWeights
 from csisurvey.jobs.stored import store_model
 from csisurvey.jobs.train import train
@@ -53,7 +54,7 @@ def surveyed(tmp_path_factory):
 @pytest.fixture
 def user(open_window, surveyed, tmp_path):
     user = open_window(shutil.copy(surveyed, tmp_path))
-    user.stage, user.simulator = user.window.features["track"], user.workspace.simulator
+    user.stage, user.simulator = user.window.features.track, user.workspace.simulator
     user.simulator.place(1, WEST)
     user.press("Track", user.window.toolbar)
     wait_for_dot(user, WEST)
@@ -88,7 +89,7 @@ def test_with_no_model_the_stage_says_what_to_do(open_window):
     user = open_window()
     user.press("Track", user.window.toolbar)
     wait_for_hint(user, "Train one in the Train stage")
-    assert not user.window.commands["Record"].isEnabled()
+    assert not user.window.commands[Command.RECORD_TRACK].isEnabled()
 
 
 def test_the_dot_follows_a_drag_and_greys_out_when_packets_stop(user):
@@ -226,7 +227,7 @@ def test_the_corridors_walk_replays_as_a_live_track(open_window, shared, tmp_pat
     import_file(folder / "points.csv", path)
     user = open_window(path)
     store_model(user.project, train(path))
-    session = user.window.features["track"].session
+    session = user.window.features.track.session
     user.press("Track", user.window.toolbar)
     user.wait(lambda: session.tracker.locator)
     user.press("Record")

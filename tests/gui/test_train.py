@@ -3,6 +3,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 import toy_survey
+from csisurvey.gui.ids import Dock
 from csisurvey.gui.train.panel import ERROR, STATE
 from csisurvey.jobs.stored import model_named
 
@@ -12,13 +13,13 @@ def app(open_window, tmp_path):
     with toy_survey.create(tmp_path) as project:
         pass
     app = open_window(project.path)
-    app.stage, app.results = app.window.features["train"], app.window.features["results"]
+    app.stage, app.results = app.window.features.train, app.window.features.results
     app.panel = app.stage.panel
     return app
 
 
 def pick(app, model):
-    app.window.show_dock("Models")
+    app.window.show_dock(Dock.MODELS)
     if app.panel.rows[model].isHidden():
         app.press("Other models")
     box = app.panel.list.visualItemRect(app.panel.rows[model])
@@ -39,7 +40,7 @@ def finish(app):
 def test_one_click_trains_and_shows_held_out_errors_which_go_stale_and_come_back_with_undo(app):
     app.press("Train radiomap")
     finish(app)
-    row, (evaluation, _) = app.panel.rows["radiomap"], app.results.shelf.current
+    row, (evaluation, _) = app.panel.rows["radiomap"], app.results.loaded.current
     assert (row.text(STATE), row.text(ERROR)) == ("ready", f"{evaluation.statistics.mean:.2f} m")
     assert evaluation.trial.split == "kfold"
     assert evaluation.statistics.mean < evaluation.centre_statistics.mean
@@ -89,7 +90,7 @@ def test_edited_settings_are_trained_a_bad_one_is_put_back_and_a_preset_resets_t
 
 def test_an_empty_project_says_what_to_do_and_one_point_trains_but_cannot_be_measured(open_window):
     app = open_window()
-    app.stage = app.window.features["train"]
+    app.stage = app.window.features.train
     app.panel = app.stage.panel
     app.press("Train")
     assert "nothing to train on" in app.window.banner.hint.text()

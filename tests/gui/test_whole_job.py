@@ -8,8 +8,9 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLineEdit
 
 from csisurvey.exchange.importer import import_file
+from csisurvey.gui.form import Form
+from csisurvey.gui.ids import Command, Dock
 from csisurvey.gui.plan.floors import Floors
-from csisurvey.gui.plan.forms import Form
 from csisurvey.site.plans import transforms
 from csisurvey.survey.route import planned
 
@@ -23,13 +24,13 @@ def type_into(box, text):
 
 
 def train(user, model):
-    stage = user.window.features["train"]
-    user.window.show_dock("Models")
+    stage = user.window.features.train
+    user.window.show_dock(Dock.MODELS)
     row = stage.panel.list.visualItemRect(stage.panel.rows[model])
     QTest.mouseClick(stage.panel.list.viewport(), LEFT, pos=row.center())
     user.press(f"Train {model}")
     user.wait(lambda: not stage.trainer.job, 400)
-    evaluation, _ = user.window.features["results"].shelf.current
+    evaluation, _ = user.window.features.results.loaded.current
     assert model in [stored.name for stored in user.project.models.values()]
     return evaluation
 
@@ -52,10 +53,10 @@ def test_from_a_plan_to_a_live_dot_and_an_exported_file(open_window, tmp_path):
     for share in ((0.1, 0.1), (0.9, 0.1), (0.1, 0.9), (0.9, 0.9)):
         user.click(*(low + size * share))
     assert len(user.project.nodes) == 4
-    user.window.commands["Simulator"].trigger()
+    user.window.commands[Command.ADD_SIMULATOR].trigger()
 
     user.press("Survey", user.window.toolbar)
-    limits = user.window.features["survey"].panel.limits
+    limits = user.window.features.survey.panel.limits
     type_into(limits["capture_packets"], "30")
     type_into(limits["capture_seconds"], "0")
     for index in np.ndindex(4, 4):
@@ -70,7 +71,7 @@ def test_from_a_plan_to_a_live_dot_and_an_exported_file(open_window, tmp_path):
     user.press("Track", user.window.toolbar)
     truth = tuple(low + size * (0.25, 0.3))
     user.drag(user.workspace.simulator.position[1], truth)
-    track = user.window.features["track"]
+    track = user.window.features.track
     user.wait(lambda: track.sightings and math.dist(track.sightings[0].xy, truth) < 1)
 
     user.menu("File", "Export")
@@ -98,8 +99,8 @@ def test_two_floors_from_an_empty_project_to_a_dot_that_changes_floor(open_windo
         user.press("Survey", user.window.toolbar)
         user.press("Grid")
         user.click(3, 2)
-    user.window.commands["Simulator"].trigger()
-    limits = user.window.features["survey"].panel.limits
+    user.window.commands[Command.ADD_SIMULATOR].trigger()
+    limits = user.window.features.survey.panel.limits
     type_into(limits["capture_packets"], "20")
     type_into(limits["capture_seconds"], "0")
     while planned(user.project):
@@ -115,7 +116,7 @@ def test_two_floors_from_an_empty_project_to_a_dot_that_changes_floor(open_windo
     assert all(evaluation.heatmap(user.project.site, floor) for floor in (1, 2))
 
     user.press("Track", user.window.toolbar)
-    track = user.window.features["track"]
+    track = user.window.features.track
     user.wait(lambda: track.sightings and track.sightings[0].floor == 1)
     user.workspace.set_floor(2)
     user.wait(lambda: "hollow star" in user.window.banner.hint.text())
@@ -139,5 +140,5 @@ def test_public_surveys_train_and_show_their_heatmaps(open_window, shared, tmp_p
     evaluation = train(user, "radiomap")
     assert evaluation.trial.split == ("kfold" if name == "classroom" else "test")
     user.hover(*evaluation.xy[0])
-    assert "rror" in user.window.features["canvas.base"].cursor.text()
+    assert "rror" in user.window.features.base_layers.cursor.text()
     assert user.canvas.grab().toImage() != blank

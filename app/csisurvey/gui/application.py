@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 import threading
+import traceback
 from importlib.resources import files
 from pathlib import Path
 from types import TracebackType
@@ -38,14 +39,14 @@ class ErrorReporter(QObject):
     def install(self) -> None:
         log.addHandler(self.handler)
         sys.excepthook = self.report
-        threading.excepthook = lambda raised: self.report(*raised[:3])  # type: ignore[arg-type]
+        threading.excepthook = lambda raised: self.report(raised.exc_type, raised.exc_value, raised.exc_traceback)
 
-    def report(self, kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+    def report(self, kind: type[BaseException], error: BaseException | None, trace: TracebackType | None) -> None:
         if isinstance(error, SurveyError):
             self._raised.emit(str(error))
             return
         log.error("Unexpected error", exc_info=error)
-        sys.__excepthook__(kind, error, trace)
+        traceback.print_exception(kind, error, trace)
         self._raised.emit(
             f"Something went wrong: {kind.__name__}: {error}\n\nYour survey is saved. The details are in {self.path}."
         )
@@ -60,7 +61,8 @@ def run(project: Path | None = None, demo: bool = False) -> int:
     """Show a project, the demo or the welcome page, until the last window closes."""
     if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"} & os.environ.keys():
         raise SurveyError("There is no display to open a window on. See csi-survey --help for what works without one.")
-    application = QApplication(["csi-survey"], applicationName="CSI Survey")
+    application = QApplication(["csi-survey"])
+    application.setApplicationName("CSI Survey")
     application.setDesktopFileName("csi-survey")
     application.setWindowIcon(QIcon(str(files("csisurvey.resources") / "csi-survey.svg")))
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it at once; everything is already on disk

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Mapping
 
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QPushButton, QToolButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QPushButton, QVBoxLayout
 
 from csisurvey.gui import style
 from csisurvey.gui.dialogs import guarded
+from csisurvey.gui.widgets import icon_button
 
 
 class Banner(QFrame):
@@ -14,8 +15,11 @@ class Banner(QFrame):
     def __init__(self) -> None:
         super().__init__()
         self.hint, self.news = style.plain_label(), style.plain_label()
-        self.buttons: dict[str, QPushButton] = {}
-        self._dismiss = QToolButton(autoRaise=True, toolTip="Dismiss", icon=style.icon("close"))
+        self.buttons: list[QPushButton] = []
+        self.problem = False
+        self.optional = False
+        self._dismiss = icon_button("Dismiss", "close", "Dismiss")
+        self._dismiss.setAutoRaise(True)
         self._dismiss.clicked.connect(self.clear_news)
         self._row = QHBoxLayout()
         for widget, stretch in ((self.hint, 1), (self.news, 1), (self._dismiss, 0)):
@@ -33,25 +37,35 @@ class Banner(QFrame):
             self.clear_news()
         self.hint.setText(text)
 
-    def tell(self, text: str, answers: Mapping[str, Callable[[], object]] | None = None, problem: bool = False) -> None:
-        """Show news in place of the hint. With `answers` it stays until answered; else until the hint changes."""
+    def tell(
+        self,
+        text: str,
+        answers: Mapping[str, Callable[[], object]] | None = None,
+        problem: bool = False,
+        optional: bool = False,
+    ) -> None:
+        """Show news in place of the hint. With `answers` it stays until answered; else until the hint changes.
+
+        A tool may clear an `optional` offer when the user goes on to something else.
+        """
         self.clear_news()
         self.news.setText(text)
         self.news.setToolTip(style.plain_tip(text))
         for label, action in (answers or {}).items():
-            button = self.buttons[label] = QPushButton(label)
+            button = QPushButton(label)
+            self.buttons.append(button)
             button.clicked.connect(lambda _=False, action=action: self._answer(action))
             self._row.insertWidget(self._row.indexOf(self._dismiss), button)
-        self.problem = problem
+        self.problem, self.optional = problem, optional
         self._show(news=True, tint="230, 159, 0, 70" if problem else "0, 158, 115, 50")
 
     def clear_news(self) -> None:
         while self.buttons:
-            button: QWidget = self.buttons.popitem()[1]
+            button = self.buttons.pop()
             button.hide()
             button.deleteLater()
         self.news.clear()
-        self.problem = False
+        self.problem = self.optional = False
         self._show(news=False, tint="0, 114, 178, 28")
 
     def _answer(self, action: Callable[[], object]) -> None:

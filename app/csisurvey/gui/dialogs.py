@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
+from typing import TypeVarTuple
 
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QCursor
@@ -10,6 +11,8 @@ from PySide6.QtWidgets import QFileDialog, QMenu, QMessageBox, QWidget
 
 from csisurvey.errors import SurveyError
 from csisurvey.gui import style
+
+Arguments = TypeVarTuple("Arguments")
 
 
 def _box(parent: QWidget | None, kind: QMessageBox.Icon, text: str) -> QMessageBox:
@@ -29,7 +32,7 @@ def inform(parent: QWidget, text: str) -> None:
     _box(parent, QMessageBox.Icon.Information, text).open()
 
 
-def guarded(parent: QWidget, action: Callable[..., object], *args: object) -> None:
+def guarded(parent: QWidget, action: Callable[[*Arguments], object], *args: *Arguments) -> None:
     """Run an action, and show a SurveyError as a message."""
     try:
         action(*args)
@@ -42,10 +45,16 @@ def ask(
 ) -> QMessageBox:
     """Offer a button for each answer, the first being the default, and one that does nothing."""
     box = _box(parent, QMessageBox.Icon.Question, text)
-    buttons = {box.addButton(label, QMessageBox.ButtonRole.AcceptRole): action for label, action in answers.items()}
+    buttons = [box.addButton(label, QMessageBox.ButtonRole.AcceptRole) for label in answers]
     box.addButton(refusal, QMessageBox.ButtonRole.RejectRole)
-    box.setDefaultButton(next(iter(buttons)))
-    box.finished.connect(lambda: guarded(parent, buttons.get(box.clickedButton(), lambda: None)))
+    box.setDefaultButton(buttons[0])
+
+    def run_answer() -> None:
+        for button, action in zip(buttons, answers.values(), strict=True):
+            if button is box.clickedButton():
+                guarded(parent, action)
+
+    box.finished.connect(run_answer)
     box.open()
     return box
 

@@ -7,7 +7,8 @@ from PySide6.QtWidgets import QDialog, QTextBrowser, QVBoxLayout, QWidget
 
 
 def show_guide(parent: QWidget) -> None:
-    dialog = QDialog(parent, windowTitle="Your first survey")
+    dialog = QDialog(parent)
+    dialog.setWindowTitle("Your first survey")
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     page = QTextBrowser()
     page.document().setDocumentMargin(16)

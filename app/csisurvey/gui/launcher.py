@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from csisurvey.errors import SurveyError
 from csisurvey.gui import dialogs, preferences
+from csisurvey.gui.ids import Command, Stage
 from csisurvey.gui.window import MainWindow
 from csisurvey.survey.locking import ProjectReadOnlyError
 from csisurvey.survey.project import Project
@@ -39,7 +40,7 @@ def open_project(path: Path, replacing: QWidget | None = None) -> MainWindow:
         window = show_project(Project.open(path, write=False), replacing)
         window.setWindowTitle(f"{window.windowTitle()} (read-only)")
         news = f"You can look, track and export, but to change this survey, save a copy and open that. {reason}"
-        window.banner.tell(news, {"Save a copy…": window.commands["Save a &copy…"].trigger}, problem=True)
+        window.banner.tell(news, {"Save a copy…": window.commands[Command.SAVE_COPY].trigger}, problem=True)
         return window
     return show_project(project, replacing)
 
@@ -54,7 +55,7 @@ def open_demo(replacing: QWidget | None = None) -> MainWindow:
     from csisurvey.gui.demo import create_demo, demo_path
 
     window = show_project(create_demo(demo_path()), replacing)
-    window.workspace.set_stage("Survey")
+    window.workspace.set_stage(Stage.SURVEY)
     return window
 
 

@@ -1,6 +1,7 @@
 """What the app remembers between runs: the window's layout and recent projects."""
 
 from pathlib import Path
+from typing import cast
 
 import platformdirs
 from PySide6.QtCore import QByteArray, QSettings
@@ -27,7 +28,7 @@ def restore_layout(window: QMainWindow) -> None:
 
 
 def recent_projects() -> list[Path]:
-    names: list[str] = _settings().value("recent", [], list)  # type: ignore[assignment]
+    names = cast(list[str], _settings().value("recent", [], list))
     return [Path(name) for name in names if Path(name).is_file()]
 
 

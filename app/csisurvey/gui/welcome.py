@@ -30,7 +30,8 @@ class Welcome(QWidget):
             button.setIconSize(QSize(28, 28))
             button.clicked.connect(lambda _=False, action=action: guarded(self, action, self))
             column.addWidget(button)
-        self.recent = QListWidget(maximumHeight=130)
+        self.recent = QListWidget()
+        self.recent.setMaximumHeight(130)
         for path in preferences.recent_projects():
             item = QListWidgetItem(f"{path.stem}   –   {path.parent}", self.recent)
             item.setData(PATH_ROLE, path)

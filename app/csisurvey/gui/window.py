@@ -1,13 +1,13 @@
-"""The main window: a frame that each feature hangs its actions, tools and docks on."""
+"""The main window: a frame to which each feature adds its commands, tools and docks."""
 
-import importlib
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction, QActionGroup, QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent, QKeySequence
-from PySide6.QtWidgets import QDockWidget, QMainWindow, QScrollArea, QTabWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QMenu, QScrollArea, QTabWidget, QVBoxLayout, QWidget
 
 from csisurvey.errors import SurveyError
 from csisurvey.gui import jobs, preferences, style
@@ -15,64 +15,77 @@ from csisurvey.gui.banner import Banner
 from csisurvey.gui.canvas.tool import Tool
 from csisurvey.gui.canvas.view import Canvas
 from csisurvey.gui.dialogs import guarded
-from csisurvey.gui.workspace import STAGES, Stage, Workspace
+from csisurvey.gui.ids import Command, Dock, Stage
+from csisurvey.gui.workspace import Workspace
 from csisurvey.survey.project import Project
 
-FEATURES = ("commands", "canvas.base", "live", "plan", "survey", "results", "train", "guidance", "track", "handover")
-STAGE_FACES = {
-    "Plan": ("floor-plan", "Open a floor plan, set its scale and place the receivers"),
-    "Survey": ("map-marker-plus", "Capture CSI at sample points"),
-    "Train": ("school", "Train a model and see where it is wrong"),
-    "Track": ("crosshairs-gps", "Show the live position"),
-}
 SIDE_WIDTH = 380
+STAGE_BUTTONS = {  # command, caption, icon and tooltip
+    Stage.PLAN: (Command.SHOW_PLAN, "Plan", "floor-plan", "Open a floor plan, set its scale and place the receivers"),
+    Stage.SURVEY: (Command.SHOW_SURVEY, "Survey", "map-marker-plus", "Capture CSI at sample points"),
+    Stage.TRAIN: (Command.SHOW_TRAIN, "Train", "school", "Train a model and see where it is wrong"),
+    Stage.TRACK: (Command.SHOW_TRACK, "Track", "crosshairs-gps", "Show the live position"),
+}
+
+
+class Menus(NamedTuple):
+    file: QMenu
+    edit: QMenu
+    view: QMenu
+    tools: QMenu
+    help: QMenu
 
 
 class MainWindow(QMainWindow):
-    """Each module in FEATURES has `install(window)`. What that returns is kept in `features`, under its name."""
+    """One project's window. Its parts are in `features`, which is there once they have all been built."""
 
     def __init__(self, project: Project) -> None:
+        from csisurvey.gui.features import Features  # every feature imports this module
+
         super().__init__()
         style.theme_plots()
         self.workspace = Workspace(project)
         self.canvas = Canvas()
         self.banner = Banner()
-        self.menus = {name: self.menuBar().addMenu(f"&{name}") for name in ("File", "Edit", "View", "Tools", "Help")}
-        self.commands: dict[str, QAction] = {}  # by their text
-        self.docks: dict[str, QDockWidget] = {}
-        self.features: dict[str, Any] = {}
+        captions = "&File", "&Edit", "&View", "&Tools", "&Help"
+        self.menus = Menus(*(self.menuBar().addMenu(caption) for caption in captions))
+        self.commands: dict[Command, QAction] = {}
+        self.docks: dict[Dock, QDockWidget] = {}
         self.close_checks: list[Callable[[], bool]] = []  # any that returns False keeps the window open
-        self._stage_actions: dict[Stage, list[QAction]] = {stage: [] for stage in STAGES}
-        self._tools: dict[Stage, dict[Tool, QAction]] = {stage: {} for stage in STAGES}
-        self._front_docks: dict[Stage, list[QDockWidget]] = {stage: [] for stage in STAGES}
+        self._stage_actions: dict[Stage, list[QAction]] = {stage: [] for stage in Stage}
+        self._tools: dict[Stage, dict[Tool, QAction]] = {stage: {} for stage in Stage}
+        self._front_docks: dict[Stage, list[Dock]] = {stage: [] for stage in Stage}
         self._hints: dict[Stage, str] = {}
         self._drops: dict[str, Callable[[Path], object]] = {}
         self._closed = False
         self._lay_out()
-        for name in FEATURES:
-            self.features[name] = importlib.import_module(f"csisurvey.gui.{name}").install(self)
+        self.features: Features = Features(self)
         self.workspace.stage_changed.connect(self._show_stage)
         self.canvas.tool_changed.connect(self._show_tool)
         self.canvas.escaped.connect(self.reset_tool)
         self.resizeDocks(list(self.docks.values()), [SIDE_WIDTH] * len(self.docks), Qt.Orientation.Horizontal)
         preferences.restore_layout(self)
-        self.workspace.set_stage("Train" if project.captures else "Survey" if project.options.simulated else "Plan")
+        if project.captures:
+            self.workspace.set_stage(Stage.TRAIN)
+        elif project.options.simulated:
+            self.workspace.set_stage(Stage.SURVEY)
         self._show_stage()
 
     def add_action(
         self,
+        command: Command,
         text: str,
         slot: Callable[[], object],
         *,
         tip: str,
         stage: Stage | None = None,
-        menu: str | None = None,
+        menu: QMenu | None = None,
         icon: str = "",
         shortcut: str | QKeySequence.StandardKey = "",
         checkable: bool = False,
     ) -> QAction:
         """Add a command to a stage's toolbar, to a menu, or both. Without a menu, its key works only in its stage."""
-        action = self.commands[text] = QAction(text, self, checkable=checkable)
+        action = self.commands[command] = QAction(text, self, checkable=checkable)
         if icon:
             action.setIcon(style.icon(icon))
         action.setShortcut(QKeySequence(shortcut))
@@ -81,12 +94,14 @@ class MainWindow(QMainWindow):
         action.setStatusTip(tip)
         action.triggered.connect(lambda: guarded(self, slot))
         if menu:
-            self.menus[menu].addAction(action)
+            menu.addAction(action)
         if stage:
             self._stage_actions[stage].append(action)
         return action
 
-    def add_tool(self, stage: Stage, text: str, tool: Tool, *, tip: str, icon: str, shortcut: str = "") -> QAction:
+    def add_tool(
+        self, command: Command, text: str, tool: Tool, *, stage: Stage, tip: str, icon: str, shortcut: str = ""
+    ) -> QAction:
         """Add a button that picks a tool. A stage starts with its first tool, and Escape goes back to it."""
 
         def pick() -> None:
@@ -94,7 +109,9 @@ class MainWindow(QMainWindow):
             self.canvas.setFocus()
             self._show_tool()
 
-        action = self.add_action(text, pick, tip=tip, stage=stage, icon=icon, shortcut=shortcut, checkable=True)
+        action = self.add_action(
+            command, text, pick, tip=tip, stage=stage, icon=icon, shortcut=shortcut, checkable=True
+        )
         self._tools[stage][tool] = action
         return action
 
@@ -105,10 +122,10 @@ class MainWindow(QMainWindow):
         self._stage_actions[stage].append(action)
         return action
 
-    def add_dock(self, title: str, widget: QWidget, front_in: Iterable[Stage] = ()) -> QDockWidget:
+    def add_dock(self, name: Dock, title: str, widget: QWidget, front_in: Iterable[Stage] = ()) -> QDockWidget:
         """Add a tab to the side panel. It scrolls where the screen is small, and comes forward in the given stages."""
         dock = QDockWidget(title, self)
-        dock.setObjectName(title)
+        dock.setObjectName(name.value)
         dock.setTitleBarWidget(QWidget())  # its tab names it already
         scroller = QScrollArea(widgetResizable=True)
         scroller.setFrameShape(QScrollArea.Shape.NoFrame)
@@ -117,17 +134,17 @@ class MainWindow(QMainWindow):
         self.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, dock)
         if self.docks:
             self.tabifyDockWidget(next(reversed(self.docks.values())), dock)
-        self.docks[title] = dock
-        self.menus["View"].addAction(dock.toggleViewAction())
-        dock.toggleViewAction().triggered.connect(lambda shown: self.show_dock(title) if shown else None)
+        self.docks[name] = dock
+        self.menus.view.addAction(dock.toggleViewAction())
+        dock.toggleViewAction().triggered.connect(lambda shown: self.show_dock(name) if shown else None)
         for stage in front_in:
-            self._front_docks[stage].append(dock)
+            self._front_docks[stage].append(name)
         return dock
 
-    def show_dock(self, title: str) -> None:
-        self.docks[title].show()
-        self.docks[title].lower()  # raising does nothing to a dock that was the last to be raised
-        self.docks[title].raise_()
+    def show_dock(self, name: Dock) -> None:
+        self.docks[name].show()
+        self.docks[name].lower()  # raising does nothing to a dock that was the last to be raised
+        self.docks[name].raise_()
 
     def accept_drops(self, suffixes: Iterable[str], handler: Callable[[Path], object]) -> None:
         self._drops |= dict.fromkeys(suffixes, handler)
@@ -174,7 +191,8 @@ class MainWindow(QMainWindow):
         self.resize(1340, 720)
         self.setTabPosition(Qt.DockWidgetArea.AllDockWidgetAreas, QTabWidget.TabPosition.North)
         centre = QWidget()
-        column = QVBoxLayout(centre, spacing=0)
+        column = QVBoxLayout(centre)
+        column.setSpacing(0)
         column.setContentsMargins(0, 0, 0, 0)
         column.addWidget(self.banner)
         column.addWidget(self.canvas, 1)
@@ -186,19 +204,11 @@ class MainWindow(QMainWindow):
         self.toolbar.setIconSize(QSize(26, 26))
         self.toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
         group = QActionGroup(self)
-        for number, stage in enumerate(STAGES, 1):
-            icon, tip = STAGE_FACES[stage]
-            action = self.add_action(
-                stage,
-                lambda stage=stage: self.workspace.set_stage(stage),  # type: ignore[misc]
-                tip=tip,
-                icon=icon,
-                shortcut=f"Ctrl+{number}",
-                checkable=True,
-            )
+        for number, (stage, (command, text, icon, tip)) in enumerate(STAGE_BUTTONS.items(), 1):
+            show = partial(self.workspace.set_stage, stage)
+            action = self.add_action(command, text, show, tip=tip, icon=icon, shortcut=f"Ctrl+{number}", checkable=True)
             self.toolbar.addAction(group.addAction(action))
             self.toolbar.widgetForAction(action).setObjectName("stage")
-        self._stage_group = group
         self.toolbar.setStyleSheet(
             "#stage { min-width: 62px; font-weight: bold; border: none; border-bottom: 3px solid transparent; }"
             f"#stage:checked {{ border-bottom-color: {style.BLUE}; background: rgba(0, 114, 178, 40); }}"
@@ -209,12 +219,13 @@ class MainWindow(QMainWindow):
         stage = self.workspace.stage
         if not self.banner.problem:  # an offer left unanswered would hide the new stage's advice
             self.banner.clear_news()
-        self._stage_group.actions()[STAGES.index(stage)].setChecked(True)
+        command, *_ = STAGE_BUTTONS[stage]
+        self.commands[command].setChecked(True)
         for action in self.toolbar.actions()[len(self._fixed_actions) :]:
             self.toolbar.removeAction(action)
         self.toolbar.addActions(self._stage_actions[stage])
         for dock in self._front_docks[stage]:
-            self.show_dock(dock.objectName())
+            self.show_dock(dock)
         self.reset_tool()
         self.canvas.setFocus()
 

@@ -1,19 +1,17 @@
 """What one window is working on. Features change this, and redraw when it signals."""
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 
 from csisurvey.capture.hub import Hub
+from csisurvey.gui.ids import Stage
 from csisurvey.site.layout import Item
 from csisurvey.survey.project import Project
 
 if TYPE_CHECKING:
     from csisurvey.capture.simulator import Simulator
-
-Stage = Literal["Plan", "Survey", "Train", "Track"]
-STAGES: tuple[Stage, ...] = get_args(Stage)
 
 
 class Workspace(QObject):
@@ -34,7 +32,7 @@ class Workspace(QObject):
         self.project = project
         self.hub = Hub()
         self.floor = next(iter(project.floors))
-        self.stage: Stage = "Plan"
+        self.stage = Stage.PLAN
         self.selection: tuple[int, ...] = ()  # ids of points
         self.simulator: Simulator | None = None
         self._edited.connect(self._follow_edit)  # queued when another thread edits

@@ -1,5 +1,7 @@
 """What the plan view shows in every stage, with the floor chooser and the cursor's position."""
 
+from functools import partial
+
 import numpy as np
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QKeySequence
@@ -12,6 +14,8 @@ from csisurvey.gui.canvas.picture import Picture
 from csisurvey.gui.canvas.transmitter import Transmitters
 from csisurvey.gui.canvas.view import Z
 from csisurvey.gui.dialogs import guarded
+from csisurvey.gui.ids import Command
+from csisurvey.gui.widgets import with_tip
 from csisurvey.gui.window import MainWindow
 from csisurvey.site.layout import XY, Floor
 from csisurvey.site.plans import transforms
@@ -31,7 +35,7 @@ class BaseLayers:
         self.nodes = NodeLayer(workspace, canvas)
         self.points = PointLayer(workspace, canvas)
         self.transmitters = Transmitters(window)
-        self.floors = QComboBox(toolTip="The floor on show")
+        self.floors = with_tip(QComboBox(), "The floor on show")
         self.floors.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.floors.setMaximumWidth(200)
         self.floors.activated.connect(lambda: workspace.set_floor(self.floors.currentData()))
@@ -43,13 +47,14 @@ class BaseLayers:
         window.banner.corner.addWidget(self.floors)
         window.banner.corner.addWidget(self.simulated)
         window.statusBar().addPermanentWidget(self.cursor)
-        window.add_action("Fit to window", self.show_all, tip="Show the whole floor", menu="View", shortcut="Ctrl+0")
-        for text, factor, key in (
-            ("Zoom in", ZOOM_STEP, QKeySequence.StandardKey.ZoomIn),
-            ("Zoom out", 1 / ZOOM_STEP, QKeySequence.StandardKey.ZoomOut),
+        add = partial(window.add_action, menu=window.menus.view)
+        add(Command.FIT_TO_WINDOW, "Fit to window", self.show_all, tip="Show the whole floor", shortcut="Ctrl+0")
+        for command, text, factor, key in (
+            (Command.ZOOM_IN, "Zoom in", ZOOM_STEP, QKeySequence.StandardKey.ZoomIn),
+            (Command.ZOOM_OUT, "Zoom out", 1 / ZOOM_STEP, QKeySequence.StandardKey.ZoomOut),
         ):
-            window.add_action(text, lambda f=factor: canvas.zoom(f), tip=text, menu="View", shortcut=key)  # type: ignore[misc]
-        window.menus["View"].addSeparator()
+            add(command, text, partial(canvas.zoom, factor), tip=text, shortcut=key)
+        window.menus.view.addSeparator()
         canvas.hovered.connect(self._show_cursor)
         workspace.watch([Floor], lambda: guarded(window, self._show_floor))
         workspace.watch([Capture], self._label_simulated)
@@ -92,7 +97,3 @@ class BaseLayers:
     def _show_cursor(self, xy: XY) -> None:
         readings = [text for readout in self._canvas.readouts if (text := readout(xy))]
         self.cursor.setText("   ·   ".join([*readings, f"x {xy[0]:.2f} m   y {xy[1]:.2f} m"]))
-
-
-def install(window: MainWindow) -> BaseLayers:
-    return BaseLayers(window)

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QGraphicsPathItem
 from csisurvey.gui import style
 from csisurvey.gui.canvas.overlay import Labels
 from csisurvey.gui.canvas.view import Canvas, Z
+from csisurvey.gui.ids import Stage
 from csisurvey.gui.workspace import Workspace
 from csisurvey.site.geometry import shapes_of
 from csisurvey.site.layout import XY, Node, Shape, ShapeKind
@@ -48,7 +49,7 @@ class ShapeLayer:
         self.outlines["no-go"].setBrush(pg.mkBrush(213, 94, 0, 35))
         self.names = canvas.add(Labels("#555b63", (0, 0), centred=True), Z.POINTS + 1)
         workspace.watch([Shape], self.redraw)
-        workspace.stage_changed.connect(lambda: self.names.setVisible(workspace.stage == "Plan"))
+        workspace.stage_changed.connect(lambda: self.names.setVisible(workspace.stage == Stage.PLAN))
 
     def redraw(self) -> None:
         site, floor = self._workspace.project.site, self._workspace.floor
@@ -117,11 +118,11 @@ class PointLayer:
 
     def _fit_stage(self) -> None:
         """Outside Survey the points step back, so that heatmaps and the live dot stand out."""
-        surveying = self._workspace.stage == "Survey"
+        surveying = self._workspace.stage == Stage.SURVEY
         self.numbers.setVisible(surveying)
         self.halo.setVisible(surveying)
         for item in (self.walks, *self.marks.values()):
-            item.setOpacity(0.3 if self._workspace.stage == "Track" else 1)
+            item.setOpacity(0.3 if self._workspace.stage == Stage.TRACK else 1)
         for role, marks in self.marks.items():
             marks.setSize((14 if surveying else 8) + 4 * (role == "test"))
 

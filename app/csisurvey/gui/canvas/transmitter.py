@@ -1,5 +1,7 @@
 """The simulator's transmitters on the plan: drag one, or send them wandering."""
 
+from functools import partial
+
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt, QTimer
@@ -8,6 +10,7 @@ from PySide6.QtWidgets import QToolButton
 from csisurvey.gui import style
 from csisurvey.gui.canvas.tool import Tool
 from csisurvey.gui.canvas.view import Z
+from csisurvey.gui.ids import Command, Stage
 from csisurvey.gui.window import MainWindow
 from csisurvey.site.layout import XY
 
@@ -25,12 +28,13 @@ class Transmitters(Tool):
         self._drawn: list[tuple[bool, XY]] = []
         marks = pg.ScatterPlotItem(symbol="star", size=24, pen=pg.mkPen(style.INK, width=1.2))
         self.marks = window.canvas.add(marks, Z.NODES + 1)
+        add = partial(window.add_action, menu=window.menus.tools)
         tip = "Send the simulated transmitter, the yellow star, on a walk. You can also drag it"
-        self.wander = window.add_action("Wander", self._wander, tip=tip, icon="walk", menu="Tools", checkable=True)
+        self.wander = add(Command.WANDER, "Wander", self._wander, tip=tip, icon="walk", checkable=True)
         tip = "Put another simulated transmitter near the middle of the view, until the next capture"
-        self.add = window.add_action("Add a transmitter", self._add, tip=tip, menu="Tools")
+        self.add = add(Command.ADD_TRANSMITTER, "Add a transmitter", self._add, tip=tip)
         tip = "Remove the newest simulated transmitter"
-        self.remove = window.add_action("Remove a transmitter", self._remove, tip=tip, menu="Tools")
+        self.remove = add(Command.REMOVE_TRANSMITTER, "Remove a transmitter", self._remove, tip=tip)
         self._button = QToolButton()
         self._button.setDefaultAction(self.wander)
         self._button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
@@ -50,7 +54,7 @@ class Transmitters(Tool):
         index = self._canvas.nearest(np.array([at for _, at in simulator.positions]), xy)
         # In Survey the star stands on the point just captured, and a drag there is meant for the point.
         points = self._workspace.project.point_positions(self._workspace.floor)[1]
-        if index is None or (self._workspace.stage == "Survey" and self._canvas.nearest(points, xy) is not None):
+        if index is None or (self._workspace.stage == Stage.SURVEY and self._canvas.nearest(points, xy) is not None):
             return False
         self._held = index
         return True
@@ -81,7 +85,7 @@ class Transmitters(Tool):
                     simulator.place(floor, xy, number)
 
     def _follow_simulator(self) -> None:
-        shown = self._workspace.simulator is not None and self._workspace.stage != "Train"
+        shown = self._workspace.simulator is not None and self._workspace.stage != Stage.TRAIN
         for part in (self.marks, self.wander, self.add, self.remove, self._button):
             part.setVisible(shown)
         if shown:

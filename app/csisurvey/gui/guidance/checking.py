@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject
 from csisurvey.errors import SurveyError
 from csisurvey.gui.dialogs import guarded, warn
 from csisurvey.gui.guidance.verdict import VerdictDialog
+from csisurvey.gui.ids import Command, Stage
 from csisurvey.gui.jobs import Job, JobDialog
 from csisurvey.gui.window import MainWindow
 from csisurvey.jobs.guidance import check_visits
@@ -26,11 +27,12 @@ class Checking(QObject):
         self._point: int | None = None  # whose visit is awaited
         self._visits: list[Capture] = []  # made for checks, and not yet folded in or discarded
         window.add_action(
+            Command.CHECK_SURVEY,
             "Check survey",
             self._visit,
             tip="Capture again at the selected point, and see whether the survey still holds",
-            stage="Survey",
-            menu="Tools",
+            stage=Stage.SURVEY,
+            menu=window.menus.tools,
             icon="map-marker-check",
         )
         self._workspace.captured.connect(self._judge)
@@ -40,7 +42,7 @@ class Checking(QObject):
         if len(selection) != 1 or not self._project.visits()[selection[0]]:
             raise SurveyError(INSTRUCTION)
         self._point = selection[0]
-        self._workspace.set_stage("Survey")
+        self._workspace.set_stage(Stage.SURVEY)
         self._workspace.capture_wanted.emit(self._point)
 
     def _judge(self, capture: Capture) -> None:
@@ -64,8 +66,8 @@ class Checking(QObject):
 
     def _fold_in(self) -> None:
         self._visits.clear()
-        self._workspace.set_stage("Train")
-        guarded(self._window, self._window.features["train"].train)
+        self._workspace.set_stage(Stage.TRAIN)
+        guarded(self._window, self._window.features.train.train)
 
     def _discard(self) -> None:
         with self._project.edit("Discard the check") as edit:

@@ -3,8 +3,8 @@
 from PySide6.QtCore import QObject, QTimer
 
 from csisurvey.evaluate.evaluation import Evaluation
+from csisurvey.gui.ids import Command
 from csisurvey.gui.jobs import Job
-from csisurvey.gui.results import show_approximate
 from csisurvey.gui.window import MainWindow
 from csisurvey.jobs.guidance import estimate
 
@@ -20,12 +20,14 @@ class LiveEstimate(QObject):
         self.job: Job | None = None
         self._surveying = False
         self._estimated = ""  # the digest of the survey that the last job read
-        self._timer = QTimer(self, singleShot=True, interval=SETTLE_MS, timeout=self._start)
+        self._timer = QTimer(self, singleShot=True, interval=SETTLE_MS)
+        self._timer.timeout.connect(self._start)
         self.action = window.add_action(
+            Command.LIVE_ESTIMATE,
             "Live error estimate",
             self._wake,
             tip="After each capture, refresh an approximate error heatmap from the radio map",
-            menu="View",
+            menu=window.menus.view,
             checkable=True,
         )
         self.action.setChecked(True)
@@ -52,4 +54,4 @@ class LiveEstimate(QObject):
 
     def _show(self, evaluation: Evaluation | None) -> None:
         if evaluation:
-            show_approximate(self._window, evaluation)
+            self._window.features.results.loaded.put_approximate(evaluation)

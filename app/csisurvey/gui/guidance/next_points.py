@@ -6,6 +6,7 @@ import numpy as np
 from PySide6.QtCore import QObject
 
 from csisurvey.gui.dialogs import guarded, warn
+from csisurvey.gui.ids import Command, Stage
 from csisurvey.gui.jobs import Job, JobDialog
 from csisurvey.gui.window import MainWindow
 from csisurvey.jobs.guidance import where_next
@@ -19,11 +20,12 @@ class NextPoints(QObject):
         super().__init__(window)
         self._window, self._workspace = window, window.workspace
         window.add_action(
+            Command.WHERE_NEXT,
             "Where next?",
             self._ask,
             tip=f"Plan the {COUNT} points on this floor that should cut the error most",
-            stage="Survey",
-            menu="Tools",
+            stage=Stage.SURVEY,
+            menu=window.menus.tools,
             icon="map-marker-question",
         )
 
@@ -31,7 +33,7 @@ class NextPoints(QObject):
         floor = self._workspace.floor
         job = Job(where_next, self._workspace.project.path, floor, COUNT)
         JobDialog(job, "Choosing where to survey next", self._window)
-        job.finished.connect(partial(guarded, self._window, self._plan, floor))
+        job.finished.connect(lambda xy: guarded(self._window, self._plan, floor, xy))
         job.failed.connect(partial(warn, self._window))
 
     def _plan(self, floor: int, xy: np.ndarray) -> None:
@@ -40,7 +42,7 @@ class NextPoints(QObject):
             return
         with self._workspace.project.edit("Suggest points") as edit:
             points = route.plan_points(edit, floor, xy)
-        self._workspace.set_stage("Survey")
+        self._workspace.set_stage(Stage.SURVEY)
         self._workspace.select(point.id for point in points)
         self._window.banner.tell(
             "The selected points should cut the error most. They are now planned; Undo removes them."

@@ -1,5 +1,6 @@
 """Live packets in the window: the Receivers panel, its sources, the set-up and the doctor."""
 
+from csisurvey.gui.ids import Command, Dock, Stage
 from csisurvey.gui.live.choices import routing_of
 from csisurvey.gui.live.doctor import DoctorDialog
 from csisurvey.gui.live.forms import SetupDialog
@@ -15,23 +16,25 @@ def install(window: MainWindow) -> ReceiversPanel:
     project, hub = workspace.project, workspace.hub
     workspace.watch((Options, Node), lambda: hub.route(routing_of(project)))
     sources = Sources(window)
-    window.menus["Tools"].addMenu(sources.menu)
+    window.menus.tools.addMenu(sources.menu)
     window.add_action(
+        Command.RADIO_SETUP,
         "Radio set-up…",
-        lambda: SetupDialog(window, project).open(),
+        lambda: SetupDialog(window, project),
         tip="Say which end you carry, and the channel, device and height",
-        menu="Tools",
+        menu=window.menus.tools,
     )
     window.add_action(
+        Command.DOCTOR,
         "Doctor…",
-        lambda: DoctorDialog(window, hub).open(),
+        lambda: DoctorDialog(window, hub),
         tip="Find out why no CSI arrives, or what is wrong with it",
-        menu="Tools",
+        menu=window.menus.tools,
     )
     if project.options.simulated:
         sources.start_simulator()
     panel = ReceiversPanel(window, sources)
-    window.add_dock("Receivers", panel, front_in=["Plan"])
+    window.add_dock(Dock.RECEIVERS, "Receivers", panel, front_in=[Stage.PLAN])
     workspace.watch((Options, Node), panel.refresh)
     workspace.closing.connect(panel.timer.stop)
     return panel

@@ -1,7 +1,5 @@
 """The project's choices about live packets: reading them for the hub, and changing them."""
 
-from itertools import count
-
 from csisurvey.capture.routing import SENDER_PREFIX, Routing
 from csisurvey.site.layout import Node
 from csisurvey.survey.project import Project
@@ -11,11 +9,6 @@ def routing_of(project: Project) -> Routing:
     options = project.options
     nodes = {node.address: node.name for node in project.nodes.values() if node.address}
     return Routing(options.setup.carried == "receiver", options.sender, frozenset(options.accepted), nodes)
-
-
-def unused_name(project: Project, wanted: str) -> str:
-    taken = {node.name for node in project.nodes.values()}
-    return next(name for n in count(1) if (name := wanted if n == 1 else f"{wanted} {n}") not in taken)
 
 
 def accept(project: Project, address: str, name: str | None) -> None:

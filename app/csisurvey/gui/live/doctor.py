@@ -5,7 +5,9 @@ from PySide6.QtWidgets import QDialogButtonBox, QScrollArea, QVBoxLayout, QWidge
 from csisurvey.capture.doctor import diagnose
 from csisurvey.capture.hub import Hub
 from csisurvey.gui import style
-from csisurvey.gui.live.forms import Command, Form, button
+from csisurvey.gui.form import Form
+from csisurvey.gui.live.forms import ShellCommand
+from csisurvey.gui.widgets import button
 
 
 class DoctorDialog(Form):
@@ -13,11 +15,12 @@ class DoctorDialog(Form):
         super().__init__(parent, "Doctor")
         self._hub = hub
         self._scroller = QScrollArea(widgetResizable=True)
-        self.add_wide(self._scroller)
+        self.rows.addRow(self._scroller)
         again = button("Check again", "Examine the receivers as they are now", self._examine)
         self.buttons.addButton(again, QDialogButtonBox.ButtonRole.ActionRole)
-        self.resize(780, 480)
         self._examine()
+        self.tell()
+        self.resize(780, 480)
 
     def _examine(self) -> None:
         page = QWidget()
@@ -32,6 +35,6 @@ class DoctorDialog(Form):
             for problem, remedy, _ in findings:
                 column.addWidget(style.plain_label(problem))
                 if remedy:
-                    column.addWidget(Command(remedy))
+                    column.addWidget(ShellCommand(remedy))
         column.addStretch()
         self._scroller.setWidget(page)

@@ -1,20 +1,16 @@
-"""The dialogs that set sources and the radio arrangement up."""
+"""The dialogs that set up sources and the radios. Each opens as soon as it is made."""
 
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import Qt
 from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import (
     QApplication,
     QComboBox,
-    QDialog,
     QDialogButtonBox,
     QDoubleSpinBox,
-    QFormLayout,
     QHBoxLayout,
     QLineEdit,
-    QPushButton,
     QSpinBox,
     QWidget,
 )
@@ -24,54 +20,15 @@ from csisurvey.capture.network import LOOPBACK, UDP_PORT, TcpSource, save_forwar
 from csisurvey.capture.serialport import BAUD, usb_ports
 from csisurvey.errors import SurveyError
 from csisurvey.gui import dialogs, style
+from csisurvey.gui.form import Form
+from csisurvey.gui.widgets import button
 from csisurvey.survey.items import Setup
 from csisurvey.survey.project import Project
 
-Button = QDialogButtonBox.StandardButton
+FORM_WIDTH = 560  # room for a shell command
 
 
-def button(text: str, tip: str, slot: Callable[[], object] | None = None) -> QPushButton:
-    made = QPushButton(text, autoDefault=False)
-    made.setToolTip(tip)
-    if slot:
-        made.clicked.connect(lambda: slot())  # without Qt's `checked` argument
-    return made
-
-
-class Form(QDialog):
-    """Rows of fields above a button. If the action fails, the form stays open behind the message."""
-
-    def __init__(self, parent: QWidget, title: str, verb: str = "", action: Callable[[], object] | None = None) -> None:
-        super().__init__(parent)
-        self.setWindowTitle(title)
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.setMinimumWidth(560)
-        self.setAttribute(Qt.WidgetAttribute.WA_Resized, False)
-        self.rows = QFormLayout(self, verticalSpacing=10)
-        self.buttons = QDialogButtonBox(Button.Cancel if action else Button.Close)
-        self.buttons.rejected.connect(self.reject)
-        self.rows.addRow(self.buttons)
-        if action:
-            self.buttons.addButton(verb, QDialogButtonBox.ButtonRole.AcceptRole).setDefault(True)
-            self.buttons.accepted.connect(lambda: dialogs.guarded(self, self._submit, action))
-
-    def _submit(self, action: Callable[[], object]) -> None:
-        action()
-        self.accept()
-
-    def open(self) -> None:
-        if not self.testAttribute(Qt.WidgetAttribute.WA_Resized):  # wrapped labels make Qt's own guess too tall
-            self.resize(self.minimumWidth(), self.heightForWidth(self.minimumWidth()))
-        super().open()
-
-    def add(self, label: str, field: QWidget) -> None:
-        self.rows.insertRow(self.rows.rowCount() - 1, label, field)
-
-    def add_wide(self, widget: QWidget | str) -> None:
-        self.rows.insertRow(self.rows.rowCount() - 1, style.plain_label(widget) if isinstance(widget, str) else widget)
-
-
-class Command(QWidget):
+class ShellCommand(QWidget):
     """A shell command, and a button that copies it."""
 
     def __init__(self, text: str) -> None:
@@ -93,7 +50,7 @@ class NetworkDialog(Form):
         def start() -> None:
             listen(self.network.currentData(), self.port.value(), self.kind.currentIndex() == 1)
 
-        super().__init__(parent, "Receivers on the network", "Listen", start)
+        super().__init__(parent, "Receivers on the network", width=FORM_WIDTH)
         self.network, self.kind = QComboBox(), QComboBox()
         self.port = QSpinBox(minimum=1, maximum=65535, value=PORT)
         self.network.addItem(f"This machine only ({LOOPBACK})", LOOPBACK)
@@ -103,31 +60,33 @@ class NetworkDialog(Form):
                     self.network.addItem(f"{interface.humanReadableName()} ({ip.toString()})", ip.toString())
         self.kind.addItems(["The forwarder or log_to_server (TCP)", "csiread's datagrams (UDP)"])
         self.kind.currentIndexChanged.connect(lambda udp: self.port.setValue(UDP_PORT if udp else PORT))
-        self.add_wide("Choose the network that the receivers are on. Nothing enters the survey until you accept it.")
-        self.add("Network", self.network)
-        self.add("Receivers run", self.kind)
-        self.add("Port", self.port)
+        self.note("Choose the network that the receivers are on. Nothing enters the survey until you accept it.")
+        self.rows.addRow("Network", self.network)
+        self.rows.addRow("Receivers run", self.kind)
+        self.rows.addRow("Port", self.port)
+        self.ask("Listen", start)
 
 
 class ForwarderDialog(Form):
     """What to run on a receiver. With `script`, the forwarder is saved there already, for a card in this machine."""
 
     def __init__(self, parent: QWidget, source: TcpSource, script: Path | None = None) -> None:
-        super().__init__(parent, "Connect a receiver")
+        super().__init__(parent, "Connect a receiver", width=FORM_WIDTH)
         self._source = source
-        self.command = Command(source.command(str(script or "forwarder.py")))
+        self.command = ShellCommand(source.command(str(script or "forwarder.py")))
         if script:
-            self.add_wide("Reading the card needs root, and this window should not have it. Run this in a terminal:")
+            self.note("Reading the card needs root, and this window should not have it. Run this in a terminal:")
         else:
             save = button("Save forwarder…", "One file, for Python 3.4 or later", self._ask_where)
-            self.add_wide("Save the forwarder, copy it to each receiver, and run this there:")
+            self.note("Save the forwarder, copy it to each receiver, and run this there:")
             self.buttons.addButton(save, QDialogButtonBox.ButtonRole.ActionRole)
-        self.add_wide(self.command)
+        self.rows.addRow(self.command)
         if not script and source.host == LOOPBACK:
-            self.add_wide("Only this machine can connect. For other machines, add a source on their network.")
-        self.add_wide("The receiver then appears in the Receivers panel under its host name. Accept it there.")
+            self.note("Only this machine can connect. For other machines, add a source on their network.")
+        self.note("The receiver then appears in the Receivers panel under its host name. Accept it there.")
         if not script:
-            self.add_wide(f"Or leave the receiver as it is, and run: sudo ./log_to_server {source.host} {source.port}")
+            self.note(f"Or leave the receiver as it is, and run: sudo ./log_to_server {source.host} {source.port}")
+        self.tell()
 
     def _ask_where(self) -> None:
         dialogs.choose_file(self, "Save the forwarder", "Python (*.py)", self._save, Path.home() / "forwarder.py")
@@ -144,18 +103,19 @@ class SerialDialog(Form):
                 raise SurveyError("Plug the board in, or type its port.")
             connect(self.port.currentText().strip(), self.baud.value())
 
-        super().__init__(parent, "ESP32 on a serial port", "Connect", start)
+        super().__init__(parent, "ESP32 on a serial port", width=FORM_WIDTH)
         self.port = QComboBox(editable=True)
         self.port.addItems(usb_ports())
         self.baud = QSpinBox(minimum=9600, maximum=12_000_000, value=BAUD)
-        self.add_wide("The board must run esp-csi's csi_recv or ESP32-CSI-Tool. Close any serial monitor first.")
-        self.add("Port, such as /dev/ttyUSB0", self.port)
-        self.add("Baud rate", self.baud)
+        self.note("The board must run esp-csi's csi_recv or ESP32-CSI-Tool. Close any serial monitor first.")
+        self.rows.addRow("Port, such as /dev/ttyUSB0", self.port)
+        self.rows.addRow("Baud rate", self.baud)
+        self.ask("Connect", start)
 
 
 class SetupDialog(Form):
     def __init__(self, parent: QWidget, project: Project) -> None:
-        super().__init__(parent, "Radio set-up", "Save", self._save)
+        super().__init__(parent, "Radio set-up", width=FORM_WIDTH)
         self._project, setup = project, project.options.setup
         self.carried, self.channel_width = QComboBox(), QComboBox()
         self.carried.addItem("A transmitter, heard by fixed receivers", "transmitter")
@@ -170,12 +130,13 @@ class SetupDialog(Form):
         self.held_at.setValue(setup.height_m or 0)
         for number in (self.channel, self.held_at):
             number.setSpecialValueText("Unknown")
-        self.add("You carry", self.carried)
-        self.add("Channel", self.channel)
-        self.add("Channel width", self.channel_width)
-        self.add("Carried device", self.device)
-        self.add("Its height", self.held_at)
-        self.add_wide("Each new capture records this. Captures whose set-ups differ are never trained on together.")
+        self.rows.addRow("You carry", self.carried)
+        self.rows.addRow("Channel", self.channel)
+        self.rows.addRow("Channel width", self.channel_width)
+        self.rows.addRow("Carried device", self.device)
+        self.rows.addRow("Its height", self.held_at)
+        self.note("Each new capture records this. Captures whose set-ups differ are never trained on together.")
+        self.ask("Save", self._save)
 
     def _save(self) -> None:
         setup = Setup(

@@ -13,13 +13,16 @@ from csisurvey.capture.routing import SENDER_PREFIX, sender_address
 from csisurvey.capture.station import SenderStatus
 from csisurvey.gui import style
 from csisurvey.gui.dialogs import guarded, offer
+from csisurvey.gui.ids import Command
 from csisurvey.gui.live import choices
-from csisurvey.gui.live.forms import ForwarderDialog, button
+from csisurvey.gui.live.forms import ForwarderDialog
 from csisurvey.gui.live.plots import LivePlots
 from csisurvey.gui.live.sources import Sources
 from csisurvey.gui.live.tree import Group, ReceiverTree, Row, source_group
+from csisurvey.gui.widgets import button
 from csisurvey.gui.window import MainWindow
 from csisurvey.radio.senders import label
+from csisurvey.survey.plan_edits import unused_name
 
 PLOT_MS = 125
 PLOTS_A_LIST = 4  # numbers that change faster than twice a second cannot be read
@@ -76,7 +79,7 @@ class ReceiversPanel(QWidget):
         buttons.setSpacing(4)
         buttons.addWidget(add, 2)
         buttons.addWidget(self._remove, 1)
-        for text, command in (("Set-up", "Radio set-up…"), ("Doctor", "Doctor…")):
+        for text, command in (("Set-up", Command.RADIO_SETUP), ("Doctor", Command.DOCTOR)):
             action = self._window.commands[command]
             buttons.addWidget(button(text, action.toolTip(), action.trigger), 1)
         self._transmitter_row = QWidget()
@@ -164,9 +167,17 @@ class ReceiversPanel(QWidget):
         elif name in free and name in unclaimed:
             choices.accept(self._project, address, name)
         elif not free:
-            choices.accept(self._project, address, choices.unused_name(self._project, name))
+            choices.accept(self._project, address, self._new_node_name(name))
         else:
             offer(self, self._assignments(address), QCursor.pos())
+
+    def _new_node_name(self, wanted: str) -> str:
+        """Return the name that a radio calls itself, numbered from 2 if a node has that name already."""
+        taken = {node.name for node in self._project.nodes.values()}
+        if wanted not in taken:
+            return wanted
+        pattern = wanted.replace("{", "{{").replace("}", "}}") + " {}"
+        return unused_name(pattern, taken | {f"{wanted} 1"})
 
     def _free_nodes(self) -> list[str]:
         """Name the nodes that no real radio feeds now."""
@@ -175,7 +186,7 @@ class ReceiversPanel(QWidget):
         return [node.name for node in self._project.nodes.values() if node.name not in fed]
 
     def _assignments(self, address: str) -> dict[str, Callable[[], object]]:
-        new = choices.unused_name(self._project, self._names[address])
+        new = self._new_node_name(self._names[address])
         names = {f"Use as {name}": name for name in self._free_nodes()} | {f"Use as a new node, {new}": new}
         return {text: partial(choices.accept, self._project, address, name) for text, name in names.items()}
 
@@ -188,7 +199,7 @@ class ReceiversPanel(QWidget):
         if is_access_point or (address in self._project.options.accepted and source and source.needs_acceptance):
             entries["Stop accepting"] = partial(choices.refuse, self._project, address)
         if isinstance(source, TcpSource):
-            entries["Connect a receiver…"] = lambda: ForwarderDialog(self._window, source).open()
+            entries["Connect a receiver…"] = lambda: ForwarderDialog(self._window, source)
         if source:
             entries["Remove source"] = self._remove_source
         offer(self, entries, self.tree.viewport().mapToGlobal(position))

@@ -14,7 +14,8 @@ from csisurvey.capture.serialport import SerialSource
 from csisurvey.capture.simulator import Simulator
 from csisurvey.capture.source import Source
 from csisurvey.errors import SurveyError
-from csisurvey.gui import dialogs, style
+from csisurvey.gui import dialogs
+from csisurvey.gui.ids import Command, Dock
 from csisurvey.gui.live.forms import ForwarderDialog, NetworkDialog, SerialDialog
 from csisurvey.gui.window import MainWindow
 from csisurvey.site.layout import Floor, Node, Shape
@@ -26,24 +27,52 @@ class Sources:
     def __init__(self, window: MainWindow) -> None:
         self._window, self._workspace, self._hub = window, window.workspace, window.workspace.hub
         self.menu = QMenu("Add live source", window, toolTipsVisible=True)
-        for text, icon, tip, slot in (
-            ("Receivers on the network…", "lan", "Forwarders, log_to_server or csiread", self._ask_network),
-            ("Intel 5300 in this machine", "expansion-card", "Read the CSI driver here", self.add_card),
-            ("ESP32 on a serial port…", "usb-port", "A board that prints CSI lines", self._ask_serial),
-            ("Follow a growing log…", "file-eye", "A file that log_to_file is writing", self._ask_follow),
-            ("Replay logs…", "play-circle", "One log a receiver, at the recorded pace", self._ask_replay),
-            ("Simulator", "flask", "Made-up packets, traced over this plan", self.add_simulator),
+        for command, text, icon, tip, slot in (
+            (
+                Command.ADD_NETWORK,
+                "Receivers on the network…",
+                "lan",
+                "Forwarders, log_to_server or csiread",
+                self._ask_network,
+            ),
+            (
+                Command.ADD_CARD,
+                "Intel 5300 in this machine",
+                "expansion-card",
+                "Read the CSI driver here",
+                self.add_card,
+            ),
+            (
+                Command.ADD_SERIAL,
+                "ESP32 on a serial port…",
+                "usb-port",
+                "A board that prints CSI lines",
+                self._ask_serial,
+            ),
+            (
+                Command.FOLLOW_LOG,
+                "Follow a growing log…",
+                "file-eye",
+                "A file that log_to_file is writing",
+                self._ask_follow,
+            ),
+            (
+                Command.REPLAY_LOGS,
+                "Replay logs…",
+                "play-circle",
+                "One log a receiver, at the recorded pace",
+                self._ask_replay,
+            ),
+            (Command.ADD_SIMULATOR, "Simulator", "flask", "Made-up packets, traced over this plan", self.add_simulator),
         ):
-            action = window.add_action(text, slot, tip=tip)
-            action.setIcon(style.icon(icon))
-            self.menu.addAction(action)
+            window.add_action(command, text, slot, tip=tip, icon=icon, menu=self.menu)
         self._workspace.watch((Floor, Shape, Node), self._feed_simulator)
 
     def listen(self, host: str, port: int, udp: bool = False) -> None:
         source = (UdpSource if udp else TcpSource)(host, port)
         self._add(source)
         if isinstance(source, TcpSource):
-            ForwarderDialog(self._window, source).open()
+            ForwarderDialog(self._window, source)
 
     def add_card(self) -> None:
         try:
@@ -55,7 +84,7 @@ class Sources:
                 self._add(source := TcpSource())
             script = platformdirs.user_data_path("csi-survey", ensure_exists=True) / "forwarder.py"
             save_forwarder(script)
-            ForwarderDialog(self._window, source, script).open()
+            ForwarderDialog(self._window, source, script)
 
     def replay(self, paths: Sequence[Path]) -> None:
         """Play logs in place of any earlier replay."""
@@ -71,7 +100,7 @@ class Sources:
         if self._workspace.simulator is None:
             self.start_simulator()
             self._remember_simulator(True)
-        self._window.show_dock("Receivers")
+        self._window.show_dock(Dock.RECEIVERS)
 
     def start_simulator(self) -> None:
         simulator = Simulator(self._workspace.project.site)
@@ -104,10 +133,10 @@ class Sources:
             self._workspace.simulator.set_site(self._workspace.project.site)
 
     def _ask_network(self) -> None:
-        NetworkDialog(self._window, self.listen).open()
+        NetworkDialog(self._window, self.listen)
 
     def _ask_serial(self) -> None:
-        SerialDialog(self._window, lambda port, baud: self._add(SerialSource(port, baud))).open()
+        SerialDialog(self._window, lambda port, baud: self._add(SerialSource(port, baud)))
 
     def _ask_follow(self) -> None:
         dialogs.choose_file(self._window, "Follow a growing log", LOGS, lambda path: self._add(FollowedFile(path)))

@@ -12,8 +12,8 @@ from csisurvey.capture.doctor import WEAK_DB, antenna_levels
 from csisurvey.capture.hub import ReceiverStatus, SourceStatus
 from csisurvey.capture.source import Source
 from csisurvey.gui import style
-from csisurvey.gui.live.forms import button
 from csisurvey.gui.live.plots import ANTENNAS
+from csisurvey.gui.widgets import button
 
 HEADINGS = {
     "Receiver": "Right-click a receiver to choose which node it feeds",

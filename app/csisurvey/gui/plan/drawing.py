@@ -6,8 +6,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent
 
 from csisurvey.errors import SurveyError
-from csisurvey.gui.plan.forms import Form, ask_name, positive_length
-from csisurvey.gui.plan.sketch import NAME_IT, PlanTool
+from csisurvey.gui.form import Form
+from csisurvey.gui.plan.questions import ask_name, positive_length
+from csisurvey.gui.plan.sketch import PlanTool
 from csisurvey.gui.window import MainWindow
 from csisurvey.site.geometry import polygon
 from csisurvey.site.layout import XY, Shape, ShapeKind
@@ -145,7 +146,8 @@ class DrawTool(PlanTool):
         self.restart()
         if name:
             area = polygon(vertices).area
-            self.window.banner.tell(f"{name} is {area:.1f} m².", {NAME_IT: lambda: rename_shape(self.window, shape)})
+            answers = {"Name it…": lambda: rename_shape(self.window, shape)}
+            self.window.banner.tell(f"{name} is {area:.1f} m².", answers, optional=True)
 
     def _show(self) -> None:
         path = [*self._vertices, self._pointer]

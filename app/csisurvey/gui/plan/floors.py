@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from csisurvey.gui.dialogs import ask, offer
-from csisurvey.gui.plan.forms import ask_name
+from csisurvey.gui.plan.questions import ask_name
 from csisurvey.gui.window import MainWindow
 from csisurvey.survey import plan_edits
 

@@ -7,8 +7,8 @@ from PySide6.QtGui import QKeyEvent
 from csisurvey.errors import SurveyError
 from csisurvey.gui import style
 from csisurvey.gui.dialogs import ask
-from csisurvey.gui.plan.forms import ask_position
-from csisurvey.gui.plan.measuring import NO_PICTURE, show_floor
+from csisurvey.gui.plan.measuring import NO_PICTURE
+from csisurvey.gui.plan.questions import ask_position
 from csisurvey.gui.plan.sketch import PlanTool
 from csisurvey.gui.window import MainWindow
 from csisurvey.site.layout import XY
@@ -131,7 +131,7 @@ class LineUpTool(PlanTool):
             with self.edit("Line up plan") as edit:
                 plan_edits.move_picture(edit, floor, fit.to_metres, with_shapes)
             self.window.reset_tool()
-            show_floor(self.window)
+            self.window.features.base_layers.show_all()
             self.window.banner.tell(f"Lined up, and no point has moved. {describe(fit)}")
 
         if self.shapes:

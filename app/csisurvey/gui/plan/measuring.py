@@ -9,7 +9,8 @@ from PySide6.QtWidgets import QRadioButton
 
 from csisurvey.errors import SurveyError
 from csisurvey.gui.dialogs import ask
-from csisurvey.gui.plan.forms import Form, positive_length
+from csisurvey.gui.form import Form
+from csisurvey.gui.plan.questions import positive_length
 from csisurvey.gui.plan.sketch import PlanTool
 from csisurvey.gui.window import MainWindow
 from csisurvey.site.layout import XY, Plan
@@ -19,10 +20,6 @@ from csisurvey.survey import plan_edits
 NO_PICTURE = "This floor has no picture. Open a plan first; what you draw on the grid is in metres already."
 RETRAIN = "Trained models and their results are in the old coordinates, so they are removed. Undo brings them back."
 FEWEST_PIXELS = 20
-
-
-def show_floor(window: MainWindow) -> None:
-    window.features["canvas.base"].show_all()
 
 
 class ScaleTool(PlanTool):
@@ -87,7 +84,7 @@ class ScaleTool(PlanTool):
                     resized = transforms.then(plan.to_metres, transforms.scaling(factor, start))
                     plan_edits.move_picture(edit, floor, resized)
             self.window.reset_tool()
-            show_floor(self.window)
+            self.window.features.base_layers.show_all()
             self.window.banner.tell(
                 f"The picture is now {width:.1f} × {height:.1f} m. {self.window.banner.hint.text()}"
             )
@@ -114,7 +111,7 @@ class OriginTool(PlanTool):
             with self.edit("Set origin") as edit:
                 plan_edits.move_floor(edit, floor, transforms.origin_at(origin))
             self.window.reset_tool()
-            show_floor(self.window)
+            self.window.features.base_layers.show_all()
 
         if plan_edits.moving_drops_models(self.project, floor):
             ask(self.window, f"Move the origin here?\n\n{RETRAIN}", {"Move the origin": shift})

@@ -9,10 +9,10 @@ from PySide6.QtWidgets import QComboBox, QListWidget, QListWidgetItem
 
 from csisurvey.errors import SurveyError
 from csisurvey.gui import dialogs
+from csisurvey.gui.form import Form
+from csisurvey.gui.ids import Command, Stage
 from csisurvey.gui.jobs import Job, JobDialog
-from csisurvey.gui.plan.forms import PREVIEW_PX, Form, ask_picture
-from csisurvey.gui.plan.measuring import show_floor
-from csisurvey.gui.plan.sketch import LINE_UP
+from csisurvey.gui.plan.questions import PREVIEW_PX, ask_picture
 from csisurvey.gui.window import MainWindow
 from csisurvey.site.plans.drawing import Drawing
 from csisurvey.site.plans.reading import SUFFIXES, is_slow, read_plan
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from csisurvey.site.plans.pdf import Pdf
 
 
-class Opener:
+class PlanOpener:
     def __init__(self, window: MainWindow) -> None:
         self.window, self.workspace, self.project = window, window.workspace, window.workspace.project
 
@@ -61,7 +61,7 @@ class Opener:
             with self.project.edit("Use sample plan") as edit:
                 plan_edits.use_sample(edit, self.workspace.floor, samples[number])
             self.window.reset_tool()
-            show_floor(self.window)
+            self.window.features.base_layers.show_all()
             if replaced:
                 self.window.banner.tell(
                     "The sample has replaced this floor's picture and walls. Undo brings them back."
@@ -124,15 +124,15 @@ class Opener:
         replacing = self.project.floors[floor].plan is not None
         with self.project.edit("Replace plan" if replacing else "Open plan") as edit:
             plan = plan_edits.set_picture(edit, floor, drawing)
-        self.workspace.set_stage("Plan")
+        self.workspace.set_stage(Stage.PLAN)
         window.reset_tool()
-        show_floor(window)
+        window.features.base_layers.show_all()
         surveyed = plan_edits.is_surveyed(self.project, floor)
         occupied = (
             surveyed or plan_edits.placed_nodes(self.project, floor) or (self._has_shapes() and not drawing.walls)
         )
         if not plan.scaled:
-            window.commands[LINE_UP if occupied else "Scale"].trigger()
+            window.commands[Command.LINE_UP if occupied else Command.SET_SCALE].trigger()
         elif occupied:
             text = "No point or receiver has moved. If they are not where they belong on this picture, line it up."
-            window.banner.tell(text, {LINE_UP: window.commands[LINE_UP].trigger})
+            window.banner.tell(text, {"Line up": window.commands[Command.LINE_UP].trigger}, optional=True)

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from csisurvey.gui.dialogs import ask, offer
-from csisurvey.gui.plan.forms import ask_name, ask_position
+from csisurvey.gui.plan.questions import ask_name, ask_position
 from csisurvey.gui.plan.sketch import PlanTool
 from csisurvey.gui.window import MainWindow
 from csisurvey.site.layout import XY, Node

@@ -10,7 +10,7 @@ from PySide6.QtGui import QKeyEvent
 
 from csisurvey.gui.dialogs import offer
 from csisurvey.gui.plan.drawing import NOUNS, check_outline, rename_shape
-from csisurvey.gui.plan.forms import ask_position
+from csisurvey.gui.plan.questions import ask_position
 from csisurvey.gui.plan.receivers import RING_PX, NodeTool
 from csisurvey.gui.window import MainWindow
 from csisurvey.site.geometry import polygon

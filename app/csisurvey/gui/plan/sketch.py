@@ -16,7 +16,6 @@ from csisurvey.site.plans.snapping import Snapper
 from csisurvey.survey.project import Edit
 
 SNAP_PX = 10
-LINE_UP, NAME_IT = "Line up", "Name it…"  # offers in the banner, which lapse when the user goes on to something else
 
 
 class Sketch:
@@ -87,7 +86,7 @@ class PlanTool(Tool):
         self.sketch.clear()
 
     def say(self, hint: str) -> None:
-        if self.canvas.tool is self and self.window.banner.buttons.keys() & {LINE_UP, NAME_IT}:
+        if self.canvas.tool is self and self.window.banner.optional:
             self.window.banner.clear_news()
         self.hint = hint
         self.canvas.tool_changed.emit()

@@ -1,13 +1,15 @@
 """The Plan stage's toolbar, and its advice on what to do next."""
 
+from functools import partial
+
+from csisurvey.gui.ids import Command, Stage
 from csisurvey.gui.plan.drawing import DrawTool
 from csisurvey.gui.plan.floors import Floors
 from csisurvey.gui.plan.lining_up import LineUpTool
 from csisurvey.gui.plan.measuring import OriginTool, ScaleTool
-from csisurvey.gui.plan.opening import Opener
+from csisurvey.gui.plan.opening import PlanOpener
 from csisurvey.gui.plan.receivers import ReceiverTool
 from csisurvey.gui.plan.selecting import SelectTool
-from csisurvey.gui.plan.sketch import LINE_UP
 from csisurvey.gui.window import MainWindow
 from csisurvey.site.layout import Floor, Node, Shape
 from csisurvey.site.plans.reading import SUFFIXES
@@ -35,36 +37,39 @@ def next_step(project: Contents, floor: int) -> str:
     return "Ready for Survey. Click a wall, room or receiver to change it."
 
 
-def install(window: MainWindow) -> Opener:
-    opener, floors, workspace = Opener(window), Floors(window), window.workspace
-    window.add_tool(
-        "Plan", "Edit", SelectTool(window), icon="cursor-default", shortcut="V", tip="Move, reshape or delete"
+def install(window: MainWindow) -> PlanOpener:
+    workspace = window.workspace
+    opener = PlanOpener(window)
+    add_action = partial(window.add_action, stage=Stage.PLAN)
+    add_tool = partial(window.add_tool, stage=Stage.PLAN)
+    tip = "Move, reshape or delete"
+    add_tool(Command.EDIT_PLAN, "Edit", SelectTool(window), tip=tip, icon="cursor-default", shortcut="V")
+    tip = "Open or replace this floor's picture"
+    add_action(
+        Command.OPEN_PLAN, "Open plan", opener.choose_file, tip=tip, icon="file-image-plus-outline", shortcut="P"
     )
-    for text, slot, icon, key, tip in (
-        ("Open plan", opener.choose_file, "file-image-plus-outline", "P", "Open or replace this floor's picture"),
-        ("Samples", opener.choose_sample, "image-multiple-outline", "", "Use a sample plan, with walls and receivers"),
-    ):
-        window.add_action(text, slot, stage="Plan", icon=icon, shortcut=key, tip=tip)
-    for text, tool, icon, key, tip in (
-        ("Scale", ScaleTool(window), "ruler", "S", "Set the scale from a known distance"),
-        (
-            LINE_UP,
-            LineUpTool(window),
-            "image-filter-center-focus",
-            "L",
-            "Fit the picture to points with known coordinates",
-        ),
-        ("Origin", OriginTool(window), "axis-arrow", "O", "Choose where x and y are zero"),
-        ("Receiver", ReceiverTool(window), "access-point", "R", "Place the fixed receivers or access points"),
-        ("Wall", DrawTool(window, "wall"), "wall", "W", "Draw walls, which the tracked dot never crosses"),
-        ("Door", DrawTool(window, "door"), "door-open", "D", "Open a doorway in a wall"),
-        ("Room", DrawTool(window, "room"), "vector-square", "M", "Draw a named room"),
-        ("No-go", DrawTool(window, "no-go"), "cancel", "N", "Draw an area where nobody can stand"),
-    ):
-        window.add_tool("Plan", text, tool, icon=icon, shortcut=key, tip=tip)
-    window.add_action("Floors", floors.offer, stage="Plan", icon="layers-outline", tip="Add, rename or delete a floor")
+    tip = "Use a sample plan, with walls and receivers"
+    add_action(Command.SAMPLE_PLANS, "Samples", opener.choose_sample, tip=tip, icon="image-multiple-outline")
+    tip = "Set the scale from a known distance"
+    add_tool(Command.SET_SCALE, "Scale", ScaleTool(window), tip=tip, icon="ruler", shortcut="S")
+    tip = "Fit the picture to points with known coordinates"
+    add_tool(Command.LINE_UP, "Line up", LineUpTool(window), tip=tip, icon="image-filter-center-focus", shortcut="L")
+    tip = "Choose where x and y are zero"
+    add_tool(Command.SET_ORIGIN, "Origin", OriginTool(window), tip=tip, icon="axis-arrow", shortcut="O")
+    tip = "Place the fixed receivers or access points"
+    add_tool(Command.PLACE_RECEIVER, "Receiver", ReceiverTool(window), tip=tip, icon="access-point", shortcut="R")
+    tip = "Draw walls, which the tracked dot never crosses"
+    add_tool(Command.DRAW_WALL, "Wall", DrawTool(window, "wall"), tip=tip, icon="wall", shortcut="W")
+    tip = "Open a doorway in a wall"
+    add_tool(Command.DRAW_DOOR, "Door", DrawTool(window, "door"), tip=tip, icon="door-open", shortcut="D")
+    tip = "Draw a named room"
+    add_tool(Command.DRAW_ROOM, "Room", DrawTool(window, "room"), tip=tip, icon="vector-square", shortcut="M")
+    tip = "Draw an area where nobody can stand"
+    add_tool(Command.DRAW_NO_GO, "No-go", DrawTool(window, "no-go"), tip=tip, icon="cancel", shortcut="N")
+    tip = "Add, rename or delete a floor"
+    add_action(Command.FLOORS, "Floors", Floors(window).offer, tip=tip, icon="layers-outline")
     window.accept_drops(SUFFIXES, opener.open)
     workspace.watch(
-        [Floor, Shape, Node, Point], lambda: window.set_hint("Plan", next_step(workspace.project, workspace.floor))
+        [Floor, Shape, Node, Point], lambda: window.set_hint(Stage.PLAN, next_step(workspace.project, workspace.floor))
     )
     return opener

@@ -1,5 +1,6 @@
 """The layer of colour over the plan, with its legend, arrows and the value under the cursor."""
 
+from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
@@ -11,22 +12,23 @@ from csisurvey.evaluate.heatmap import MOST_REACH_M, Heatmap, coverage, heatmap
 from csisurvey.evaluate.layers import reception
 from csisurvey.evaluate.table import label
 from csisurvey.gui.canvas.view import Z
+from csisurvey.gui.ids import Stage
 from csisurvey.gui.results.graphics import Arrows, HeatItem
+from csisurvey.gui.results.loaded import LoadedResults
 from csisurvey.gui.results.scales import Legend, Scale, error_colours
-from csisurvey.gui.results.shelf import Shelf
 from csisurvey.gui.window import MainWindow
 from csisurvey.site.layout import XY
 
-ERROR, LEVEL, LOSS, COVERAGE, NONE = "Error", "Signal level", "Packet loss", "Coverage", "None"
-LAYERS = {
-    ERROR: "Mean distance from the fix to the true position, at points that the model was not trained on",
-    LEVEL: "Median received level. There is no colour where the receiver heard nothing",
-    LOSS: "Share missed of the packets that any receiver heard. A lone receiver has nothing to be compared with",
-    COVERAGE: "Distance to the nearest surveyed spot that no wall hides",
-    NONE: "The plan alone",
-}
 MARGIN_PX = 24  # clear of the grid's numbers
 LEVEL_STEP_DB = 10
+
+
+class Layer(Enum):
+    ERROR = auto()
+    LEVEL = auto()
+    LOSS = auto()
+    COVERAGE = auto()
+    NONE = auto()
 
 
 class Picture(NamedTuple):
@@ -40,10 +42,10 @@ class Picture(NamedTuple):
 class Overlay(QObject):
     """Set the attributes, then call `refresh`. Nothing is computed while the layer is out of sight."""
 
-    def __init__(self, window: MainWindow, shelf: Shelf) -> None:
+    def __init__(self, window: MainWindow, results: LoadedResults) -> None:
         super().__init__(window)
-        self._window, self._workspace, self._shelf = window, window.workspace, shelf
-        self.layer, self.with_arrows, self.panel_in_front = ERROR, True, False
+        self._window, self._workspace, self._results = window, window.workspace, results
+        self.layer, self.with_arrows, self.panel_in_front = Layer.ERROR, True, False
         self.node: str | None = None  # None stands for all of them
         self.image = window.canvas.add(HeatItem(), Z.HEATMAP)
         self.arrows = window.canvas.add(Arrows(), Z.ARROWS)
@@ -55,7 +57,7 @@ class Overlay(QObject):
         self._timer.timeout.connect(self._draw)
         window.canvas.readouts.append(self.readout)
         window.canvas.box.sigResized.connect(self._place_legend)
-        for signal in (shelf.changed, self._workspace.stage_changed):
+        for signal in (results.changed, self._workspace.stage_changed):
             signal.connect(self.refresh)
         self._workspace.closing.connect(lambda: self._timer.blockSignals(True))
         self.refresh()
@@ -74,16 +76,22 @@ class Overlay(QObject):
 
     def _draw(self) -> None:
         stage, project = self._workspace.stage, self._workspace.project
-        shown = stage in ("Survey", "Train") or self.panel_in_front
+        shown = stage in (Stage.SURVEY, Stage.TRAIN) or self.panel_in_front
         # The project replaces a table whenever it changes one, so these compare at a glance.
-        source = self._shelf.current if self.layer == ERROR else (self.node, project.captures, project.points)
+        source = self._results.current if self.layer == Layer.ERROR else (self.node, project.captures, project.points)
         wanted = self.layer, self._workspace.floor, project.shapes, source
         if shown and wanted != self._drawn:
             self._drawn = wanted
-            self._show(self._error() if self.layer == ERROR else Picture() if self.layer == NONE else self._survey())
+            self._show(
+                self._error()
+                if self.layer == Layer.ERROR
+                else Picture()
+                if self.layer == Layer.NONE
+                else self._survey()
+            )
         self.image.setVisible(shown)
         self.legend.setVisible(shown and self.image.heat is not None)
-        self.arrows.setVisible(self.with_arrows and (stage == "Train" or self.panel_in_front))
+        self.arrows.setVisible(self.with_arrows and (stage == Stage.TRAIN or self.panel_in_front))
 
     def _show(self, picture: Picture) -> None:
         self.image.show_heat(picture.heat, picture.colours)
@@ -95,7 +103,7 @@ class Overlay(QObject):
         self.legend.setPos(self._window.canvas.box.width() - self.legend.size().width() - MARGIN_PX, MARGIN_PX)
 
     def _error(self) -> Picture:
-        if not (entry := self._shelf.current):
+        if not (entry := self._results.current):
             return Picture()
         (evaluation, stale), floor = entry, self._workspace.floor
         trial = evaluation.trial
@@ -116,10 +124,10 @@ class Overlay(QObject):
             self._window.banner.tell(str(error), problem=True)
             return Picture()
         caution = "Simulated" if project.simulated else ""
-        if self.layer == COVERAGE:
+        if self.layer == Layer.COVERAGE:
             colours = Scale("to a surveyed spot", "m", 0, MOST_REACH_M, "plasma", 1, open_ended=True)
             return Picture(coverage(project.site, floor, found.xy), colours, "Distance to a surveyed spot", caution)
-        if self.layer == LOSS:
+        if self.layer == Layer.LOSS:
             heat, colours = (
                 heatmap(project.site, floor, found.xy, 100 * found.loss_of(node)),
                 Scale("loss", "%", 0, 100, "cividis", 0),

@@ -1,32 +1,47 @@
 """The Results dock: one model's held-out errors, and the choice of layer."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QComboBox, QGridLayout, QLabel, QSlider, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QComboBox, QGridLayout, QLabel, QSlider, QVBoxLayout, QWidget
 
 from csisurvey.evaluate.table import label
 from csisurvey.gui import style
 from csisurvey.gui.results.charts import ErrorTable, draw_cdfs, still_plot
-from csisurvey.gui.results.overlay import ERROR, LAYERS, LEVEL, LOSS, Overlay
-from csisurvey.gui.results.shelf import APPROXIMATE, Entry, Shelf
+from csisurvey.gui.results.loaded import APPROXIMATE, Entry, LoadedResults
+from csisurvey.gui.results.overlay import Layer, Overlay
+from csisurvey.gui.widgets import check_box, narrow_combo_box, with_tip
 from csisurvey.gui.workspace import Workspace
 from csisurvey.site.layout import Node
 
 OPACITY = 75
 EMPTY = "No errors have been measured yet. Train a model, and its error at points it never saw appears here."
+LAYERS = {  # caption and tooltip
+    Layer.ERROR: (
+        "Error",
+        "Mean distance from the fix to the true position, at points that the model was not trained on",
+    ),
+    Layer.LEVEL: ("Signal level", "Median received level. There is no colour where the receiver heard nothing"),
+    Layer.LOSS: (
+        "Packet loss",
+        "Share missed of the packets that any receiver heard. A lone receiver has nothing to be compared with",
+    ),
+    Layer.COVERAGE: ("Coverage", "Distance to the nearest surveyed spot that no wall hides"),
+    Layer.NONE: ("None", "The plan alone"),
+}
 
 
 class LayerControls(QWidget):
     def __init__(self, workspace: Workspace, overlay: Overlay) -> None:
         super().__init__()
         self._project, self._overlay = workspace.project, overlay
-        self.layer, self.node = QComboBox(toolTip="What colours the plan"), QComboBox(toolTip="Whose packets count")
-        self.node.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        for row, (name, tip) in enumerate(LAYERS.items()):
-            self.layer.addItem(name)
+        self.layer = with_tip(QComboBox(), "What colours the plan")
+        for row, (layer, (caption, tip)) in enumerate(LAYERS.items()):
+            self.layer.addItem(caption, layer)
             self.layer.setItemData(row, tip, Qt.ItemDataRole.ToolTipRole)
-        self.arrows = QCheckBox("Arrows", checked=True, toolTip="From each true position to its typical fix")
-        self.opacity = QSlider(Qt.Orientation.Horizontal, minimum=10, maximum=100, value=OPACITY)
-        self.opacity.setToolTip("How much of the plan shows through")
+        self.node = narrow_combo_box("Whose packets count")
+        self.arrows = check_box("Arrows", "From each true position to its typical fix", checked=True)
+        self.opacity = with_tip(QSlider(Qt.Orientation.Horizontal), "How much of the plan shows through")
+        self.opacity.setRange(10, 100)
+        self.opacity.setValue(OPACITY)
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
         grid.addWidget(QLabel("Layer"), 0, 0)
@@ -57,22 +72,21 @@ class LayerControls(QWidget):
 
     def _apply(self) -> None:
         overlay = self._overlay
-        overlay.layer, overlay.node = self.layer.currentText(), self.node.currentData()
+        overlay.layer, overlay.node = self.layer.currentData(), self.node.currentData()
         overlay.with_arrows = self.arrows.isChecked()
         overlay.image.setOpacity(self.opacity.value() / 100)
-        self.node.setVisible(overlay.layer in (LEVEL, LOSS))
-        self.arrows.setVisible(overlay.layer == ERROR)
+        self.node.setVisible(overlay.layer in (Layer.LEVEL, Layer.LOSS))
+        self.arrows.setVisible(overlay.layer == Layer.ERROR)
         overlay.refresh()
 
 
 class ResultsPanel(QWidget):
-    def __init__(self, workspace: Workspace, shelf: Shelf, overlay: Overlay) -> None:
+    def __init__(self, workspace: Workspace, results: LoadedResults, overlay: Overlay) -> None:
         super().__init__()
-        self.shelf, self.overlay = shelf, overlay
+        self.loaded, self.overlay = results, overlay
         self.layers = LayerControls(workspace, overlay)
-        self.model = QComboBox(toolTip="Whose errors are shown")
-        self.model.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.model.activated.connect(lambda: shelf.choose(self.model.currentData()))
+        self.model = narrow_combo_box("Whose errors are shown")
+        self.model.activated.connect(lambda: results.choose(self.model.currentData()))
         self.verdict, self.method = style.plain_label(), style.plain_label()
         self.verdict.setStyleSheet("font-weight: bold")
         self.table = ErrorTable(["Model", "Mean m", "Median m", "90% m"])
@@ -82,20 +96,20 @@ class ResultsPanel(QWidget):
         for widget in (self.layers, self.model, self.verdict, self.table, self.cdf, self.method):
             column.addWidget(widget, 10 if widget is self.cdf else 0)
         column.addStretch(1)
-        shelf.changed.connect(self._show)
+        results.changed.connect(self._show)
         self._show()
 
     def _show(self) -> None:
         self.model.clear()
-        for name, (evaluation, stale) in self.shelf.entries.items():
+        for name, (evaluation, stale) in self.loaded.entries.items():
             title = f"{name} (approximate)" if name == APPROXIMATE else label(evaluation.trial)
             self.model.addItem(f"{title}: stale" if stale else title, name)
-        self.model.setCurrentIndex(self.model.findData(self.shelf.chosen))
-        entry = self.shelf.current
+        self.model.setCurrentIndex(self.model.findData(self.loaded.chosen))
+        entry = self.loaded.current
         for widget in (self.model, self.verdict, self.table, self.cdf):
             widget.setVisible(entry is not None)
         said = [entry.evaluation.method, *entry.evaluation.trial.notes] if entry else [EMPTY]
-        self.method.setText("\n".join([*said, *self.shelf.problems]))
+        self.method.setText("\n".join([*said, *self.loaded.problems]))
         if entry:
             self.verdict.setText(verdict(entry))
         if entry and entry.evaluation is not self._plotted:

@@ -10,6 +10,7 @@ from csisurvey.gui import style
 from csisurvey.gui.dialogs import guarded
 from csisurvey.gui.survey.table import NOTE, PointsTable
 from csisurvey.gui.survey.visits import Visits
+from csisurvey.gui.widgets import with_tip
 from csisurvey.gui.workspace import Workspace
 from csisurvey.survey.items import Capture, Options, Point
 
@@ -63,7 +64,9 @@ class PointsPanel(QWidget):
         workspace.watch([Point, Capture], self._summarise)
 
     def _make_table(self, actions: list[QAction]) -> QTableView:
-        table = QTableView(alternatingRowColors=True, showGrid=False, wordWrap=False, minimumHeight=120)
+        table = QTableView(showGrid=False, wordWrap=False)
+        table.setAlternatingRowColors(True)
+        table.setMinimumHeight(120)
         table.setModel(self.model)
         table.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         table.setEditTriggers(QTableView.EditTrigger.DoubleClicked | QTableView.EditTrigger.EditKeyPressed)
@@ -83,7 +86,7 @@ class PointsPanel(QWidget):
     def _make_limits(self) -> QGridLayout:
         grid = QGridLayout()
         for column, (field, (label, least, most, decimals, suffix, tip)) in enumerate(LIMITS.items()):
-            box = NumberBox(decimals=decimals, minimum=least, maximum=most, suffix=suffix, toolTip=tip)
+            box = with_tip(NumberBox(decimals=decimals, minimum=least, maximum=most, suffix=suffix), tip)
             box.setKeyboardTracking(False)
             box.valueChanged.connect(lambda value, field=field: guarded(self, self._set_limit, field, value))
             self.limits[field] = box
@@ -113,8 +116,9 @@ class PointsPanel(QWidget):
     def _select_on_plan(self) -> None:
         if not self._syncing:
             self._syncing = True
-            spans = self.table.selectionModel().selection()
-            rows = (row for span in spans for row in range(span.top(), span.bottom() + 1))  # type: ignore[attr-defined]
+            selection = self.table.selectionModel().selection()
+            spans = [selection.at(number) for number in range(selection.count())]
+            rows = (row for span in spans for row in range(span.top(), span.bottom() + 1))
             self._workspace.select(self.model.rows[row].point for row in rows)
             self._syncing = False
 

@@ -6,6 +6,7 @@ import pyqtgraph as pg
 from csisurvey.gui import style
 from csisurvey.gui.canvas.drawn import line_layer, path_through
 from csisurvey.gui.canvas.view import Z
+from csisurvey.gui.ids import Stage
 from csisurvey.gui.window import MainWindow
 from csisurvey.survey import route
 from csisurvey.survey.items import Capture, Point
@@ -30,6 +31,6 @@ class RouteLayer:
         turn = project.points[here[-1]].route if here else 0
         chosen = [point for point in waiting if (point.id,) == workspace.selection]
         self.next = next(iter([*chosen, *(point for point in waiting if point.route > turn), *waiting]), None)
-        surveying = workspace.stage == "Survey"
+        surveying = workspace.stage == Stage.SURVEY
         self._line.setPath(path_through([[point.xy for point in waiting]] if surveying else []))
         self._ring.setData(pos=np.array([self.next.xy] if self.next and surveying else []).reshape(-1, 2))

@@ -1,15 +1,19 @@
 """The Survey stage's commands, and which of them apply at each moment."""
 
+from functools import partial
+
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QMenu
 
 from csisurvey.errors import SurveyError
 from csisurvey.gui import style
 from csisurvey.gui.dialogs import guarded
-from csisurvey.gui.survey.keeper import Keeper
+from csisurvey.gui.ids import Command, Dock, Stage
+from csisurvey.gui.standard_commands import StandardCommands
 from csisurvey.gui.survey.panel import NumberBox, PointsPanel
+from csisurvey.gui.survey.point_capture import PointCapture
 from csisurvey.gui.survey.route_layer import RouteLayer
-from csisurvey.gui.survey.standing import Standing
+from csisurvey.gui.survey.saving import CaptureSaver
 from csisurvey.gui.survey.tools import CaptureTool, GridTool
 from csisurvey.gui.survey.walking import WalkTool
 from csisurvey.gui.window import MainWindow
@@ -19,24 +23,25 @@ from csisurvey.survey.items import Capture, Options, Point, Role
 
 
 class SurveyStage:
-    def __init__(self, window: MainWindow) -> None:
+    def __init__(self, window: MainWindow, standard_commands: StandardCommands) -> None:
+        self._standard_commands = standard_commands
         self._window, self._workspace, self._project = window, window.workspace, window.workspace.project
-        self.keeper = Keeper(window)
-        self.standing = Standing(window, self.keeper)
-        self.walking = WalkTool(window, self.keeper, self._role)
+        self.saver = CaptureSaver(window)
+        self.point_capture = PointCapture(window, self.saver)
+        self.walking = WalkTool(window, self.saver, self._role)
         self.route = RouteLayer(window)
         self.menu = QMenu(window)
         self._add_toolbar()
         self._add_point_commands()
         self.panel = PointsPanel(self._workspace, self.menu.actions())
-        window.add_dock("Points", self.panel, ["Survey"])
+        window.add_dock(Dock.POINTS, "Points", self.panel, [Stage.SURVEY])
         self.floors = QMenu("Move to floor", window)
         self.floors.aboutToShow.connect(self._list_floors)
         self.floors.triggered.connect(lambda action: guarded(window, self._move_to_floor, action.data()))
-        for holder in (self.menu, window.menus["Edit"], self.panel.table):
+        for holder in (self.menu, window.menus.edit, self.panel.table):
             holder.addAction(self.floors.menuAction())
         self._idle_hint = ""
-        self.standing.changed.connect(self._show_activity)
+        self.point_capture.changed.connect(self._show_activity)
         window.canvas.tool_changed.connect(self._show_activity)
         window.canvas.escaped.connect(self._escape)
         self._workspace.capture_wanted.connect(lambda number: self._capture(self._project.points[number]))
@@ -45,41 +50,47 @@ class SurveyStage:
         self._workspace.watch([Point, Capture, Options, Floor], self._follow_project)
 
     def _add_toolbar(self) -> None:
-        window, add = self._window, self._window.add_action
+        window = self._window
+        add = partial(window.add_action, stage=Stage.SURVEY)
+        add_tool = partial(window.add_tool, stage=Stage.SURVEY)
         self.spacing = NumberBox(minimum=0.1, maximum=20, singleStep=0.25, value=1, prefix="every ", suffix=" m")
         self.spacing.setToolTip("The distance between the points that Grid plans")
         self.grid = GridTool(window, self.spacing.value)
         tip = "Click where you stand to capture there. Drag a point to move it, and Shift-drag to select several"
         tool = CaptureTool(window, self._capture, self.menu)
-        window.add_tool("Survey", "Capture", tool, tip=tip, icon="map-marker-radius", shortcut="C")
+        add_tool(Command.CAPTURE, "Capture", tool, tip=tip, icon="map-marker-radius", shortcut="C")
         tip = "Record while you walk, clicking at each turn"
-        window.add_tool("Survey", "Walk", self.walking, tip=tip, icon="map-marker-path", shortcut="W")
+        add_tool(Command.WALK, "Walk", self.walking, tip=tip, icon="map-marker-path", shortcut="W")
         tip = "Fill a room with planned points, in a short route"
-        window.add_tool("Survey", "Grid", self.grid, tip=tip, icon="dots-grid", shortcut="G")
-        window.add_widget("Survey", self.spacing)
+        add_tool(Command.PLAN_GRID, "Grid", self.grid, tip=tip, icon="dots-grid", shortcut="G")
+        window.add_widget(Stage.SURVEY, self.spacing)
         tip = "Capture the next planned point. On a walk, pause or resume"
-        self.next = add("Next", self._next, tip=tip, stage="Survey", icon="skip-next-circle", shortcut="Space")
+        self.next = add(Command.NEXT_POINT, "Next", self._next, tip=tip, icon="skip-next-circle", shortcut="Space")
         tip = "Drop the capture or walk that is under way"
-        self.cancel = add("Cancel", self._cancel, tip=tip, stage="Survey", icon="close-circle")
+        self.cancel = add(Command.CANCEL_CAPTURE, "Cancel", self._cancel, tip=tip, icon="close-circle")
         tip = "Mark new captures as tests: they are kept out of training, and the error is measured on them"
-        self.as_test = add("As test", lambda: None, tip=tip, stage="Survey", icon="flask", checkable=True)
+        self.as_test = add(Command.CAPTURE_AS_TEST, "As test", lambda: None, tip=tip, icon="flask", checkable=True)
 
     def _add_point_commands(self) -> None:
-        self.on_points = {
-            text: self._window.add_action(text, slot, tip=tip, menu="Edit", icon=icon, shortcut=key)
-            for text, slot, tip, icon, key in (
-                ("Add visit", self._add_visit, "Capture at the selected point again, keeping both", "plus", "V"),
-                ("Recapture", self._recapture, "Replace the selected point's capture", "refresh", "R"),
-                ("Delete", self._delete, "Delete the selected points. Undo brings them back", "delete", "Del"),
-                ("Mark test", lambda: self._mark("test"), "Keep the selected points out of training", "flask", "T"),
-                ("Mark train", lambda: self._mark("train"), "Train on the selected points", "school", "Shift+T"),
-            )
-        }
-        tip, key = "Select every point on this floor", QKeySequence.StandardKey.SelectAll
-        everything = self._window.add_action(
-            "Select all", self._all, tip=tip, menu="Edit", icon="select-all", shortcut=key
+        add = partial(self._window.add_action, menu=self._window.menus.edit)
+        tip = "Capture at the selected point again, keeping both"
+        add_visit = add(Command.ADD_VISIT, "Add visit", self._add_visit, tip=tip, icon="plus", shortcut="V")
+        tip = "Replace the selected point's capture"
+        recapture = add(Command.RECAPTURE, "Recapture", self._recapture, tip=tip, icon="refresh", shortcut="R")
+        tip = "Delete the selected points. Undo brings them back"
+        delete = add(Command.DELETE_POINTS, "Delete", self._delete, tip=tip, icon="delete", shortcut="Del")
+        tip = "Keep the selected points out of training"
+        test = add(Command.MARK_TEST, "Mark test", lambda: self._mark("test"), tip=tip, icon="flask", shortcut="T")
+        tip = "Train on the selected points"
+        train = add(
+            Command.MARK_TRAIN, "Mark train", lambda: self._mark("train"), tip=tip, icon="school", shortcut="Shift+T"
         )
-        self.menu.addActions([*self.on_points.values(), everything])
+        tip = "Select every point on this floor"
+        key = QKeySequence.StandardKey.SelectAll
+        select_all = add(Command.SELECT_ALL, "Select all", self._select_all, tip=tip, icon="select-all", shortcut=key)
+        self._for_one_point = [add_visit, recapture]
+        self._for_any_points = [delete, test, train]
+        self.menu.addActions([*self._for_one_point, *self._for_any_points, select_all])
 
     def _role(self) -> Role:
         return "test" if self.as_test.isChecked() else "train"
@@ -87,11 +98,11 @@ class SurveyStage:
     def _capture(self, point: Point, replaces: Capture | None = None) -> None:
         if self.walking.recorder:
             raise SurveyError("Finish the walk first: double-click where it ends.")
-        self.standing.start(point, replaces.role if replaces else self._role(), replaces)
+        self.point_capture.start(point, replaces.role if replaces else self._role(), replaces)
 
     def _next(self) -> None:
         """Never disabled, or Space would press whichever button has the focus."""
-        if self.standing.point:
+        if self.point_capture.point:
             return
         if self.walking.recorder:
             self.walking.toggle_pause()
@@ -104,12 +115,12 @@ class SurveyStage:
             self._window.banner.tell("No planned point is left. Plan some with Grid, or click where you stand.")
 
     def _cancel(self) -> None:
-        self.standing.cancel()
+        self.point_capture.cancel()
         self.walking.cancel()
 
     def _escape(self) -> None:
-        if self.standing.point:
-            self.standing.cancel()
+        if self.point_capture.point:
+            self.point_capture.cancel()
         else:
             self._workspace.select([])
 
@@ -139,30 +150,32 @@ class SurveyStage:
             edits.move_points(edit, {number: edit.points[number].xy for number in self._workspace.selection}, floor)
         self._workspace.set_floor(floor)
 
-    def _all(self) -> None:
+    def _select_all(self) -> None:
         self._workspace.select(point.id for point in self._project.point_positions(self._workspace.floor)[0])
 
     def _follow_project(self) -> None:
         plan = self._project.floors[self._workspace.floor].plan
         unscaled = "The plan's scale is not set, so distances are guesses: set it in Plan. "
-        self._idle_hint = (unscaled if plan and not plan.scaled else "") + self.standing.next_step()
+        self._idle_hint = (unscaled if plan and not plan.scaled else "") + self.point_capture.next_step()
         self._show_activity()
         self._enable_point_commands()
 
     def _show_activity(self) -> None:
-        standing, walking = self.standing.point is not None, self.walking.recorder is not None
+        standing, walking = self.point_capture.point is not None, self.walking.recorder is not None
         if standing and self._window.canvas.tool is self.walking:
-            self.standing.cancel()
+            self.point_capture.cancel()
             return
-        self._window.set_hint("Survey", self.standing.status or self._idle_hint)
+        self._window.set_hint(Stage.SURVEY, self.point_capture.status or self._idle_hint)
         # Undo would take back the previous capture, for good once this one is stored.
-        self._window.features["commands"].hold_history(standing or walking)
+        self._standard_commands.block_history(standing or walking)
         self.cancel.setEnabled(standing or walking)
         self.next.setText("Next" if not walking else "Resume" if self.walking.walk.paused else "Pause")
 
     def _enable_point_commands(self) -> None:
         """Only in Survey, so that their keys are free in the other stages."""
-        selected = len(self._workspace.selection) if self._workspace.stage == "Survey" else 0
+        selected = len(self._workspace.selection) if self._workspace.stage == Stage.SURVEY else 0
         self.floors.setEnabled(selected > 0 and len(self._project.floors) > 1)
-        for text, action in self.on_points.items():
-            action.setEnabled(selected == 1 if text in ("Add visit", "Recapture") else selected > 0)
+        for action in self._for_one_point:
+            action.setEnabled(selected == 1)
+        for action in self._for_any_points:
+            action.setEnabled(selected > 0)

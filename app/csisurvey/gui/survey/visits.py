@@ -4,10 +4,11 @@ import time
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QToolButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
 
 from csisurvey.gui import style
 from csisurvey.gui.dialogs import guarded
+from csisurvey.gui.widgets import check_box, icon_button, narrow_combo_box
 from csisurvey.gui.workspace import Workspace
 from csisurvey.survey import edits
 from csisurvey.survey.items import Capture
@@ -21,11 +22,10 @@ class Visits(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace, self._project = workspace, workspace.project
-        self.captures, self.nodes = QComboBox(toolTip="Which capture"), QComboBox(toolTip="Whose CSI to show")
-        for box in (self.captures, self.nodes):
-            box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.test = QCheckBox("Test", toolTip="Keep this capture out of training, and measure the error on it")
-        self.delete = QToolButton(icon=style.icon("delete"), text="Delete capture", toolTip="Delete this capture")
+        self.captures = narrow_combo_box("Which capture")
+        self.nodes = narrow_combo_box("Whose CSI to show")
+        self.test = check_box("Test", "Keep this capture out of training, and measure the error on it")
+        self.delete = icon_button("Delete capture", "delete", "Delete this capture")
         self.plot = pg.PlotWidget(labels={"left": "dBm", "bottom": "Subcarrier"}, enableMenu=False)
         self.plot.setMouseEnabled(False, False)
         self.plot.hideButtons()

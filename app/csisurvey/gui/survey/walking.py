@@ -12,7 +12,7 @@ from csisurvey.gui import style
 from csisurvey.gui.canvas.drawn import line_layer, path_through
 from csisurvey.gui.canvas.tool import Tool
 from csisurvey.gui.canvas.view import Z
-from csisurvey.gui.survey.keeper import Keeper, store
+from csisurvey.gui.survey.saving import CaptureSaver, store
 from csisurvey.gui.window import MainWindow
 from csisurvey.site.layout import XY
 from csisurvey.survey.items import Capture, Role
@@ -31,8 +31,8 @@ class WalkTool(Tool):
     hint = INVITATION
     cursor = Qt.CursorShape.CrossCursor
 
-    def __init__(self, window: MainWindow, keeper: Keeper, role: Callable[[], Role]) -> None:
-        self._window, self._workspace, self._keeper, self._role = window, window.workspace, keeper, role
+    def __init__(self, window: MainWindow, saver: CaptureSaver, role: Callable[[], Role]) -> None:
+        self._window, self._workspace, self._saver, self._role = window, window.workspace, saver, role
         self.walk = Walk()
         self.recorder: Recorder | None = None
         self._floor, self._ending = 0, False
@@ -44,7 +44,7 @@ class WalkTool(Tool):
         window.close_checks.insert(0, self._save_before_closing)
 
     def click(self, xy: XY) -> None:
-        if self._ending or not (self.recorder or self._keeper.ready()):
+        if self._ending or not (self.recorder or self._saver.ready()):
             return
         if self.walk.paused:
             self._window.banner.tell("The walk is paused. Go back to where you paused, and press Space.", problem=True)
@@ -139,7 +139,7 @@ class WalkTool(Tool):
             self._window.banner.tell("Nothing was saved: a walk needs two clicks, with packets between.", problem=True)
             return
         path = walk.positions(row_times(rows))
-        self._keeper.keep("Walk", lambda edit: store(edit, floor, path, recorded, rows, role), self._report)
+        self._saver.save("Walk", lambda edit: store(edit, floor, path, recorded, rows, role), self._report)
 
     def _report(self, capture: Capture) -> None:
         problems = judge(self._workspace.project, capture)

@@ -15,7 +15,8 @@ class Card(QWidget):
         super().__init__()
         self.who, self.where, self.detail = (style.plain_label() for _ in range(3))
         self._colour = QColor()
-        column = QVBoxLayout(self, spacing=0)
+        column = QVBoxLayout(self)
+        column.setSpacing(0)
         column.setContentsMargins(14, 4, 4, 4)
         for label, size in ((self.who, scale), (self.where, 1.6 * scale), (self.detail, scale)):
             font = label.font()
@@ -50,7 +51,9 @@ class Cards(QWidget):
     def __init__(self, scale: float = 1.0) -> None:
         super().__init__()
         self.cards: list[Card] = []
-        self._scale, self._column = scale, QVBoxLayout(self, spacing=int(8 * scale))
+        self._scale = scale
+        self._column = QVBoxLayout(self)
+        self._column.setSpacing(int(8 * scale))
         self._column.setContentsMargins(0, 0, 0, 0)
 
     def describe(self, sightings: list[Sighting], site: Site, simulated: bool) -> None:

@@ -4,11 +4,12 @@ from typing import cast
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QCloseEvent, QKeySequence, QShortcut
-from PySide6.QtWidgets import QBoxLayout, QHBoxLayout, QPushButton, QScrollArea, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QBoxLayout, QHBoxLayout, QScrollArea, QVBoxLayout, QWidget
 
 from csisurvey.gui import style
 from csisurvey.gui.canvas.view import Canvas
 from csisurvey.gui.track.cards import Cards
+from csisurvey.gui.widgets import button
 
 SIDE_SHARE = 0.26
 LETTER_SCALE = 1.7
@@ -27,10 +28,10 @@ class Display(QWidget):
         self._canvas, self._view = canvas, canvas.box.viewRect()
         self._home = cast(QBoxLayout, cast(QWidget, canvas.parent()).layout())
         self._place = self._home.indexOf(canvas)
-        leave = QPushButton("Leave full screen", toolTip="Go back to the window (Esc)")
-        leave.clicked.connect(self.close)
+        leave = button("Leave full screen", "Go back to the window (Esc)", self.close)
         side = QWidget()
-        column = QVBoxLayout(side, spacing=14)
+        column = QVBoxLayout(side)
+        column.setSpacing(14)
         column.addWidget(self.cards)
         column.addStretch()
         column.addWidget(self.status)
@@ -38,7 +39,8 @@ class Display(QWidget):
         scroller = QScrollArea(widgetResizable=True)
         scroller.setWidget(side)
         scroller.setFixedWidth(int(window.screen().size().width() * SIDE_SHARE))
-        row = QHBoxLayout(self, spacing=0)
+        row = QHBoxLayout(self)
+        row.setSpacing(0)
         row.setContentsMargins(0, 0, 0, 0)
         row.addWidget(canvas, 1)
         row.addWidget(scroller)

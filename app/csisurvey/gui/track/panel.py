@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 from PySide6.QtWidgets import (
-    QCheckBox,
     QComboBox,
     QFormLayout,
     QGridLayout,
@@ -17,6 +16,7 @@ from PySide6.QtWidgets import (
 from csisurvey.gui import style
 from csisurvey.gui.track.cards import Cards
 from csisurvey.gui.track.player import Player
+from csisurvey.gui.widgets import check_box, with_tip
 from csisurvey.service.line_feed import HOST, PORT
 
 VIEW_PREFIX = "view "
@@ -26,7 +26,8 @@ class Chooser(QComboBox):
     """Its values are Python's own: a sender does not fit in Qt's integers."""
 
     def __init__(self, tip: str) -> None:
-        super().__init__(toolTip=tip, minimumContentsLength=12)
+        super().__init__(minimumContentsLength=12)
+        self.setToolTip(tip)
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self._labels: dict = {}
 
@@ -48,7 +49,8 @@ class ViewWeights(QGroupBox):
     """How much VSDL trusts each of its views. It is hidden for other models."""
 
     def __init__(self) -> None:
-        super().__init__("View weights", visible=False)
+        super().__init__("View weights")
+        self.hide()
         self.bars: dict[str, QProgressBar] = {}
         self._form = QFormLayout(self)
 
@@ -71,9 +73,9 @@ class Panel(QWidget):
         self.model = Chooser("The trained model that places each window of packets")
         self.transmitter = Chooser("Whose packets to track")
         self.cards, self.notes, self.weights = Cards(), style.plain_label(), ViewWeights()
-        self.follow_floor = QCheckBox("Follow the floor", checked=True, toolTip="Switch floors with the device")
-        self.publish = QCheckBox("Publish fixes on port", toolTip=f"Send a line of JSON for each fix, on {HOST} only")
-        self.port = QSpinBox(minimum=1024, maximum=65535, value=PORT, toolTip="The TCP port that readers connect to")
+        self.follow_floor = check_box("Follow the floor", "Switch floors with the device", checked=True)
+        self.publish = check_box("Publish fixes on port", f"Send a line of JSON for each fix, on {HOST} only")
+        self.port = with_tip(QSpinBox(minimum=1024, maximum=65535, value=PORT), "The TCP port that readers connect to")
         self.readers = style.plain_label()
         choices = QFormLayout()
         choices.addRow("Model", self.model)
@@ -84,7 +86,8 @@ class Panel(QWidget):
         grid.addWidget(self.publish, 0, 0)
         grid.addWidget(self.port, 0, 1)
         grid.addWidget(self.readers, 1, 0, 1, 2)
-        column = QVBoxLayout(self, spacing=10)
+        column = QVBoxLayout(self)
+        column.setSpacing(10)
         column.addLayout(choices)
         for widget in (self.cards, self.notes, self.weights):
             column.addWidget(widget)

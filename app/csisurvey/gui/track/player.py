@@ -3,10 +3,11 @@
 import time
 
 from PySide6.QtCore import Qt, QTimer, Signal
-from PySide6.QtWidgets import QComboBox, QGridLayout, QGroupBox, QSlider, QToolButton
+from PySide6.QtWidgets import QGridLayout, QGroupBox, QSlider
 
 from csisurvey.gui import style
 from csisurvey.gui.dialogs import guarded
+from csisurvey.gui.widgets import icon_button, narrow_combo_box, with_tip
 from csisurvey.gui.workspace import Workspace
 from csisurvey.survey.items import StoredTrack
 from csisurvey.tracking.recorded import Sighting, Track
@@ -31,11 +32,12 @@ class Player(QGroupBox):
         self.track: Track | None = None
         self._ticked = 0.0
         self._timer = QTimer(self, interval=FRAME_MS)
-        self.chooser = QComboBox(toolTip="Show live positions, or a recorded track", minimumContentsLength=12)
-        self.chooser.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.play = QToolButton(text="Play", checkable=True, icon=style.icon("play"), toolTip="Play or pause")
-        self.delete = QToolButton(text="Delete", icon=style.icon("delete"), toolTip="Delete this track")
-        self.slider = QSlider(Qt.Orientation.Horizontal, singleStep=250, pageStep=5000, toolTip="Time in the track")
+        self.chooser = narrow_combo_box("Show live positions, or a recorded track", characters=12)
+        self.play = icon_button("Play", "play", "Play or pause", checkable=True)
+        self.delete = icon_button("Delete", "delete", "Delete this track")
+        self.slider = with_tip(QSlider(Qt.Orientation.Horizontal), "Time in the track")  # in milliseconds
+        self.slider.setSingleStep(250)
+        self.slider.setPageStep(5000)
         self.time = style.plain_label(wrap=False)
         self._empty = style.plain_label("None yet. Press Record to keep a track.")
         grid = QGridLayout(self)

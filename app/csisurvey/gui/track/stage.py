@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, cast
 
 from PySide6.QtCore import QObject, QTimer
-from PySide6.QtGui import QAction
 
 from csisurvey.errors import SurveyError
 from csisurvey.gui.dialogs import ask, guarded
+from csisurvey.gui.ids import Command, Dock, Stage
 from csisurvey.gui.track import wording
 from csisurvey.gui.track.display import Display
 from csisurvey.gui.track.marks import Marks
@@ -43,18 +43,23 @@ class TrackStage(QObject):
         self._followed: tuple[object, int | None] | None = None  # the recorded track, if any, and its floor
         self._words = QTimer(self, interval=WORDS_MS)
         self._soon = QTimer(self, interval=0, singleShot=True)  # fixes that queued up are drawn once
-        window.add_dock("Track", self.panel, front_in=["Track"])
+        window.add_dock(Dock.TRACK, "Track", self.panel, front_in=[Stage.TRACK])
         self._add_actions()
         self._connect()
         self._keep_step()
 
     def _add_actions(self) -> None:
-        def add(text: str, slot: Callable[[], object], icon: str, key: str, tip: str) -> QAction:
-            return self._window.add_action(text, slot, tip=tip, stage="Track", icon=icon, shortcut=key, checkable=True)
-
-        self.record = add("Record", self._record, "record-circle-outline", "R", "Record the track, or stop and keep it")
-        self.glow = add("Glow", self._describe, "blur", "G", "Show where the latest packets could have come from")
-        self.full_screen = add("Full screen", self._open_display, "fullscreen", "F11", "Show only the plan and rooms")
+        add = partial(self._window.add_action, stage=Stage.TRACK, checkable=True)
+        tip = "Record the track, or stop and keep it"
+        self.record = add(
+            Command.RECORD_TRACK, "Record", self._record, tip=tip, icon="record-circle-outline", shortcut="R"
+        )
+        tip = "Show where the latest packets could have come from"
+        self.glow = add(Command.GLOW, "Glow", self._describe, tip=tip, icon="blur", shortcut="G")
+        tip = "Show only the plan and rooms"
+        self.full_screen = add(
+            Command.FULL_SCREEN, "Full screen", self._open_display, tip=tip, icon="fullscreen", shortcut="F11"
+        )
         self.glow.setChecked(True)
 
     def _connect(self) -> None:
@@ -73,7 +78,7 @@ class TrackStage(QObject):
 
     def _keep_step(self) -> None:
         """Run the chosen model if anything needs it."""
-        project, session, shown = self._project, self.session, self._workspace.stage == "Track"
+        project, session, shown = self._project, self.session, self._workspace.stage == Stage.TRACK
         names = dict.fromkeys(model.name for model in project.models.values() if model.name in MODELS)
         model = choose_model(project, self._picked if self._picked in names else None) if names else None
         needed = shown or session.recorded is not None or session.publisher is not None
@@ -91,7 +96,7 @@ class TrackStage(QObject):
         self._describe()
 
     def _draw(self) -> None:
-        if self._workspace.stage != "Track":
+        if self._workspace.stage != Stage.TRACK:
             self.sightings = []
         else:
             self.sightings = self.player.sightings() if self.player.track else self.session.sightings()
@@ -113,7 +118,7 @@ class TrackStage(QObject):
         hint = wording.hint(session, self._workspace, live)
         if stored:
             hint = "Showing a recorded track. Choose Live under Recorded tracks to go back."
-        self._window.set_hint("Track", hint)
+        self._window.set_hint(Stage.TRACK, hint)
         panel.cards.describe(self.sightings, self._project.site, simulated)
         if self.display:
             self.display.cards.describe(self.sightings, self._project.site, simulated)
@@ -170,7 +175,7 @@ class TrackStage(QObject):
 
     def _play(self, track: int) -> None:
         if track in self._project.tracks:
-            self._workspace.set_stage("Track")
+            self._workspace.set_stage(Stage.TRACK)
             self.player.open(track)
             self.player.play.setChecked(True)
 
@@ -189,7 +194,7 @@ class TrackStage(QObject):
         self._followed = None  # it has no floor chooser, so it starts on the device's floor
         self.display = Display(self._window, self._window.canvas)
         self.display.closed.connect(self._display_closed)
-        self._window.features["canvas.base"].show_all()
+        self._window.features.base_layers.show_all()
         self._describe()
 
     def _display_closed(self) -> None:

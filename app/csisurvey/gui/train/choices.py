@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QHBoxLayout, QLabel, QRadioButton, QWidget
 
 from csisurvey.errors import SurveyError
 from csisurvey.evaluate.evaluation import Trial
+from csisurvey.gui.widgets import with_tip
 from csisurvey.jobs.stored import trial_of
 from csisurvey.models import registry
 from csisurvey.survey.contents import Contents
@@ -59,7 +60,7 @@ class PresetButtons(QWidget):
         row = QHBoxLayout(self)
         row.setContentsMargins(0, 0, 0, 0)
         row.addWidget(QLabel("Preset"))
-        self.buttons = {name: QRadioButton(name.title(), toolTip=tip) for name, tip in PRESET_TIPS.items()}
+        self.buttons = {name: with_tip(QRadioButton(name.title()), tip) for name, tip in PRESET_TIPS.items()}
         for name, button in self.buttons.items():
             button.clicked.connect(lambda _=False, name=name: self.picked.emit(name))
             row.addWidget(button)

@@ -9,7 +9,6 @@ from PySide6.QtWidgets import (
     QLabel,
     QListWidget,
     QListWidgetItem,
-    QPushButton,
     QVBoxLayout,
     QWidget,
 )
@@ -19,11 +18,12 @@ from csisurvey.evaluate.survey import usable_captures, visits_of
 from csisurvey.gui import style
 from csisurvey.gui.jobs import JobBar
 from csisurvey.gui.results.comparison import Comparison
-from csisurvey.gui.results.shelf import Shelf
+from csisurvey.gui.results.loaded import LoadedResults
 from csisurvey.gui.train.choices import Choices, PresetButtons
 from csisurvey.gui.train.panel import MAIN_MODELS
 from csisurvey.gui.train.settings_form import SettingsForm
 from csisurvey.gui.train.trainer import Trainer
+from csisurvey.gui.widgets import start_button, with_tip
 from csisurvey.gui.window import MainWindow
 from csisurvey.models.registry import MODELS
 
@@ -33,28 +33,28 @@ SIDE_WIDTH = 290
 class CompareDialog(QDialog):
     """It shows stored results, so a model that is already measured on the chosen split appears at once."""
 
-    def __init__(self, window: MainWindow, choices: Choices, trainer: Trainer, shelf: Shelf) -> None:
+    def __init__(self, window: MainWindow, choices: Choices, trainer: Trainer, results: LoadedResults) -> None:
         super().__init__(window)
         self.setWindowTitle("Compare models")
         self.resize(1240, 680)
-        self._project, self._choices, self._trainer, self._shelf = window.workspace.project, choices, trainer, shelf
+        self._project, self._choices, self._trainer, self._results = window.workspace.project, choices, trainer, results
         self._refusals: list[str] = []
         self.list = QListWidget()
         for name, entry in MODELS.items():
             row = QListWidgetItem(name, self.list)
             row.setToolTip(entry.title)
             row.setCheckState(
-                Qt.CheckState.Checked if name in (*MAIN_MODELS, *shelf.entries) else Qt.CheckState.Unchecked
+                Qt.CheckState.Checked if name in (*MAIN_MODELS, *results.entries) else Qt.CheckState.Unchecked
             )
         self.list.setFixedHeight(len(MODELS) * self.list.sizeHintForRow(0) + 2 * self.list.frameWidth())
-        self.split = QComboBox(toolTip="What the models are judged on, and never trained on")
+        self.split = with_tip(QComboBox(), "What the models are judged on, and never trained on")
         for name, meaning in SPLITS.items():
             self.split.addItem(meaning.capitalize(), name)
         usual = default_split(visits_of(self._project, usable_captures(self._project)[0]))
         self.split.setCurrentIndex(self.split.findData(usual))
         self.presets, self.form, self.form_title = PresetButtons(), SettingsForm(), QLabel()
-        self.button = QPushButton("Run comparison", icon=style.icon("play"), minimumHeight=40, autoDefault=False)
-        self.button.setToolTip("Train and test each ticked model afresh. The project's trained models are kept")
+        tip = "Train and test each ticked model afresh. The project's trained models are kept"
+        self.button = start_button("Run comparison", tip)
         self.bar, self.view, self.status = JobBar(), Comparison(window.workspace), style.plain_label()
         self._lay_out()
 
@@ -68,7 +68,7 @@ class CompareDialog(QDialog):
             self.list.itemChanged,
             self.split.currentIndexChanged,
             choices.changed,
-            shelf.changed,
+            results.changed,
             trainer.busy_changed,
         ):
             signal.connect(self._show)
@@ -125,7 +125,7 @@ class CompareDialog(QDialog):
         self.button.setEnabled(bool(ticked))
         # Only results from the same survey and the same folds belong in one table.
         folds = self.split.currentData(), choices.trial.seed
-        fresh = [entry.evaluation for name in ticked if (entry := self._shelf.entries.get(name)) and not entry.stale]
+        fresh = [entry.evaluation for name in ticked if (entry := self._results.entries.get(name)) and not entry.stale]
         shown = {each.trial.model: each for each in fresh if (each.trial.split, each.trial.seed) == folds}
         self.view.show_evaluations(list(shown.values()))
         said = [each.method for each in shown.values()][:1]

@@ -4,7 +4,6 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import (
     QHBoxLayout,
     QHeaderView,
-    QPushButton,
     QToolButton,
     QTreeWidget,
     QTreeWidgetItem,
@@ -14,12 +13,13 @@ from PySide6.QtWidgets import (
 
 from csisurvey.evaluate.table import label
 from csisurvey.gui import style
-from csisurvey.gui.results.shelf import Shelf
+from csisurvey.gui.results.loaded import LoadedResults
 from csisurvey.gui.train.choices import Choices, PresetButtons
 from csisurvey.gui.train.monitor import Monitor
 from csisurvey.gui.train.settings_form import SettingsForm
 from csisurvey.gui.train.trainer import Trainer
 from csisurvey.gui.train.zones import ZonesPanel
+from csisurvey.gui.widgets import icon_button, start_button
 from csisurvey.gui.workspace import Workspace
 from csisurvey.jobs.stored import model_named, same_settings
 from csisurvey.models.registry import MODELS
@@ -33,17 +33,20 @@ class ModelsPanel(QWidget):
     train_wanted = Signal()
 
     def __init__(
-        self, workspace: Workspace, choices: Choices, trainer: Trainer, shelf: Shelf, zones: ZonesPanel
+        self, workspace: Workspace, choices: Choices, trainer: Trainer, results: LoadedResults, zones: ZonesPanel
     ) -> None:
         super().__init__()
-        self._project, self.choices, self.trainer, self._shelf, self.zones = (
+        self._project, self.choices, self.trainer, self._results, self.zones = (
             workspace.project,
             choices,
             trainer,
-            shelf,
+            results,
             zones,
         )
-        self.list = QTreeWidget(rootIsDecorated=False, uniformRowHeights=True, allColumnsShowFocus=True)
+        self.list = QTreeWidget()
+        self.list.setRootIsDecorated(False)
+        self.list.setUniformRowHeights(True)
+        self.list.setAllColumnsShowFocus(True)
         self.list.setHeaderLabels(["Model", "State", "Mean error"])
         self.list.header().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.list.setStyleSheet("QTreeView::item { height: 26px; }")
@@ -53,8 +56,8 @@ class ModelsPanel(QWidget):
         self.presets, self.form, self.monitor = PresetButtons(), SettingsForm(), Monitor()
         self.form.setMinimumHeight(190)
         self.settings = _disclosure("Settings", "Change the preset's settings")
-        self.button = QPushButton(icon=style.icon("play"), minimumHeight=40)
-        self.button.setToolTip("Train on the captures that are not tests, then measure the error on held-out data")
+        tip = "Train on the captures that are not tests, then measure the error on held-out data"
+        self.button = start_button("Train", tip)
         self._lay_out()
 
         self.list.currentItemChanged.connect(lambda row: choices.select(row.text(NAME)))
@@ -65,7 +68,7 @@ class ModelsPanel(QWidget):
         trainer.started.connect(self.monitor.follow)
         for signal in (choices.changed, self.settings.toggled, trainer.busy_changed):
             signal.connect(self._show_choice)
-        for signal in (shelf.changed, self.more.toggled):
+        for signal in (results.changed, self.more.toggled):
             signal.connect(self._show_models)
         workspace.watch([StoredModel], self._show_models)
         self._show_choice()
@@ -85,7 +88,7 @@ class ModelsPanel(QWidget):
     def _show_models(self) -> None:
         digest = self._project.digest(tests=False) if self._project.models else ""
         for name, row in self.rows.items():
-            model, entry = model_named(self._project, name), self._shelf.entries.get(name)
+            model, entry = model_named(self._project, name), self._results.entries.get(name)
             stale = model is not None and model.survey != digest
             row.setHidden(not (self.more.isChecked() or name in (*MAIN_MODELS, self.choices.model) or model))
             row.setToolTip(NAME, MODELS[name].title)
@@ -117,7 +120,8 @@ class ModelsPanel(QWidget):
 
 
 def _disclosure(text: str, tip: str) -> QToolButton:
-    button = QToolButton(text=text, toolTip=tip, checkable=True, autoRaise=True, icon=style.icon("chevron-right"))
+    button = icon_button(text, "chevron-right", tip, checkable=True)
+    button.setAutoRaise(True)
     button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
     button.toggled.connect(lambda shown: button.setIcon(style.icon("chevron-down" if shown else "chevron-right")))
     return button

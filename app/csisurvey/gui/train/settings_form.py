@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from msgspec import inspect
 from msgspec.structs import replace
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
@@ -21,6 +21,8 @@ from PySide6.QtWidgets import (
 
 from csisurvey.errors import SurveyError
 from csisurvey.evaluate.evaluation import Trial
+from csisurvey.gui import style
+from csisurvey.gui.widgets import with_tip
 from csisurvey.jobs.settings import differences
 from csisurvey.models import registry
 
@@ -38,7 +40,8 @@ class SettingsForm(QWidget):
         self.editors: dict[str, QWidget] = {}
         self._setters: dict[str, Callable[[Any], None]] = {}
         self._scroll = QScrollArea(widgetResizable=True)
-        self.problem = QLabel(wordWrap=True, textFormat=Qt.TextFormat.PlainText, visible=False)
+        self.problem = style.plain_label()
+        self.problem.hide()
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self._scroll)
@@ -89,14 +92,15 @@ class SettingsForm(QWidget):
             self._setters[name] = lambda value: choice.setCurrentText(str(value))
         elif isinstance(kind, inspect.IntType):
             low, high = -LARGEST if kind.ge is None else kind.ge, LARGEST if kind.le is None else kind.le
-            editor = spin = QSpinBox(minimum=low, maximum=high, keyboardTracking=False)
+            editor = spin = QSpinBox(minimum=low, maximum=high)
+            spin.setKeyboardTracking(False)
             spin.valueChanged.connect(change)
             self._setters[name] = spin.setValue
         else:  # a spin box cannot hold both 1e-5 and 100
             editor = line = QLineEdit()
             line.editingFinished.connect(lambda: change(_number(line.text())))
             self._setters[name] = lambda value: line.setText(f"{value:.12g}")
-        label = QLabel(name, toolTip=description)
+        label = with_tip(QLabel(name), description)
         editor.setToolTip(description)
         self._form.addRow(label, editor)
         self.editors[name] = editor

@@ -1,9 +1,12 @@
 """The Train stage: its buttons, and what to do next."""
 
+from functools import partial
+
 from csisurvey.errors import SurveyError
 from csisurvey.gui.canvas.tool import Tool
 from csisurvey.gui.dialogs import guarded
-from csisurvey.gui.results.shelf import Shelf
+from csisurvey.gui.ids import Command, Dock, Stage
+from csisurvey.gui.results.loaded import LoadedResults
 from csisurvey.gui.train.choices import Choices
 from csisurvey.gui.train.compare import CompareDialog
 from csisurvey.gui.train.panel import ModelsPanel
@@ -16,41 +19,40 @@ from csisurvey.survey.items import StoredModel
 
 
 class TrainStage:
-    def __init__(self, window: MainWindow) -> None:
+    def __init__(self, window: MainWindow, results: LoadedResults) -> None:
         self._window, self._project = window, window.workspace.project
-        self._shelf: Shelf = window.features["results"].shelf
+        self._results = results
         self.choices, self.trainer, self.zones = Choices(self._project, window), Trainer(window), ZonesPanel(window)
-        self.panel = ModelsPanel(window.workspace, self.choices, self.trainer, self._shelf, self.zones)
+        self.panel = ModelsPanel(window.workspace, self.choices, self.trainer, self._results, self.zones)
         self.dialog: CompareDialog | None = None
-        dock = window.add_dock("Models", self.panel, front_in=["Train"])
+        dock = window.add_dock(Dock.MODELS, "Models", self.panel, front_in=[Stage.TRAIN])
         dock.visibilityChanged.connect(self.zones.follow_dock)
         # The tabs run in the order of the work. Qt moves a tab only once it has left its group.
-        window.addDockWidget(window.dockWidgetArea(dock), window.docks["Results"])
-        window.tabifyDockWidget(dock, window.docks["Results"])
-        window.add_tool(
-            "Train", "Look", Tool(), tip="Drag to pan, and point at the plan to read its value", icon="cursor-default"
-        )
-        self._start = window.add_action(
-            "Start",
-            self.train,
-            tip="Train the chosen model, then measure its error",
-            stage="Train",
-            icon="play",
-            shortcut="T",
-        )
-        window.add_action(
-            "Compare", self.compare, tip="Compare models side by side", stage="Train", icon="chart-line", shortcut="C"
-        )
-        tool = ZoneTool(window, self.zones.add)
-        draw = window.add_tool("Train", "Zone", tool, tip="Draw a zone for VSDL", icon="vector-polygon", shortcut="Z")
-        draw.triggered.connect(self._show_zones)
-        self.choices.changed.connect(lambda: self._shelf.choose(self.choices.model))
+        window.addDockWidget(window.dockWidgetArea(dock), window.docks[Dock.RESULTS])
+        window.tabifyDockWidget(dock, window.docks[Dock.RESULTS])
+        self._add_toolbar()
+        self.choices.changed.connect(lambda: self._results.choose(self.choices.model))
         self.panel.train_wanted.connect(lambda: guarded(window, self.train))
         self.trainer.measured.connect(self._show_result)
         self.trainer.refused.connect(self._show_refusal)
-        for signal in (self.trainer.busy_changed, self.choices.changed, self._shelf.changed):
+        for signal in (self.trainer.busy_changed, self.choices.changed, self._results.changed):
             signal.connect(self._advise)
         window.workspace.watch([StoredModel], self._advise)
+
+    def _add_toolbar(self) -> None:
+        add = partial(self._window.add_action, stage=Stage.TRAIN)
+        add_tool = partial(self._window.add_tool, stage=Stage.TRAIN)
+        tip = "Drag to pan, and point at the plan to read its value"
+        add_tool(Command.LOOK, "Look", Tool(), tip=tip, icon="cursor-default")
+        tip = "Train the chosen model, then measure its error"
+        self._start = add(Command.START_TRAINING, "Start", self.train, tip=tip, icon="play", shortcut="T")
+        tip = "Compare models side by side"
+        self._compare = add(Command.COMPARE, "Compare", self.compare, tip=tip, icon="chart-line", shortcut="C")
+        tool = ZoneTool(self._window, self.zones.add)
+        draw = add_tool(
+            Command.DRAW_ZONE, "Zone", tool, tip="Draw a zone for VSDL", icon="vector-polygon", shortcut="Z"
+        )
+        draw.triggered.connect(self._show_zones)
 
     def train(self) -> None:
         if self.trainer.job:
@@ -59,11 +61,11 @@ class TrainStage:
             raise SurveyError("This project is open for reading only, so a model could not be kept.")
         self.panel.message.clear()
         self._window.banner.clear_news()
-        self._window.show_dock("Models")
+        self._window.show_dock(Dock.MODELS)
         self.trainer.train(self._project, self.choices.trial)
 
     def compare(self) -> None:
-        self.dialog = self.dialog or CompareDialog(self._window, self.choices, self.trainer, self._shelf)
+        self.dialog = self.dialog or CompareDialog(self._window, self.choices, self.trainer, self._results)
         self.dialog.present()
 
     @property
@@ -72,16 +74,16 @@ class TrainStage:
 
     def _show_zones(self) -> None:
         self.choices.select("vsdl")
-        self._window.show_dock("Models")
+        self._window.show_dock(Dock.MODELS)
 
     def _show_result(self, model: str) -> None:
-        self._shelf.choose(model)
-        if self._window.workspace.stage == "Train" and not self._comparing:
-            self._window.show_dock("Results")
+        self._results.choose(model)
+        if self._window.workspace.stage == Stage.TRAIN and not self._comparing:
+            self._window.show_dock(Dock.RESULTS)
 
     def _show_refusal(self, text: str) -> None:
         self.panel.message.setText("" if self._comparing else text)
-        if self._window.workspace.stage != "Train":
+        if self._window.workspace.stage != Stage.TRAIN:
             self._window.banner.tell(text, problem=True)
 
     def _advise(self) -> None:
@@ -89,7 +91,7 @@ class TrainStage:
         teachable = any(capture.role == "train" for capture in project.captures.values())
         self._start.setEnabled(teachable and not self.trainer.job)
         self.panel.button.setEnabled(teachable)
-        self._window.commands["Compare"].setEnabled(teachable)
+        self._compare.setEnabled(teachable)
         if not teachable:
             hint = "There is nothing to train on yet. Capture points in Survey, or import some from the File menu."
         elif self.trainer.job:
@@ -100,4 +102,4 @@ class TrainStage:
             hint = f"The survey has changed since {model} was trained. Press Start (T) to train it again."
         else:
             hint = f"{model} is ready: go on to Track, or survey more points where the error is large."
-        self._window.set_hint("Train", hint)
+        self._window.set_hint(Stage.TRAIN, hint)

@@ -1,7 +1,6 @@
 """VSDL's zones: drawn on the plan or derived, and the receivers that each one reads."""
 
-from collections.abc import Sequence
-from itertools import count
+from collections.abc import Callable, Sequence
 
 import pyqtgraph as pg
 from msgspec.structs import replace
@@ -9,7 +8,6 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import (
     QCheckBox,
-    QComboBox,
     QGraphicsItem,
     QGraphicsPathItem,
     QGridLayout,
@@ -24,10 +22,13 @@ from csisurvey.gui import style
 from csisurvey.gui.canvas.drawn import path_through
 from csisurvey.gui.canvas.view import Z
 from csisurvey.gui.dialogs import guarded, warn
+from csisurvey.gui.ids import Command
 from csisurvey.gui.jobs import Job, JobDialog
+from csisurvey.gui.widgets import button, narrow_combo_box
 from csisurvey.gui.window import MainWindow
 from csisurvey.jobs.zones import propose_zones
 from csisurvey.site.layout import XY, Node, Zone
+from csisurvey.survey.plan_edits import unused_name
 
 COLOURS = (style.BLUE, style.ORANGE, style.GREEN, style.PURPLE, style.SKY, style.RED)
 NODES_ACROSS = 4
@@ -42,20 +43,26 @@ class ZonesPanel(QGroupBox):
         self.proposal: Sequence[Zone] = ()  # derived, and waiting to be accepted
         self.outlines: list[QGraphicsItem] = []
         self.boxes: dict[str, QCheckBox] = {}
-        self.hint, self.chooser, self._grid = style.plain_label(), QComboBox(), QGridLayout()
-        self.chooser.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.hint = style.plain_label()
+        self.chooser = narrow_combo_box("The zone to look at")
+        self._grid = QGridLayout()
         self.chooser.activated.connect(self._show)
-        self.buttons: dict[str, QPushButton] = {}
         row = QHBoxLayout()
-        for text, slot, tip in (
-            ("Draw", lambda: window.commands["Zone"].trigger(), "Draw a zone on the plan"),
-            ("Derive", self._derive, "Propose zones from which receivers hear which points well"),
-            ("Delete", self._delete, "Delete this zone"),
-            ("Accept", self._accept, "Keep the proposed zones, in place of any others"),
-            ("Discard", lambda: self._propose(()), "Forget the proposed zones"),
-        ):
-            row.addWidget(self.buttons.setdefault(text, QPushButton(text, toolTip=tip)))
-            self.buttons[text].clicked.connect(lambda _=False, slot=slot: guarded(window, slot))
+
+        def add_button(text: str, tip: str, action: Callable[[], object]) -> QPushButton:
+            made = button(text, tip, lambda: guarded(window, action))
+            row.addWidget(made)
+            return made
+
+        self._editing_buttons = [
+            add_button("Draw", "Draw a zone on the plan", lambda: window.commands[Command.DRAW_ZONE].trigger()),
+            add_button("Derive", "Propose zones from which receivers hear which points well", self._derive),
+        ]
+        self._delete_button = add_button("Delete", "Delete this zone", self._delete)
+        self._proposal_buttons = [
+            add_button("Accept", "Keep the proposed zones, in place of any others", self._accept),
+            add_button("Discard", "Forget the proposed zones", lambda: self._propose(())),
+        ]
         column = QVBoxLayout(self)
         column.addWidget(self.chooser)
         column.addWidget(self.hint)
@@ -80,8 +87,7 @@ class ZonesPanel(QGroupBox):
 
     def add(self, vertices: tuple[XY, ...]) -> None:
         """Store a drawn zone. It starts with every receiver."""
-        taken = {zone.name for zone in self._project.zones.values()}
-        name = next(name for number in count(1) if (name := f"Zone {number}") not in taken)
+        name = unused_name("Zone {}", (zone.name for zone in self._project.zones.values()))
         self.proposal = ()
         with self._project.edit("Draw zone") as edit:
             edit.put(Zone(self._workspace.floor, name, vertices))
@@ -133,11 +139,11 @@ class ZonesPanel(QGroupBox):
         self.chooser.setCurrentIndex(chosen)
         self.chooser.setVisible(bool(zones))
         self.hint.setText("Proposed. It reads:" if self.proposal else "It reads:" if zones else NO_ZONES)
-        offered = (
-            ("Accept", "Discard") if self.proposal else ("Draw", "Derive", "Delete") if zones else ("Draw", "Derive")
-        )
-        for text, button in self.buttons.items():
-            button.setVisible(text in offered)
+        for each in self._editing_buttons:
+            each.setVisible(not self.proposal)
+        self._delete_button.setVisible(bool(zones) and not self.proposal)
+        for each in self._proposal_buttons:
+            each.setVisible(bool(self.proposal))
         self._show_nodes(zones[chosen] if zones else None)
         self._draw(zones, chosen)
 

@@ -12,8 +12,9 @@ from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from csisurvey.gui.dialogs import choose_file, warn
-from csisurvey.gui.handover.importing import ImportJob
-from csisurvey.gui.handover.views import save_view, views_of
+from csisurvey.gui.exchange.importing import ImportJob
+from csisurvey.gui.exchange.views import save_view, views_of
+from csisurvey.gui.ids import Command, Stage
 from csisurvey.gui.jobs import Job, JobDialog
 
 if TYPE_CHECKING:
@@ -31,22 +32,36 @@ REPORTS = {".pdf": "PDF", ".html": "Web page"}
 PICTURES = {".png": "PNG picture", ".svg": "SVG drawing"}
 
 
-class Handover:
+class ExchangeCommands:
     def __init__(self, window: MainWindow) -> None:
         self.window, self.project = window, window.workspace.project
         self._import: ImportJob | None = None
-        menu, add = window.menus["File"], partial(window.add_action, menu="File")
+        menu = window.menus.file
+        add = partial(window.add_action, menu=menu)
         tip = "Add a points.csv with its logs, or a dataset"
-        add("&Import…", self._choose_source, tip=tip, icon="import", shortcut="Ctrl+I")
+        add(Command.IMPORT, "&Import…", self._choose_source, tip=tip, icon="import", shortcut="Ctrl+I")
         tip = "Write a dataset, or the site as GeoJSON"
-        add("&Export…", self._choose_export, tip=tip, icon="export", shortcut="Ctrl+E")
-        add("Export logs…", self._choose_folder, tip="Write hardware logs and a points.csv in a folder")
+        add(Command.EXPORT, "&Export…", self._choose_export, tip=tip, icon="export", shortcut="Ctrl+E")
+        add(
+            Command.EXPORT_LOGS,
+            "Export logs…",
+            self._choose_folder,
+            tip="Write hardware logs and a points.csv in a folder",
+        )
         tip = "Write the plans, points and errors as PDF or HTML"
-        add("Report…", self._choose_report, tip=tip, stage="Train", icon="file-chart", shortcut="Ctrl+P")
+        add(
+            Command.REPORT,
+            "Report…",
+            self._choose_report,
+            tip=tip,
+            stage=Stage.TRAIN,
+            icon="file-chart",
+            shortcut="Ctrl+P",
+        )
         self.views = menu.addMenu("Save view as")
         self.views.aboutToShow.connect(self._list_views)
         tip = "Leave devices' true addresses in exports and reports, in place of labels"
-        self.addresses = add("Keep addresses in exports", lambda: None, tip=tip, checkable=True)
+        self.addresses = add(Command.KEEP_ADDRESSES, "Keep addresses in exports", lambda: None, tip=tip, checkable=True)
         window.accept_drops((".csv", ".tsv", ".npz"), self.start_import)
         window.workspace.closing.connect(self._stop_import)
 
@@ -67,8 +82,8 @@ class Handover:
         workspace = self.window.workspace
         if imported.captures:
             workspace.set_floor(self.project.captures[max(self.project.captures)].floor)
-            workspace.set_stage("Train")
-        self.window.features["canvas.base"].show_all()
+            workspace.set_stage(Stage.TRAIN)
+        self.window.features.base_layers.show_all()
         self._tell(str(imported), imported.notes)
 
     def _choose_source(self) -> None:
@@ -123,7 +138,3 @@ class Handover:
 
     def _tell(self, news: str, notes: tuple[str, ...] | list[str], answers: dict | None = None) -> None:
         self.window.banner.tell(" ".join([news, *notes]), answers, problem=bool(notes))
-
-
-def install(window: MainWindow) -> Handover:
-    return Handover(window)

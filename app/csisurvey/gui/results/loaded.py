@@ -18,7 +18,7 @@ class Entry(NamedTuple):
     stale: bool
 
 
-class Shelf(QObject):
+class LoadedResults(QObject):
     changed = Signal()
 
     def __init__(self, workspace: Workspace) -> None:

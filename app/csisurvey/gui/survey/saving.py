@@ -9,6 +9,7 @@ from csisurvey.capture.recorder import Recorded
 from csisurvey.errors import SurveyError
 from csisurvey.exchange.aliases import is_label, with_senders
 from csisurvey.gui import dialogs
+from csisurvey.gui.ids import Dock
 from csisurvey.gui.window import MainWindow
 from csisurvey.survey.assemble import choose_senders
 from csisurvey.survey.edits import add_capture
@@ -30,7 +31,7 @@ def store(
     return add_capture(edit, floor, where, rows, states, role=role, started=started, simulated=recorded.simulated)
 
 
-class Keeper:
+class CaptureSaver:
     def __init__(self, window: MainWindow) -> None:
         self._window = window
         self.unsaved: Callable[[], None] | None = None
@@ -43,7 +44,7 @@ class Keeper:
             banner.tell("This project is read-only. To capture, save a copy and open that.", problem=True)
             return False
         if not any(status.running for status in workspace.hub.sources()):
-            self._window.show_dock("Receivers")
+            self._window.show_dock(Dock.RECEIVERS)
             banner.tell("There is nothing to capture from yet. Press Add source, then try again.", problem=True)
             return False
         while workspace.simulator and len(workspace.simulator.positions) > 1:
@@ -51,13 +52,13 @@ class Keeper:
         self.retry()
         return self.unsaved is None
 
-    def keep(self, label: str, put: Callable[[Edit], Capture], then: Callable[[Capture], None]) -> None:
+    def save(self, label: str, put: Callable[[Edit], Capture], then: Callable[[Capture], None]) -> None:
         """Run `put` as one edit. If that fails, it waits in `unsaved` for another try."""
         try:
             with self._window.workspace.project.edit(label) as edit:
                 capture = put(edit)
         except SurveyError as error:
-            self.unsaved = lambda: self.keep(label, put, then)
+            self.unsaved = lambda: self.save(label, put, then)
             answers = {"Try again": self.retry, "Discard it": self._discard}
             self._window.banner.tell(f"The capture is not saved yet. {error}", answers, problem=True)
             return

@@ -35,7 +35,7 @@ def stalled_import(open_window, tmp_path, monkeypatch):
     def slow_disk(path):
         if path.name == "1.log":
             waiting.set()
-            assert app.window.features["handover"]._import._cancel.wait(60)
+            assert app.window.features.exchange._import._cancel.wait(60)
         return read_log(path)
 
     monkeypatch.setattr(from_logs, "read_log", slow_disk)
@@ -105,7 +105,7 @@ def test_exports_and_the_report(open_window, tmp_path):
 
 def test_the_plan_is_saved_as_png_and_svg(open_window, tmp_path):
     app = open_window(rich_project(tmp_path / "rich.survey", simulated=True))
-    views = app.window.features["handover"].views
+    views = app.window.features.exchange.views
     for name in ("plan.png", "plan.svg"):
         views.popup(app.window.pos())
         app.qtbot.mouseClick(views, Qt.MouseButton.LeftButton, pos=views.actionGeometry(views.actions()[0]).center())

@@ -1,7 +1,7 @@
 from csisurvey.capture.recorder import Recorded
 from csisurvey.capture.simulator import Simulator
 from csisurvey.exchange.aliases import FIRST, with_senders
-from csisurvey.gui.survey.keeper import store
+from csisurvey.gui.survey.saving import store
 from csisurvey.site.samples import sample
 from csisurvey.survey.assemble import load_dataset
 from csisurvey.survey.edits import add_capture

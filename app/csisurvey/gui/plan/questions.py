@@ -1,64 +1,17 @@
-"""Small dialogs that stay open, saying what is wrong, until their answer can be used."""
+"""The questions that the Plan stage asks: a name, a position, a length or a picture."""
 
 from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage, QPixmap
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QLabel, QLineEdit, QListWidget, QWidget
+from PySide6.QtWidgets import QLabel, QListWidget, QWidget
 
 from csisurvey.errors import SurveyError
-from csisurvey.gui import style
+from csisurvey.gui.form import Form
 from csisurvey.site.layout import XY
 from csisurvey.site.plans.lengths import parse_length
 
 PREVIEW_PX = 400
-
-
-class Form(QDialog):
-    """Add rows, then call `ask`."""
-
-    def __init__(self, parent: QWidget, title: str, text: str = "") -> None:
-        super().__init__(parent)
-        self.setWindowTitle(title)
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.setMinimumWidth(400)
-        self.rows = QFormLayout(self)
-        self.problem = style.plain_label()
-        self.problem.setStyleSheet(f"color: {style.RED}")
-        if text:
-            self.note(text)
-
-    def note(self, text: str) -> QLabel:
-        self.rows.addRow(label := style.plain_label(text))
-        return label
-
-    def field(self, label: str, text: str = "", example: str = "") -> QLineEdit:
-        box = QLineEdit(text, placeholderText=example)
-        self.rows.addRow(label, box)
-        return box
-
-    def ask(self, verb: str, then: Callable[[], object]) -> None:
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
-        buttons.accepted.connect(lambda: self._attempt(then))
-        buttons.rejected.connect(self.reject)
-        self.rows.addRow(self.problem)
-        self.rows.addRow(buttons)
-        buttons.addButton(verb, QDialogButtonBox.ButtonRole.AcceptRole).setDefault(True)
-        self.problem.hide()
-        self.open()
-
-    def _attempt(self, then: Callable[[], object]) -> None:
-        try:
-            then()
-        except SurveyError as error:
-            self.complain(error)
-        else:
-            self.accept()
-
-    def complain(self, error: SurveyError) -> None:
-        self.problem.setText(str(error))
-        self.problem.show()
-        self.resize(self.width(), max(self.height(), self.rows.totalHeightForWidth(self.width())))
 
 
 def ask_name(parent: QWidget, title: str, name: str, then: Callable[[str], object]) -> None:
@@ -95,7 +48,7 @@ def ask_picture(
             image = preview(row)
         except SurveyError as error:
             shown.clear()
-            form.complain(error)
+            form.show_problem(error)
         else:
             image.setDevicePixelRatio(max(image.width(), image.height()) / PREVIEW_PX)
             shown.setPixmap(QPixmap.fromImage(image))

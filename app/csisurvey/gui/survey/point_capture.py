@@ -9,8 +9,8 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from csisurvey.capture.recorder import Recorder
 from csisurvey.gui import style
 from csisurvey.gui.canvas.view import Z
-from csisurvey.gui.survey.keeper import Keeper, store
 from csisurvey.gui.survey.ring import Ring
+from csisurvey.gui.survey.saving import CaptureSaver, store
 from csisurvey.gui.window import MainWindow
 from csisurvey.survey import route
 from csisurvey.survey.items import Capture, Point, Role
@@ -22,14 +22,14 @@ POLL_MS = 33
 CUE_MS = 700
 
 
-class Standing(QObject):
+class PointCapture(QObject):
     """A new point enters the project together with its capture, so that cancelling leaves nothing behind."""
 
     changed = Signal()
 
-    def __init__(self, window: MainWindow, keeper: Keeper) -> None:
+    def __init__(self, window: MainWindow, saver: CaptureSaver) -> None:
         super().__init__(window)
-        self._window, self._workspace, self._keeper = window, window.workspace, keeper
+        self._window, self._workspace, self._saver = window, window.workspace, saver
         self._project = window.workspace.project
         self.point: Point | None = None  # where a capture is under way
         self.status = ""
@@ -50,7 +50,7 @@ class Standing(QObject):
 
     def start(self, point: Point, role: Role, replaces: Capture | None = None) -> None:
         """Capture a visit. One that it `replaces` is deleted only once the new one is safe."""
-        if self.point or not self._keeper.ready():
+        if self.point or not self._saver.ready():
             return
         self.point, self._role, self._replaces = point, role, replaces
         self._plan = self._project.floors[point.floor].plan
@@ -108,7 +108,7 @@ class Standing(QObject):
             where = edit.points.get(point.id) or replace(point, id=0)  # it may have been deleted meanwhile
             return store(edit, where.floor, where, recorded, align(recorded.packets), role)
 
-        self._keeper.keep("Recapture" if replaces else "Capture", put, self._report)
+        self._saver.save("Recapture" if replaces else "Capture", put, self._report)
 
     def _report(self, capture: Capture) -> None:
         assert capture.point

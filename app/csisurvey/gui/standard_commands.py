@@ -1,5 +1,6 @@
 """The File, Edit and Help commands that any desktop app has."""
 
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -8,44 +9,61 @@ from PySide6.QtWidgets import QApplication
 
 from csisurvey.gui import dialogs, launcher, preferences, style
 from csisurvey.gui.guide import show_guide
+from csisurvey.gui.ids import Command
 from csisurvey.gui.window import MainWindow
 
 Key = QKeySequence.StandardKey
 
 
-class Commands:
+class StandardCommands:
     def __init__(self, window: MainWindow) -> None:
         self._window, self._project = window, window.workspace.project
-        self._history_held = False
-        add, file = window.add_action, window.menus["File"]
+        self._history_blocked = False
         window.setWindowTitle(f"{self._project.path.stem} – CSI Survey")
-        add("&New survey…", lambda: launcher.ask_new(window), tip="Start a project", menu="File", shortcut=Key.New)
-        add("&Open…", lambda: launcher.ask_open(window), tip="Open a project", menu="File", shortcut=Key.Open)
-        self.recent = file.addMenu("Open &recent")
-        self.recent.aboutToShow.connect(self._list_recent)
-        add("Open the &demo", lambda: launcher.open_demo(window), tip="Try a simulated site", menu="File")
-        tip = "Every change is saved at once. This saves a second file"
-        add("Save a &copy…", self._ask_copy, tip=tip, menu="File", shortcut="Ctrl+Shift+S")
-        window.addAction(add("Save", self._reassure, tip="Every change is saved at once", shortcut=Key.Save))
-        file.addSeparator()
-        self.undo = add("&Undo", self._undo, tip="Undo", menu="Edit", icon="undo", shortcut=Key.Undo)
-        self.redo = add("&Redo", self._redo, tip="Redo", menu="Edit", icon="redo")
-        self.redo.setShortcuts([QKeySequence("Ctrl+Shift+Z"), QKeySequence("Ctrl+Y")])
-        window.menus["Edit"].addSeparator()
-        tip = "A short guide with pictures"
-        add("Your &first survey", lambda: show_guide(window), tip=tip, menu="Help", shortcut=Key.HelpContents)
-        add("&About", self._about, tip="This program's version", menu="Help")
+        self._add_file_commands()
+        self._add_history_commands()
+        self._add_help_commands()
         window.accept_drops([".survey"], lambda path: launcher.open_project(path, window))
         window.workspace.changed.connect(self._label_history)
         self._label_history()
-        file.aboutToShow.connect(self._keep_quit_last)
-        self._before_quit = file.addSeparator()
-        self.quit = add("&Quit", QApplication.closeAllWindows, tip="Close the app", menu="File", shortcut="Ctrl+Q")
 
-    def hold_history(self, held: bool) -> None:
+    def _add_file_commands(self) -> None:
+        window = self._window
+        menu = window.menus.file
+        add = partial(window.add_action, menu=menu)
+        add(Command.NEW, "&New survey…", lambda: launcher.ask_new(window), tip="Start a project", shortcut=Key.New)
+        add(Command.OPEN, "&Open…", lambda: launcher.ask_open(window), tip="Open a project", shortcut=Key.Open)
+        self.recent = menu.addMenu("Open &recent")
+        self.recent.aboutToShow.connect(self._list_recent)
+        add(Command.OPEN_DEMO, "Open the &demo", lambda: launcher.open_demo(window), tip="Try a simulated site")
+        tip = "Every change is saved at once. This saves a second file"
+        add(Command.SAVE_COPY, "Save a &copy…", self._ask_copy, tip=tip, shortcut="Ctrl+Shift+S")
+        tip = "Every change is saved at once"
+        window.addAction(window.add_action(Command.SAVE, "Save", self._say_already_saved, tip=tip, shortcut=Key.Save))
+        menu.addSeparator()
+        menu.aboutToShow.connect(self._keep_quit_last)
+        self._before_quit = menu.addSeparator()
+        self.quit = add(Command.QUIT, "&Quit", QApplication.closeAllWindows, tip="Close the app", shortcut="Ctrl+Q")
+
+    def _add_history_commands(self) -> None:
+        menu = self._window.menus.edit
+        add = partial(self._window.add_action, menu=menu)
+        self.undo = add(Command.UNDO, "&Undo", self._undo, tip="Undo", icon="undo", shortcut=Key.Undo)
+        self.redo = add(Command.REDO, "&Redo", self._redo, tip="Redo", icon="redo")
+        self.redo.setShortcuts([QKeySequence("Ctrl+Shift+Z"), QKeySequence("Ctrl+Y")])
+        menu.addSeparator()
+
+    def _add_help_commands(self) -> None:
+        window = self._window
+        add = partial(window.add_action, menu=window.menus.help)
+        tip = "A short guide with pictures"
+        add(Command.GUIDE, "Your &first survey", lambda: show_guide(window), tip=tip, shortcut=Key.HelpContents)
+        add(Command.ABOUT, "&About", self._about, tip="This program's version")
+
+    def block_history(self, blocked: bool) -> None:
         """Switch Undo and Redo off, or on again."""
-        if held != self._history_held:
-            self._history_held = held
+        if blocked != self._history_blocked:
+            self._history_blocked = blocked
             self._label_history()
 
     def _undo(self) -> None:
@@ -57,12 +75,12 @@ class Commands:
         self._window.banner.tell(f"Redone: {self._project.undo_label}.")
 
     def _keep_quit_last(self) -> None:
-        self._window.menus["File"].addActions([self._before_quit, self.quit])
+        self._window.menus.file.addActions([self._before_quit, self.quit])
 
     def _label_history(self) -> None:
         project = self._project
         for action, verb, label in ((self.undo, "&Undo", project.undo_label), (self.redo, "&Redo", project.redo_label)):
-            action.setEnabled(bool(label) and not self._history_held)
+            action.setEnabled(bool(label) and not self._history_blocked)
             action.setText(f"{verb} {label[:1].lower()}{style.plain_caption(label[1:])}".strip())
 
     def _list_recent(self) -> None:
@@ -83,12 +101,8 @@ class Commands:
         self._project.copy_to(path)
         self._window.banner.tell(f"Saved a copy as {path}.")
 
-    def _reassure(self) -> None:
+    def _say_already_saved(self) -> None:
         self._window.banner.tell(f"Already saved: every change goes straight to {self._project.path}.")
 
     def _about(self) -> None:
         dialogs.inform(self._window, f"CSI Survey {version('csi-survey')}\n\nThis project is {self._project.path}")
-
-
-def install(window: MainWindow) -> Commands:
-    return Commands(window)

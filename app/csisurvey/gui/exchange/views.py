@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 
 import pyqtgraph as pg
 from PySide6.QtCore import QBuffer, QPoint, QRect, QSize, Qt
-from PySide6.QtGui import QColor, QImage, QPaintDevice, QPainter
+from PySide6.QtGui import QColor, QImage, QImageWriter, QPaintDevice, QPainter
 from PySide6.QtWidgets import QScrollArea, QWidget
 
 from csisurvey.errors import SurveyError
 from csisurvey.files import replacing
 from csisurvey.gui import style
-from csisurvey.gui.handover.strokes import portable
+from csisurvey.gui.exchange.strokes import portable
 
 if TYPE_CHECKING:
     from csisurvey.gui.window import MainWindow
@@ -26,9 +26,9 @@ PNG_SCALE = 2
 def views_of(window: MainWindow) -> dict[str, QWidget]:
     """Name the plan, and each open panel or window that has plots, with those plots."""
     panels: dict[str, QWidget | None] = {}
-    for title, dock in window.docks.items():
+    for dock in window.docks.values():
         if isinstance(scroller := dock.widget(), QScrollArea) and not dock.visibleRegion().isEmpty():
-            panels[title] = scroller.widget()
+            panels[dock.windowTitle()] = scroller.widget()
     for child in window.findChildren(QWidget):
         if child.isWindow() and child.isVisible():
             panels.setdefault(child.windowTitle(), child)
@@ -55,7 +55,8 @@ def _png(view: QWidget, strip: QRect) -> bytes:
     image = QImage(QSize(view.width(), view.height() + strip.height()) * PNG_SCALE, QImage.Format.Format_RGB32)
     image.setDevicePixelRatio(PNG_SCALE)
     _paint(view, image, strip)
-    image.save(buffer := QBuffer(), "PNG")
+    buffer = QBuffer()
+    QImageWriter(buffer, b"png").write(image)
     return bytes(buffer.data().data())
 
 

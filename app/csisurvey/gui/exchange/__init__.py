@@ -1,0 +1,1 @@
+"""Import, export, the report and saved views."""

@@ -1,0 +1,27 @@
+"""The parts of the window, built in the order in which their menu entries and tabs appear."""
+
+from csisurvey.gui import guidance, live, results
+from csisurvey.gui.canvas.base import BaseLayers
+from csisurvey.gui.exchange.commands import ExchangeCommands
+from csisurvey.gui.plan import stage as plan_stage
+from csisurvey.gui.standard_commands import StandardCommands
+from csisurvey.gui.survey.stage import SurveyStage
+from csisurvey.gui.track.stage import TrackStage
+from csisurvey.gui.train.stage import TrainStage
+from csisurvey.gui.window import MainWindow
+
+
+class Features:
+    """Each adds its own commands, tools and docks. One that needs another while it is built is handed it here."""
+
+    def __init__(self, window: MainWindow) -> None:
+        self.standard_commands = StandardCommands(window)
+        self.base_layers = BaseLayers(window)
+        self.receivers = live.install(window)
+        self.plan = plan_stage.install(window)
+        self.survey = SurveyStage(window, self.standard_commands)
+        self.results = results.install(window)
+        self.train = TrainStage(window, self.results.loaded)
+        self.guidance = guidance.install(window)
+        self.track = TrackStage(window)
+        self.exchange = ExchangeCommands(window)

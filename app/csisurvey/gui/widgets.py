@@ -1,0 +1,55 @@
+"""The small controls that panels share, each with its tooltip.
+
+PySide6 takes any Qt property as a constructor keyword, but mypy knows only a class's own. Use setters for the others.
+"""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from PySide6.QtWidgets import QCheckBox, QComboBox, QPushButton, QToolButton, QWidget
+
+from csisurvey.gui import style
+
+AnyWidget = TypeVar("AnyWidget", bound=QWidget)
+
+
+def with_tip(widget: AnyWidget, tip: str) -> AnyWidget:
+    widget.setToolTip(tip)
+    return widget
+
+
+def button(text: str, tip: str, slot: Callable[[], object] | None = None) -> QPushButton:
+    made = with_tip(QPushButton(text, autoDefault=False), tip)
+    if slot:
+        made.clicked.connect(lambda: slot())  # without Qt's `checked` argument
+    return made
+
+
+def start_button(text: str, tip: str) -> QPushButton:
+    """Return the large button that starts a panel's long job."""
+    made = button(text, tip)
+    made.setIcon(style.icon("play"))
+    made.setMinimumHeight(40)
+    return made
+
+
+def icon_button(text: str, icon: str, tip: str, checkable: bool = False) -> QToolButton:
+    """Return a button that shows only its icon. Screen readers speak its text."""
+    made = with_tip(QToolButton(), tip)
+    made.setText(text)
+    made.setIcon(style.icon(icon))
+    made.setCheckable(checkable)
+    return made
+
+
+def check_box(text: str, tip: str, checked: bool = False) -> QCheckBox:
+    box = with_tip(QCheckBox(text), tip)
+    box.setChecked(checked)
+    return box
+
+
+def narrow_combo_box(tip: str, characters: int = 0) -> QComboBox:
+    """Return a list that asks for room for only so many characters, so that a long name cannot widen its panel."""
+    box = with_tip(QComboBox(minimumContentsLength=characters), tip)
+    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    return box
