@@ -1,7 +1,7 @@
 """Use the window as a person does: with the mouse and the keys."""
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QKeySequence
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QDropEvent, QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QDialog, QFileDialog, QLineEdit, QMessageBox
 
@@ -56,6 +56,12 @@ class Driver:
         for pixel in ((start + end) / 2, end):
             QTest.mouseMove(viewport, pixel)
         QTest.mouseRelease(viewport, LEFT, modifiers, end)
+
+    def drop(self, path):
+        """Drop a file on the window."""
+        data = QMimeData()
+        data.setUrls([QUrl.fromLocalFile(path)])
+        self.window.dropEvent(QDropEvent(QPointF(), Qt.DropAction.CopyAction, data, Qt.MouseButton.NoButton, NONE))
 
     def dialog(self, kind=QDialog):
         """Wait for a dialog to open."""

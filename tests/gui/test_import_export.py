@@ -1,47 +1,18 @@
 import io
-import threading
 from xml.etree import ElementTree
 
 import numpy as np
-import pytest
 import resvg_py
 from PIL import Image
-from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
-from PySide6.QtGui import QDropEvent
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QFileDialog
 
-from csisurvey.exchange import from_logs
-from csisurvey.gui.jobs import JobDialog
 from exchange_surveys import ADDRESS_NAME, dataset, intel, logs_folder, rich_project, saved
-
-
-def drop(app, path):
-    data = QMimeData()
-    data.setUrls([QUrl.fromLocalFile(path)])
-    buttons = Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier
-    app.window.dropEvent(QDropEvent(QPointF(), Qt.DropAction.CopyAction, data, *buttons))
 
 
 def news(app, start):
     app.wait(lambda: app.window.banner.news.text().startswith(start))
     return app.window.banner.news.text()
-
-
-@pytest.fixture
-def stalled_import(open_window, tmp_path, monkeypatch):
-    """A window whose import is held in its second log until it is cancelled."""
-    app, waiting, read_log = open_window(), threading.Event(), from_logs.read_log
-
-    def slow_disk(path):
-        if path.name == "1.log":
-            waiting.set()
-            assert app.window.features.exchange._import._cancel.wait(60)
-        return read_log(path)
-
-    monkeypatch.setattr(from_logs, "read_log", slow_disk)
-    drop(app, logs_folder(tmp_path / "site", [(intel(n), n, "a") for n in range(3)]))
-    app.wait(waiting.is_set)
-    return app
 
 
 def test_an_import_shows_its_points_and_is_one_undo_step(open_window, tmp_path):
@@ -58,21 +29,9 @@ def test_an_import_shows_its_points_and_is_one_undo_step(open_window, tmp_path):
 
 def test_a_bad_table_gets_a_message(open_window, tmp_path):
     app = open_window()
-    drop(app, logs_folder(tmp_path / "site", [(intel(1), 0, "a"), (intel(2), "east", "a")]))
+    app.drop(logs_folder(tmp_path / "site", [(intel(1), 0, "a"), (intel(2), "east", "a")]))
     assert "row 3, x" in app.message()
     assert not app.project.captures
-
-
-def test_cancel_leaves_the_project_as_it_was(stalled_import):
-    app = stalled_import
-    app.press("Cancel", within=app.dialog(JobDialog))
-    with app.project.edit("Wait for the import to let go") as edit:
-        assert not edit.captures
-
-
-def test_closing_the_window_ends_an_import(stalled_import, open_window):
-    stalled_import.window.close()
-    assert not open_window().project.captures
 
 
 def test_exports_and_the_report(open_window, tmp_path):

@@ -16,30 +16,39 @@ from csisurvey.progress import Progress, Step
 
 log = logging.getLogger(__name__)
 
+SHORTEST_TIMING_S = 0.5  # a pace measured over less gives a time left that jumps about
+
 
 class Job(QObject):
     """Run `function(*args, progress=...)` in a worker, starting at once.
 
     Signals arrive on the GUI thread, never before control returns to the event loop, so connect to them afterwards.
-    At most one of `finished` and `failed` comes, neither after `cancel`; `ended` always comes, once and last.
+    At most one of `finished` and `failed` comes; `ended` always comes, once and last.
+    Every method runs on the GUI thread, except `run` and the two that say so.
     """
 
     stepped = Signal(object)  # Step
     finished = Signal(object)  # what the function returned
     failed = Signal(str)  # a plain message
     ended = Signal()
-    _arrived = Signal(str, object)
+    _step_arrived = Signal(object)
+    _result_arrived = Signal(object)
+    _failure_arrived = Signal(str)
+    _stopped = Signal()
 
     def __init__(self, function: Callable[..., Any], *args: Any) -> None:
         super().__init__()
         self._cancel = threading.Event()
-        self._first_step: tuple[float, float] | None = None
+        self._first_step: tuple[float, float] | None = None  # its time and its fraction
         self._fraction = 0.0
-        self._arrived.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+        queued = Qt.ConnectionType.QueuedConnection
+        self._step_arrived.connect(self._deliver_step, queued)
+        self._result_arrived.connect(self._deliver_result, queued)
+        self._failure_arrived.connect(self._deliver_failure, queued)
+        self._stopped.connect(self._deliver_cancellation, queued)
         _running.add(self)
         # A thread waits on the worker, so that receiving a large result does not stall the window.
-        self._thread = threading.Thread(target=self._wait, args=(function, args), name="job", daemon=True)
-        self._thread.start()
+        threading.Thread(target=self._work, args=(function, args), name="job", daemon=True).start()
 
     @property
     def running(self) -> bool:
@@ -54,10 +63,15 @@ class Job(QObject):
         """An estimate from the pace since the first step, which leaves out starting the worker."""
         if self._first_step is None:
             return None
-        elapsed, done = time.monotonic() - self._first_step[0], self._fraction - self._first_step[1]
-        return elapsed / done * (1 - self._fraction) if done > 0 and elapsed > 0.5 else None
+        first_time, first_fraction = self._first_step
+        elapsed = time.monotonic() - first_time
+        done = self._fraction - first_fraction
+        if done <= 0 or elapsed <= SHORTEST_TIMING_S:
+            return None
+        return elapsed / done * (1 - self._fraction)
 
     def cancel(self) -> None:
+        """End at once, with neither `finished` nor `failed`."""
         if self.running:
             self._cancel.set()
             self._end()
@@ -66,43 +80,52 @@ class Job(QObject):
         """Do the work, on the job's thread. `progress` raises once the job is cancelled."""
         return worker.run(function, *args, progress=progress, cancel=self._cancel)
 
-    def wait(self) -> None:
-        """Block until the work has stopped."""
-        self._thread.join()
+    def _work(self, function: Callable[..., Any], args: tuple) -> None:
+        """Run on the job's thread, and send the outcome to the GUI thread."""
+        try:
+            result = self.run(function, args, self._forward)
+        except worker.Cancelled:
+            self._stopped.emit()
+        except Exception as error:
+            if type(error) is not SurveyError:
+                log.exception("%s failed", function.__name__)
+            self._failure_arrived.emit(str(error))
+        else:
+            self._result_arrived.emit(result)
+
+    def _forward(self, step: Step) -> None:
+        """Run on the job's thread, and send a step to the GUI thread."""
+        if self.cancelled:
+            raise worker.Cancelled
+        self._step_arrived.emit(step)
+
+    def _deliver_step(self, step: Step) -> None:
+        if self.cancelled:
+            return
+        self._fraction = step.fraction
+        if self._first_step is None and step.fraction > 0:
+            self._first_step = time.monotonic(), step.fraction
+        self.stepped.emit(step)
+
+    def _deliver_result(self, result: object) -> None:
+        if self.running:
+            _running.discard(self)
+            self.finished.emit(result)
+            self._end()
+
+    def _deliver_failure(self, message: str) -> None:
+        if self.running:
+            _running.discard(self)
+            self.failed.emit(message)
+            self._end()
+
+    def _deliver_cancellation(self) -> None:
+        if self.running:
+            self._end()
 
     def _end(self) -> None:
         _running.discard(self)
         self.ended.emit()
-
-    def _wait(self, function: Callable[..., Any], args: tuple) -> None:
-        try:
-            result = self.run(function, args, self._forward)
-        except worker.Cancelled:
-            return
-        except Exception as error:
-            if type(error) is not SurveyError:
-                log.exception("%s failed", function.__name__)
-            self._arrived.emit("failed", str(error))
-        else:
-            self._arrived.emit("finished", result)
-
-    def _forward(self, step: Step) -> None:
-        if self.cancelled:
-            raise worker.Cancelled
-        self._arrived.emit("step", step)
-
-    def _deliver(self, kind: str, value: Any) -> None:
-        if not self.running:
-            return
-        if kind == "step":
-            self._fraction = value.fraction
-            if self._first_step is None and value.fraction > 0:
-                self._first_step = time.monotonic(), value.fraction
-            self.stepped.emit(value)
-            return
-        _running.discard(self)
-        (self.finished if kind == "finished" else self.failed).emit(value)
-        self._end()
 
 
 _running: set[Job] = set()
@@ -110,8 +133,8 @@ _running: set[Job] = set()
 
 def cancel_all() -> None:
     """End every job, so that no result reaches a project that has been closed."""
-    while _running:
-        next(iter(_running)).cancel()
+    while uncancelled := [job for job in _running if not job.cancelled]:  # the end of one may start another
+        uncancelled[0].cancel()
 
 
 def time_left_text(seconds: float | None) -> str:
@@ -151,6 +174,8 @@ class JobBar(QWidget):
 
     def cancel(self) -> None:
         if self.job:
+            self.message.setText("Stopping…")
+            self.time_left.clear()
             self.job.cancel()
 
     def _show_step(self, step: Step) -> None:
@@ -179,5 +204,8 @@ class JobDialog(QDialog):
         self.bar.follow(job, title)
         for signal in (job.finished, job.failed, job.ended):
             signal.connect(self.accept)
-        self.rejected.connect(self.bar.cancel)
         self.open()
+
+    def reject(self) -> None:
+        """Cancel the job, and stay open until it has ended."""
+        self.bar.cancel()

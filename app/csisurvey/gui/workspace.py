@@ -1,5 +1,7 @@
 """What one window is working on. Features change this, and redraw when it signals."""
 
+import threading
+from collections import deque
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
@@ -15,7 +17,10 @@ if TYPE_CHECKING:
 
 
 class Workspace(QObject):
-    """The project never changes: opening another makes a new window."""
+    """One project's state in the window. Opening another project makes a new window.
+
+    Every method runs on the GUI thread, and every signal arrives there, even for an edit made on an import's thread.
+    """
 
     changed = Signal(object)  # frozenset of the kinds of item that an edit, undo or redo touched
     floor_changed = Signal()
@@ -35,6 +40,9 @@ class Workspace(QObject):
         self.stage = Stage.PLAN
         self.selection: tuple[int, ...] = ()  # ids of points
         self.simulator: Simulator | None = None
+        self.importing = False  # an import's thread has the project, and nothing else can edit it
+        self._after_import: deque[Callable[[], object]] = deque()
+        project.gui_thread = threading.current_thread()
         self._edited.connect(self._follow_edit)  # queued when another thread edits
         project.listeners.append(self._edited.emit)
 
@@ -65,6 +73,22 @@ class Workspace(QObject):
     def set_simulator(self, simulator: "Simulator | None") -> None:
         self.simulator = simulator
         self.simulator_changed.emit()
+
+    def when_editable(self, action: Callable[[], object]) -> None:
+        """Run an action now or, during an import, as soon as that ends. Use it to store what finishes by itself."""
+        if self.importing:
+            self._after_import.append(action)
+        else:
+            action()
+
+    def begin_import(self) -> None:
+        self.importing = True
+
+    def end_import(self) -> None:
+        """Run the actions that have waited, in the order in which they came."""
+        self.importing = False
+        while self._after_import:
+            self._after_import.popleft()()
 
     def close(self) -> None:
         self.closing.emit()

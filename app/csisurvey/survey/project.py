@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -113,6 +114,7 @@ class Project(Contents):
             raise store.damaged(problem)
         self.path, self.writable = store.path, writable
         self.listeners: list[Listener] = []  # told which kinds changed, on the thread that edited
+        self.gui_thread: threading.Thread | None = None  # its edits are refused, not kept waiting, during another's
         self._store = store
         self._last_ids = {kind: max(table, default=0) for kind, table in self._tables.items()}
         self._undo: list[HistoryStep] = []
@@ -190,12 +192,16 @@ class Project(Contents):
     def _transaction(self) -> Iterator[Edit]:
         if not self.writable:
             raise ProjectLockedError(f"{self.path} is open for reading only.")
-        with self._store.mutex:
+        if not self._store.mutex.acquire(blocking=threading.current_thread() is not self.gui_thread):
+            raise ProjectLockedError("The project is busy with an import. Try again when that has finished.")
+        try:
             with self._store.transaction():
                 edit = Edit(self._tables, self._store, self._last_ids)
                 yield edit
                 tables = edit.finish()
             self._tables = tables
+        finally:
+            self._store.mutex.release()
 
     def _announce(self, edit: Edit) -> None:
         if edit.kinds:

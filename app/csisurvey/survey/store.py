@@ -51,7 +51,8 @@ class Store:
 
     def __init__(self, path: Path, write: bool) -> None:
         self.path = path
-        self.mutex = threading.RLock()
+        self.mutex = threading.RLock()  # held for a whole transaction
+        self._statement = threading.RLock()  # held for one statement, so that a blob can be read during a transaction
         self._total = 0  # the checksum of the items as this connection last read or wrote them
         with ExitStack() as opened, self._explained():
             # Even a reader asks for "rw": after a crash it may have to roll a journal back.
@@ -80,7 +81,7 @@ class Store:
                 raise SurveyError(f"Cannot create {path}: {error}.") from error
 
     def close(self) -> None:
-        with self.mutex:
+        with self.mutex, self._statement:
             self._opened.close()
 
     def copy_to(self, path: Path) -> None:
@@ -104,7 +105,8 @@ class Store:
         return [row[:3] for row in rows]
 
     def blob(self, key: str) -> bytes:
-        with self.mutex, self._explained():
+        """Read on any thread, without waiting for a transaction. A key names its bytes, so no edit can change them."""
+        with self._statement, self._explained():
             row = self._db.execute("SELECT CAST(data AS BLOB) FROM blobs WHERE key = ?", (key,)).fetchone()
         if row is None or row[0] is None or content_key(row[0]) != key:
             raise self.damaged("some of its data is missing or has changed on disk")
@@ -121,24 +123,28 @@ class Store:
                     raise ProjectLockedError(f"{self.path} has been changed by another program. Open it again.")
                 yield
                 self._db.execute("UPDATE checksum SET total = ?1 WHERE total != ?1", (self._total,))
-                self._db.commit()
+                with self._statement:
+                    self._db.commit()
             except BaseException:
                 self._total = total
-                self._db.rollback()
+                with self._statement:
+                    self._db.rollback()
                 raise
 
     def put_item(self, kind: str, number: int, body: str | None) -> None:
-        for (old,) in self._db.execute("SELECT body FROM items WHERE kind = ? AND id = ?", (kind, number)):
-            self._total -= _checksum(kind, number, old)
-        if body is None:
-            self._db.execute("DELETE FROM items WHERE kind = ? AND id = ?", (kind, number))
-        else:
-            self._db.execute("INSERT OR REPLACE INTO items VALUES (?, ?, ?)", (kind, number, body))
-            self._total += _checksum(kind, number, body)
+        with self._statement:
+            for (old,) in self._db.execute("SELECT body FROM items WHERE kind = ? AND id = ?", (kind, number)):
+                self._total -= _checksum(kind, number, old)
+            if body is None:
+                self._db.execute("DELETE FROM items WHERE kind = ? AND id = ?", (kind, number))
+            else:
+                self._db.execute("INSERT OR REPLACE INTO items VALUES (?, ?, ?)", (kind, number, body))
+                self._total += _checksum(kind, number, body)
 
     def put_blob(self, data: bytes) -> str:
         key = content_key(data)
-        self._db.execute("INSERT OR IGNORE INTO blobs VALUES (?, ?)", (key, data))
+        with self._statement:
+            self._db.execute("INSERT OR IGNORE INTO blobs VALUES (?, ?)", (key, data))
         return key
 
     def drop_unused_blobs(self) -> None:

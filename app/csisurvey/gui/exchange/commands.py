@@ -11,6 +11,7 @@ from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QFileDialog, QWidget
 
+from csisurvey.errors import SurveyError
 from csisurvey.gui.dialogs import choose_file, warn
 from csisurvey.gui.exchange.importing import ImportJob
 from csisurvey.gui.exchange.views import save_view, views_of
@@ -63,20 +64,27 @@ class ExchangeCommands:
         tip = "Leave devices' true addresses in exports and reports, in place of labels"
         self.addresses = add(Command.KEEP_ADDRESSES, "Keep addresses in exports", lambda: None, tip=tip, checkable=True)
         window.accept_drops((".csv", ".tsv", ".npz"), self.start_import)
-        window.workspace.closing.connect(self._stop_import)
+        window.close_checks.insert(0, self._may_close)  # first, because the other checks save things
 
     def start_import(self, source: Path) -> None:
         from csisurvey.exchange.importer import import_into
 
-        self._stop_import()
-        floor = self.project.floors[self.window.workspace.floor]
+        workspace = self.window.workspace
+        if workspace.importing:
+            raise SurveyError("Another import is under way. Try again when that has finished.")
+        floor = self.project.floors[workspace.floor]
+        workspace.begin_import()
         self._import = ImportJob(import_into, self.project, source, floor.name)
         self._follow(self._import, f"Importing {source.name}", self._show_import)
+        self._import.ended.connect(workspace.end_import)
 
-    def _stop_import(self) -> None:
-        if self._import:
-            self._import.cancel()
-            self._import.wait()  # until it has let go of the project
+    def _may_close(self) -> bool:
+        """Cancel an import, and close once it has stopped and the results that waited for it are stored."""
+        if not (self._import and self._import.running):
+            return True
+        self._import.cancel()
+        self.window.workspace.when_editable(self.window.close)
+        return False
 
     def _show_import(self, imported: Imported) -> None:
         workspace = self.window.workspace

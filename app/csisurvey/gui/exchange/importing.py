@@ -11,7 +11,12 @@ from csisurvey.progress import Progress
 class ImportJob(Job):
     """A job on a thread, not in a worker: only this process may change the project, and so offer Undo."""
 
+    def cancel(self) -> None:
+        """Ask the thread to stop. It cannot be killed, so `ended` comes only once it has let go of the project."""
+        self._cancel.set()
+
     def run(self, function: Callable[..., Any], args: tuple, progress: Progress) -> Any:
+        """Import, on the job's thread."""
         try:
             return function(*args, progress=progress)
         except SurveyError as error:

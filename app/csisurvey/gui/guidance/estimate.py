@@ -21,7 +21,7 @@ class LiveEstimate(QObject):
         self._surveying = False
         self._estimated = ""  # the digest of the survey that the last job read
         self._timer = QTimer(self, singleShot=True, interval=SETTLE_MS)
-        self._timer.timeout.connect(self._start)
+        self._timer.timeout.connect(self._start_unless_importing)
         self.action = window.add_action(
             Command.LIVE_ESTIMATE,
             "Live error estimate",
@@ -42,6 +42,13 @@ class LiveEstimate(QObject):
     def _ask(self) -> None:
         if self._surveying and self.action.isChecked():
             self._timer.start()
+
+    def _start_unless_importing(self) -> None:
+        """A large import keeps the worker from reading the file."""
+        if self._window.workspace.importing:
+            self._timer.start()
+        else:
+            self._start()
 
     def _start(self) -> None:
         if (self.job and self.job.running) or (digest := self._project.digest()) == self._estimated:

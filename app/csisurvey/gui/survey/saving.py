@@ -1,6 +1,7 @@
 """Putting a finished recording on disk, and holding on to it if the disk says no."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 
 import numpy as np
 from PySide6.QtWidgets import QApplication
@@ -54,6 +55,9 @@ class CaptureSaver:
 
     def save(self, label: str, put: Callable[[Edit], Capture], then: Callable[[Capture], None]) -> None:
         """Run `put` as one edit. If that fails, it waits in `unsaved` for another try."""
+        self._window.workspace.when_editable(partial(self._save_now, label, put, then))
+
+    def _save_now(self, label: str, put: Callable[[Edit], Capture], then: Callable[[Capture], None]) -> None:
         try:
             with self._window.workspace.project.edit(label) as edit:
                 capture = put(edit)

@@ -22,7 +22,11 @@ class TrainStage:
     def __init__(self, window: MainWindow, results: LoadedResults) -> None:
         self._window, self._project = window, window.workspace.project
         self._results = results
-        self.choices, self.trainer, self.zones = Choices(self._project, window), Trainer(window), ZonesPanel(window)
+        self.choices, self.trainer, self.zones = (
+            Choices(self._project, window),
+            Trainer(window.workspace),
+            ZonesPanel(window),
+        )
         self.panel = ModelsPanel(window.workspace, self.choices, self.trainer, self._results, self.zones)
         self.dialog: CompareDialog | None = None
         dock = window.add_dock(Dock.MODELS, "Models", self.panel, front_in=[Stage.TRAIN])

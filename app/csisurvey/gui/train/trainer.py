@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QObject, Signal
@@ -9,6 +10,7 @@ from PySide6.QtCore import QObject, Signal
 from csisurvey.errors import SurveyError
 from csisurvey.evaluate.evaluation import Trial
 from csisurvey.gui.jobs import Job
+from csisurvey.gui.workspace import Workspace
 from csisurvey.jobs.evaluate import evaluate
 from csisurvey.jobs.stored import Evaluated, Trained, store_model, store_result
 from csisurvey.jobs.train import train
@@ -16,25 +18,28 @@ from csisurvey.survey.project import Project
 
 
 class Trainer(QObject):
+    """It lives on the GUI thread. The work runs in the worker process."""
+
     started = Signal(object)  # each Job
     busy_changed = Signal()
     refused = Signal(str)  # why a model has no result
     measured = Signal(str)  # the name of the model whose result was just stored
 
-    def __init__(self, parent: QObject) -> None:
-        super().__init__(parent)
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self._workspace = workspace
         self.job: Job | None = None
         self._waiting: deque[tuple[Trial, Trained | None]] = deque()
 
     def train(self, project: Project, trial: Trial) -> None:
         """Train and store a model, which can then track at once, and go on to measure its error."""
 
-        def keep(trained: Trained) -> None:
+        def store(trained: Trained) -> None:
             store_model(project, trained)
             self._waiting.append((trial, trained))
 
-        job = Job(train, project.path, trial.model, trial.preset, trial.changes, trial.seed)
-        self._follow(project, job, keep, f"{trial.model} was not trained.")
+        start = partial(Job, train, project.path, trial.model, trial.preset, trial.changes, trial.seed)
+        self._follow(project, start, store, f"{trial.model} was not trained.")
 
     def compare(self, project: Project, trials: Sequence[Trial]) -> None:
         self._waiting.extend((trial, None) for trial in trials)
@@ -47,31 +52,44 @@ class Trainer(QObject):
             return
         trial, trained = self._waiting.popleft()
 
-        def keep(evaluated: Evaluated) -> None:
+        def store(evaluated: Evaluated) -> None:
             store_result(project, evaluated)
             self.measured.emit(trial.model)
 
         failure = f"{trial.model} is trained, but its error is unknown." if trained else f"{trial.model} was left out."
-        self._follow(project, Job(evaluate, project.path, trial, trained), keep, failure)
+        self._follow(project, partial(Job, evaluate, project.path, trial, trained), store, failure)
 
-    def _follow(self, project: Project, job: Job, keep: Callable[[Any], None], failure: str) -> None:
-        def fail(reason: str) -> None:
+    def _follow(self, project: Project, start: Callable[[], Job], store: Callable[[Any], None], failure: str) -> None:
+        """Start a job, store its result as soon as the project can be edited, and go on to the next."""
+        job = start()
+        run_again = False
+
+        def refuse(reason: str) -> None:
             self.refused.emit(f"{failure} {reason}")
+
+        def fail(reason: str) -> None:
+            nonlocal run_again
+            run_again = self._workspace.importing  # a large import keeps the worker from reading the file
+            if not run_again:
+                refuse(reason)
 
         def finish(result: object) -> None:
             try:
-                keep(result)
+                store(result)
             except SurveyError as error:
-                fail(str(error))
+                refuse(str(error))
 
-        def end() -> None:
+        def go_on() -> None:
             if job.cancelled:
                 self._waiting.clear()
-            self._measure_next(project)
+            if run_again:
+                self._follow(project, start, store, failure)
+            else:
+                self._measure_next(project)
 
         self.job = job
-        job.finished.connect(finish)
+        job.finished.connect(lambda result: self._workspace.when_editable(partial(finish, result)))
         job.failed.connect(fail)
-        job.ended.connect(end)
+        job.ended.connect(lambda: self._workspace.when_editable(go_on))
         self.started.emit(job)
         self.busy_changed.emit()
