@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 
-from csisurvey.capture.clocks import WRAP_S, ArrivalClock, FlushClock, PingedClock
+from csisurvey.capture.clocks import ArrivalClock, FlushClock, PingedClock
 from live_support import packets_at
 
 NOW = 1.8e9
+WRAP_S = 2**32 / 1e6
 
 
 def dated(clock, radio_times, now):

@@ -14,7 +14,11 @@ def counts(decoded):
 
 
 def test_agrees_with_csiread_on_every_shared_record(shared):
-    logs = [*shared.glob("data/**/*.dat"), shared / "data/captures/log.all_csi.6.7.6"]
+    logs = [
+        *shared.glob("data/*/logs/*.dat"),
+        *shared.glob("data/captures/*.dat"),
+        shared / "data/captures/log.all_csi.6.7.6",
+    ]
     total = 0
     for log in (log for log in logs if log.stat().st_size):
         decoded = intel5300.decode(log.read_bytes())

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
+from csisurvey.radio.clocks import Clock
 from csisurvey.radio.packets import Packets
 
 DRIFT = 1e-4  # two quartz clocks part by less than this share
-WRAP_S = 2**32 / 1e6  # both kinds of radio count microseconds in 32 bits
 ANY_AGE = -math.inf  # the time of a packet that cannot be dated: it is counted, but enters no capture
 
 
@@ -26,23 +26,23 @@ class PingedClock:
 
     def update(self, pinged: float, theirs: float, now: float) -> None:
         aged = self.offset - DRIFT * abs(now - self._updated)
-        self.offset, self._updated = min(max(aged, pinged - theirs), now - theirs), now
+        self.offset = min(max(aged, pinged - theirs), now - theirs)
+        self._updated = now
 
 
-class _RadioClock:
-    """A radio's own clock, made steady: wraps are undone, and restarts take no time."""
+class _Elapsed:
+    """Follows a stream's radio clock. Breaks count as no time, so that no packet is dated too late."""
 
     def __init__(self) -> None:
-        self._last, self._elapsed = math.nan, 0.0
+        self._clock = Clock(longest_guess_s=0)
+        self._last_s = math.inf
 
     def advance(self, packets: Packets) -> tuple[np.ndarray, bool]:
-        """Return each packet's seconds since the first, and whether the clock ran unbroken since the last call."""
-        own = packets.meta["time_s"]
-        steps = np.diff(own, prepend=self._last) % WRAP_S
-        sound = steps < WRAP_S / 2
-        elapsed = self._elapsed + np.cumsum(np.where(sound, steps, 0.0))
-        self._last, self._elapsed = float(own[-1]), float(elapsed[-1])
-        return elapsed, bool(sound.all() and steps.any())
+        """Return each packet's time on that clock, and whether it ran unbroken since the last call."""
+        seconds, breaks = self._clock.read(packets.header["timestamp_us"])
+        unbroken = not breaks and bool(seconds[-1] > self._last_s)
+        self._last_s = float(seconds[-1])
+        return seconds, unbroken
 
 
 class ArrivalClock:
@@ -51,12 +51,12 @@ class ArrivalClock:
     While the radio's clock gains on ours, a backlog is draining, and packets are held until it has.
     """
 
-    SETTLE_S = 0.25
-    GAIN_S = 0.05
-    LONGEST_HOLD_S = 1.0
+    SETTLE_S = 0.25  # with no gain, after which a backlog has drained; longer is surer, but delays the first packets
+    GAIN_S = 0.05  # smaller gains are taken for the network's jitter
+    LONGEST_HOLD_S = 1.0  # so that a receiver with a long backlog is still seen to be alive
 
     def __init__(self, connected: float) -> None:
-        self._radio = _RadioClock()
+        self._radio = _Elapsed()
         self._connected = self._updated = self._gained = self._held_since = connected
         self._was_draining = False
         self._offset = self._anchor = math.inf
@@ -67,22 +67,27 @@ class ArrivalClock:
         if len(packets):
             elapsed, unbroken = self._radio.advance(packets)
             aged = self._offset + DRIFT * (now - self._updated) if unbroken else math.inf
-            self._offset, self._updated = min(aged, now - elapsed[-1]), now
+            self._offset = min(aged, now - elapsed[-1])
+            self._updated = now
             if self._offset < self._anchor - self.GAIN_S:
-                self._anchor, self._gained = self._offset, now
+                self._anchor = self._offset
+                self._gained = now
             self._anchor = max(self._anchor, self._offset)
             packets.meta["time_s"] = elapsed
-            self._held_since = self._held_since if self._held else now
+            if not self._held:
+                self._held_since = now
             self._held.append(packets)
         draining = now < self._gained + self.SETTLE_S
         if not self._held or (draining and now < self._held_since + self.LONGEST_HOLD_S):
             return packets[:0]
-        ready, self._held = Packets.join(self._held), []
+        ready = Packets.join(self._held)
+        self._held = []
         times = ready.meta["time_s"]
         times += self._offset
         if draining or self._was_draining or times[0] < self._connected - self.SETTLE_S:
             # Such a backlog may be of any age, since nothing says when it ended.
-            times[times <= self._gained + self.SETTLE_S * draining + self.GAIN_S] = ANY_AGE
+            backlog_end = self._gained + self.SETTLE_S if draining else self._gained
+            times[times <= backlog_end + self.GAIN_S] = ANY_AGE
         self._was_draining = draining
         return ready
 
@@ -91,8 +96,9 @@ class FlushClock:
     """Dates the packets of a file that is written in blocks: none can be older than the block before its own."""
 
     def __init__(self) -> None:
-        self._radio = _RadioClock()
-        self._offset, self._updated = -math.inf, 0.0
+        self._radio = _Elapsed()
+        self._offset = -math.inf
+        self._updated = 0.0
 
     def date(self, packets: Packets, not_before: float, now: float) -> None:
         """Set the earliest time at which each packet can have been heard."""

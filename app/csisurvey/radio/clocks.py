@@ -1,44 +1,170 @@
-"""Receivers' clocks: steadying each one, and estimating the offset between two."""
+"""A radio's clock, made steady through wraps, steps and restarts, and its relation to the wall clock."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from csisurvey.radio.decoded import WALL_CLOCK_S
 from csisurvey.radio.packets import Packets
 
+WRAP_US = 2**32  # both kinds of radio count microseconds in 32 bits
 CLOSE_S = 0.25  # two receivers' times for one packet differ by less than this, once the offset is out
-CLOCK_JUMP_S = 30.0
+CLOCK_JUMP_S = 30.0  # a radio's clock that gains this much on the wall clock in one step has jumped
 NOMINAL_INTERVAL_S = 1e-3
-SAMPLE_RUNS, SAMPLE_RUN = 64, 8
-MOST_COPIES = 2048  # of one key that are weighed as its partner
+# A counter that falls has wrapped only if that makes the step this short. A longer limit would keep longer silences
+# across a wrap, but take more restarts for wraps: at a minute, those in the last 1.4% of the counter's range.
+LONGEST_WRAP_STEP_US = 60 * 10**6
+# Two jumps undo each other if they sum to about two intervals between packets. These bounds allow for a sender of one
+# packet a second, and keep the search short.
+UNDONE_WITHIN_US, UNDONE_WITHIN_PACKETS = 2_500_000, 1000
 
 
-def steady_times(streams: Sequence[Packets]) -> list[np.ndarray]:
+class Reading(NamedTuple):
+    seconds: np.ndarray  # [packet]; never falls
+    breaks: list[int]  # the packets before which the clock was set, so that the time since the last one is unknown
+
+
+class Clock:
+    """Turn a radio's 32-bit microsecond counter into seconds that never fall, one batch after another.
+
+    A wrap is undone. So is a jump that a second jump soon reverses. Any other fall is a break, such as a restart:
+    it is taken to last as long as the step before it, up to `longest_guess_s`.
+    """
+
+    def __init__(self, longest_guess_s: float = 1.0) -> None:
+        self.has_jumped = False
+        self._longest_guess_us = int(longest_guess_s * 1e6)
+        self._last_stamp: int | None = None
+        self._last_us = self._last_step_us = 0
+        self._open_jump_us = 0  # the last break of an earlier batch, which this one may reverse
+        self._open_for_packets = 0
+
+    def read(self, timestamp_us: np.ndarray) -> Reading:
+        if not len(timestamp_us):
+            return Reading(np.empty(0), [])
+        stamps = timestamp_us.copy()
+        if self._last_stamp is None:
+            self._last_stamp = self._last_us = int(stamps[0])
+        steps = stamps.copy()  # unsigned, so that differences are modulo 2**32
+        steps[1:] -= stamps[:-1]
+        steps[:1] -= self._last_stamp
+        breaks = []
+        if self._open_for_packets > 0:
+            breaks += self._reverse_open_jump(steps)
+        if steps.max() > LONGEST_WRAP_STEP_US:
+            passed_zero = steps > stamps
+            falls = (steps >= WRAP_US // 2) | (passed_zero & (steps > LONGEST_WRAP_STEP_US))
+            breaks += self._mend(steps, np.flatnonzero(falls).tolist())
+        total_us = steps.cumsum(dtype=np.int64) + self._last_us
+        self._last_stamp = int(stamps[-1])
+        self._last_us = int(total_us[-1])
+        self._last_step_us = int(steps[-1])
+        return Reading(total_us / 1e6, sorted(breaks))
+
+    def _mend(self, steps: np.ndarray, falls: list[int]) -> list[int]:
+        """Replace the steps at which the counter fell, and return those that are breaks."""
+        breaks = []
+        for fall in falls:
+            jump_us = int(steps[fall])
+            if jump_us <= LONGEST_WRAP_STEP_US:
+                continue  # it reversed an earlier jump, and was mended with it
+            self.has_jumped = True
+            reverse = _reversal(steps, jump_us, near=fall)
+            if reverse is None:
+                steps[fall] = self._guess_us(steps, fall)
+                breaks.append(fall)
+                self._open_jump_us = jump_us - int(steps[fall])
+                self._open_for_packets = UNDONE_WITHIN_PACKETS - (len(steps) - fall)
+            else:
+                both_us = (jump_us + int(steps[reverse])) % WRAP_US
+                first, second = sorted((fall, reverse))
+                steps[first] = min(self._guess_us(steps, first), both_us)
+                steps[second] = both_us - int(steps[first])
+        return breaks
+
+    def _reverse_open_jump(self, steps: np.ndarray) -> list[int]:
+        reverse = _reversal(steps[: self._open_for_packets], self._open_jump_us, near=0)
+        if reverse is None:
+            self._open_for_packets -= len(steps)
+            return []
+        steps[reverse] = (self._open_jump_us + int(steps[reverse])) % WRAP_US
+        self._open_for_packets = 0
+        return [reverse]
+
+    def _guess_us(self, steps: np.ndarray, packet: int) -> int:
+        step_before_us = int(steps[packet - 1]) if packet else self._last_step_us
+        return min(step_before_us, self._longest_guess_us)
+
+
+def _reversal(steps: np.ndarray, jump_us: int, near: int) -> int | None:
+    """Return the nearest step that puts the clock back where it would have been without a jump."""
+    start = max(near - UNDONE_WITHIN_PACKETS, 0)
+    around = steps[start : near + UNDONE_WITHIN_PACKETS]
+    both_us = around + np.uint32(jump_us)  # modulo 2**32
+    found = start + np.flatnonzero((both_us <= UNDONE_WITHIN_US) & (around != jump_us))
+    return int(found[np.abs(found - near).argmin()]) if len(found) else None
+
+
+def settle_log_times(packets: Packets, clock: Clock) -> None:
+    """Finish the times of a whole log, whose batches `clock` has read."""
+    time_s = packets.meta["time_s"]
+    if clock.has_jumped:  # only the whole log shows every jump that was later reversed
+        time_s[:] = Clock().read(packets.header["timestamp_us"]).seconds
+    if len(time_s) > 1 and time_s[0] == time_s[-1]:  # early firmware's clock never moves
+        time_s[:] = np.nan
+
+
+def steady_wall_times(wall_s: np.ndarray, timestamp_us: np.ndarray) -> np.ndarray:
+    """Return wall-clock times. If that clock was set back, the radio's bridges its steps, and most times are kept."""
+    wall_steps = np.diff(wall_s)
+    if not (wall_steps < -CLOSE_S).any():
+        return wall_s
+    radio = Clock().read(timestamp_us)
+    radio_steps = np.diff(radio.seconds)
+    radio_knows = radio_steps > 0
+    radio_knows[np.array(radio.breaks, int) - 1] = False
+    was_set = (wall_steps < 0) | (radio_knows & (np.abs(wall_steps - radio_steps) > CLOSE_S))
+    elapsed = np.append(0, np.where(was_set, radio_steps, wall_steps).cumsum())
+    return elapsed + middle(wall_s - elapsed)
+
+
+def steady_readings(streams: Sequence[Packets]) -> list[Reading]:
     """Return a rising time for every packet, with any backlog's delay taken out.
 
     A stream that has no times is spread evenly over the span of the first that has.
     """
-    times = [_steady(packets) for packets in streams]
-    timed = next((time_s for time_s in times if time_s is not None), None)
-    start, stop = (0.0, NOMINAL_INTERVAL_S * len(streams[0])) if timed is None else (timed[0], timed[-1])
+    readings = [_without_backlog(packets) for packets in streams]
+    timed = next((reading for reading in readings if reading), None)
+    start, stop = (timed.seconds[0], timed.seconds[-1]) if timed else (0.0, NOMINAL_INTERVAL_S * len(streams[0]))
     return [
-        np.linspace(start, stop, len(p)) if time_s is None else time_s for p, time_s in zip(streams, times, strict=True)
+        reading or Reading(np.linspace(start, stop, len(packets)), [])
+        for packets, reading in zip(streams, readings, strict=True)
     ]
 
 
-def _steady(packets: Packets) -> np.ndarray | None:
-    arrival = packets.meta["time_s"]
-    if not np.isfinite(arrival).all():
+def steady_times(streams: Sequence[Packets]) -> list[np.ndarray]:
+    """Return just the times of `steady_readings`."""
+    return [reading.seconds for reading in steady_readings(streams)]
+
+
+def _without_backlog(packets: Packets) -> Reading | None:
+    time_s = packets.meta["time_s"]
+    if not np.isfinite(time_s).all():
         return None
+    breaks: list[int] = []
     if packets.hardware != "dataset":
-        # The card stamps a packet when it hears it, however late the packet reaches us.
-        stamp = packets.header["timestamp_us"]
-        step, waited = (stamp[1:] - stamp[:-1]) / 1e6, np.maximum(arrival[1:] - arrival[:-1], 0)
-        card = np.zeros(len(stamp))
-        np.where((step > 0) & (step < waited + CLOCK_JUMP_S), step, waited).cumsum(out=card[1:])
-        arrival = card + np.minimum.accumulate((arrival - card)[::-1])[::-1]
-    return arrival if len(arrival) == 1 or arrival[-1] > arrival[0] else None
+        # The radio stamps a packet when it hears it, however late the packet reaches us.
+        radio_s, breaks = Clock().read(packets.header["timestamp_us"])
+        steps = radio_s[1:] - radio_s[:-1]
+        waited = np.maximum(time_s[1:] - time_s[:-1], 0)
+        radio_knows = (steps > 0) & (steps < waited + CLOCK_JUMP_S)
+        for packet in breaks:
+            radio_knows[packet - 1] = False
+        elapsed = np.zeros(len(time_s))
+        np.where(radio_knows, steps, waited).cumsum(out=elapsed[1:])
+        least_delay_from_here_on = np.minimum.accumulate((time_s - elapsed)[::-1])[::-1]
+        time_s = elapsed + least_delay_from_here_on
+    return Reading(time_s, breaks) if len(time_s) == 1 or time_s[-1] > time_s[0] else None
 
 
 def times_of_rows(times: Sequence[np.ndarray], rows: Sequence[np.ndarray]) -> np.ndarray:
@@ -49,55 +175,28 @@ def times_of_rows(times: Sequence[np.ndarray], rows: Sequence[np.ndarray]) -> np
     common = np.full(max((int(row.max(initial=-1)) + 1 for row in rows), default=0), np.nan)
     waiting = sorted(zip(times, rows, strict=True), key=lambda stream: -len(stream[1]))
     while waiting and np.isnan(common).any():
-        own, row = waiting.pop(next((n for n, (_, row) in enumerate(waiting) if np.isfinite(common[row]).any()), 0))
-        missing, ahead = np.isnan(common[row]), own - common[row]
+        joined = (number for number, (_, row) in enumerate(waiting) if np.isfinite(common[row]).any())
+        own, row = waiting.pop(next(joined, 0))
+        missing = np.isnan(common[row])
         if missing.any():
-            ahead = ahead[np.isfinite(ahead)]
-            common[row[missing]] = own[missing] - (np.median(ahead) if len(ahead) else 0)
+            common[row[missing]] = _on_common_clock(own, row, common)[missing]
     return common
 
 
-def offset_from_keys(
-    sorted_identity: np.ndarray, reference_s: np.ndarray, identity: np.ndarray, time_s: np.ndarray
-) -> float:
-    """Return what to add to a stream's times to put them on the reference's clock.
-
-    Keys repeat, so every copy of a key votes for an offset, and several offsets may do about as well. Of those, the
-    true one shows the transmitter's own jitter at both receivers; failing that, it lines up the streams' ends.
-    """
-    sample = np.arange(len(identity))
-    if len(sample) > SAMPLE_RUNS * SAMPLE_RUN:
-        runs = np.linspace(0, len(sample) - SAMPLE_RUN, SAMPLE_RUNS).astype(int)
-        sample = (runs[:, None] + np.arange(SAMPLE_RUN)).ravel()
-    first = sorted_identity.searchsorted(identity[sample])
-    copies = np.minimum(sorted_identity.searchsorted(identity[sample], "right") - first, MOST_COPIES)
-    partner = np.repeat(first - copies.cumsum() + copies, copies) + np.arange(copies.sum())
-    votes = reference_s[partner] - np.repeat(time_s[sample], copies)
-    order = votes.argsort()
-    ranked = votes[order]
-    if ranked[-1] - ranked[0] <= CLOSE_S:
-        return float(ranked[len(ranked) // 2])
-    support = ranked.searchsorted(ranked + CLOSE_S, "right") - np.arange(len(ranked))
-    strong = np.flatnonzero(support >= 0.8 * support.max())
-    peaks = [
-        run[support[run].argmax()] for run in np.split(strong, np.flatnonzero(np.diff(ranked[strong]) > CLOSE_S) + 1)
-    ]
-    offsets = np.array([ranked[peak + support[peak] // 2] for peak in peaks])
-    steps = [np.abs(np.diff(votes[np.sort(order[peak : peak + support[peak]])])) for peak in peaks]
-    jitter = np.array([np.median(step) if len(step) > SAMPLE_RUN else np.inf for step in steps])
-    offsets = offsets[jitter <= 3 * jitter.min() + 2e-6]
-    early, late = np.abs(reference_s.min() - time_s[0] - offsets), np.abs(reference_s.max() - time_s[-1] - offsets)
-    # The sum is the same for every offset that puts one stream inside the other; then a shared end or clock decides.
-    return float(offsets[np.argmin(early + late + np.minimum(np.minimum(early, late), np.abs(offsets)) / 10)])
+def _on_common_clock(own: np.ndarray, row: np.ndarray, common: np.ndarray) -> np.ndarray:
+    """Convert a stream's times, by the rows that have a time on both clocks."""
+    lead = own - common[row]
+    known = np.isfinite(lead)
+    if not known.any():
+        return own
+    if np.ptp(lead[known]) <= CLOSE_S:
+        return own - np.median(lead[known])
+    # One clock has a break or a backlog. Rows are in time order, so those that have times place the ones between.
+    timed = np.flatnonzero(np.isfinite(common))
+    between = (timed[0] < row) & (row < timed[-1])
+    return np.where(between, np.interp(row, timed, common[timed]), own - np.interp(own, own[known], lead[known]))
 
 
-def offset_from_spans(reference_s: np.ndarray, time_s: np.ndarray, one_receiver: bool) -> float:
-    """Return a stream's offset where no key helps: 0 if the clocks seem to agree, else what lines up the starts."""
-    start, stop = reference_s.min(), reference_s.max()
-    early, late = start - time_s[0], stop - time_s[-1]
-    shift, gap = min(abs(early), abs(late)), max(time_s[0] - stop, start - time_s[-1])
-    if early * late <= 0 or shift < 2 * CLOSE_S:
-        return 0.0
-    if one_receiver and (gap < CLOCK_JUMP_S or min(start, time_s[0]) > WALL_CLOCK_S):
-        return 0.0
-    return float(early) if gap > 0 or abs(early - late) < shift / 5 else 0.0
+def middle(values: np.ndarray) -> float:
+    """Return a median that is one of the values, never a point between two clusters; 0 for no values."""
+    return float(np.partition(values, len(values) // 2)[len(values) // 2]) if len(values) else 0.0

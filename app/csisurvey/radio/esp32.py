@@ -3,10 +3,13 @@
 import re
 from collections import defaultdict
 from functools import cache
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
-from csisurvey.radio.decoded import WALL_CLOCK_S, Clock, Decoded, forget_stopped_clock
+from csisurvey.radio.clocks import Clock, settle_log_times, steady_wall_times
+from csisurvey.radio.decoded import WALL_CLOCK_S, Decoded
 from csisurvey.radio.packets import META, Packets
 from csisurvey.radio.senders import label
 
@@ -31,10 +34,7 @@ COLUMNS = {
 
 _WIDE = {"timestamp_us": "<u4", "id": "<i8", "real_timestamp": "<f8"}
 HEADER = np.dtype(
-    [
-        (name, _WIDE.get(name, "<i2"))
-        for name in dict.fromkeys(("variant", "id", "pairs", *(n for names in COLUMNS.values() for n in names)))
-    ]
+    [(name, _WIDE.get(name, "<i2")) for name in dict.fromkeys(("variant", "id", "pairs", *chain(*COLUMNS.values())))]
 )
 """Every variant's columns; `pairs` counts the values printed, which `len` does not always do."""
 
@@ -52,10 +52,10 @@ def decode(data: bytes) -> Decoded:
     decoder = StreamDecoder()
     blocks = [decoder.feed(data[at : at + BLOCK_BYTES]) for at in range(0, len(data), BLOCK_BYTES)]
     packets = Packets.join([*blocks, decoder.feed(b"\n")])
-    forget_stopped_clock(packets)
+    settle_log_times(packets, decoder.clock)
     real = packets.header["real_timestamp"]
     if len(real) and real.min() > WALL_CLOCK_S:
-        packets.meta["time_s"] = real
+        packets.meta["time_s"] = steady_wall_times(real, packets.header["timestamp_us"])
     return Decoded(packets, decoder.skipped_bytes, np.arange(len(packets)), len(packets))
 
 
@@ -65,7 +65,7 @@ class StreamDecoder:
     def __init__(self) -> None:
         self.skipped_bytes = 0
         self._rest = b""
-        self._clock = Clock()
+        self.clock = Clock()
 
     def feed(self, chunk: bytes) -> Packets:
         """Return the packets whose lines this chunk completes. Times are the board's clock."""
@@ -77,13 +77,14 @@ class StreamDecoder:
         for line in lines:
             # A line cut short runs straight into the next, so any mark may be the start of a whole one.
             before, *pieces = line.split(MARK)
-            self.skipped_bytes += len(before) if before.endswith((b"]", b']"')) else 0
+            if before.endswith((b"]", b']"')):  # the end of a line whose start was lost
+                self.skipped_bytes += len(before)
             for piece in pieces:
-                if (match := _LINE.match(MARK + piece)) and (parsed := _parse(*match.groups())):
+                if parsed := _parse(MARK + piece):
                     found.append(parsed)
                 else:
                     self.skipped_bytes += len(MARK) + len(piece)
-        return _packets(found, self._clock)
+        return _packets(found, self.clock)
 
 
 def encode(packets: Packets) -> bytes:
@@ -96,7 +97,8 @@ def encode(packets: Packets) -> bytes:
         pairs[tones] = raw[0, 0, : len(tones), ::-1]
         fields["real_timestamp"] = f"{fields['real_timestamp']:.6f}"
         numbers = ",".join(str(fields[name]) for name in COLUMNS[fields["variant"]])
-        values, address = map(str, pairs.ravel().tolist()), label(sender) if sender else "00:00:00:00:00:00"
+        values = map(str, pairs.ravel().tolist())
+        address = label(sender) if sender else "00:00:00:00:00:00"
         if fields["variant"] == CSI_TOOL:
             lines.append(f"CSI_DATA,PASSIVE,{address},{numbers},[{' '.join(values)} ]\n")
         else:
@@ -104,11 +106,20 @@ def encode(packets: Packets) -> bytes:
     return "".join(lines).encode()
 
 
-_Line = tuple[int, int, int, bytes, np.ndarray]  # variant, id, sender, the columns' text, the values
+class _Line(NamedTuple):
+    variant: int
+    id: int
+    sender: int
+    columns: bytes  # the text of the numbers between the address and the array
+    values: np.ndarray
 
 
-def _parse(number: bytes, address: bytes, columns: bytes, array: bytes) -> _Line | None:
-    variant = columns.count(b",") + 4
+def _parse(line: bytes) -> _Line | None:
+    match = _LINE.match(line)
+    if not match:
+        return None
+    number, address, columns, array = match.groups()
+    variant = columns.count(b",") + 4  # with the mark, the id, the address and the array
     try:
         values = np.fromstring(array.translate(_SPACES), np.int64, sep=" ")
     except ValueError:
@@ -119,7 +130,8 @@ def _parse(number: bytes, address: bytes, columns: bytes, array: bytes) -> _Line
     # ESP32-CSI-Tool can state every field's length and print only the first. Any other count means lost characters.
     if stated != b"%d" % len(values) and (variant, len(values)) != (CSI_TOOL, 2 * LEGACY_PAIRS):
         return None
-    return variant, int(number) if number.isdigit() else 0, int(address.replace(b":", b""), 16), columns, values
+    sender = int(address.replace(b":", b""), 16)
+    return _Line(variant, int(number) if number.isdigit() else 0, sender, columns, values)
 
 
 @cache
@@ -136,26 +148,30 @@ def _tones(variant: int, pairs: int, secondary_channel: int) -> np.ndarray:
 
 def _packets(lines: list[_Line], clock: Clock) -> Packets:
     header, meta = np.zeros(len(lines), HEADER), np.zeros(len(lines), META)
-    header["id"], meta["sender"] = [line[1] for line in lines], [line[2] for line in lines]
+    header["id"] = [line.id for line in lines]
+    meta["sender"] = [line.sender for line in lines]
     groups = defaultdict(list)
-    for row, (variant, *_, values) in enumerate(lines):
-        groups[variant, len(values) // 2].append(row)
+    for row, line in enumerate(lines):
+        groups[line.variant, len(line.values) // 2].append(row)
     parts = []
     for (variant, pairs), numbers in groups.items():
         rows = np.array(numbers)
-        table = np.fromstring(b"".join(lines[row][3] for row in numbers)[:-1], sep=",").reshape(len(rows), -1)
+        table = np.fromstring(b"".join(lines[row].columns for row in numbers)[:-1], sep=",").reshape(len(rows), -1)
         for name, column, whole in zip(COLUMNS[variant], table.T, table.astype(np.int64).T, strict=True):
             header[name][rows] = column if name == "real_timestamp" else whole
-        header["variant"][rows], header["pairs"][rows] = variant, pairs
-        printed = np.array([lines[row][4] for row in numbers]).reshape(len(rows), pairs, 2)
+        header["variant"][rows] = variant
+        header["pairs"][rows] = pairs
+        printed = np.array([lines[row].values for row in numbers]).reshape(len(rows), pairs, 2)
         secondary = header["secondary_channel"][rows]
         for channel in np.unique(secondary).tolist():
             these = secondary == channel
             parts.append((rows[these], printed[these][:, _tones(variant, pairs, channel), ::-1]))
     raw = np.zeros((len(lines), 1, 1, max((part.shape[1] for _, part in parts), default=0), 2), np.int16)
     for rows, part in parts:
-        raw[rows, 0, 0, : part.shape[1]], meta["subcarriers"][rows] = part, part.shape[1]
-    meta["time_s"], meta["rss_dbm"] = clock.seconds(header["timestamp_us"]), np.minimum(header["rssi"], 127)
+        raw[rows, 0, 0, : part.shape[1]] = part
+        meta["subcarriers"][rows] = part.shape[1]
+    meta["time_s"] = clock.read(header["timestamp_us"]).seconds
+    meta["rss_dbm"] = np.minimum(header["rssi"], 127)
     meta["width_mhz"] = np.where(header["variant"] == ESP_CSI_C5, 0, 20)  # the legacy preamble is always 20 MHz wide
     meta["streams"] = meta["antennas"] = 1
     return Packets("esp32", raw, meta, header)

@@ -7,26 +7,38 @@ counts and CSI length must all agree, which chance almost never manages.
 import re
 from bisect import bisect_left
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 
 Order = Literal["big", "little"]
 Bytes = bytes | memoryview
+Count = TypeVar("Count", int, np.ndarray)
 
 CSI_CODE, FRAME_CODE = 0xBB, 0xC1
 KNOWN_CODES = frozenset((CSI_CODE, FRAME_CODE, 0xC0, 0xC3, 0xC5, 0xD0, 0xD1, 0xD2, 0x1C))
 PREFIX = 3  # length and code
 HEAD = PREFIX + 20  # and the CSI header
+NRX_AT, NTX_AT, CSI_LENGTH_AT = 11, 12, 19  # bytes from the start of a CSI record
 SUBCARRIER_COUNT = 30
 LONGEST_UNKNOWN = 4096  # the loggers' read buffer
 BULK_BYTES = 1 << 14  # below this, NumPy's overhead outweighs a plain loop
+SHORT_RUN = 8  # records; likewise
 LONGEST_RECORD = 2 + 0xFFFF
+
+
+def csi_bytes(values: Count) -> Count:
+    """Return the size of packed CSI with this many values (chains × streams) for each subcarrier.
+
+    It is 30 × (3 + 16 × values) bits, rounded up to whole bytes.
+    """
+    return 60 * values + 12
+
 
 _MAYBE_CSI = re.compile(rb"\xbb.{8}[\x01-\x03]{2}", re.DOTALL)
 _FRAME_CODE = re.compile(rb"\xc1")
 _PADDING = {
-    60 * values + 12: sum(7 << tone * (3 + 16 * values) for tone in range(SUBCARRIER_COUNT))
+    csi_bytes(values): sum(0b111 << (tone * (3 + 16 * values)) for tone in range(SUBCARRIER_COUNT))
     for values in (1, 2, 3, 4, 6, 9)
 }
 """By CSI length, the three bits before each subcarrier. The card leaves them zero."""
@@ -44,7 +56,8 @@ class Framing:
 
 def find_records(data: Bytes, order: Order, final: bool, margin: int = 0) -> Framing:
     """Frame `data`. Unless it is `final`, leave what more bytes could complete, and records in the last `margin`."""
-    return _Framer(data, order, final).run(len(data) - (0 if final else margin))
+    stop = len(data) if final else len(data) - margin
+    return _Framer(data, order, final).run(stop)
 
 
 def ends_whole(data: Bytes, order: Order) -> bool:
@@ -76,10 +89,11 @@ def _scan(octets: np.ndarray, order: Order) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _headers_among(octets: np.ndarray, at: np.ndarray, order: Order) -> tuple[np.ndarray, np.ndarray]:
-    at = at.compress(octets[11:].take(at) - 1 < 3)
-    nrx, ntx = octets[11:].take(at), octets[12:].take(at)
-    size = (nrx * ntx).astype(np.uint16) * 60 + 12
-    valid = (ntx - 1 < 3) & (_lengths(octets[19:], at, "little") == size)
+    # Bytes are unsigned, so `count - 1 < 3` holds for just 1, 2 and 3, in one comparison.
+    at = at.compress(octets[NRX_AT:].take(at) - 1 < 3)
+    nrx, ntx = octets[NRX_AT:].take(at), octets[NTX_AT:].take(at)
+    size = csi_bytes((nrx * ntx).astype(np.uint16))
+    valid = (ntx - 1 < 3) & (_lengths(octets[CSI_LENGTH_AT:], at, "little") == size)
     valid &= _lengths(octets, at, order) == size + (HEAD - 2)
     return at[valid], size[valid] + HEAD
 
@@ -98,13 +112,16 @@ class _Chains:
         self.table = np.empty((3, len(self.starts)), np.int64)  # the columns of Framing, were there no breaks
         self.table[0], self.table[1] = self.starts, -1
         self.table[1, 1:][apart[framed]] = between[framed]
-        np.cumsum(np.add(self.table[1] >= 0, 1, dtype=np.int8), out=self.table[2])
+        records_each = np.where(self.table[1] >= 0, np.int8(2), np.int8(1))
+        np.cumsum(records_each, out=self.table[2])
         self.breaks = [*apart[~framed].tolist(), len(ends)]
 
     def run_from(self, position: int) -> tuple[int, int]:
         """Return the numbers of the header at `position` and of the last one in its run."""
         first = int(self.starts.searchsorted(position))
-        return first, self.breaks[bisect_left(self.breaks, first)] if first < len(self.starts) else first
+        if first == len(self.starts):
+            return first, first
+        return first, self.breaks[bisect_left(self.breaks, first)]
 
 
 class _Framer:
@@ -123,7 +140,7 @@ class _Framer:
             is_csi = data[position + 2] == CSI_CODE
             if chains and is_csi:
                 first, last = chains.run_from(position)
-                if last - first > 8 and chains.starts[first] == position:
+                if last - first > SHORT_RUN and chains.starts[first] == position:
                     run = chains.table[:, first : last + 1]
                     run[1, 0] = frame
                     run[2] += records - run[2, 0]
@@ -140,14 +157,19 @@ class _Framer:
                 if is_csi:
                     rows += (position, frame, records)
                 frame = position if data[position + 2] == FRAME_CODE else -1
-                position, records = end, records + 1
+                position = end
+                records += 1
             else:
                 resume = self._resume(position)
-                position, frame, skipped = resume, -1, skipped + resume - position
+                skipped += resume - position
+                position = resume
+                frame = -1
         if self.final:
-            position, skipped = total, skipped + total - position
-        elif frame >= 0:
-            position, records = frame, records - 1
+            skipped += total - position
+            position = total
+        elif frame >= 0:  # a frame waits for its CSI
+            position = frame
+            records -= 1
         table = np.array(rows, np.int64).reshape(-1, 3).T
         csi, frames, numbers = np.concatenate([*parts, table], axis=1) if parts else table
         return Framing(csi, frames, numbers, records, position, skipped)
@@ -157,9 +179,10 @@ class _Framer:
 
     def _csi_header(self, at: int) -> bool:
         data = self.data
-        nrx, ntx = data[at + 11], data[at + 12]
-        size = 60 * nrx * ntx + 12
-        return 0 < nrx < 4 and 0 < ntx < 4 and data[at + 19] | data[at + 20] << 8 == size == self._end(at) - at - HEAD
+        nrx, ntx = data[at + NRX_AT], data[at + NTX_AT]
+        size = csi_bytes(nrx * ntx)
+        stated = data[at + CSI_LENGTH_AT] | (data[at + CSI_LENGTH_AT + 1] << 8)
+        return 0 < nrx < 4 and 0 < ntx < 4 and stated == size == self._end(at) - at - HEAD
 
     def _record_follows(self, end: int) -> bool | None:
         """Say whether a record seems to start where another ends; None where the data stops too soon to tell."""
@@ -202,7 +225,8 @@ class _Framer:
 
     def _resume(self, damage: int) -> int:
         """Return where the next CSI record starts, or its frame if that is whole."""
-        data, begin = self.data, damage + PREFIX
+        data = self.data
+        begin = damage + PREFIX
         while (match := _MAYBE_CSI.search(data, begin)) and match.start() - 2 + HEAD <= len(data):
             at = match.start() - 2
             if self._csi_header(at):

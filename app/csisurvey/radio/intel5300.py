@@ -6,7 +6,8 @@ from functools import partial
 import numpy as np
 
 from csisurvey.radio import senders
-from csisurvey.radio.decoded import Clock, Decoded, Gatherer, Room, forget_stopped_clock
+from csisurvey.radio.clocks import Clock, settle_log_times
+from csisurvey.radio.decoded import Allocate, Decoded, Gatherer
 from csisurvey.radio.framing import (
     CSI_CODE,
     FRAME_CODE,
@@ -17,6 +18,7 @@ from csisurvey.radio.framing import (
     Bytes,
     Framing,
     Order,
+    csi_bytes,
     ends_whole,
     find_records,
 )
@@ -61,7 +63,9 @@ def decode_file(file: io.BufferedIOBase, size: int) -> Decoded:
     # After freeing this much at once, glibc keeps the temporaries' pages instead of faulting them in for each block.
     np.empty(min(size, 8 * BLOCK_BYTES), np.uint8)
     buffer = np.empty(min(size + 4 * LONGEST_RECORD, BLOCK_BYTES), np.uint8).data
-    gathered, counters, numbers = Gatherer(_blank), _Counters(), []
+    gathered = Gatherer(_blank)
+    counters = _Counters()
+    numbers = []
     held = done = records = skipped = 0
     final = False
     while not final:
@@ -69,12 +73,14 @@ def decode_file(file: io.BufferedIOBase, size: int) -> Decoded:
         final = held < len(buffer)
         framing = find_records(buffer[:held], "big", final, LOOK_AHEAD_BYTES)
         done += framing.consumed
-        _packets(buffer[:held], framing, counters, partial(gathered.room, done / max(size, done, 1)))
+        _packets(buffer[:held], framing, counters, partial(gathered.reserve, done / max(size, done, 1)))
         numbers.append(framing.record + records)
-        records, skipped, held = records + framing.records, skipped + framing.skipped, held - framing.consumed
+        records += framing.records
+        skipped += framing.skipped
+        held -= framing.consumed
         buffer[:held] = buffer[framing.consumed : framing.consumed + held]
     packets = gathered.packets()
-    forget_stopped_clock(packets)
+    settle_log_times(packets, counters.clock)
     return Decoded(packets, skipped, np.concatenate(numbers), records)
 
 
@@ -98,7 +104,8 @@ class StreamDecoder:
     @property
     def mid_record(self) -> bool:
         """Whether the bytes so far stop inside a record. A whole frame that waits for its CSI does not count."""
-        return not any(ends_whole(self._rest, order) for order in ((self.order,) if self.order else ORDERS))
+        orders = (self.order,) if self.order else ORDERS
+        return not any(ends_whole(self._rest, order) for order in orders)
 
     def feed(self, chunk: bytes) -> Packets:
         """Return the packets that this chunk completes. Times are the card's clock."""
@@ -118,10 +125,11 @@ def encode(packets: Packets) -> bytes:
     """Write packets as a log. Each one with a known sender follows a 0xC1 stub that holds its sender and key."""
     if not len(packets):
         return b""
-    header, framed = packets.header, packets.meta["sender"] != 0
+    header = packets.header
+    framed = packets.meta["sender"] != 0
     stub_size = PREFIX + senders.FRAME.itemsize
     sizes = HEAD + header["length"].astype(int)
-    starts = np.cumsum(sizes + stub_size * framed) - sizes
+    starts = np.cumsum(sizes + np.where(framed, stub_size, 0)) - sizes
     out = np.zeros(starts[-1] + sizes[-1], np.uint8)
     frames = senders.stubs(packets.meta["sender"][framed], packets.meta["key"][framed])
     _put_records(out, starts[framed] - stub_size, FRAME_CODE, frames.view(np.uint8).reshape(-1, senders.FRAME.itemsize))
@@ -140,7 +148,7 @@ def build(
     counters = {"timestamp_us": np.rint(time_s * 1e6).astype(np.int64), "count": np.arange(1, len(raw) + 1)}
     for name, value in (usual | counters | {"rate": RATE_HT} | fields).items():
         header[name] = value
-    header["length"] = 60 * header["nrx"].astype(int) * header["ntx"] + 12
+    header["length"] = csi_bytes(header["nrx"].astype(int) * header["ntx"])
     meta = np.zeros(len(raw), META)
     _describe(header, time_s, meta)
     meta["sender"], meta["key"] = sender, key
@@ -154,6 +162,7 @@ def antenna_dbm(header: np.ndarray) -> np.ndarray:
 
 
 def _gather(data: Bytes, starts: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """Copy one value of `dtype` from each of the byte positions `starts`."""
     everywhere = np.ndarray(len(data) - dtype.itemsize + 1, f"V{dtype.itemsize}", data, strides=(1,))
     return everywhere[starts].view(dtype)
 
@@ -162,15 +171,15 @@ def _blank(count: int, streams: int) -> Packets:
     return Packets("intel5300", zeros(count, streams), np.zeros(count, META), np.zeros(count, HEADER))
 
 
-def _packets(data: Bytes, framing: Framing, counters: _Counters, room: Room) -> Packets:
-    """Decode framed records straight into the arrays that `room` gives, which saves a copy of a large log."""
+def _packets(data: Bytes, framing: Framing, counters: _Counters, allocate: Allocate) -> Packets:
+    """Decode framed records straight into the arrays that `allocate` gives, which saves a copy of a large log."""
     starts = framing.csi
     if not len(starts):
         return _blank(0, 1)
     header = _gather(data, starts + PREFIX, HEADER)
-    packets = room(len(starts), int(header["ntx"].max()))
+    packets = allocate(len(starts), int(header["ntx"].max()))
     packets.header.view(np.uint8)[:] = header.view(np.uint8)  # NumPy copies a structure one field at a time
-    _describe(header, counters.clock.seconds(header["timestamp_us"]), packets.meta)
+    _describe(header, counters.clock.read(header["timestamp_us"]).seconds, packets.meta)
     _identify(data, framing, header["count"], counters.count, packets.meta)
     counters.count = int(header["count"][-1])
     unpack(data, starts + HEAD, header, packets.raw)
@@ -182,8 +191,10 @@ def _describe(header: np.ndarray, time_s: np.ndarray, meta: np.ndarray) -> None:
     power = _RSSI_POWER.take(rssi[:, 0]) + _RSSI_POWER.take(rssi[:, 1]) + _RSSI_POWER.take(rssi[:, 2])
     power[power == 0] = np.nan
     meta["rss_dbm"] = 10 * np.log10(power) - header["agc"]
-    meta["width_mhz"] = 20 << (header["rate"] & RATE_40_MHZ != 0).view(np.uint8)
-    meta["time_s"], meta["subcarriers"], meta["streams"] = time_s, SUBCARRIER_COUNT, header["ntx"]
+    meta["width_mhz"] = np.where(header["rate"] & RATE_40_MHZ, np.uint8(40), np.uint8(20))
+    meta["time_s"] = time_s
+    meta["subcarriers"] = SUBCARRIER_COUNT
+    meta["streams"] = header["ntx"]
     meta["antennas"] = antenna_mask(header)
 
 
@@ -196,10 +207,12 @@ def _identify(data: Bytes, framing: Framing, count: np.ndarray, last_count: int 
     steady[0] = last_count is None or (int(count[0]) - last_count) & 0xFFFF == 1
     steady[1:] = count[1:] - count[:-1] == 1
     body = framing.frame + PREFIX
-    frames, lengths = _gather(data, body, senders.FRAME), framing.csi - body
+    frames = _gather(data, body, senders.FRAME)
+    lengths = framing.csi - body
     trusted = (framing.frame >= 0) & (lengths >= senders.SHORTEST_FRAME) & (steady | (frames["mark"] == senders.PAIRED))
     sender, key = senders.identify(frames, lengths)
-    meta["sender"], meta["key"] = sender * trusted, key * trusted
+    meta["sender"] = np.where(trusted, sender, 0)
+    meta["key"] = np.where(trusted, key, 0)
 
 
 def _put_records(out: np.ndarray, starts: np.ndarray, code: int, bodies: np.ndarray) -> None:

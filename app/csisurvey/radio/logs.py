@@ -12,9 +12,10 @@ import numpy as np
 from csisurvey.errors import SurveyError
 from csisurvey.files import replacing
 from csisurvey.radio import esp32, intel5300
+from csisurvey.radio.clocks import steady_wall_times
 from csisurvey.radio.decoded import WALL_CLOCK_S, Decoded
-from csisurvey.radio.framing import KNOWN_CODES, PREFIX
 from csisurvey.radio.packets import Packets
+from csisurvey.radio.unreadable import esp32_fault, intel5300_fault
 
 LARGEST_LOG = 2 << 30
 SUFFIX = {"intel5300": ".dat", "esp32": ".csv"}
@@ -24,22 +25,15 @@ ESP32_MESSAGE = re.compile(rb"rst:0x|[EWI] \(\d+\) \w+: ")
 
 
 def read_log(path: Path | str) -> Decoded:
-    """Read a log, whatever its name ends in. An empty one has no packets; one that holds no CSI at all is an error."""
+    """Read a log, whatever its name ends in.
+
+    One whose receiver heard nothing has no packets. One that is no log, or whose CSI cannot be read, is an error.
+    """
     path = Path(path).expanduser()
     with _opened(path) as (file, size):
-        start = file.read(SNIFF_BYTES)
-        file.seek(0)
-        if esp32.MARK in start or start.startswith(b"type,"):
-            decoded = esp32.decode(file.read())
-        elif start.startswith(codecs.BOM_UTF16_LE) and esp32.MARK.decode().encode("utf-16-le") in start:
-            decoded = esp32.decode(file.read().decode("utf-16", "replace").encode())  # as PowerShell saves output
-        else:
-            decoded = intel5300.decode_file(file, size)
-            if not len(decoded.packets) and decoded.skipped_bytes > size / 2 and not _cut_short(start):
-                if not ESP32_MESSAGE.search(start):
-                    raise SurveyError(f"{path.name} holds no CSI: it is neither an Intel 5300 log nor an ESP32 log.")
-                file.seek(0)
-                decoded = esp32.decode(file.read())  # the board booted, and heard nothing for a long time or at all
+        decoded, fault = _decode(file, size)
+    if fault:
+        raise SurveyError(f"{path.name} {fault}")
     if len(decoded.packets) and _stamps_path(path).is_file():
         with _opened(_stamps_path(path)) as (file, _):
             _apply_stamps(decoded, file.read())
@@ -48,7 +42,8 @@ def read_log(path: Path | str) -> Decoded:
 
 def write_log(path: Path | str, packets: Packets) -> None:
     """Write a log that `read_log` reads back the same."""
-    path, files = Path(path).expanduser(), log_files(packets)
+    path = Path(path).expanduser()
+    files = log_files(packets)
     _stamps_path(path).unlink(missing_ok=True)  # an older log's times would be taken for this one's
     for ending, data in files.items():
         with replacing(Path(f"{path}{ending}")) as temporary:
@@ -63,7 +58,8 @@ def log_files(packets: Packets) -> dict[str, bytes]:
     files = {"": intel5300.encode(packets) if is_intel else esp32.encode(packets)}
     time_s = packets.meta["time_s"]
     if len(packets) and ((time_s > WALL_CLOCK_S) & (time_s < 2**32)).all():
-        records = 1 + (is_intel & (packets.meta["sender"] != 0))
+        has_frame = is_intel & (packets.meta["sender"] != 0)
+        records = np.where(has_frame, 2, 1)
         micros = np.repeat(np.rint(time_s * 1e6).astype(np.int64), records)
         files[STAMPS_ENDING] = np.stack(np.divmod(micros, 10**6), axis=1).astype("<u4").tobytes()
     return files
@@ -86,12 +82,26 @@ def _opened(path: Path) -> Iterator[tuple[BufferedReader, int]]:
         raise SurveyError(f"Cannot read {path}: {error.strerror}.") from error
 
 
-def _cut_short(data: bytes) -> bool:
-    """Say whether this is the start of a log whose logger was stopped before its first CSI was whole."""
-    at = 0
-    while at + PREFIX <= len(data) and data[at + 2] in KNOWN_CODES:
-        at += 2 + int.from_bytes(data[at : at + 2])
-    return at + PREFIX > len(data) or esp32.MARK.startswith(data)
+def _decode(file: BufferedReader, size: int) -> tuple[Decoded, str | None]:
+    """Decode a log by its content. Also return why it is unreadable, if it is."""
+    start = file.read(SNIFF_BYTES)
+    file.seek(0)
+    if esp32.MARK in start or start.removeprefix(codecs.BOM_UTF8).startswith(b"type,"):
+        return _decode_esp32(file.read())
+    if start.startswith(codecs.BOM_UTF16_LE) and esp32.MARK.decode().encode("utf-16-le") in start:
+        return _decode_esp32(file.read().decode("utf-16", "replace").encode())  # as PowerShell saves output
+    decoded = intel5300.decode_file(file, size)
+    if not decoded.skipped_bytes or (len(decoded.packets) and decoded.skipped_bytes < size / 2):
+        return decoded, None
+    if not len(decoded.packets) and ESP32_MESSAGE.search(start):
+        file.seek(0)
+        return _decode_esp32(file.read())  # the board booted, and heard nothing for a long time or at all
+    return decoded, intel5300_fault(file, size, decoded)
+
+
+def _decode_esp32(text: bytes) -> tuple[Decoded, str | None]:
+    decoded = esp32.decode(text)
+    return decoded, esp32_fault(text, decoded)
 
 
 def _apply_stamps(decoded: Decoded, stamps: bytes) -> None:
@@ -110,3 +120,4 @@ def _apply_stamps(decoded: Decoded, stamps: bytes) -> None:
     last = np.flatnonzero(stamped)[-1]
     own[~stamped] += time_s[decoded.record[last]] - own[last]
     own[stamped] = time_s[decoded.record[stamped]]
+    own[:] = steady_wall_times(own, decoded.packets.header["timestamp_us"])

@@ -51,14 +51,16 @@ class Packets:
         """
         if self.hardware == "dataset":
             return self.raw
-        meta, (_, streams, antennas, subcarriers, _) = self.meta, self.raw.shape
+        meta = self.meta
+        streams, antennas, subcarriers = self.raw.shape[1:4]
         parts = np.ascontiguousarray(self.raw, np.float32)
         power = np.einsum("psaki,psaki->p", parts, parts) / np.maximum(meta["subcarriers"], 1)
         gain = np.sqrt(10 ** (meta["rss_dbm"] / 10) / np.where(power > 0, power, np.nan))
         csi = parts.view(np.complex64)[..., 0]
         csi *= gain[:, None, None, None]
         csi[np.arange(streams) >= meta["streams"][:, None]] = np.nan
-        csi.swapaxes(1, 2)[meta["antennas"][:, None] >> np.arange(antennas) & 1 == 0] = np.nan
+        antenna_bits = 1 << np.arange(antennas)
+        csi.swapaxes(1, 2)[(meta["antennas"][:, None] & antenna_bits) == 0] = np.nan
         csi.swapaxes(1, 3)[np.arange(subcarriers) >= meta["subcarriers"][:, None]] = np.nan
         return csi
 
@@ -71,15 +73,18 @@ class Packets:
         raws = [batch.raw for batch in batches]
         if len(shapes) > 1:
             largest = np.max(list(shapes), axis=0)
-            raws = [np.pad(raw, [(0, 0), *((0, n) for n in largest - raw.shape[1:])]) for raw in raws]
+            raws = [np.pad(raw, [(0, 0), *((0, missing) for missing in largest - raw.shape[1:])]) for raw in raws]
         meta = np.concatenate([batch.meta for batch in batches])
-        return Packets(batches[0].hardware, np.concatenate(raws), meta, np.concatenate([b.header for b in batches]))
+        header = np.concatenate([batch.header for batch in batches])
+        return Packets(batches[0].hardware, np.concatenate(raws), meta, header)
 
     @staticmethod
     def from_csi(csi: np.ndarray, time_s: np.ndarray) -> Packets:
         """Wrap one link of a dataset, [packet, antenna, subcarrier]."""
         meta = np.zeros(len(csi), META)
-        meta["time_s"], meta["subcarriers"], meta["streams"] = time_s, csi.shape[2], 1
+        meta["time_s"] = time_s
+        meta["subcarriers"] = csi.shape[2]
+        meta["streams"] = 1
         meta["antennas"] = (1 << min(csi.shape[1], 8)) - 1
         with np.errstate(divide="ignore"):
             meta["rss_dbm"] = 10 * np.log10(np.nansum(np.abs(csi) ** 2, axis=(1, 2)) / csi.shape[2])

@@ -7,19 +7,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from csisurvey.radio.framing import SUBCARRIER_COUNT
+from csisurvey.radio.framing import SUBCARRIER_COUNT, csi_bytes
 
 ANTENNAS = 3
 IN_ORDER = 0x24  # the antenna selection of chains 0, 1, 2 on antennas A, B, C
+SELECTIONS = 64  # two bits for each of three chains
 BLOCK = 256  # packets whose temporaries fit in the processor's cache
 
 
+def _antenna(selection: int, chain: int) -> int:
+    """Return the antenna that fed a receive chain. The selection has two bits for each chain."""
+    return (selection >> (2 * chain)) & 0b11
+
+
 def _mask(nrx: int, selection: int) -> int:
-    slots = {selection >> 2 * chain & 3 for chain in range(nrx)} - {3}
+    slots = {_antenna(selection, chain) for chain in range(nrx)} - {3}
     return sum(1 << slot for slot in slots) if len(slots) == nrx else 0
 
 
-_MASKS = np.array([_mask(nrx, selection) for nrx in range(ANTENNAS + 1) for selection in range(64)], np.uint8)
+_MASKS = np.array([_mask(nrx, selection) for nrx in range(ANTENNAS + 1) for selection in range(SELECTIONS)], np.uint8)
 
 
 class _Layout(NamedTuple):
@@ -34,11 +40,11 @@ class _Layout(NamedTuple):
 
 def antenna_mask(header: np.ndarray) -> np.ndarray:
     """Return a bit for each antenna in use; 0 where the selection names one twice, or one that does not exist."""
-    return _MASKS.take(header["nrx"] << 6 | header["antenna_sel"] & 63)
+    return _MASKS.take(header["nrx"] * SELECTIONS + (header["antenna_sel"] & (SELECTIONS - 1)))
 
 
 def zeros(count: int, streams: int) -> np.ndarray:
-    """Return room for CSI, [packet, stream, antenna, subcarrier, (real, imaginary)]."""
+    """Return an array for CSI, [packet, stream, antenna, subcarrier, (real, imaginary)]."""
     return np.zeros((count, streams, ANTENNAS, SUBCARRIER_COUNT, 2), np.int8)
 
 
@@ -75,9 +81,13 @@ def pack(raw: np.ndarray, header: np.ndarray) -> Iterator[tuple[np.ndarray, np.n
 
 def _kinds(header: np.ndarray) -> list[tuple[_Layout, np.ndarray]]:
     """Group packets by their chains, streams and antenna selection."""
-    code = (header["nrx"] << 2 | header["ntx"]).astype(np.uint16) << 6 | header["antenna_sel"] & 63
-    present = np.bincount(code).nonzero()[0].tolist()
-    return [(_layout(c >> 8, c >> 6 & 3, c & 63), (code == c).nonzero()[0]) for c in present]
+    shape = (header["nrx"] * 4 + header["ntx"]).astype(np.uint16)
+    codes = shape * SELECTIONS + (header["antenna_sel"] & (SELECTIONS - 1))
+    kinds = []
+    for code in np.bincount(codes).nonzero()[0].tolist():
+        nrx, ntx = divmod(code // SELECTIONS, 4)
+        kinds.append((_layout(nrx, ntx, code % SELECTIONS), (codes == code).nonzero()[0]))
+    return kinds
 
 
 @lru_cache(32)
@@ -87,9 +97,11 @@ def _layout(nrx: int, ntx: int, selection: int) -> _Layout:
     bits = np.full((ntx, ANTENNAS, SUBCARRIER_COUNT), -1)
     for stream, chain in product(range(ntx), range(nrx)):
         first = 3 + 16 * (chain * ntx + stream)
-        bits[stream, selection >> 2 * chain & 3] = first + np.arange(SUBCARRIER_COUNT) * (3 + 16 * nrx * ntx)
+        bits[stream, _antenna(selection, chain)] = first + np.arange(SUBCARRIER_COUNT) * (3 + 16 * nrx * ntx)
     bit = bits.ravel()
-    size, word = 60 * nrx * ntx + 12, np.maximum(bit, 0) // 16
+    size = csi_bytes(nrx * ntx)
+    word = np.maximum(bit, 0) // 16
+    # Odd words are in the read that starts two bytes early, and even ones in the read that follows it.
     place = (word + 1) // 2 + np.where(word % 2, 0, size // 4)
     shifts = np.tile(np.where(bit < 0, 32, bit % 16).astype(np.uint32), (BLOCK, 1))
     return _Layout(size, np.flatnonzero(bit >= 0), word, place, shifts)
