@@ -26,6 +26,7 @@ class SlowImport:
         self.source, self._import_into = source, import_into
         self.stopped, self._go_on = threading.Event(), threading.Event()
         self.froze_the_window = False
+        self.user = None
 
     def run(self, *arguments, progress, **options):
         def stop_at_the_end(step):
@@ -37,6 +38,7 @@ class SlowImport:
         return self._import_into(*arguments, progress=stop_at_the_end, **options)
 
     def start(self, user):
+        self.user = user
         user.drop(self.source)
         assert self.stopped.wait(GIVE_UP_S)  # with no turn of the event loop, so nothing else has finished yet
 
@@ -51,6 +53,7 @@ def slow(tmp_path, monkeypatch):
     monkeypatch.setattr(importer, "import_into", slow.run)
     yield slow
     slow.go_on()
+    slow.user.wait(lambda: not slow.user.workspace.importing)
 
 
 @pytest.fixture

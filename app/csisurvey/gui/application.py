@@ -14,13 +14,15 @@ from types import TracebackType
 import platformdirs
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QIcon
-from PySide6.QtWidgets import QApplication, QMessageBox
+from PySide6.QtWidgets import QApplication, QMessageBox, QWidget
 
 from csisurvey.errors import SurveyError
 from csisurvey.gui import dialogs, launcher
 from csisurvey.gui.welcome import Welcome
 
 log = logging.getLogger("csisurvey")
+
+LARGEST_LOG_BYTES = 2**20
 
 
 class ErrorReporter(QObject):
@@ -31,7 +33,7 @@ class ErrorReporter(QObject):
     def __init__(self) -> None:
         super().__init__()
         self.path = platformdirs.user_log_path("csi-survey", ensure_exists=True) / "errors.log"
-        self.handler = logging.handlers.RotatingFileHandler(self.path, "a", 1 << 20, 1, "utf-8", delay=True)
+        self.handler = logging.handlers.RotatingFileHandler(self.path, "a", LARGEST_LOG_BYTES, 1, "utf-8", delay=True)
         self.handler.setFormatter(logging.Formatter("%(asctime)s %(name)s %(message)s"))
         self.box: QMessageBox | None = None
         self._raised.connect(self._show)
@@ -42,6 +44,7 @@ class ErrorReporter(QObject):
         threading.excepthook = lambda raised: self.report(raised.exc_type, raised.exc_value, raised.exc_traceback)
 
     def report(self, kind: type[BaseException], error: BaseException | None, trace: TracebackType | None) -> None:
+        """Run on the thread that raised the error. The dialog opens on the GUI thread."""
         if isinstance(error, SurveyError):
             self._raised.emit(str(error))
             return
@@ -57,9 +60,16 @@ class ErrorReporter(QObject):
             self.box.destroyed.connect(lambda: setattr(self, "box", None))
 
 
+def _first_window(project: Path | None, demo: bool) -> QWidget:
+    if demo:
+        return launcher.open_demo()
+    return launcher.open_project(project) if project else Welcome()
+
+
 def run(project: Path | None = None, demo: bool = False) -> int:
     """Show a project, the demo or the welcome page, until the last window closes."""
-    if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"} & os.environ.keys():
+    has_display = any(name in os.environ for name in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))
+    if sys.platform == "linux" and not has_display:
         raise SurveyError("There is no display to open a window on. See csi-survey --help for what works without one.")
     application = QApplication(["csi-survey"])
     application.setApplicationName("CSI Survey")
@@ -69,7 +79,7 @@ def run(project: Path | None = None, demo: bool = False) -> int:
     reporter = ErrorReporter()
     reporter.install()
     try:
-        first = launcher.open_demo() if demo else launcher.open_project(project) if project else Welcome()
+        first = _first_window(project, demo)
     except Exception as error:
         if sys.stderr.isatty() or application.platformName() == "offscreen":
             raise

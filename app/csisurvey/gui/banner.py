@@ -14,7 +14,8 @@ class Banner(QFrame):
 
     def __init__(self) -> None:
         super().__init__()
-        self.hint, self.news = style.plain_label(), style.plain_label()
+        self.hint = style.plain_label()
+        self.news = style.plain_label()
         self.buttons: list[QPushButton] = []
         self.problem = False
         self.optional = False
@@ -56,7 +57,8 @@ class Banner(QFrame):
             self.buttons.append(button)
             button.clicked.connect(lambda _=False, action=action: self._answer(action))
             self._row.insertWidget(self._row.indexOf(self._dismiss), button)
-        self.problem, self.optional = problem, optional
+        self.problem = problem
+        self.optional = optional
         self._show(news=True, tint="230, 159, 0, 70" if problem else "0, 158, 115, 50")
 
     def clear_news(self) -> None:

@@ -13,7 +13,7 @@ from csisurvey.survey.items import NodeState
 from csisurvey.survey.project import Project
 from csisurvey.survey.recording import align
 
-SPACING_M = 1.25
+SPACING_M = 1.25  # closer points make a more accurate demo, which takes longer to open
 LEFT_TO_SURVEY = 4
 
 

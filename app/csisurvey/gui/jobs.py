@@ -149,7 +149,9 @@ class JobBar(QWidget):
     def __init__(self, parent: QWidget | None = None) -> None:
         super().__init__(parent)
         self.job: Job | None = None
-        self.message, self.time_left, self.bar = style.plain_label(wrap=False), QLabel(), QProgressBar()
+        self.message = style.plain_label(wrap=False)
+        self.time_left = QLabel()
+        self.bar = QProgressBar()
         self.message.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.cancel_button = QPushButton("Cancel")
         self.cancel_button.setToolTip("Stop now. Nothing is changed.")

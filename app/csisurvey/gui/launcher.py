@@ -66,5 +66,7 @@ def ask_open(parent: QWidget) -> None:
 def ask_new(parent: QWidget) -> None:
     documents = platformdirs.user_documents_path()
     suggestion = (documents if documents.is_dir() else Path.home()) / "Untitled.survey"
-    dialog = dialogs.choose_file(parent, "New survey", PROJECT_FILES, lambda p: new_project(p, parent), suggestion)
+    dialog = dialogs.choose_file(
+        parent, "New survey", PROJECT_FILES, lambda path: new_project(path, parent), suggestion
+    )
     dialog.setOption(dialog.Option.DontConfirmOverwrite)

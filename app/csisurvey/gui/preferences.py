@@ -7,7 +7,7 @@ import platformdirs
 from PySide6.QtCore import QByteArray, QSettings
 from PySide6.QtWidgets import QMainWindow
 
-MOST_RECENT = 8
+MOST_RECENT_PROJECTS = 8
 
 
 def _settings() -> QSettings:
@@ -34,4 +34,4 @@ def recent_projects() -> list[Path]:
 
 def remember_project(path: Path) -> None:
     paths = dict.fromkeys([path.resolve(), *recent_projects()])
-    _settings().setValue("recent", [str(path) for path in paths][:MOST_RECENT])
+    _settings().setValue("recent", [str(path) for path in paths][:MOST_RECENT_PROJECTS])

@@ -17,7 +17,8 @@ Key = QKeySequence.StandardKey
 
 class StandardCommands:
     def __init__(self, window: MainWindow) -> None:
-        self._window, self._project = window, window.workspace.project
+        self._window = window
+        self._project = window.workspace.project
         self._history_blocked = False
         window.setWindowTitle(f"{self._project.path.stem} – CSI Survey")
         self._add_file_commands()

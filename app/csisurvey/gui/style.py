@@ -9,15 +9,14 @@ from PySide6.QtGui import QColor, QIcon, QPalette
 from PySide6.QtWidgets import QApplication, QLabel
 
 # From Okabe and Ito's set, which stays distinct under every common colour blindness.
-BLUE, SKY, GREEN, ORANGE, RED, PURPLE, GREY = (
-    "#0072b2",
-    "#56b4e9",
-    "#009e73",
-    "#e69f00",
-    "#d55e00",
-    "#cc79a7",
-    "#8a8f98",
-)
+BLUE = "#0072b2"
+SKY = "#56b4e9"
+GREEN = "#009e73"
+ORANGE = "#e69f00"
+RED = "#d55e00"
+PURPLE = "#cc79a7"
+
+GREY = "#8a8f98"
 INK = "#22262b"  # for marks on the plan, which is light in either theme
 
 

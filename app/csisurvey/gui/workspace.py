@@ -65,7 +65,7 @@ class Workspace(QObject):
             self.stage_changed.emit()
 
     def select(self, points: Iterable[int]) -> None:
-        selection = self._in_sight(dict.fromkeys(points))
+        selection = self._on_this_floor(dict.fromkeys(points))
         if selection != self.selection:
             self.selection = selection
             self.selection_changed.emit()
@@ -96,14 +96,14 @@ class Workspace(QObject):
         self.hub.close()
         self.project.close()
 
-    def _in_sight(self, numbers: Iterable[int]) -> tuple[int, ...]:
+    def _on_this_floor(self, numbers: Iterable[int]) -> tuple[int, ...]:
         """Keys act on the selection, so it holds no point that is gone or on another floor."""
         points = self.project.points
         return tuple(number for number in numbers if number in points and points[number].floor == self.floor)
 
     def _follow_edit(self, kinds: frozenset[type[Item]]) -> None:
         selection = self.selection
-        self.selection = self._in_sight(selection)
+        self.selection = self._on_this_floor(selection)
         if self.floor not in self.project.floors:
             self.set_floor(next(iter(self.project.floors)))
         self.changed.emit(kinds)

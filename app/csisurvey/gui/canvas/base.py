@@ -21,16 +21,19 @@ from csisurvey.site.layout import XY, Floor
 from csisurvey.site.plans import transforms
 from csisurvey.survey.items import Capture
 
-EMPTY_FLOOR = np.array([(0, 0), (10, 7)])
+EMPTY_FLOOR = np.array([(0, 0), (10, 7)])  # the corners, in metres, of what a floor with nothing on it shows
 ZOOM_STEP = 1.4
 
 
 class BaseLayers:
     def __init__(self, window: MainWindow) -> None:
-        self._window, self._workspace, self._canvas = window, window.workspace, window.canvas
+        self._window = window
+        self._workspace = window.workspace
+        self._canvas = window.canvas
         workspace, canvas = self._workspace, self._canvas
         self.picture: Picture | None = None
-        self.grid, self.scale_bar = canvas.add(MetreGrid(), Z.GRID), canvas.add(ScaleBar(), Z.TOOL + 1)
+        self.grid = canvas.add(MetreGrid(), Z.GRID)
+        self.scale_bar = canvas.add(ScaleBar(), Z.TOOL + 1)
         self.shapes = ShapeLayer(workspace, canvas)
         self.nodes = NodeLayer(workspace, canvas)
         self.points = PointLayer(workspace, canvas)
@@ -70,7 +73,9 @@ class BaseLayers:
         if plan := project.floors[floor].plan:
             parts.append(transforms.corners(plan))
         everything = np.concatenate(parts)
-        self._canvas.show_all(everything if len(everything) > 1 else np.concatenate([everything, EMPTY_FLOOR]))
+        if len(everything) < 2:
+            everything = np.concatenate([everything, EMPTY_FLOOR])
+        self._canvas.show_all(everything)
 
     def _show_floor(self) -> None:
         project, floor = self._workspace.project, self._workspace.floor

@@ -15,11 +15,12 @@ from csisurvey.gui.ids import Stage
 from csisurvey.gui.workspace import Workspace
 from csisurvey.site.geometry import shapes_of
 from csisurvey.site.layout import XY, Node, Shape, ShapeKind
+from csisurvey.site.plans.snapping import AREAS
 from csisurvey.survey.assemble import load_path
 from csisurvey.survey.items import Capture, Point
 from csisurvey.survey.plan_edits import placed_nodes
 
-MOST_WALK_VERTICES = 300
+MOST_WALK_VERTICES = 300  # more would follow a walk more closely, and slow every redraw
 
 
 def path_through(lines: Iterable[Sequence[XY]], closed: bool = False) -> QPainterPath:
@@ -54,9 +55,11 @@ class ShapeLayer:
     def redraw(self) -> None:
         site, floor = self._workspace.project.site, self._workspace.floor
         for kind, outline in self.outlines.items():
-            outline.setPath(path_through((s.vertices for s in shapes_of(site, floor, kind)), kind in ("room", "no-go")))
+            lines = [shape.vertices for shape in shapes_of(site, floor, kind)]
+            outline.setPath(path_through(lines, closed=kind in AREAS))
         rooms = shapes_of(site, floor, "room")
-        self.names.set_labels(np.array([np.mean(room.vertices, axis=0) for room in rooms]), [r.name for r in rooms])
+        centres = np.array([np.mean(room.vertices, axis=0) for room in rooms])
+        self.names.set_labels(centres, [room.name for room in rooms])
 
 
 class NodeLayer:
@@ -96,7 +99,8 @@ class PointLayer:
 
     def redraw(self) -> None:
         project, floor = self._workspace.project, self._workspace.floor
-        (points, xy), visits = project.point_positions(floor), project.visits()
+        points, xy = project.point_positions(floor)
+        visits = project.visits()
         roles = [{str(capture.role) for capture in visits[point.id]} or {"planned"} for point in points]
         for role, marks in self.marks.items():
             marks.setData(pos=xy[np.array([role in held for held in roles], bool)])
@@ -117,15 +121,17 @@ class PointLayer:
         return xy[np.linspace(0, len(xy) - 1, min(len(xy), MOST_WALK_VERTICES)).astype(int)]
 
     def _fit_stage(self) -> None:
-        """Outside Survey the points step back, so that heatmaps and the live dot stand out."""
+        """Outside Survey the points are smaller, so that heatmaps and the live dot stand out."""
         surveying = self._workspace.stage == Stage.SURVEY
         self.numbers.setVisible(surveying)
         self.halo.setVisible(surveying)
         for item in (self.walks, *self.marks.values()):
             item.setOpacity(0.3 if self._workspace.stage == Stage.TRACK else 1)
+        size = 14 if surveying else 8
         for role, marks in self.marks.items():
-            marks.setSize((14 if surveying else 8) + 4 * (role == "test"))
+            marks.setSize(size + 4 if role == "test" else size)  # a diamond looks smaller than a dot
 
     def _show_selection(self) -> None:
         points = [self._workspace.project.points[number] for number in self._workspace.selection]
-        self.halo.setData(pos=np.array([p.xy for p in points if p.floor == self._workspace.floor]).reshape(-1, 2))
+        xy = [point.xy for point in points if point.floor == self._workspace.floor]
+        self.halo.setData(pos=np.array(xy).reshape(-1, 2))

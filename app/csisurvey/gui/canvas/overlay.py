@@ -11,6 +11,8 @@ from csisurvey.gui import style
 
 HALO = QColor(255, 255, 255, 190)
 MOST_LABELS = 150  # more at once are unreadable, and slow
+WIDEST_GRID_STEP_PX = 110
+LONGEST_SCALE_BAR_PX = 160
 
 
 def round_length(at_most: float) -> float:
@@ -41,31 +43,39 @@ class Overlay(pg.GraphicsObject):
 
 class MetreGrid(Overlay):
     def draw(self, painter: QPainter, to_pixels: QTransform, screen: QRectF) -> None:
-        view, step = self.boundingRect().normalized(), round_length(110 / to_pixels.m11())
-        line, text = QColor(0, 0, 0, 26), QColor(style.GREY)
+        view = self.boundingRect().normalized()
+        step = round_length(WIDEST_GRID_STEP_PX / to_pixels.m11())
+        line = QColor(0, 0, 0, 26)
+        text = QColor(style.GREY)
         for x in np.arange(math.ceil(view.left() / step), view.right() / step) * step:
             at = to_pixels.map(QPointF(x, 0)).x()
             painter.setPen(line)
             painter.drawLine(QLineF(at, screen.top(), at, screen.bottom()))
             painter.setPen(text)
-            painter.drawText(QPointF(at + 3, screen.top() + 14), f"{x + 0:.10g}")
+            painter.drawText(QPointF(at + 3, screen.top() + 14), f"{x:z.10g}")
         for y in np.arange(math.ceil(view.top() / step), view.bottom() / step) * step:
             at = to_pixels.map(QPointF(0, y)).y()
             painter.setPen(line)
             painter.drawLine(QLineF(screen.left(), at, screen.right(), at))
             if screen.top() + 32 < at < screen.bottom() - 50:
                 painter.setPen(text)
-                painter.drawText(QPointF(screen.left() + 3, at - 3), f"{y + 0:.10g}")
+                painter.drawText(QPointF(screen.left() + 3, at - 3), f"{y:z.10g}")
 
 
 class ScaleBar(Overlay):
     trusted = True  # False while the plan's scale is a guess
 
     def draw(self, painter: QPainter, to_pixels: QTransform, screen: QRectF) -> None:
-        metres = round_length(160 / to_pixels.m11())
-        text = (f"{metres:g} m" if metres >= 1 else f"{metres * 100:g} cm") if self.trusted else "Scale not set"
-        width = max(metres * to_pixels.m11(), painter.fontMetrics().horizontalAdvance(text))
-        bar = QRectF(screen.left() + 16, screen.bottom() - 18, metres * to_pixels.m11(), 4)
+        pixels_per_metre = to_pixels.m11()
+        metres = round_length(LONGEST_SCALE_BAR_PX / pixels_per_metre)
+        if not self.trusted:
+            text = "Scale not set"
+        elif metres >= 1:
+            text = f"{metres:g} m"
+        else:
+            text = f"{metres * 100:g} cm"
+        bar = QRectF(screen.left() + 16, screen.bottom() - 18, metres * pixels_per_metre, 4)
+        width = max(bar.width(), painter.fontMetrics().horizontalAdvance(text))
         painter.fillRect(QRectF(bar.left() - 6, bar.top() - 22, width + 12, 32), QColor(255, 255, 255, 200))
         colour = QColor(style.INK if self.trusted else style.RED)
         painter.fillRect(bar, colour)
@@ -78,11 +88,14 @@ class Labels(Overlay):
 
     def __init__(self, colour: str = style.INK, offset: tuple[int, int] = (10, -8), centred: bool = False) -> None:
         super().__init__()
-        self._colour, self._offset, self._centred = QColor(colour), QPointF(*offset), centred
+        self._colour = QColor(colour)
+        self._offset = QPointF(*offset)
+        self._centred = centred
         self.set_labels(np.empty((0, 2)), [])
 
     def set_labels(self, xy: np.ndarray, texts: list[str]) -> None:
-        self.xy, self.texts = np.reshape(xy, (-1, 2)), texts
+        self.xy = np.reshape(xy, (-1, 2))
+        self.texts = texts
         self.update()
 
     def draw(self, painter: QPainter, to_pixels: QTransform, screen: QRectF) -> None:

@@ -13,8 +13,8 @@ from csisurvey.site.plans import svg
 
 LARGEST_DECODED_MB = 640
 LIVE_SVG_BYTES = 100_000  # a larger drawing is too slow to redraw on every frame, so it is drawn once as pixels
-SVG_PIXELS = 6000
-SMALLEST_LEVEL = 1024
+SVG_PIXELS = 6000  # on its longer side: more stay sharp at a closer zoom, and take more memory
+SMALLEST_LEVEL = 1024  # pixels on the longer side, below which a picture is not halved again
 
 
 class Picture(pg.GraphicsObject):
@@ -26,14 +26,15 @@ class Picture(pg.GraphicsObject):
         self._vector = QSvgRenderer(QByteArray(svg.clean(data)[0])) if plan.format == "svg" else None
         self._levels: list[QImage] = []
         if self._vector is None:
-            self._levels = _halvings(_decode(data, plan))
+            self._levels = _mipmaps(_decode(data, plan))
         elif len(data) > LIVE_SVG_BYTES:
-            self._levels = _halvings(_rasterise(self._vector, self._bounds))
+            self._levels = _mipmaps(_rasterise(self._vector, self._bounds))
         self.place(plan)
 
     def place(self, plan: Plan) -> None:
-        a, b, d, e, x0, y0 = plan.to_metres
-        self.setTransform(QTransform(a, d, b, e, x0, y0))
+        """Map pixel (u, v) to x = xu·u + xv·v + x0 and y = yu·u + yv·v + y0. Qt takes the transpose."""
+        xu, xv, yu, yv, x0, y0 = plan.to_metres
+        self.setTransform(QTransform(xu, yu, xv, yv, x0, y0))
 
     def boundingRect(self) -> QRectF:
         return self._bounds
@@ -69,7 +70,8 @@ def _rasterise(renderer: QSvgRenderer, bounds: QRectF) -> QImage:
     return image
 
 
-def _halvings(image: QImage) -> list[QImage]:
+def _mipmaps(image: QImage) -> list[QImage]:
+    """Return the image at its full size, then at half of that, and so on."""
     levels = [image]
     while min(image.width(), image.height()) > 1 and max(image.width(), image.height()) > SMALLEST_LEVEL:
         image = image.scaledToWidth(image.width() // 2, Qt.TransformationMode.SmoothTransformation)

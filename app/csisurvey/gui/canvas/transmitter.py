@@ -15,16 +15,18 @@ from csisurvey.gui.window import MainWindow
 from csisurvey.site.layout import XY
 
 REDRAW_MS = 50
-ASIDE_PX = 40
-YELLOW, HOLLOW = pg.mkBrush("#f0e442"), pg.mkBrush(None)
+ASIDE_PX = 40  # between a new transmitter and the one before it
+YELLOW = pg.mkBrush("#f0e442")
+HOLLOW = pg.mkBrush(None)
 
 
 class Transmitters(Tool):
     """One on another floor is a hollow star, and dragging that brings it to this floor."""
 
     def __init__(self, window: MainWindow) -> None:
-        self._workspace, self._canvas = window.workspace, window.canvas
-        self._held = 0
+        self._workspace = window.workspace
+        self._canvas = window.canvas
+        self._dragged = 0  # which transmitter
         self._drawn: list[tuple[bool, XY]] = []
         marks = pg.ScatterPlotItem(symbol="star", size=24, pen=pg.mkPen(style.INK, width=1.2))
         self.marks = window.canvas.add(marks, Z.NODES + 1)
@@ -39,7 +41,7 @@ class Transmitters(Tool):
         self._button.setDefaultAction(self.wander)
         self._button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         window.banner.corner.addWidget(self._button)
-        window.canvas.overriding.append(self)
+        window.canvas.priority_tools.append(self)
         self._timer = QTimer(window, interval=REDRAW_MS)
         self._timer.timeout.connect(self._redraw)
         self._workspace.closing.connect(self._timer.stop)
@@ -53,15 +55,15 @@ class Transmitters(Tool):
             return False
         index = self._canvas.nearest(np.array([at for _, at in simulator.positions]), xy)
         # In Survey the star stands on the point just captured, and a drag there is meant for the point.
-        points = self._workspace.project.point_positions(self._workspace.floor)[1]
+        _, points = self._workspace.project.point_positions(self._workspace.floor)
         if index is None or (self._workspace.stage == Stage.SURVEY and self._canvas.nearest(points, xy) is not None):
             return False
-        self._held = index
+        self._dragged = index
         return True
 
     def drag(self, xy: XY) -> None:
         if simulator := self._workspace.simulator:
-            simulator.place(self._workspace.floor, xy, self._held)
+            simulator.place(self._workspace.floor, xy, self._dragged)
             self._redraw()
 
     drop = drag

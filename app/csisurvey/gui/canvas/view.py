@@ -16,12 +16,14 @@ from csisurvey.gui.dialogs import guarded
 from csisurvey.site.layout import XY
 
 AnyGraphic = TypeVar("AnyGraphic", bound=QGraphicsItem)
-REACH_PX = 14
+REACH_PX = 14  # how near a click must be: further is easier to hit, and takes neighbours by mistake
 HEADROOM = 0.12  # keeps the top row of points from under the legend
 PAPER = "#f4f5f7"  # plans are drawn for white paper, so the plan stays light in a dark theme
 
 
 class Z(IntEnum):
+    """The order in which layers are drawn, lowest first."""
+
     PICTURE = 0
     GRID = 5
     HEATMAP = 10
@@ -49,12 +51,12 @@ class Canvas(pg.GraphicsView):
         self.setAcceptDrops(False)  # the window takes dropped files
         self.setMinimumSize(360, 300)
         self.tool = Tool()
-        self.overriding: list[Tool] = []  # offered each drag before the current tool
+        self.priority_tools: list[Tool] = []  # offered each drag before the current tool
         self.readouts: list[Callable[[XY], str]] = []  # each adds words to the cursor's position
         self.modifiers = Qt.KeyboardModifier.NoModifier  # of the latest press, release or hover
         self._pressed: QPointF | None = None
         self._last = QPointF()
-        self._dragger: Tool | None = None
+        self._dragging_tool: Tool | None = None
         self._moved = False
 
     def add(self, item: AnyGraphic, z: int) -> AnyGraphic:
@@ -67,7 +69,8 @@ class Canvas(pg.GraphicsView):
 
     def set_tool(self, tool: Tool) -> None:
         if tool is not self.tool:
-            previous, self.tool = self.tool, tool
+            previous = self.tool
+            self.tool = tool
             previous.deactivate()
             self.viewport().setCursor(tool.cursor)
             tool.activate()
@@ -102,7 +105,10 @@ class Canvas(pg.GraphicsView):
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.setFocus()
         self.modifiers = event.modifiers()
-        self._pressed, self._last, self._moved, self._dragger = event.position(), event.position(), False, None
+        self._pressed = event.position()
+        self._last = event.position()
+        self._moved = False
+        self._dragging_tool = None
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         at = event.position()
@@ -110,24 +116,28 @@ class Canvas(pg.GraphicsView):
             self._moved = math.dist(at.toTuple(), self._pressed.toTuple()) >= QApplication.startDragDistance()
             if self._moved and event.buttons() & Qt.MouseButton.LeftButton:
                 start = self.to_metres(self._pressed)
-                self._dragger = next((tool for tool in [*self.overriding, self.tool] if tool.grab(start)), None)
+                self._dragging_tool = next(
+                    (tool for tool in [*self.priority_tools, self.tool] if tool.grab(start)), None
+                )
         if self._pressed is None:
             self.modifiers = event.modifiers()
             self.tool.hover(self.to_metres(at))
-        elif self._dragger:
-            self._dragger.drag(self.to_metres(at))
+        elif self._dragging_tool:
+            self._dragging_tool.drag(self.to_metres(at))
         elif self._moved:
             self.box.translateBy(t=np.subtract(self.to_metres(self._last), self.to_metres(at)).tolist())
             self._last = at
         self.hovered.emit(self.to_metres(at))
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        self.modifiers, xy = event.modifiers(), self.to_metres(event.position())
-        pressed, self._pressed = self._pressed, None
+        self.modifiers = event.modifiers()
+        xy = self.to_metres(event.position())
+        pressed = self._pressed
+        self._pressed = None
         if pressed is None:
             return
-        if self._dragger:
-            guarded(self, self._dragger.drop, xy)
+        if self._dragging_tool:
+            guarded(self, self._dragging_tool.drop, xy)
         elif not self._moved and event.button() == Qt.MouseButton.LeftButton:
             guarded(self, self.tool.click, xy)
         elif not self._moved and event.button() == Qt.MouseButton.RightButton:

@@ -35,7 +35,8 @@ PICTURES = {".png": "PNG picture", ".svg": "SVG drawing"}
 
 class ExchangeCommands:
     def __init__(self, window: MainWindow) -> None:
-        self.window, self.project = window, window.workspace.project
+        self.window = window
+        self.project = window.workspace.project
         self._import: ImportJob | None = None
         menu = window.menus.file
         add = partial(window.add_action, menu=menu)
@@ -132,8 +133,10 @@ class ExchangeCommands:
     def _list_views(self) -> None:
         self.views.clear()
         for name, view in views_of(self.window).items():
-            choose = partial(self._choose_target, "Save view", f"{self.project.path.stem} view", PICTURES)
-            self.views.addAction(f"{name}…", partial(choose, partial(self._save_view, view)))
+            self.views.addAction(f"{name}…", partial(self._choose_picture, view))
+
+    def _choose_picture(self, view: QWidget) -> None:
+        self._choose_target("Save view", f"{self.project.path.stem} view", PICTURES, partial(self._save_view, view))
 
     def _save_view(self, view: QWidget, out: Path) -> None:
         save_view(view, out, self.project.simulated or self.window.workspace.simulator is not None)

@@ -19,10 +19,12 @@ def portable(svg: bytes) -> bytes:
         if family := group.get("font-family"):
             group.set("font-family", f"'{family}', sans-serif")
         if group.get("transform", "").startswith("matrix("):
-            a, b, c, d = map(float, group.attrib["transform"].removeprefix("matrix(").split(",")[:4])
+            # SVG lists a matrix column by column.
+            entries = group.attrib["transform"].removeprefix("matrix(").split(",")[:4]
+            linear = np.array(entries, float).reshape(2, 2).T
             for shape in group:
-                if shape.get("vector-effect") == "non-scaling-stroke" and a * d != b * c:
-                    _unscale(shape, np.array([[a, c], [b, d]]), float(group.get("stroke-width", 1)))
+                if shape.get("vector-effect") == "non-scaling-stroke" and np.linalg.det(linear) != 0:
+                    _unscale(shape, linear, float(group.get("stroke-width", 1)))
     return ElementTree.tostring(root, "utf-8")
 
 
@@ -33,7 +35,10 @@ def _unscale(shape: ElementTree.Element, linear: np.ndarray, width: float) -> No
     if name is None:  # a rectangle or an ellipse
         shape.set("stroke-width", str(width / abs(np.linalg.det(linear)) ** 0.5))
         return
-    shape.set(
-        name, PAIR.sub(lambda xy: "{:.2f},{:.2f}".format(*linear @ np.array(xy.groups(), float)), shape.attrib[name])
-    )
+
+    def transformed(pair: re.Match[str]) -> str:
+        x, y = linear @ np.array(pair.groups(), float)
+        return f"{x:.2f},{y:.2f}"
+
+    shape.set(name, PAIR.sub(transformed, shape.attrib[name]))
     shape.set("transform", "matrix({},{},{},{},0,0)".format(*np.linalg.inv(linear).T.ravel()))

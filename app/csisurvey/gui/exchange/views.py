@@ -20,7 +20,7 @@ from csisurvey.gui.exchange.strokes import portable
 if TYPE_CHECKING:
     from csisurvey.gui.window import MainWindow
 
-PNG_SCALE = 2
+PNG_SCALE = 2  # pixels in the file for each one on screen
 
 
 def views_of(window: MainWindow) -> dict[str, QWidget]:
@@ -45,8 +45,9 @@ def save_view(view: QWidget, path: Path, simulated: bool) -> None:
     """Save a view as it is shown. A simulated one gets a strip below it that says so."""
     if path.suffix.lower() not in (".png", ".svg"):
         raise SurveyError(f"{path.name} must end in .png or .svg.")
-    strip = QRect(0, view.height(), view.width(), (view.fontMetrics().height() + 6) * simulated)
-    data = (_png if path.suffix.lower() == ".png" else _svg)(view, strip)
+    strip_height = view.fontMetrics().height() + 6 if simulated else 0
+    strip = QRect(0, view.height(), view.width(), strip_height)
+    data = _png(view, strip) if path.suffix.lower() == ".png" else _svg(view, strip)
     with replacing(path) as partial:
         partial.write_bytes(data)
 
@@ -66,8 +67,10 @@ def _svg(view: QWidget, strip: QRect) -> bytes:
     # Only version 1.1 can clip, which a zoomed plot needs. But Qt misplaces the clips of widgets inside a panel.
     versions = QSvgGenerator.SvgVersion
     drawing = QSvgGenerator(versions.Svg11 if isinstance(view, pg.GraphicsView) else versions.SvgTiny12)
-    drawing.setOutputDevice(buffer := QBuffer())
-    drawing.setViewBox(whole := view.rect().adjusted(0, 0, 0, strip.height()))
+    buffer = QBuffer()
+    drawing.setOutputDevice(buffer)
+    whole = view.rect().adjusted(0, 0, 0, strip.height())
+    drawing.setViewBox(whole)
     drawing.setSize(whole.size())
     drawing.setResolution(view.logicalDpiX())
     drawing.setTitle("CSI Survey")

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from csisurvey.gui.guidance.checking import Checking
+from csisurvey.gui.guidance.checking import SurveyCheck
 from csisurvey.gui.guidance.estimate import LiveEstimate
 from csisurvey.gui.guidance.next_points import NextPoints
 from csisurvey.gui.window import MainWindow
@@ -11,8 +11,8 @@ from csisurvey.gui.window import MainWindow
 class Guidance(NamedTuple):
     estimate: LiveEstimate
     next_points: NextPoints
-    checking: Checking
+    checking: SurveyCheck
 
 
 def install(window: MainWindow) -> Guidance:
-    return Guidance(LiveEstimate(window), NextPoints(window), Checking(window))
+    return Guidance(LiveEstimate(window), NextPoints(window), SurveyCheck(window))

@@ -1,4 +1,4 @@
-"""Check survey: visit an old point again, and set that visit against the survey."""
+"""Check survey: visit an old point again, and compare that visit with the survey."""
 
 from functools import partial
 from typing import TYPE_CHECKING
@@ -20,10 +20,12 @@ if TYPE_CHECKING:
 INSTRUCTION = "Stand on a point that was surveyed before, select it, and press Check survey."
 
 
-class Checking(QObject):
+class SurveyCheck(QObject):
     def __init__(self, window: MainWindow) -> None:
         super().__init__(window)
-        self._window, self._workspace, self._project = window, window.workspace, window.workspace.project
+        self._window = window
+        self._workspace = window.workspace
+        self._project = window.workspace.project
         self._point: int | None = None  # whose visit is awaited
         self._visits: list[Capture] = []  # made for checks, and not yet folded in or discarded
         window.add_action(
@@ -35,7 +37,7 @@ class Checking(QObject):
             menu=window.menus.tools,
             icon="map-marker-check",
         )
-        self._workspace.captured.connect(self._judge)
+        self._workspace.captured.connect(self._check)
 
     def _visit(self) -> None:
         selection = self._workspace.selection
@@ -45,12 +47,14 @@ class Checking(QObject):
         self._workspace.set_stage(Stage.SURVEY)
         self._workspace.capture_wanted.emit(self._point)
 
-    def _judge(self, capture: Capture) -> None:
-        awaited, self._point = self._point, None
+    def _check(self, capture: Capture) -> None:
+        awaited = self._point
+        self._point = None
         if awaited is None or capture.point != awaited:
             self._visits.clear()
             return
-        self._visits = [visit for visit in self._visits if self._project.captures.get(visit.id) == visit] + [capture]
+        unchanged = [visit for visit in self._visits if self._project.captures.get(visit.id) == visit]
+        self._visits = [*unchanged, capture]
         job = Job(check_visits, self._project.path, [visit.id for visit in self._visits])
         JobDialog(job, "Checking the survey", self._window)
         job.finished.connect(self._show)

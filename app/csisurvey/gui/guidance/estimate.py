@@ -16,7 +16,8 @@ class LiveEstimate(QObject):
 
     def __init__(self, window: MainWindow) -> None:
         super().__init__(window)
-        self._window, self._project = window, window.workspace.project
+        self._window = window
+        self._project = window.workspace.project
         self.job: Job | None = None
         self._surveying = False
         self._estimated = ""  # the digest of the survey that the last job read
@@ -25,21 +26,21 @@ class LiveEstimate(QObject):
         self.action = window.add_action(
             Command.LIVE_ESTIMATE,
             "Live error estimate",
-            self._wake,
+            self._begin,
             tip="After each capture, refresh an approximate error heatmap from the radio map",
             menu=window.menus.view,
             checkable=True,
         )
         self.action.setChecked(True)
-        window.workspace.captured.connect(self._wake)
-        window.workspace.changed.connect(self._ask)
+        window.workspace.captured.connect(self._begin)
+        window.workspace.changed.connect(self._schedule)
         window.workspace.closing.connect(lambda: self._timer.blockSignals(True))
 
-    def _wake(self) -> None:
+    def _begin(self) -> None:
         self._surveying = True
-        self._ask()
+        self._schedule()
 
-    def _ask(self) -> None:
+    def _schedule(self) -> None:
         if self._surveying and self.action.isChecked():
             self._timer.start()
 
@@ -51,13 +52,16 @@ class LiveEstimate(QObject):
             self._start()
 
     def _start(self) -> None:
-        if (self.job and self.job.running) or (digest := self._project.digest()) == self._estimated:
+        if self.job and self.job.running:
+            return
+        digest = self._project.digest()
+        if digest == self._estimated:
             return
         self._estimated = digest
         self.job = Job(estimate, self._project.path)
         self.job.finished.connect(self._show)
         self.job.failed.connect(lambda reason: self._window.banner.tell(f"No error estimate: {reason}", problem=True))
-        self.job.ended.connect(self._ask)
+        self.job.ended.connect(self._schedule)
 
     def _show(self, evaluation: Evaluation | None) -> None:
         if evaluation:

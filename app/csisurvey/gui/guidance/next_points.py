@@ -12,18 +12,19 @@ from csisurvey.gui.window import MainWindow
 from csisurvey.jobs.guidance import where_next
 from csisurvey.survey import route
 
-COUNT = 5
+POINTS_SUGGESTED = 5
 
 
 class NextPoints(QObject):
     def __init__(self, window: MainWindow) -> None:
         super().__init__(window)
-        self._window, self._workspace = window, window.workspace
+        self._window = window
+        self._workspace = window.workspace
         window.add_action(
             Command.WHERE_NEXT,
             "Where next?",
             self._ask,
-            tip=f"Plan the {COUNT} points on this floor that should cut the error most",
+            tip=f"Plan the {POINTS_SUGGESTED} points on this floor that should cut the error most",
             stage=Stage.SURVEY,
             menu=window.menus.tools,
             icon="map-marker-question",
@@ -31,7 +32,7 @@ class NextPoints(QObject):
 
     def _ask(self) -> None:
         floor = self._workspace.floor
-        job = Job(where_next, self._workspace.project.path, floor, COUNT)
+        job = Job(where_next, self._workspace.project.path, floor, POINTS_SUGGESTED)
         JobDialog(job, "Choosing where to survey next", self._window)
         job.finished.connect(lambda xy: guarded(self._window, self._plan, floor, xy))
         job.failed.connect(partial(warn, self._window))

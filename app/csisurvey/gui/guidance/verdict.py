@@ -37,17 +37,20 @@ class VerdictDialog(QDialog):
         for finding in sorted(check.findings, key=lambda finding: not finding.drifted):
             level = "" if finding.state in ("unchecked", "silent") else f"{round(finding.gain_db):+d} dB"
             row = QTreeWidgetItem(self.table, [finding.node, level, f"±{finding.limit_db:.0f} dB", finding.text])
-            for column in range(row.columnCount() * finding.drifted):
-                row.setForeground(column, QColor(style.RED))
+            if finding.drifted:
+                for column in range(row.columnCount()):
+                    row.setForeground(column, QColor(style.RED))
 
-        buttons, role = QDialogButtonBox(), QDialogButtonBox.ButtonRole.AcceptRole
-        self.fold, self.another, self.discard = (
-            buttons.addButton(text, role) for text in ("Fold in and retrain", "Check another point", "Discard")
-        )
+        buttons = QDialogButtonBox()
+        role = QDialogButtonBox.ButtonRole.AcceptRole
+        self.fold = buttons.addButton("Fold in and retrain", role)
+        self.another = buttons.addButton("Check another point", role)
+        self.discard = buttons.addButton("Discard", role)
         self.fold.setToolTip("Keep the new visits, and train the chosen model on them too")
         self.another.setToolTip("Keep them for now. The next check counts them too, and so is finer")
         self.discard.setToolTip("Delete the new visits")
-        (self.fold if check.holds else self.another).setDefault(True)
+        advised = self.fold if check.holds else self.another
+        advised.setDefault(True)
         buttons.accepted.connect(self.accept)
         layout = QVBoxLayout(self)
         advice = style.plain_label(HOLDS if check.holds else DRIFTED)

@@ -10,6 +10,12 @@ from csisurvey.gui.live.forms import ShellCommand
 from csisurvey.gui.widgets import button
 
 
+def _colour(healthy: bool, has_findings: bool) -> str:
+    if not healthy:
+        return style.RED
+    return style.ORANGE if has_findings else style.GREEN
+
+
 class DoctorDialog(Form):
     def __init__(self, parent: QWidget, hub: Hub) -> None:
         super().__init__(parent, "Doctor")
@@ -29,7 +35,7 @@ class DoctorDialog(Form):
             column.addWidget(style.plain_label("No source is running. Use Add source, in the Receivers panel."))
         for subject, verdict, findings, healthy in diagnose(self._hub):
             heading = style.plain_label(f"{subject}: {verdict}")
-            colour = style.RED if not healthy else style.ORANGE if findings else style.GREEN
+            colour = _colour(healthy, bool(findings))
             heading.setStyleSheet(f"font-weight: bold; padding: 4px; border: solid {colour}; border-width: 0 0 0 5px")
             column.addWidget(heading)
             for problem, remedy, _ in findings:

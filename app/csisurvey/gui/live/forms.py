@@ -51,7 +51,8 @@ class NetworkDialog(Form):
             listen(self.network.currentData(), self.port.value(), self.kind.currentIndex() == 1)
 
         super().__init__(parent, "Receivers on the network", width=FORM_WIDTH)
-        self.network, self.kind = QComboBox(), QComboBox()
+        self.network = QComboBox()
+        self.kind = QComboBox()
         self.port = QSpinBox(minimum=1, maximum=65535, value=PORT)
         self.network.addItem(f"This machine only ({LOOPBACK})", LOOPBACK)
         for interface in QNetworkInterface.allInterfaces():
@@ -116,8 +117,10 @@ class SerialDialog(Form):
 class SetupDialog(Form):
     def __init__(self, parent: QWidget, project: Project) -> None:
         super().__init__(parent, "Radio set-up", width=FORM_WIDTH)
-        self._project, setup = project, project.options.setup
-        self.carried, self.channel_width = QComboBox(), QComboBox()
+        self._project = project
+        setup = project.options.setup
+        self.carried = QComboBox()
+        self.channel_width = QComboBox()
         self.carried.addItem("A transmitter, heard by fixed receivers", "transmitter")
         self.carried.addItem("A receiver, which hears fixed access points", "receiver")
         self.carried.setCurrentIndex(self.carried.findData(setup.carried))

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+import numpy as np
 from PySide6.QtCore import QPoint, QTimer
 from PySide6.QtGui import QCursor
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QVBoxLayout, QWidget
@@ -24,9 +25,9 @@ from csisurvey.gui.window import MainWindow
 from csisurvey.radio.senders import label
 from csisurvey.survey.plan_edits import unused_name
 
-PLOT_MS = 125
-PLOTS_A_LIST = 4  # numbers that change faster than twice a second cannot be read
-MOST_SENDERS = 32
+PLOT_MS = 125  # faster plots look smoother, and take processor time from capture
+PLOTS_PER_REFRESH = 4  # numbers that change faster than twice a second cannot be read
+MOST_SENDERS = 32  # only the busiest are listed
 EMPTY = "No live packets yet. Add a source: your receivers, a log to replay, or the simulator to try things out."
 
 
@@ -34,12 +35,16 @@ class ReceiversPanel(QWidget):
     def __init__(self, window: MainWindow, sources: Sources) -> None:
         super().__init__()
         self.sources = sources
-        self._window, self._hub, self._project = window, window.workspace.hub, window.workspace.project
+        self._window = window
+        self._hub = window.workspace.hub
+        self._project = window.workspace.project
         self._ticks = 0
         self._names: dict[str, str] = {}  # what each row's radio calls itself, by address
         self._senders: list[int] = []
-        self.tree, self.plots = ReceiverTree(), LivePlots()
-        self.advice, self.plotted = style.plain_label(), style.plain_label(wrap=False)
+        self.tree = ReceiverTree()
+        self.plots = LivePlots()
+        self.advice = style.plain_label()
+        self.plotted = style.plain_label(wrap=False)
         self.transmitter = QComboBox()
         self.transmitter.setToolTip("The one transmitter whose packets are captured")
         self.transmitter.activated.connect(self._choose_sender)
@@ -52,7 +57,8 @@ class ReceiversPanel(QWidget):
         self.refresh()
 
     def refresh(self) -> None:
-        sources, receivers = self._hub.sources(), self._hub.receivers()
+        sources = self._hub.sources()
+        receivers = self._hub.receivers()
         senders = self._hub.senders()[:MOST_SENDERS]
         self._names = dict(status.receiver for status in receivers)
         groups = [source_group(status, receivers) for status in sources]
@@ -102,20 +108,27 @@ class ReceiversPanel(QWidget):
         if self.visibleRegion().isEmpty():  # another tab is in front
             self._ticks = 0
             return
-        if self._ticks % PLOTS_A_LIST == 0:
+        if self._ticks % PLOTS_PER_REFRESH == 0:
             self.refresh()
         self._ticks += 1
+        self._plot_newest_packet()
+
+    def _plot_newest_packet(self) -> None:
+        """Plot the selected receiver, or else the first that hears anything."""
         hearing = [status for status in self._hub.receivers() if status.latest is not None]
-        status = next((s for s in hearing if s.receiver.address == self.tree.address), next(iter(hearing), None))
+        selected = [status for status in hearing if status.receiver.address == self.tree.address]
+        status = next(iter(selected or hearing), None)
         self.plots.setVisible(status is not None)
         self.plotted.setVisible(status is not None)
-        if status and status.latest is not None:
-            senders = status.latest.meta["sender"]
-            wanted = self.transmitter.currentData() or str(senders[0])
-            newest = max((senders == int(wanted)).nonzero()[0][-1:], default=len(senders) - 1)
-            self.plots.show_packet(status.latest[newest : newest + 1])
-            kind = "Simulated" if status.source.simulated else "Live"
-            self.plotted.setText(f"{kind} CSI at {status.receiver.name}, by subcarrier")
+        if status is None or status.latest is None:
+            return
+        senders = status.latest.meta["sender"]
+        wanted = int(self.transmitter.currentData() or senders[0])
+        from_wanted = np.flatnonzero(senders == wanted)
+        newest = from_wanted[-1] if len(from_wanted) else len(senders) - 1
+        self.plots.show_packet(status.latest[newest : newest + 1])
+        kind = "Simulated" if status.source.simulated else "Live"
+        self.plotted.setText(f"{kind} CSI at {status.receiver.name}, by subcarrier")
 
     def _advise(self, receivers: list[ReceiverStatus]) -> str:
         selected = [status for status in receivers if status.receiver.address == self.tree.address]
@@ -123,10 +136,13 @@ class ReceiversPanel(QWidget):
         lines = [f"{status.receiver.name} is offline: {status.reason}." for status in offline[:1]]
         if self._window.workspace.simulator and not any(node.xy for node in self._project.nodes.values()):
             return "The simulator needs receivers. Place some on the plan, in the Plan stage."
-        return "\n".join(filter(None, [self._hub.why_nothing().replace(" in Receivers", ""), *lines]))
+        if reason := self._hub.why_nothing():
+            lines.insert(0, reason.replace(" in Receivers", ""))
+        return "\n".join(lines)
 
     def _access_points(self, senders: list[SenderStatus]) -> list[Row]:
-        nodes, rows = choices.routing_of(self._project).nodes, []
+        nodes = choices.routing_of(self._project).nodes
+        rows = []
         for sender, rate_hz, rss_dbm in sorted(senders):
             address = sender_address(sender)
             self._names[address] = f"AP {label(sender)[-5:]}" if sender else "AP"
@@ -160,7 +176,8 @@ class ReceiversPanel(QWidget):
 
     def _accept(self, address: str) -> None:
         """Accept at once where it is plain which node this is, and otherwise ask."""
-        name, free = self._names[address], self._free_nodes()
+        name = self._names[address]
+        free = self._free_nodes()
         unclaimed = [node.name for node in self._project.nodes.values() if not node.address]
         if self._carrying_receiver and not address.startswith(SENDER_PREFIX):
             choices.accept(self._project, address, None)

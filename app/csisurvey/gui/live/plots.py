@@ -17,18 +17,18 @@ class LivePlots(QWidget):
         self._column = QVBoxLayout(self)
         self._column.setSpacing(2)
         self._column.setContentsMargins(0, 0, 0, 0)
-        self._amplitude, self._phase = self._add_plot("Amplitude, dBm"), self._add_plot("Phase from A, °")
+        self._amplitude = self._add_plot("Amplitude, dBm")
+        self._phase = self._add_plot("Phase from A, °")
         self._phase.setYRange(-210, 210, padding=0)
         self._phase.getAxis("left").setTicks([[(degrees, str(degrees)) for degrees in (-180, 0, 180)]])
         pens = [pg.mkPen(colour, width=2) for colour in ANTENNAS.values()]
-        self.amplitudes, self.phases = (
-            [pg.PlotCurveItem(pen=pen) for pen in pens],
-            [pg.PlotCurveItem(pen=pen) for pen in pens[1:]],
-        )
+        self.amplitudes = [pg.PlotCurveItem(pen=pen) for pen in pens]
+        self.phases = [pg.PlotCurveItem(pen=pen) for pen in pens[1:]]
         for plot, curves in ((self._amplitude, self.amplitudes), (self._phase, self.phases)):
             for curve in curves:
                 plot.addItem(curve)
-        self._top_db, self._subcarriers = np.inf, 0
+        self._top_db = np.inf
+        self._subcarriers = 0
 
     def show_packet(self, packet: Packets) -> None:
         csi = packet.csi()[0, 0]
@@ -41,9 +41,9 @@ class LivePlots(QWidget):
         for degrees, curve in zip(phase, self.phases, strict=False):
             joined = np.append(np.abs(np.diff(degrees)) < 180, False)  # no line across a wrap or a gap
             curve.setData(np.nan_to_num(degrees), connect=joined)
-        self._fit(float(np.max(level, initial=-120, where=np.isfinite(level))), csi.shape[1])
+        self._fit_axes(float(np.max(level, initial=-120, where=np.isfinite(level))), csi.shape[1])
 
-    def _fit(self, peak_db: float, subcarriers: int) -> None:
+    def _fit_axes(self, peak_db: float, subcarriers: int) -> None:
         """Move the axes seldom, so that a change in level shows as one."""
         if not self._top_db - 18 < peak_db < self._top_db:
             self._top_db = 10 * np.ceil((peak_db + 3) / 10)

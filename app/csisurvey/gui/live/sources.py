@@ -25,7 +25,9 @@ LOGS = "Logs (*)"
 
 class Sources:
     def __init__(self, window: MainWindow) -> None:
-        self._window, self._workspace, self._hub = window, window.workspace, window.workspace.hub
+        self._window = window
+        self._workspace = window.workspace
+        self._hub = window.workspace.hub
         self.menu = QMenu("Add live source", window, toolTipsVisible=True)
         for command, text, icon, tip, slot in (
             (
@@ -66,10 +68,10 @@ class Sources:
             (Command.ADD_SIMULATOR, "Simulator", "flask", "Made-up packets, traced over this plan", self.add_simulator),
         ):
             window.add_action(command, text, slot, tip=tip, icon=icon, menu=self.menu)
-        self._workspace.watch((Floor, Shape, Node), self._feed_simulator)
+        self._workspace.watch((Floor, Shape, Node), self._update_simulator)
 
     def listen(self, host: str, port: int, udp: bool = False) -> None:
-        source = (UdpSource if udp else TcpSource)(host, port)
+        source = UdpSource(host, port) if udp else TcpSource(host, port)
         self._add(source)
         if isinstance(source, TcpSource):
             ForwarderDialog(self._window, source)
@@ -79,9 +81,10 @@ class Sources:
             self._add(CardSource())
         except NeedsRoot:
             running = (status.source for status in self._hub.sources() if status.running)
-            source = next((s for s in running if isinstance(s, TcpSource) and s.host == LOOPBACK), None)
+            source = next((each for each in running if isinstance(each, TcpSource) and each.host == LOOPBACK), None)
             if source is None:
-                self._add(source := TcpSource())
+                source = TcpSource()
+                self._add(source)
             script = platformdirs.user_data_path("csi-survey", ensure_exists=True) / "forwarder.py"
             save_forwarder(script)
             ForwarderDialog(self._window, source, script)
@@ -128,7 +131,7 @@ class Sources:
             with project.edit("Simulator", undoable=False) as edit:
                 edit.change(edit.options, simulated=wanted)
 
-    def _feed_simulator(self) -> None:
+    def _update_simulator(self) -> None:
         if self._workspace.simulator:
             self._workspace.simulator.set_site(self._workspace.project.site)
 

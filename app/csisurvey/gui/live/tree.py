@@ -21,7 +21,9 @@ HEADINGS = {
     "Loss": "The share missing, beside the receiver that hears most, or lost on the way to the app",
     **{antenna: f"Antenna {antenna}'s level in dBm" for antenna in ANTENNAS},
 }
-FIRST_LEVEL = 3
+NAME, RATE, LOSS, FIRST_LEVEL = range(4)  # columns
+WIDTHS_IN_DIGITS = {RATE: 7, LOSS: 6}
+LEVEL_DIGITS = 4
 
 
 class Row(NamedTuple):
@@ -44,13 +46,16 @@ class Group(NamedTuple):
 
 def receiver_row(status: ReceiverStatus, best_rate_hz: float) -> Row:
     address, name = status.receiver
-    name = f"{status.nodes[0]} ({name})" if len(status.nodes) == 1 and status.nodes[0] != name else name
+    if len(status.nodes) == 1 and status.nodes[0] != name:
+        name = f"{status.nodes[0]} ({name})"
     if not status.online:
         return Row(address, name, f"{address}\nOffline: {status.reason}.", ("offline",), online=False)
     tip = f"{address}\n{status.packets:,} packets so far, and {status.lost:,} lost on the way to the app."
     if status.latest is None:
         return Row(address, name, tip, ("0/s",), waiting=not status.accepted)
-    loss = max(1 - status.rate_hz / max(best_rate_hz, status.rate_hz), status.lost / (status.packets + status.lost))
+    lost_on_air = 1 - status.rate_hz / max(best_rate_hz, status.rate_hz)
+    lost_on_the_way = status.lost / (status.packets + status.lost)
+    loss = max(lost_on_air, lost_on_the_way)
     levels = tuple(antenna_levels(status.latest).tolist())
     cells = (f"{status.rate_hz:.0f}/s", f"{loss:.0%}", *("–" if np.isnan(dbm) else f"{dbm:.0f}" for dbm in levels))
     return Row(address, name, tip, cells, levels, waiting=not status.accepted)
@@ -58,14 +63,14 @@ def receiver_row(status: ReceiverStatus, best_rate_hz: float) -> Row:
 
 def source_group(status: SourceStatus, receivers: list[ReceiverStatus]) -> Group:
     source = status.source
-    best = max(
-        (each.rate_hz for each in receivers if each.accepted and each.source.simulated == source.simulated), default=0
-    )
-    state = " (simulated packets)" if source.simulated else ""
-    state += "" if status.running else f": {status.error or 'ended'}"
-    return Group(
-        source.label + state, source, [receiver_row(each, best) for each in receivers if each.source is source]
-    )
+    peers = [each for each in receivers if each.accepted and each.source.simulated == source.simulated]
+    best_rate_hz = max((each.rate_hz for each in peers), default=0)
+    title = source.label
+    if source.simulated:
+        title += " (simulated packets)"
+    if not status.running:
+        title += f": {status.error or 'ended'}"
+    return Group(title, source, [receiver_row(each, best_rate_hz) for each in receivers if each.source is source])
 
 
 class ReceiverTree(QTreeWidget):
@@ -79,15 +84,16 @@ class ReceiverTree(QTreeWidget):
         self.setIndentation(8)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.setMinimumHeight(150)
-        header, digit = self.header(), self.fontMetrics().horizontalAdvance("0")
+        header = self.header()
+        digit = self.fontMetrics().horizontalAdvance("0")
         header.setStretchLastSection(False)
         header.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         for column, tip in enumerate(HEADINGS.values()):
             self.headerItem().setToolTip(column, tip)
-            if column:
+            if column != NAME:
                 self.headerItem().setTextAlignment(column, Qt.AlignmentFlag.AlignCenter)
-                self.setColumnWidth(column, digit * {1: 7, 2: 6}.get(column, 4) + 6)
+                self.setColumnWidth(column, digit * WIDTHS_IN_DIGITS.get(column, LEVEL_DIGITS) + 6)
         for column, colour in enumerate(ANTENNAS.values(), FIRST_LEVEL):  # the plots' legend
             self.headerItem().setForeground(column, QColor(colour))
         self.items_by_address: dict[str, QTreeWidgetItem] = {}
@@ -105,7 +111,7 @@ class ReceiverTree(QTreeWidget):
         return self._groups[self.indexOfTopLevelItem(item.parent() or item)].source if item else None
 
     def show_groups(self, groups: list[Group]) -> None:
-        if _outline(groups) != _outline(self._groups):
+        if _structure(groups) != _structure(self._groups):
             self._rebuild(groups)
         self._groups = groups
         for group in groups:
@@ -115,8 +121,10 @@ class ReceiverTree(QTreeWidget):
     def _rebuild(self, groups: list[Group]) -> None:
         address, source = self.address, self.source
         self.clear()
-        self._groups, self.items_by_address = groups, {}
-        bold, height = self.font(), QSize(0, self.fontMetrics().height() + 7)
+        self._groups = groups
+        self.items_by_address = {}
+        bold = self.font()
+        height = QSize(0, self.fontMetrics().height() + 7)
         bold.setBold(True)
         for group in groups:
             top = QTreeWidgetItem(self, [group.title])
@@ -134,16 +142,17 @@ class ReceiverTree(QTreeWidget):
                 if row.waiting:
                     accept = button("Accept", "Let it into the survey", partial(self.accept_wanted.emit, row.address))
                     accept.setStyleSheet(f"background: {style.BLUE}; color: white; border: none; padding: 3px 0")
-                    self.setItemWidget(item, 2, accept)
+                    self.setItemWidget(item, LOSS, accept)
         self.expandAll()
         if address in self.items_by_address:
             self.setCurrentItem(self.items_by_address[address])
 
     def _fill(self, item: QTreeWidgetItem, row: Row) -> None:
         item.setToolTip(0, style.plain_tip(row.tip))
-        for column, text in enumerate((row.name, *row.cells, "", "", "", "")[: len(HEADINGS)]):
-            item.setText(column, text)
-        for column in (0, 1):
+        texts = row.name, *row.cells
+        for column in range(len(HEADINGS)):
+            item.setText(column, texts[column] if column < len(texts) else "")
+        for column in (NAME, RATE):
             item.setForeground(column, QBrush() if row.online else QColor(style.GREY))
         best = np.fmax.reduce(row.levels, initial=-np.inf)
         for antenna in range(len(ANTENNAS)):
@@ -152,13 +161,17 @@ class ReceiverTree(QTreeWidget):
             )
 
 
-def _outline(groups: list[Group]) -> list[object]:
+def _structure(groups: list[Group]) -> list[object]:
+    """Return what must be the same for the tree to be filled in place, and not built again."""
     return [(group.title, group.source, [(row.address, row.waiting) for row in group.rows]) for group in groups]
 
 
 def _tint(dbm: float, best_dbm: float) -> QColor:
     """Shade a level by its strength, or flag one that is weak or dead."""
-    sound = best_dbm - dbm <= WEAK_DB
-    colour = QColor(style.SKY if sound else style.RED)
-    colour.setAlphaF(float(np.interp(round(dbm), (-90, -30), (0, 0.7))) if sound else 0.45)
+    if best_dbm - dbm <= WEAK_DB:
+        colour = QColor(style.SKY)
+        colour.setAlphaF(float(np.interp(round(dbm), (-90, -30), (0, 0.7))))
+    else:  # a dead antenna, whose level is NaN, comes here too
+        colour = QColor(style.RED)
+        colour.setAlphaF(0.45)
     return colour

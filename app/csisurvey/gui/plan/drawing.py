@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent
 
@@ -77,7 +78,8 @@ class DrawTool(PlanTool):
         corners = self._rectangle(xy)
         self.sketch.clear()
         self.sketch.line([*corners, corners[0]])
-        self.sketch.caption(corners[2], f"{math.dist(*corners[:2]):.2f} × {math.dist(*corners[1:3]):.2f} m")
+        width, height = math.dist(corners[0], corners[1]), math.dist(corners[1], corners[2])
+        self.sketch.caption(corners[2], f"{width:.2f} × {height:.2f} m")
 
     def drop(self, xy: XY) -> None:
         if self._vertices:
@@ -107,12 +109,13 @@ class DrawTool(PlanTool):
         return [near, (far[0], near[1]), far, (near[0], far[1])]
 
     def _ask_length(self, typed: str) -> None:
-        start = complex(*self._vertices[-1])
-        heading = complex(*self._pointer) - start or 1
+        start = np.array(self._vertices[-1])
+        towards = self._pointer - start
+        direction = towards / np.linalg.norm(towards) if towards.any() else np.array([1.0, 0.0])
 
         def extend() -> None:
-            end = start + heading / abs(heading) * positive_length(box.text())
-            self._add((round(end.real, 4), round(end.imag, 4)))
+            x, y = (start + direction * positive_length(box.text())).tolist()
+            self._add((round(x, 4), round(y, 4)))
 
         form = Form(self.window, "Length", "How long is this side? It runs towards the pointer.")
         box = form.field("Length", typed)
@@ -121,7 +124,7 @@ class DrawTool(PlanTool):
         box.deselect()
 
     def _add(self, xy: XY) -> None:
-        if self._vertices[-1:] == [xy]:
+        if self._vertices and self._vertices[-1] == xy:
             return
         closes = len(self._vertices) > 2 and math.dist(xy, self._vertices[0]) < 1e-3
         if not (closes and self.kind in AREAS):
@@ -140,7 +143,7 @@ class DrawTool(PlanTool):
 
     def _store(self, vertices: tuple[XY, ...]) -> None:
         check_outline(self.kind, vertices)
-        name = plan_edits.unused_name("Room {}", (s.name for s in self.shapes)) if self.kind == "room" else ""
+        name = plan_edits.unused_name("Room {}", (shape.name for shape in self.shapes)) if self.kind == "room" else ""
         with self.edit(f"Draw {NOUNS[self.kind]}") as edit:
             shape = edit.put(Shape(self.floor.id, self.kind, vertices, name))
         self.restart()

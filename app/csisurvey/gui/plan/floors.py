@@ -10,7 +10,9 @@ from csisurvey.survey import plan_edits
 
 class Floors:
     def __init__(self, window: MainWindow) -> None:
-        self.window, self.workspace, self.project = window, window.workspace, window.workspace.project
+        self.window = window
+        self.workspace = window.workspace
+        self.project = window.workspace.project
 
     def offer(self) -> None:
         choices: dict[str, Callable[[], object]] = {"Add a floor…": self.add, "Rename this floor…": self.rename}

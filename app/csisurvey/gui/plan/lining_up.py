@@ -19,7 +19,8 @@ FIRST_STEP = "Line up the picture: click a spot on it where you know which point
 
 
 def describe(fit: transforms.Fit) -> str:
-    count, residual = len(fit.residual_m), fit.residual_m
+    count = len(fit.residual_m)
+    residual = fit.residual_m
     if not fit.checked:
         return f"{count} spots fit exactly, as any {count} would: residual 0.00 m."
     rms = np.sqrt(np.mean(residual**2))
@@ -35,7 +36,7 @@ class LineUpTool(PlanTool):
         self._targets: list[XY] = []
 
     @property
-    def _waiting(self) -> bool:
+    def _needs_target(self) -> bool:
         return len(self._spots) > len(self._targets)
 
     def restart(self) -> None:
@@ -46,29 +47,31 @@ class LineUpTool(PlanTool):
         super().deactivate()
         if self._spots:
             self.window.banner.clear_news()
-        self._spots, self._targets = [], []
+        self._spots = []
+        self._targets = []
 
     def hover(self, xy: XY) -> None:
-        if self._waiting:
+        if self._needs_target:
             self._draw(self._known_near(xy) or xy)
 
     def click(self, xy: XY) -> None:
         if not self.floor.plan:
             raise SurveyError(NO_PICTURE)
-        if not self._waiting:
+        if not self._needs_target:
             self._spots.append(xy)
             self._update()
         elif target := self._known_near(xy):
             self._pair(target)
         else:
-            self._type(xy)
+            self._ask_target(xy)
 
     def key(self, event: QKeyEvent) -> bool:
         if self._spots and event.key() == Qt.Key.Key_Backspace:
-            del self._spots[-1], self._targets[len(self._spots) :]
+            self._spots.pop()
+            self._targets = self._targets[: len(self._spots)]
             self._update()
-        elif self._waiting and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
-            self._type(None)
+        elif self._needs_target and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self._ask_target(None)
         elif len(self._targets) > 1 and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             self._apply()
         else:
@@ -83,7 +86,7 @@ class LineUpTool(PlanTool):
         snap = self.snapper.snap(xy, self.reach)
         return snap.xy if snap.to == "corner" else None
 
-    def _type(self, xy: XY | None) -> None:
+    def _ask_target(self, xy: XY | None) -> None:
         ask_position(self.window, f"Where is spot {len(self._spots)}?", xy, self._pair)
 
     def _pair(self, target: XY) -> None:
@@ -99,11 +102,12 @@ class LineUpTool(PlanTool):
         return fit
 
     def _update(self) -> None:
-        banner, count = self.window.banner, len(self._spots)
+        banner = self.window.banner
+        count = len(self._spots)
         self._draw()
-        if self._waiting:
+        if self._needs_target:
             text = f"Click the point or receiver that belongs at spot {count}."
-            banner.tell(text, {"Type coordinates…": lambda: self._type(None)})
+            banner.tell(text, {"Type coordinates…": lambda: self._ask_target(None)})
         elif count < 2:
             banner.tell("Click a second spot on the picture, far from the first." if count else FIRST_STEP)
         else:
@@ -112,20 +116,27 @@ class LineUpTool(PlanTool):
             except SurveyError as error:
                 banner.tell(f"{error} Backspace takes back the last spot.", problem=True)
                 return
-            more = "Another would check them." if fit.stretched and not fit.checked else "Add more, or apply."
-            more = "Add a third if the drawing is not to scale." if count == 2 else more
+            if count == 2:
+                more = "Add a third if the drawing is not to scale."
+            elif fit.stretched and not fit.checked:
+                more = "Another would check them."
+            else:
+                more = "Add more, or apply."
             banner.tell(f"{describe(fit)} {more}", {"Apply": self._apply})
 
     def _draw(self, pointer: XY | None = None) -> None:
         self.sketch.clear()
-        for ends in zip(self._spots, [*self._targets, pointer or self._spots[-1]] if self._spots else [], strict=False):
+        for ends in zip(self._spots, self._targets, strict=False):
             self.sketch.line(ends, style.PURPLE)
+        if pointer:
+            self.sketch.line([self._spots[-1], pointer], style.PURPLE)
         self.sketch.dots(self._spots, "+", 16)
         for number, spot in enumerate(self._spots, 1):
             self.sketch.caption(spot, str(number))
 
     def _apply(self) -> None:
-        fit, floor = self._fit(), self.floor.id
+        fit = self._fit()
+        floor = self.floor.id
 
         def store(with_shapes: bool) -> None:
             with self.edit("Line up plan") as edit:

@@ -19,7 +19,7 @@ from csisurvey.survey import plan_edits
 
 NO_PICTURE = "This floor has no picture. Open a plan first; what you draw on the grid is in metres already."
 RETRAIN = "Trained models and their results are in the old coordinates, so they are removed. Undo brings them back."
-FEWEST_PIXELS = 20
+FEWEST_PIXELS = 20  # on screen between the two clicks: a shorter length would give a poor scale
 
 
 class ScaleTool(PlanTool):
@@ -49,13 +49,15 @@ class ScaleTool(PlanTool):
             self.say("Click the other end.")
         self.hover(xy)
         if math.dist(self._start, xy) >= FEWEST_PIXELS * self.canvas.metres_per_pixel:
-            start, self._start = self._start, None
+            start = self._start
+            self._start = None
             self._ask_length(plan, start, math.dist(start, xy))
 
     def key(self, event: QKeyEvent) -> bool:
-        if used := bool(self._start) and event.key() == Qt.Key.Key_Escape:
+        if self._start and event.key() == Qt.Key.Key_Escape:
             self.restart()
-        return used
+            return True
+        return False
 
     def _ask_length(self, plan: Plan, start: XY, drawn_m: float) -> None:
         floor = self.floor.id
@@ -99,13 +101,15 @@ class OriginTool(PlanTool):
         self.say("Click where x = 0, y = 0 should be. Everything stays on its spot, and gets new coordinates.")
 
     def hover(self, xy: XY) -> None:
-        origin, arm = np.array(self._spot(xy)), 4 * self.reach
+        origin = np.array(self._spot(xy))
+        arm = 4 * self.reach
         self.sketch.clear()
         self.sketch.line(origin + arm * np.array([(0, 1), (0, 0), (1, 0)]))
         self.sketch.caption(self._spot(xy), "0, 0")
 
     def click(self, xy: XY) -> None:
-        origin, floor = self._spot(xy), self.floor.id
+        origin = self._spot(xy)
+        floor = self.floor.id
 
         def shift() -> None:
             with self.edit("Set origin") as edit:

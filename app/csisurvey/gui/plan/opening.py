@@ -26,7 +26,9 @@ if TYPE_CHECKING:
 
 class PlanOpener:
     def __init__(self, window: MainWindow) -> None:
-        self.window, self.workspace, self.project = window, window.workspace, window.workspace.project
+        self.window = window
+        self.workspace = window.workspace
+        self.project = window.workspace.project
 
     def choose_file(self) -> None:
         filters = f"Plans ({' '.join(f'*{suffix} *{suffix.upper()}' for suffix in SUFFIXES)});;All files (*)"
@@ -34,11 +36,11 @@ class PlanOpener:
 
     def open(self, path: Path) -> None:
         if not is_slow(path):
-            self._take(read_plan(path))
+            self._use_file(read_plan(path))
             return
         job = Job(read_plan, path)
         JobDialog(job, f"Reading {path.name}…", self.window)
-        job.finished.connect(lambda found: dialogs.guarded(self.window, self._take, found))
+        job.finished.connect(lambda found: dialogs.guarded(self.window, self._use_file, found))
         job.failed.connect(lambda message: dialogs.warn(self.window, message))
 
     def choose_sample(self) -> None:
@@ -47,7 +49,8 @@ class PlanOpener:
         samples = [sample(name) for name in sample_names()]
 
         def preview(number: int) -> QImage:
-            renderer, box = QSvgRenderer(samples[number].picture), QSize(2 * PREVIEW_PX, 2 * PREVIEW_PX)
+            renderer = QSvgRenderer(samples[number].picture)
+            box = QSize(2 * PREVIEW_PX, 2 * PREVIEW_PX)
             image = QImage(
                 renderer.defaultSize().scaled(box, Qt.AspectRatioMode.KeepAspectRatio), QImage.Format.Format_RGB32
             )
@@ -72,7 +75,7 @@ class PlanOpener:
     def _has_shapes(self) -> bool:
         return any(shape.floor == self.workspace.floor for shape in self.project.shapes.values())
 
-    def _take(self, found: "Drawing | Pdf | Dxf") -> None:
+    def _use_file(self, found: "Drawing | Pdf | Dxf") -> None:
         if isinstance(found, Drawing):
             self._place(found)
         elif found.kind == "dxf":
@@ -96,19 +99,21 @@ class PlanOpener:
         from csisurvey.site.plans.dxf import UNITS
 
         stated = f"The file says that it is in {dxf.unit}." if dxf.unit else "The file does not say what unit it is in."
-        form, unit, layers = Form(self.window, "Open a DXF drawing", stated), QComboBox(), QListWidget()
+        form = Form(self.window, "Open a DXF drawing", stated)
+        unit = QComboBox()
+        layers = QListWidget()
         for name, metres in UNITS.items():
             width, height = dxf.extent * metres
             unit.addItem(f"{name}: {width:,.1f} × {height:,.1f} m", name)
         unit.setCurrentIndex(unit.findData(dxf.unit))
-        items, likely = {}, dxf.likely_walls()
+        items = {}
+        likely = dxf.likely_walls()
         for name in sorted(dxf.layers, key=lambda name: (name not in likely, name.casefold())):
             items[name] = QListWidgetItem(f"{name}  ({len(dxf.layers[name]):,})", layers)
             items[name].setCheckState(Qt.CheckState.Checked if name in likely else Qt.CheckState.Unchecked)
         form.rows.addRow("Unit", unit)
-        form.note(
-            "Tick the layers that are walls." + " They replace this floor's walls and doors." * self._has_shapes()
-        )
+        warning = " They replace this floor's walls and doors." if self._has_shapes() else ""
+        form.note(f"Tick the layers that are walls.{warning}")
         form.rows.addRow(layers)
 
         def place() -> None:

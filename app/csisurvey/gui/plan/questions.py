@@ -22,8 +22,9 @@ def ask_name(parent: QWidget, title: str, name: str, then: Callable[[str], objec
 
 
 def ask_position(parent: QWidget, title: str, xy: XY | None, then: Callable[[XY], object]) -> None:
-    form = Form(parent, title, "In metres, unless you add cm or ft. x runs to the right, and y up.")
-    x, y = (form.field(axis, f"{xy[n]:.2f}" if xy else "") for n, axis in enumerate("xy"))
+    form = Form(parent, title, "In metres, unless you add cm or ft.\nx runs to the right, and y up.")
+    x = form.field("x", f"{xy[0]:.2f}" if xy else "")
+    y = form.field("y", f"{xy[1]:.2f}" if xy else "")
     form.ask("Save", lambda: then((parse_length(x.text()), parse_length(y.text()))))
 
 
@@ -37,7 +38,9 @@ def ask_picture(
     parent: QWidget, title: str, names: Sequence[str], preview: Callable[[int], QImage], then: Callable[[int], object]
 ) -> None:
     """Offer a list of pictures, showing the chosen one."""
-    form, choices, shown = Form(parent, title), QListWidget(), QLabel(alignment=Qt.AlignmentFlag.AlignCenter)
+    form = Form(parent, title)
+    choices = QListWidget()
+    shown = QLabel(alignment=Qt.AlignmentFlag.AlignCenter)
     choices.addItems(names)
     choices.setFixedSize(190, PREVIEW_PX)
     shown.setFixedSize(PREVIEW_PX, PREVIEW_PX)

@@ -38,7 +38,8 @@ class NodeTool(PlanTool):
             self.sketch.dots([xy], size=RING_PX)
 
     def drop(self, xy: XY) -> None:
-        node, self.dragged = self.dragged, None
+        node = self.dragged
+        self.dragged = None
         self.restart()
         if node:
             self.move(node, xy)
@@ -99,8 +100,10 @@ class ReceiverTool(NodeTool):
 
     def click(self, xy: XY) -> None:
         if not self.node_at(xy):
-            waiting = self._unplaced()
-            self.move(waiting[0], xy) if waiting else self._add(xy)
+            if waiting := self._unplaced():
+                self.move(waiting[0], xy)
+            else:
+                self._add(xy)
 
     def right_click(self, xy: XY) -> None:
         if node := self.node_at(xy):

@@ -1,6 +1,7 @@
 """Choosing, moving, reshaping and deleting what is drawn."""
 
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 import shapely
@@ -19,6 +20,17 @@ from csisurvey.site.plans.snapping import AREAS, Snapper, outline
 
 SHAPE_HINT = "Drag a corner or a side. Double-click a side to add a corner. Delete removes it; right-click for more."
 NODE_HINT = "Drag the receiver to move it. Delete takes it off the plan; right-click for more."
+
+
+def _split_at_side(shape: Shape, side: int) -> tuple[tuple[XY, ...], tuple[XY, ...]]:
+    """Return the corners before a side, and those after it."""
+    return shape.vertices[: side + 1], shape.vertices[side + 1 :]
+
+
+def _neighbours(shape: Shape, corner: XY) -> list[XY]:
+    """Return the corners that share a side with this one."""
+    sides = list(pairwise(outline(shape)))
+    return [start for start, end in sides if end == corner] + [end for start, end in sides if start == corner]
 
 
 class SelectTool(NodeTool):
@@ -49,7 +61,8 @@ class SelectTool(NodeTool):
         elif chosen and self._corner_at(chosen, xy) is None:
             own = Snapper([chosen])
             if side := own.side_near(xy, self.reach):
-                before, after = chosen.vertices[: side[1] + 1], chosen.vertices[side[1] + 1 :]
+                _, index = side
+                before, after = _split_at_side(chosen, index)
                 self._store("Add corner", [replace(chosen, vertices=(*before, self.snap(xy, snapper=own), *after))])
             elif chosen.kind in AREAS:
                 rename_shape(self.window, chosen)
@@ -63,7 +76,10 @@ class SelectTool(NodeTool):
 
     def key(self, event: QKeyEvent) -> bool:
         if self.chosen and event.key() in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace):
-            self.remove_node(self.chosen) if isinstance(self.chosen, Node) else self._delete(self.chosen)
+            if isinstance(self.chosen, Node):
+                self.remove_node(self.chosen)
+            else:
+                self._delete(self.chosen)
         elif self.chosen and event.key() == Qt.Key.Key_Escape:
             self.restart()
         else:
@@ -81,7 +97,8 @@ class SelectTool(NodeTool):
             super().drag(xy)
 
     def drop(self, xy: XY) -> None:
-        dragging, self._dragging = self._dragging, None
+        dragging = self._dragging
+        self._dragging = None
         if dragging:
             self._choose(self.chosen)
             self._store("Reshape", dragging(xy))
@@ -91,13 +108,11 @@ class SelectTool(NodeTool):
     def _reshaping(self, shape: Shape, start: XY) -> Callable[[XY], list[Shape]] | None:
         if (corner := self._corner_at(shape, start)) is not None:
             others = Snapper([other for other in self.shapes if corner not in other.vertices])
-            line = outline(shape)
-            beside = [
-                line[m] for n, at in enumerate(line) if at == corner for m in (n - 1, n + 1) if 0 <= m < len(line)
-            ]
+            beside = _neighbours(shape, corner)
             return lambda xy: self._with_corner_at(corner, self.snap(xy, beside, others))
         if Snapper([shape]).side_near(start, self.reach):
-            others, first = Snapper([other for other in self.shapes if other.id != shape.id]), shape.vertices[0]
+            others = Snapper([other for other in self.shapes if other.id != shape.id])
+            first = shape.vertices[0]
 
             def shifted(xy: XY) -> list[Shape]:
                 to = self.snap((first[0] + xy[0] - start[0], first[1] + xy[1] - start[1]), snapper=others)
@@ -120,10 +135,11 @@ class SelectTool(NodeTool):
             )
             rest = tuple(at for at in shape.vertices if at != corner)
             if shape.vertices[0] == shape.vertices[-1] == corner:
-                rest += rest[:1]
+                rest += rest[:1]  # a closed wall stays closed
             choices["Delete this corner"] = lambda: self._store("Delete corner", [replace(shape, vertices=rest)])
         elif shape.kind == "wall" and (side := Snapper([shape]).side_near(xy, self.reach)) and len(shape.vertices) > 2:
-            pieces = shape.vertices[: side[1] + 1], shape.vertices[side[1] + 1 :]
+            _, index = side
+            pieces = _split_at_side(shape, index)
             choices["Delete this side"] = lambda: self._delete(shape, *(piece for piece in pieces if len(piece) > 1))
         if shape.kind in AREAS:
             choices["Rename…"] = lambda: rename_shape(self.window, shape)
@@ -132,9 +148,9 @@ class SelectTool(NodeTool):
     def _shape_at(self, xy: XY) -> Shape | None:
         if side := self.snapper.side_near(xy, self.reach):
             return side[0]
-        areas = [(polygon(shape.vertices), shape) for shape in self.shapes if shape.kind in AREAS]
-        around = [(area, shape) for area, shape in areas if shapely.intersects_xy(area, *xy)]
-        return min(around, key=lambda pair: pair[0].area)[1] if around else None
+        areas = [shape for shape in self.shapes if shape.kind in AREAS]
+        around = [shape for shape in areas if shapely.intersects_xy(polygon(shape.vertices), *xy)]
+        return min(around, key=lambda shape: polygon(shape.vertices).area, default=None)
 
     def _corner_at(self, shape: Shape, xy: XY) -> XY | None:
         found = self.canvas.nearest(np.array(shape.vertices), xy)
@@ -164,7 +180,10 @@ class SelectTool(NodeTool):
         self._highlight([item] if isinstance(item, Shape) else [])
         if isinstance(item, Node) and item.xy:
             self.sketch.dots([item.xy], size=RING_PX)
-        self.say(SHAPE_HINT if isinstance(item, Shape) else NODE_HINT if item else "")
+        if item is None:
+            self.say("")
+        else:
+            self.say(SHAPE_HINT if isinstance(item, Shape) else NODE_HINT)
 
     def _highlight(self, shapes: list[Shape]) -> None:
         self.sketch.clear()

@@ -15,7 +15,7 @@ from csisurvey.site.layout import XY, Floor, Shape
 from csisurvey.site.plans.snapping import Snapper
 from csisurvey.survey.project import Edit
 
-SNAP_PX = 10
+SNAP_PX = 10  # further makes corners easier to hit, and spots near them harder
 
 
 class Sketch:
@@ -47,12 +47,14 @@ class Sketch:
 
 
 class PlanTool(Tool):
-    """Work under way is dropped when the tool is put down, or when the floor or its picture changes."""
+    """Work under way is dropped when another tool is chosen, or when the floor or its picture changes."""
 
     cursor = Qt.CursorShape.CrossCursor
 
     def __init__(self, window: MainWindow) -> None:
-        self.window, self.canvas, self.workspace = window, window.canvas, window.workspace
+        self.window = window
+        self.canvas = window.canvas
+        self.workspace = window.workspace
         self.project = window.workspace.project
         self.sketch = Sketch(window.canvas)
         self._snapper: Snapper | None = None

@@ -19,7 +19,8 @@ from csisurvey.survey.items import Point
 
 
 def next_step(project: Contents, floor: int) -> str:
-    plan, items = project.floors[floor].plan, plan_edits.on_floor(project, floor)
+    plan = project.floors[floor].plan
+    items = plan_edits.on_floor(project, floor)
     if not plan and not items:
         return (
             "Open a plan (PNG, JPEG, SVG, PDF or DXF) or drop one here. Or take a sample, or draw a room on the grid."
@@ -29,7 +30,8 @@ def next_step(project: Contents, floor: int) -> str:
     if plan and not plan.scaled:
         return "The picture's scale is only a guess. Set it with Scale, or use Line up to fit it to known points."
     if waiting := [node.name for node in project.nodes.values() if not node.xy]:
-        return f"Use Receiver to put {waiting[0]}{' and the others' * (len(waiting) > 1)} on the plan."
+        which = f"{waiting[0]} and the others" if len(waiting) > 1 else waiting[0]
+        return f"Use Receiver to put {which} on the plan."
     if not project.nodes:
         return "Next, use Receiver to mark where each receiver stands."
     if not any(isinstance(item, Shape) for item in items):

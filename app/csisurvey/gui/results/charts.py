@@ -32,7 +32,8 @@ class ErrorTable(QTableWidget):
 
     def show_evaluations(self, evaluations: Sequence[Evaluation]) -> None:
         kept = [column for column in zip(*table(evaluations), strict=True) if column[0] in self._columns]
-        header, *rows = self.rows = [list(row) for row in zip(*kept, strict=True)]
+        self.rows = [list(row) for row in zip(*kept, strict=True)]
+        header, *rows = self.rows
         self.setRowCount(len(rows))
         self.setColumnCount(len(header))
         for column, name in enumerate(header):
@@ -69,7 +70,7 @@ def draw_cdfs(plot: pg.PlotWidget, evaluations: Sequence[Evaluation]) -> None:
     plot.setRange(xRange=(0, max(errors.max() for errors, _ in curves)), yRange=(0, 100), padding=0.02)
 
 
-def still_plot() -> pg.PlotWidget:
+def static_plot() -> pg.PlotWidget:
     """Return a plot that the mouse leaves alone, so that the wheel scrolls the panel around it."""
     plot = pg.PlotWidget(enableMenu=False)
     plot.setMouseEnabled(x=False, y=False)

@@ -12,7 +12,7 @@ from csisurvey.evaluate.evaluation import Evaluation, error_scale
 from csisurvey.evaluate.table import label
 from csisurvey.gui import style
 from csisurvey.gui.canvas.view import PAPER
-from csisurvey.gui.results.charts import ErrorTable, draw_cdfs, still_plot
+from csisurvey.gui.results.charts import ErrorTable, draw_cdfs, static_plot
 from csisurvey.gui.results.graphics import HeatItem
 from csisurvey.gui.results.scales import Legend, Scale, error_colours
 from csisurvey.gui.workspace import Workspace
@@ -28,12 +28,15 @@ class Comparison(QWidget):
         super().__init__()
         self._workspace = workspace
         self.evaluations: Sequence[Evaluation] = ()
-        self.table, self.cdf, self.empty = ErrorTable(), still_plot(), style.plain_label(EMPTY)
+        self.table = ErrorTable()
+        self.cdf = static_plot()
+        self.empty = style.plain_label(EMPTY)
         self.empty.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.maps = pg.GraphicsLayoutWidget()
         self.maps.setBackground(PAPER)
         self.maps.setSizePolicy(self.cdf.sizePolicy())
-        self.legend, self._panels = Legend(), self.maps.addLayout(row=0, col=0)
+        self.legend = Legend()
+        self._panels = self.maps.addLayout(row=0, col=0)
         self._panels.setContentsMargins(0, 0, 0, 0)
         self.maps.addItem(self.legend, row=1, col=0)
         self.maps.ci.layout.setAlignment(self.legend, Qt.AlignmentFlag.AlignHCenter)
@@ -64,20 +67,21 @@ class Comparison(QWidget):
             return
         self.table.show_evaluations(self.evaluations)
         draw_cdfs(self.cdf, self.evaluations)
-        colours, floors = error_colours(error_scale(self.evaluations)), self._workspace.project.floors
+        colours = error_colours(error_scale(self.evaluations))
+        floors = self._workspace.project.floors
         where = f": {floors[self._workspace.floor].name}" if len(floors) > 1 else ""
         self.legend.show_scale(
             colours, f"Mean error{where}", "Simulated" if self.evaluations[0].trial.simulated else ""
         )
         across = math.ceil(math.sqrt(2 * len(self.evaluations))) if len(self.evaluations) > 4 else 2
         for number, evaluation in enumerate(self.evaluations):
-            self._draw_map(
-                self._panels.addViewBox(*divmod(number, across), lockAspect=True, enableMenu=False), evaluation, colours
-            )
+            row, column = divmod(number, across)
+            self._draw_map(self._panels.addViewBox(row, column, lockAspect=True, enableMenu=False), evaluation, colours)
 
     def _draw_map(self, box: pg.ViewBox, evaluation: Evaluation, colours: Scale) -> None:
         site, floor = self._workspace.project.site, self._workspace.floor
-        image, walls = HeatItem(), wall_segments(site, floor).reshape(-1, 2)
+        image = HeatItem()
+        walls = wall_segments(site, floor).reshape(-1, 2)
         image.show_heat(evaluation.heatmap(site, floor), colours)
         self.images.append(image)
         for item in (image, pg.PlotCurveItem(*walls.T, connect="pairs", pen=style.INK)):
@@ -87,5 +91,6 @@ class Comparison(QWidget):
         if image.heat:
             # The same for every model, since all were judged at the same spots.
             corners = np.vstack([walls, np.reshape(image.heat.extent, (2, 2)).T])
-            (left, bottom), (right, top) = corners.min(axis=0), corners.max(axis=0)
+            left, bottom = corners.min(axis=0)
+            right, top = corners.max(axis=0)
             box.setRange(xRange=(left, right), yRange=(bottom, top + 0.2 * (top - bottom)), padding=0.03)

@@ -12,7 +12,10 @@ from csisurvey.gui import style
 from csisurvey.gui.results.scales import Scale
 
 MOST_SMOOTH_ARROWS = 300  # wide, smooth lines are too slow to pan with more
-HEAD_OF_SITE, HEAD_OF_ARROW, HEAD_ANGLE = 0.014, 0.4, 0.45
+HEAD_OF_SITE = 0.014  # an arrowhead's greatest length, as a share of the site's width
+HEAD_OF_ARROW = 0.4  # and as a share of its own arrow
+HEAD_ANGLE = 0.45  # radians between the shaft and each barb
+FEW_ARROWS = 100  # where there are more, their heads shrink to keep apart
 
 
 class HeatItem(QGraphicsPixmapItem):
@@ -36,11 +39,16 @@ class Arrows(pg.PlotCurveItem):
         if spots is None or not len(spots.xy):
             self.clear()
             return
-        tail, tip = (xy @ np.array([1, 1j]) for xy in (spots.xy, spots.estimate))
-        longest = HEAD_OF_SITE * max(np.ptp(spots.xy, axis=0).max(), 3) * min(10 / np.sqrt(len(tip)), 1)
-        head = np.minimum(HEAD_OF_ARROW * abs(tip - tail), longest) * np.exp(1j * np.angle(tail - tip))
-        barbs = (tip + head * np.exp(1j * side * HEAD_ANGLE) for side in (1, -1))
-        ends = np.column_stack([tail, tip, next(barbs), tip, next(barbs), tip]).ravel()
+        # Positions are complex numbers, x + iy, so that multiplying by exp(iθ) turns a vector by θ.
+        tail = spots.xy @ np.array([1, 1j])
+        tip = spots.estimate @ np.array([1, 1j])
+        site_m = max(np.ptp(spots.xy, axis=0).max(), 3)
+        longest_head = HEAD_OF_SITE * site_m * min(np.sqrt(FEW_ARROWS / len(tip)), 1)
+        backwards = np.exp(1j * np.angle(tail - tip))
+        head = np.minimum(HEAD_OF_ARROW * abs(tip - tail), longest_head) * backwards
+        left_barb = tip + head * np.exp(1j * HEAD_ANGLE)
+        right_barb = tip + head * np.exp(-1j * HEAD_ANGLE)
+        ends = np.column_stack([tail, tip, left_barb, tip, right_barb, tip]).ravel()
         smooth = len(tip) <= MOST_SMOOTH_ARROWS
         pen = pg.mkPen(style.RED, width=1.8 if smooth else 1)
         self.setData(ends.real, ends.imag, connect="pairs", pen=pen, antialias=smooth)

@@ -25,7 +25,7 @@ class LoadedResults(QObject):
         super().__init__(workspace)
         self._project = workspace.project
         self._loaded: dict[str, Evaluation] = {}  # by blob
-        self._approximate: tuple[Evaluation, str] | None = None
+        self._approximate: tuple[Evaluation, str] | None = None  # with the survey's digest at the time
         self.entries: dict[str, Entry] = {}  # by model name
         self.problems: list[str] = []
         self.chosen = ""
@@ -48,9 +48,12 @@ class LoadedResults(QObject):
         self._reload()
 
     def _reload(self) -> None:
-        results, loaded = self._project.results.values(), self._loaded
+        results = self._project.results.values()
+        loaded = self._loaded
         digest = self._project.digest() if results or self._approximate else ""
-        self._loaded, self.entries, self.problems = {}, {}, []
+        self._loaded = {}
+        self.entries = {}
+        self.problems = []
         for result in results:
             try:
                 evaluation = loaded.get(result.blob) or Evaluation.from_bytes(self._project.blob(result.blob))
@@ -60,7 +63,8 @@ class LoadedResults(QObject):
             self._loaded[result.blob] = evaluation
             self.entries[result.model] = Entry(evaluation, result.survey != digest)
         if self._approximate:
-            self.entries[APPROXIMATE] = Entry(self._approximate[0], self._approximate[1] != digest)
+            evaluation, estimated = self._approximate
+            self.entries[APPROXIMATE] = Entry(evaluation, estimated != digest)
         if self.chosen not in self.entries:
             self.chosen = min(self.entries, key=lambda name: self.entries[name].stale, default="")
         self.changed.emit()

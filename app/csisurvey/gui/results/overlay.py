@@ -31,7 +31,7 @@ class Layer(Enum):
     NONE = auto()
 
 
-class Picture(NamedTuple):
+class LayerContent(NamedTuple):
     heat: Heatmap | None = None
     colours: Scale | None = None
     title: str = ""
@@ -44,8 +44,12 @@ class Overlay(QObject):
 
     def __init__(self, window: MainWindow, results: LoadedResults) -> None:
         super().__init__(window)
-        self._window, self._workspace, self._results = window, window.workspace, results
-        self.layer, self.with_arrows, self.panel_in_front = Layer.ERROR, True, False
+        self._window = window
+        self._workspace = window.workspace
+        self._results = results
+        self.layer = Layer.ERROR
+        self.with_arrows = True
+        self.panel_in_front = False
         self.node: str | None = None  # None stands for all of them
         self.image = window.canvas.add(HeatItem(), Z.HEATMAP)
         self.arrows = window.canvas.add(Arrows(), Z.ARROWS)
@@ -77,38 +81,38 @@ class Overlay(QObject):
     def _draw(self) -> None:
         stage, project = self._workspace.stage, self._workspace.project
         shown = stage in (Stage.SURVEY, Stage.TRAIN) or self.panel_in_front
-        # The project replaces a table whenever it changes one, so these compare at a glance.
+        # The project replaces a table whenever it changes one, so these compare quickly, by identity.
         source = self._results.current if self.layer == Layer.ERROR else (self.node, project.captures, project.points)
         wanted = self.layer, self._workspace.floor, project.shapes, source
         if shown and wanted != self._drawn:
             self._drawn = wanted
-            self._show(
-                self._error()
-                if self.layer == Layer.ERROR
-                else Picture()
-                if self.layer == Layer.NONE
-                else self._survey()
-            )
+            self._show(self._content())
         self.image.setVisible(shown)
         self.legend.setVisible(shown and self.image.heat is not None)
         self.arrows.setVisible(self.with_arrows and (stage == Stage.TRAIN or self.panel_in_front))
 
-    def _show(self, picture: Picture) -> None:
-        self.image.show_heat(picture.heat, picture.colours)
-        self.arrows.show_spots(picture.spots)
-        self.legend.show_scale(picture.colours, picture.title, picture.caution)
+    def _show(self, content: LayerContent) -> None:
+        self.image.show_heat(content.heat, content.colours)
+        self.arrows.show_spots(content.spots)
+        self.legend.show_scale(content.colours, content.title, content.caution)
         self._place_legend()
 
     def _place_legend(self) -> None:
         self.legend.setPos(self._window.canvas.box.width() - self.legend.size().width() - MARGIN_PX, MARGIN_PX)
 
-    def _error(self) -> Picture:
+    def _content(self) -> LayerContent:
+        if self.layer == Layer.NONE:
+            return LayerContent()
+        return self._error() if self.layer == Layer.ERROR else self._survey()
+
+    def _error(self) -> LayerContent:
         if not (entry := self._results.current):
-            return Picture()
-        (evaluation, stale), floor = entry, self._workspace.floor
+            return LayerContent()
+        evaluation, stale = entry
+        floor = self._workspace.floor
         trial = evaluation.trial
         cautions = {"Stale": stale, "Approximate": trial.approximate, "Simulated": trial.simulated}
-        return Picture(
+        return LayerContent(
             evaluation.heatmap(self._workspace.project.site, floor),
             error_colours(error_scale([evaluation])),
             f"Error of {label(trial)}",
@@ -116,26 +120,29 @@ class Overlay(QObject):
             evaluation.spots(floor),
         )
 
-    def _survey(self) -> Picture:
-        project, floor, node = self._workspace.project, self._workspace.floor, self.node
+    def _survey(self) -> LayerContent:
+        project = self._workspace.project
+        floor = self._workspace.floor
+        node = self.node
         try:
             found = reception(project, floor)
         except SurveyError as error:
             self._window.banner.tell(str(error), problem=True)
-            return Picture()
+            return LayerContent()
         caution = "Simulated" if project.simulated else ""
         if self.layer == Layer.COVERAGE:
             colours = Scale("to a surveyed spot", "m", 0, MOST_REACH_M, "plasma", 1, open_ended=True)
-            return Picture(coverage(project.site, floor, found.xy), colours, "Distance to a surveyed spot", caution)
-        if self.layer == Layer.LOSS:
-            heat, colours = (
-                heatmap(project.site, floor, found.xy, 100 * found.loss_of(node)),
-                Scale("loss", "%", 0, 100, "cividis", 0),
+            return LayerContent(
+                coverage(project.site, floor, found.xy), colours, "Distance to a surveyed spot", caution
             )
-            return Picture(heat, colours, f"Packet loss: {node or 'mean of all receivers'}", caution)
+        if self.layer == Layer.LOSS:
+            heat = heatmap(project.site, floor, found.xy, 100 * found.loss_of(node))
+            colours = Scale("loss", "%", 0, 100, "cividis", 0)
+            return LayerContent(heat, colours, f"Packet loss: {node or 'mean of all receivers'}", caution)
         if not (heat := heatmap(project.site, floor, found.xy, found.level_of(node))):
-            return Picture()
+            return LayerContent()
         # One scale serves every receiver, so that they can be compared.
-        low, high = (LEVEL_STEP_DB * (edge(found.level_dbm) // LEVEL_STEP_DB) for edge in (np.nanmin, np.nanmax))
-        colours = Scale("level", "dBm", low, high + LEVEL_STEP_DB, "magma", 0)
-        return Picture(heat, colours, f"Signal level: {node or 'strongest receiver'}", caution)
+        low = LEVEL_STEP_DB * np.floor(np.nanmin(found.level_dbm) / LEVEL_STEP_DB)
+        high = LEVEL_STEP_DB * (np.floor(np.nanmax(found.level_dbm) / LEVEL_STEP_DB) + 1)
+        colours = Scale("level", "dBm", low, high, "magma", 0)
+        return LayerContent(heat, colours, f"Signal level: {node or 'strongest receiver'}", caution)

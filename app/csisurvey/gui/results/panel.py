@@ -5,14 +5,14 @@ from PySide6.QtWidgets import QComboBox, QGridLayout, QLabel, QSlider, QVBoxLayo
 
 from csisurvey.evaluate.table import label
 from csisurvey.gui import style
-from csisurvey.gui.results.charts import ErrorTable, draw_cdfs, still_plot
+from csisurvey.gui.results.charts import ErrorTable, draw_cdfs, static_plot
 from csisurvey.gui.results.loaded import APPROXIMATE, Entry, LoadedResults
 from csisurvey.gui.results.overlay import Layer, Overlay
 from csisurvey.gui.widgets import check_box, narrow_combo_box, with_tip
 from csisurvey.gui.workspace import Workspace
 from csisurvey.site.layout import Node
 
-OPACITY = 75
+OPACITY = 75  # per cent
 EMPTY = "No errors have been measured yet. Train a model, and its error at points it never saw appears here."
 LAYERS = {  # caption and tooltip
     Layer.ERROR: (
@@ -32,7 +32,8 @@ LAYERS = {  # caption and tooltip
 class LayerControls(QWidget):
     def __init__(self, workspace: Workspace, overlay: Overlay) -> None:
         super().__init__()
-        self._project, self._overlay = workspace.project, overlay
+        self._project = workspace.project
+        self._overlay = overlay
         self.layer = with_tip(QComboBox(), "What colours the plan")
         for row, (layer, (caption, tip)) in enumerate(LAYERS.items()):
             self.layer.addItem(caption, layer)
@@ -72,7 +73,8 @@ class LayerControls(QWidget):
 
     def _apply(self) -> None:
         overlay = self._overlay
-        overlay.layer, overlay.node = self.layer.currentData(), self.node.currentData()
+        overlay.layer = self.layer.currentData()
+        overlay.node = self.node.currentData()
         overlay.with_arrows = self.arrows.isChecked()
         overlay.image.setOpacity(self.opacity.value() / 100)
         self.node.setVisible(overlay.layer in (Layer.LEVEL, Layer.LOSS))
@@ -83,14 +85,16 @@ class LayerControls(QWidget):
 class ResultsPanel(QWidget):
     def __init__(self, workspace: Workspace, results: LoadedResults, overlay: Overlay) -> None:
         super().__init__()
-        self.loaded, self.overlay = results, overlay
+        self.loaded = results
+        self.overlay = overlay
         self.layers = LayerControls(workspace, overlay)
         self.model = narrow_combo_box("Whose errors are shown")
         self.model.activated.connect(lambda: results.choose(self.model.currentData()))
-        self.verdict, self.method = style.plain_label(), style.plain_label()
+        self.verdict = style.plain_label()
+        self.method = style.plain_label()
         self.verdict.setStyleSheet("font-weight: bold")
         self.table = ErrorTable(["Model", "Mean m", "Median m", "90% m"])
-        self.cdf = still_plot()
+        self.cdf = static_plot()
         self._plotted: object = None
         column = QVBoxLayout(self)
         for widget in (self.layers, self.model, self.verdict, self.table, self.cdf, self.method):
@@ -123,6 +127,8 @@ def verdict(entry: Entry) -> str:
     mean, centre = evaluation.statistics.mean, evaluation.centre_statistics.mean
     if entry.stale:
         return "Stale: the survey has changed since this was measured. Train again to bring it up to date."
-    text = f"Off by {mean:.2f} m on average"
-    text += f", {1 - mean / centre:.0%} better than guessing." if mean < centre else ", no better than guessing."
-    return f"{text} {evaluation.wrong_floor:.1%} of fixes are on the wrong floor." if evaluation.wrong_floor else text
+    comparison = f"{1 - mean / centre:.0%} better" if mean < centre else "no better"
+    text = f"Off by {mean:.2f} m on average, {comparison} than guessing."
+    if evaluation.wrong_floor:
+        text += f" {evaluation.wrong_floor:.1%} of fixes are on the wrong floor."
+    return text

@@ -11,7 +11,9 @@ from PySide6.QtGui import QColor, QFontMetrics, QImage, QPainter
 from csisurvey.evaluate.figures import ERROR_COLOURS
 from csisurvey.gui import style
 
-CARD_WIDTH, PADDING, BAR_HEIGHT = 250, 7, 12
+CARD_WIDTH = 250
+PADDING = 7
+BAR_HEIGHT = 12
 CAUTION = "#a84a00"
 
 
@@ -35,7 +37,7 @@ class Scale(NamedTuple):
     def picture(self, values: np.ndarray) -> QImage:
         """Colour values [row, column], leaving NaN clear."""
         shade = np.nan_to_num((values - self.low) / (self.high - self.low)).clip(0, 1)
-        pixels = _table(self.colours)[(255 * shade).round().astype(np.uint8)]
+        pixels = _colour_table(self.colours)[(255 * shade).round().astype(np.uint8)]
         pixels[np.isnan(values)] = 0
         rows, columns = values.shape
         image = QImage(pixels.tobytes(), columns, rows, QImage.Format.Format_RGBA8888)
@@ -47,7 +49,7 @@ def error_colours(top: float) -> Scale:
 
 
 @cache
-def _table(name: str) -> np.ndarray:
+def _colour_table(name: str) -> np.ndarray:
     return pg.colormap.get(name).getLookupTable(nPts=256, alpha=True)
 
 
@@ -62,7 +64,9 @@ class Legend(pg.GraphicsWidget):
         self.setCacheMode(self.CacheMode.DeviceCoordinateCache)
 
     def show_scale(self, colours: Scale | None, title: str = "", caution: str = "") -> None:
-        self.colours, self.title, self.caution = colours, title, caution
+        self.colours = colours
+        self.title = title
+        self.caution = caution
         size = QSizeF(CARD_WIDTH, 2 * PADDING + BAR_HEIGHT + 5 + self._line * (3 if caution else 2))
         self.setMinimumSize(size)
         self.setMaximumSize(size)
@@ -75,7 +79,8 @@ class Legend(pg.GraphicsWidget):
         painter.setPen(QColor(0, 0, 0, 50))
         painter.setBrush(QColor(255, 255, 255, 230))
         painter.drawRoundedRect(self.rect().adjusted(0.5, 0.5, -0.5, -0.5), 5, 5)
-        inner, metrics = self.rect().adjusted(PADDING, PADDING, -PADDING, -PADDING), painter.fontMetrics()
+        inner = self.rect().adjusted(PADDING, PADDING, -PADDING, -PADDING)
+        metrics = painter.fontMetrics()
         painter.setPen(CAUTION)
         painter.drawText(inner, Qt.AlignmentFlag.AlignBottom, self.caution)
         painter.setPen(style.INK)
@@ -83,7 +88,8 @@ class Legend(pg.GraphicsWidget):
         bar = QRectF(inner.left(), inner.top() + self._line + 2, inner.width(), BAR_HEIGHT)
         painter.drawImage(bar, colours.picture(np.linspace(colours.low, colours.high, 256)[None]))
         for share, label in colours.ticks():
-            x, width = bar.left() + share * (bar.width() - 1), metrics.horizontalAdvance(label) + 1
+            x = bar.left() + share * (bar.width() - 1)
+            width = metrics.horizontalAdvance(label) + 1
             painter.drawLine(QLineF(x, bar.bottom(), x, bar.bottom() + 2))
             left = min(max(x - width / 2, bar.left()), bar.right() - width)
             painter.drawText(QRectF(left, bar.bottom() + 3, width, self._line), label)

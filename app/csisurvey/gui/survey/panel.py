@@ -20,15 +20,15 @@ LIMITS = {
     "capture_seconds": ("At least", 0, 3600, 1, " s", "A capture also lasts at least this long"),
     "countdown_seconds": ("Countdown", 0, 60, 0, " s", "Time to get into position before a capture starts"),
 }
-COLUMN_WIDTHS = (44, 56, 56, 64, 52)
+COLUMN_WIDTHS = (44, 56, 56, 64, 52, 50)
 
 
 class NumberBox(QDoubleSpinBox):
     """Takes what was typed when Space is pressed, and leaves that key to start a capture."""
 
     def event(self, event: QEvent) -> bool:
-        offered = isinstance(event, QKeyEvent) and event.type() == QEvent.Type.ShortcutOverride and event.key()
-        if offered == Qt.Key.Key_Space:
+        may_be_shortcut = event.type() == QEvent.Type.ShortcutOverride
+        if may_be_shortcut and isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_Space:
             self.interpretText()
             return False
         return super().event(event)
@@ -37,7 +37,8 @@ class NumberBox(QDoubleSpinBox):
 class PointsPanel(QWidget):
     def __init__(self, workspace: Workspace, point_actions: list[QAction]) -> None:
         super().__init__()
-        self._workspace, self._project = workspace, workspace.project
+        self._workspace = workspace
+        self._project = workspace.project
         self._syncing = False
         self.summary = style.plain_label()
         self.model = PointsTable(workspace, partial(guarded, self))
@@ -77,7 +78,7 @@ class PointsPanel(QWidget):
         table.horizontalHeader().setStretchLastSection(True)
         table.sortByColumn(0, Qt.SortOrder.AscendingOrder)
         table.setSortingEnabled(True)
-        for column, width in enumerate((*COLUMN_WIDTHS, 50)):
+        for column, width in enumerate(COLUMN_WIDTHS):
             table.setColumnWidth(column, width)
         table.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         table.addActions(actions)
@@ -107,9 +108,12 @@ class PointsPanel(QWidget):
 
     def _summarise(self) -> None:
         rows, floor = self.model.rows, self._workspace.floor
-        planned = sum(row.role == "planned" for row in rows)
-        walks = sum(c.point is None and c.floor == floor for c in self._project.captures.values())
-        counts = {"captured": len(rows) - planned, "planned": planned, "walks" if walks > 1 else "walk": walks}
+        planned = [row for row in rows if row.role == "planned"]
+        walks = [
+            capture for capture in self._project.captures.values() if capture.point is None and capture.floor == floor
+        ]
+        counts = {"captured": len(rows) - len(planned), "planned": len(planned)}
+        counts["walks" if len(walks) > 1 else "walk"] = len(walks)
         text = ", ".join(f"{count} {what}" for what, count in counts.items() if count)
         self.summary.setText(text or "No points yet. In Survey, click the plan where you stand.")
 
@@ -125,7 +129,8 @@ class PointsPanel(QWidget):
     def _select_in_table(self) -> None:
         if self._syncing:
             return
-        selected, selection = set(self._workspace.selection), QItemSelection()
+        selected = set(self._workspace.selection)
+        selection = QItemSelection()
         for index, row in enumerate(self.model.rows):
             if row.point in selected:
                 selection.select(self.model.index(index, 0), self.model.index(index, NOTE))

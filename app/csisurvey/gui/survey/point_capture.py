@@ -19,17 +19,22 @@ from csisurvey.survey.quality import judge
 from csisurvey.survey.recording import align
 
 POLL_MS = 33
-CUE_MS = 700
+VERDICT_MS = 700  # how long the ring shows its tick or its warning
 
 
 class PointCapture(QObject):
-    """A new point enters the project together with its capture, so that cancelling leaves nothing behind."""
+    """A new point enters the project together with its capture, so that cancelling leaves nothing behind.
+
+    The sources' threads fill the recorder. This polls it from the GUI thread.
+    """
 
     changed = Signal()
 
     def __init__(self, window: MainWindow, saver: CaptureSaver) -> None:
         super().__init__(window)
-        self._window, self._workspace, self._saver = window, window.workspace, saver
+        self._window = window
+        self._workspace = window.workspace
+        self._saver = saver
         self._project = window.workspace.project
         self.point: Point | None = None  # where a capture is under way
         self.status = ""
@@ -43,8 +48,8 @@ class PointCapture(QObject):
         self._plan = self._project.floors[self._workspace.floor].plan
         self._timer = QTimer(self, interval=POLL_MS)
         self._timer.timeout.connect(self._poll)
-        self._cue = QTimer(self, interval=CUE_MS, singleShot=True)
-        self._cue.timeout.connect(self.ring.hide)
+        self._verdict_timer = QTimer(self, interval=VERDICT_MS, singleShot=True)
+        self._verdict_timer.timeout.connect(self.ring.hide)
         self._workspace.closing.connect(self.cancel)
         self._workspace.simulator_changed.connect(self.cancel)  # its transmitter does not stand at the point
 
@@ -52,14 +57,16 @@ class PointCapture(QObject):
         """Capture a visit. One that it `replaces` is deleted only once the new one is safe."""
         if self.point or not self._saver.ready():
             return
-        self.point, self._role, self._replaces = point, role, replaces
+        self.point = point
+        self._role = role
+        self._replaces = replaces
         self._plan = self._project.floors[point.floor].plan
         self._starts_at = time.monotonic() + self._project.options.countdown_seconds
         self._workspace.set_floor(point.floor)
         if self._workspace.simulator:
             self._workspace.simulator.place(point.floor, point.xy)
         self._window.banner.clear_news()
-        self._cue.stop()
+        self._verdict_timer.stop()
         self._timer.start()
         self._poll()
 
@@ -71,7 +78,9 @@ class PointCapture(QObject):
 
     def _stop(self) -> None:
         self._timer.stop()
-        self.point, self._recorder, self.status = None, None, ""
+        self.point = None
+        self._recorder = None
+        self.status = ""
         self.changed.emit()
 
     def _poll(self) -> None:
@@ -91,13 +100,16 @@ class PointCapture(QObject):
                 self._finish(point, recorder)
                 return
             count = f"{min(recorder.packets, options.capture_packets)} of {options.capture_packets} packets"
-            self.status = f"{recorder.hint or f'Capturing, hold still: {count}.'} Esc cancels."
+            state = recorder.hint or f"Capturing, hold still: {count}."
+            self.status = f"{state} Esc cancels."
             self.ring.display(point.xy, recorder.progress, f"{recorder.progress:.0%}")
         self.ring.setVisible(point.floor == self._workspace.floor)
         self.changed.emit()
 
     def _finish(self, point: Point, recorder: Recorder) -> None:
-        recorded, role, replaces = recorder.result(), self._role, self._replaces
+        recorded = recorder.result()
+        role = self._role
+        replaces = self._replaces
         self.usual_seconds = recorded.ended - recorded.started
         self.ring.hide()
         self._stop()
@@ -112,9 +124,10 @@ class PointCapture(QObject):
 
     def _report(self, capture: Capture) -> None:
         assert capture.point
-        point, problems = self._project.points[capture.point], judge(self._project, capture)
+        point = self._project.points[capture.point]
+        problems = judge(self._project, capture)
         self.ring.display(point.xy, 1, "!" if problems else "✓", style.ORANGE if problems else style.GREEN)
-        self._cue.start()
+        self._verdict_timer.start()
         self._workspace.select([point.id])
         if problems:
             answers = {"Retake": lambda: self._retake(capture), "Keep": lambda: None}
@@ -122,7 +135,8 @@ class PointCapture(QObject):
             return
         silent = [node for node, feed in capture.feeds.items() if feed.state == "silent"]
         parts = [f"Point {point.id} is saved: {capture.rows} packets."]
-        parts += [f"{', '.join(silent)} heard nothing here."] if silent else []
+        if silent:
+            parts.append(f"{', '.join(silent)} heard nothing here.")
         self._window.banner.tell(" ".join([*parts, self.next_step()]))
 
     def _retake(self, capture: Capture) -> None:

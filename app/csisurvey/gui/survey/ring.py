@@ -8,6 +8,7 @@ from csisurvey.gui.canvas.overlay import Overlay
 from csisurvey.site.layout import XY
 
 RADIUS_PX = 30
+DEGREE = 16  # Qt measures arcs in sixteenths of a degree
 
 
 class Ring(Overlay):
@@ -17,7 +18,10 @@ class Ring(Overlay):
     colour = style.BLUE
 
     def display(self, xy: XY, fraction: float, text: str, colour: str = style.BLUE) -> None:
-        self.xy, self.fraction, self.text, self.colour = xy, fraction, text, colour
+        self.xy = xy
+        self.fraction = fraction
+        self.text = text
+        self.colour = colour
         self.show()
         self.update()
 
@@ -29,7 +33,7 @@ class Ring(Overlay):
         painter.setPen(QPen(QColor(0, 0, 0, 40), 8))
         painter.drawEllipse(box)
         painter.setPen(QPen(QColor(self.colour), 8, c=Qt.PenCapStyle.FlatCap))
-        painter.drawArc(box, 90 * 16, round(-360 * 16 * self.fraction))
+        painter.drawArc(box, 90 * DEGREE, round(-360 * DEGREE * self.fraction))
         font = painter.font()
         font.setBold(True)
         font.setPixelSize(16)

@@ -27,10 +27,13 @@ class RouteLayer:
         """Next is the selected planned point, or else the one after the latest captured on this floor."""
         workspace, project = self._workspace, self._workspace.project
         waiting = route.planned(project, workspace.floor)
-        here = [c.point for c in project.captures.values() if c.point and c.floor == workspace.floor]
-        turn = project.points[here[-1]].route if here else 0
-        chosen = [point for point in waiting if (point.id,) == workspace.selection]
-        self.next = next(iter([*chosen, *(point for point in waiting if point.route > turn), *waiting]), None)
+        visited = [
+            capture.point for capture in project.captures.values() if capture.point and capture.floor == workspace.floor
+        ]
+        reached = project.points[visited[-1]].route if visited else 0
+        selected = [point for point in waiting if workspace.selection == (point.id,)]
+        ahead = [point for point in waiting if point.route > reached]
+        self.next = next(iter(selected or ahead or waiting), None)
         surveying = workspace.stage == Stage.SURVEY
         self._line.setPath(path_through([[point.xy for point in waiting]] if surveying else []))
         self._ring.setData(pos=np.array([self.next.xy] if self.next and surveying else []).reshape(-1, 2))

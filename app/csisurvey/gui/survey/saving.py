@@ -1,4 +1,4 @@
-"""Putting a finished recording on disk, and holding on to it if the disk says no."""
+"""Putting a finished recording on disk, and keeping it for another try if that fails."""
 
 from collections.abc import Callable, Mapping
 from functools import partial

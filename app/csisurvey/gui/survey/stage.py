@@ -25,7 +25,9 @@ from csisurvey.survey.items import Capture, Options, Point, Role
 class SurveyStage:
     def __init__(self, window: MainWindow, standard_commands: StandardCommands) -> None:
         self._standard_commands = standard_commands
-        self._window, self._workspace, self._project = window, window.workspace, window.workspace.project
+        self._window = window
+        self._workspace = window.workspace
+        self._project = window.workspace.project
         self.saver = CaptureSaver(window)
         self.point_capture = PointCapture(window, self.saver)
         self.walking = WalkTool(window, self.saver, self._role)
@@ -137,7 +139,7 @@ class SurveyStage:
     def _mark(self, role: Role) -> None:
         visits = self._project.visits()
         with self._project.edit(f"Mark as {role}") as edit:
-            edits.set_role(edit, (c for number in self._workspace.selection for c in visits[number]), role)
+            edits.set_role(edit, (capture for number in self._workspace.selection for capture in visits[number]), role)
 
     def _list_floors(self) -> None:
         self.floors.clear()
@@ -151,7 +153,8 @@ class SurveyStage:
         self._workspace.set_floor(floor)
 
     def _select_all(self) -> None:
-        self._workspace.select(point.id for point in self._project.point_positions(self._workspace.floor)[0])
+        points, _ = self._project.point_positions(self._workspace.floor)
+        self._workspace.select(point.id for point in points)
 
     def _follow_project(self) -> None:
         plan = self._project.floors[self._workspace.floor].plan
@@ -161,15 +164,19 @@ class SurveyStage:
         self._enable_point_commands()
 
     def _show_activity(self) -> None:
-        standing, walking = self.point_capture.point is not None, self.walking.recorder is not None
-        if standing and self._window.canvas.tool is self.walking:
+        capturing = self.point_capture.point is not None
+        walking = self.walking.recorder is not None
+        if capturing and self._window.canvas.tool is self.walking:
             self.point_capture.cancel()
             return
         self._window.set_hint(Stage.SURVEY, self.point_capture.status or self._idle_hint)
         # Undo would take back the previous capture, for good once this one is stored.
-        self._standard_commands.block_history(standing or walking)
-        self.cancel.setEnabled(standing or walking)
-        self.next.setText("Next" if not walking else "Resume" if self.walking.walk.paused else "Pause")
+        self._standard_commands.block_history(capturing or walking)
+        self.cancel.setEnabled(capturing or walking)
+        if walking:
+            self.next.setText("Resume" if self.walking.walk.paused else "Pause")
+        else:
+            self.next.setText("Next")
 
     def _enable_point_commands(self) -> None:
         """Only in Survey, so that their keys are free in the other stages."""

@@ -26,7 +26,9 @@ class Row(NamedTuple):
 
 
 HEADINGS = ("#", "x, m", "y, m", "Role", "Visits", "Note")
-X, Y, NOTE = 1, 2, 5
+X = 1
+Y = 2
+NOTE = 5
 
 
 class PointsTable(QAbstractTableModel):
@@ -34,9 +36,11 @@ class PointsTable(QAbstractTableModel):
 
     def __init__(self, workspace: Workspace, guard: Callable[..., None]) -> None:
         super().__init__()
-        self._workspace, self._guard = workspace, guard
+        self._workspace = workspace
+        self._guard = guard
         self.rows: list[Row] = []
-        self._sort_column, self._descending = 0, False
+        self._sort_column = 0
+        self._descending = False
         workspace.watch([Point, Capture], self._reload)
 
     def rowCount(self, parent: Index = NO_PARENT) -> int:
@@ -67,7 +71,8 @@ class PointsTable(QAbstractTableModel):
         return True
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
-        self._sort_column, self._descending = column, order == Qt.SortOrder.DescendingOrder
+        self._sort_column = column
+        self._descending = order == Qt.SortOrder.DescendingOrder
         self._reload()
 
     def _write(self, points: tuple[int, ...], column: int, text: str) -> None:
@@ -76,8 +81,10 @@ class PointsTable(QAbstractTableModel):
                 for number in points:
                     edit.change(edit.points[number], note=text)
                 return
-            metres, old = parse_length(text), {number: edit.points[number].xy for number in points}
-            edits.move_points(edit, {n: (metres, y) if column == X else (x, metres) for n, (x, y) in old.items()})
+            metres = parse_length(text)
+            old = {number: edit.points[number].xy for number in points}
+            new = {number: (metres, y) if column == X else (x, metres) for number, (x, y) in old.items()}
+            edits.move_points(edit, new)
 
     def _reload(self) -> None:
         project = self._workspace.project

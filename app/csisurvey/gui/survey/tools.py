@@ -21,10 +21,10 @@ from csisurvey.site.layout import XY
 from csisurvey.survey import edits, route
 from csisurvey.survey.items import Point
 
-ADDING = Qt.KeyboardModifier.ShiftModifier | Qt.KeyboardModifier.ControlModifier
+SELECTING_KEYS = Qt.KeyboardModifier.ShiftModifier | Qt.KeyboardModifier.ControlModifier
 
 
-class Box:
+class RubberBand:
     """The rectangle that a drag sweeps out."""
 
     def __init__(self, window: MainWindow) -> None:
@@ -32,7 +32,8 @@ class Box:
         self._outline = line_layer(window.canvas, Z.TOOL, style.BLUE, 1.5, dashed=True)
 
     def stretch(self, xy: XY) -> None:
-        (x0, y0), (x1, y1) = self.start, xy
+        x0, y0 = self.start
+        x1, y1 = xy
         self._outline.setPath(path_through([[(x0, y0), (x1, y0), (x1, y1), (x0, y1)]], closed=True))
 
     def release(self, xy: XY) -> BaseGeometry:
@@ -44,15 +45,20 @@ class CaptureTool(Tool):
     cursor = Qt.CursorShape.CrossCursor
 
     def __init__(self, window: MainWindow, capture: Callable[[Point], None], menu: QMenu) -> None:
-        self._workspace, self._canvas, self._capture, self._menu = window.workspace, window.canvas, capture, menu
-        self._box = Box(window)
+        self._workspace = window.workspace
+        self._canvas = window.canvas
+        self._capture = capture
+        self._menu = menu
+        self._band = RubberBand(window)
         self._moving: list[Point] = []
-        self._ghosts = window.canvas.add(pg.ScatterPlotItem(size=14, brush=(0, 114, 178, 120), pen=style.BLUE), Z.TOOL)
+        self._preview = window.canvas.add(pg.ScatterPlotItem(size=14, brush=(0, 114, 178, 120), pen=style.BLUE), Z.TOOL)
 
     def click(self, xy: XY) -> None:
-        point, selection = self._point_at(xy), self._workspace.selection
-        if self._canvas.modifiers & ADDING:
-            self._workspace.select(set(selection) ^ {point.id} if point else selection)
+        point = self._point_at(xy)
+        selection = self._workspace.selection
+        if self._canvas.modifiers & SELECTING_KEYS:
+            if point:
+                self._workspace.select(set(selection).symmetric_difference([point.id]))
         elif point is None:
             self._capture(Point(self._workspace.floor, (round(xy[0], 3), round(xy[1], 3))))
         else:
@@ -69,8 +75,9 @@ class CaptureTool(Tool):
             self._menu.popup(QCursor.pos())
 
     def grab(self, xy: XY) -> bool:
-        self._box.start, self._moving = xy, []
-        if self._canvas.modifiers & ADDING:
+        self._band.start = xy
+        self._moving = []
+        if self._canvas.modifiers & SELECTING_KEYS:
             return True
         if point := self._point_at(xy):
             if point.id not in self._workspace.selection:
@@ -81,23 +88,23 @@ class CaptureTool(Tool):
 
     def drag(self, xy: XY) -> None:
         if self._moving:
-            self._ghosts.setData(pos=self._moved(xy))
+            self._preview.setData(pos=self._moved(xy))
         else:
-            self._box.stretch(xy)
+            self._band.stretch(xy)
 
     def drop(self, xy: XY) -> None:
-        self._ghosts.clear()
+        self._preview.clear()
         if self._moving:
             moved = {point.id: (x, y) for point, (x, y) in zip(self._moving, self._moved(xy).tolist(), strict=True)}
             with self._workspace.project.edit("Move points") as edit:
                 edits.move_points(edit, moved)
         else:
             points, positions = self._workspace.project.point_positions(self._workspace.floor)
-            inside = shapely.intersects_xy(self._box.release(xy), *positions.T)
+            inside = shapely.intersects_xy(self._band.release(xy), *positions.T)
             self._workspace.select(point.id for point, chosen in zip(points, inside, strict=True) if chosen)
 
     def _moved(self, xy: XY) -> np.ndarray:
-        return (np.array([point.xy for point in self._moving]) + xy - self._box.start).round(3)
+        return (np.array([point.xy for point in self._moving]) + xy - self._band.start).round(3)
 
     def _point_at(self, xy: XY) -> Point | None:
         points, positions = self._workspace.project.point_positions(self._workspace.floor)
@@ -110,8 +117,10 @@ class GridTool(Tool):
     cursor = Qt.CursorShape.CrossCursor
 
     def __init__(self, window: MainWindow, spacing_m: Callable[[], float]) -> None:
-        self._window, self._workspace, self._spacing_m = window, window.workspace, spacing_m
-        self._box = Box(window)
+        self._window = window
+        self._workspace = window.workspace
+        self._spacing_m = spacing_m
+        self._band = RubberBand(window)
 
     def click(self, xy: XY) -> None:
         site, floor = self._workspace.project.site, self._workspace.floor
@@ -122,17 +131,19 @@ class GridTool(Tool):
         self._fill(holding[0])
 
     def grab(self, xy: XY) -> bool:
-        self._box.start = xy
+        self._band.start = xy
         return True
 
     def drag(self, xy: XY) -> None:
-        self._box.stretch(xy)
+        self._band.stretch(xy)
 
     def drop(self, xy: XY) -> None:
-        self._fill(self._box.release(xy))
+        self._fill(self._band.release(xy))
 
     def _fill(self, area: BaseGeometry) -> None:
-        project, floor, spacing_m = self._workspace.project, self._workspace.floor, self._spacing_m()
+        project = self._workspace.project
+        floor = self._workspace.floor
+        spacing_m = self._spacing_m()
         spots = route.grid_over(route.surveyable(project.site, floor, area), spacing_m)
         with project.edit("Plan points") as edit:
             added = route.plan_points(edit, floor, spots, apart_m=spacing_m / 2)

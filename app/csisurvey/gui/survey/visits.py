@@ -1,5 +1,6 @@
 """The selected point's visits, or with none selected the floor's walks, and the CSI of one of them."""
 
+import math
 import time
 
 import numpy as np
@@ -14,14 +15,15 @@ from csisurvey.survey import edits
 from csisurvey.survey.items import Capture
 from csisurvey.survey.recording import Recording
 
-MOST_TRACES = 20
+MOST_TRACES = 20  # more show the spread better, and are slower to draw
 ANTENNA_COLOURS = (style.BLUE, style.ORANGE, style.GREEN)
 
 
 class Visits(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._workspace, self._project = workspace, workspace.project
+        self._workspace = workspace
+        self._project = workspace.project
         self.captures = narrow_combo_box("Which capture")
         self.nodes = narrow_combo_box("Whose CSI to show")
         self.test = check_box("Test", "Keep this capture out of training, and measure the error on it")
@@ -51,9 +53,14 @@ class Visits(QWidget):
         return self._project.captures.get(self.captures.currentData())
 
     def _list_captures(self) -> None:
-        selection, chosen = self._workspace.selection, self.captures.currentData()
-        here = [c for c in self._project.captures.values() if c.floor == self._workspace.floor]
-        listed = [c for c in here if (c.point,) == (selection or (None,))]
+        selection = self._workspace.selection
+        chosen = self.captures.currentData()
+        if len(selection) > 1:
+            listed = []
+        else:
+            point = selection[0] if selection else None  # a walk has no point
+            here = [capture for capture in self._project.captures.values() if capture.floor == self._workspace.floor]
+            listed = [capture for capture in here if capture.point == point]
         known = self.captures.count()
         self.captures.clear()
         for number, capture in enumerate(listed, 1):
@@ -69,7 +76,8 @@ class Visits(QWidget):
             return
         self.test.setChecked(capture.role == "test")
         self.nodes.clear()
-        for node, feed in sorted(capture.feeds.items(), key=lambda named: -(named[1].rss_dbm or -999)):
+        for node in sorted(capture.feeds, key=lambda node: capture.feeds[node].rss_dbm or -math.inf, reverse=True):
+            feed = capture.feeds[node]
             heard = f"{feed.packets} packets, {feed.rss_dbm:.0f} dBm" if feed.rss_dbm is not None else feed.state
             self.nodes.addItem(f"{node}: {heard}", feed.blob)
         self._show_csi()
@@ -80,16 +88,19 @@ class Visits(QWidget):
         if not (blob := self.nodes.currentData()):
             return
         packets = Recording.from_bytes(self._project.blob(blob)).packets
-        amplitude = np.abs(packets[:: -(-len(packets) // MOST_TRACES)].csi()[:, 0])
+        stride = math.ceil(len(packets) / MOST_TRACES)
+        amplitude = np.abs(packets[::stride].csi()[:, 0])  # [packet, antenna, subcarrier]
         decibels = 20 * np.log10(np.where(amplitude > 0, amplitude, np.nan))
         for curve, traces in zip(self.curves, decibels.swapaxes(0, 1), strict=False):
             if np.isfinite(traces).any():
+                # One curve holds every packet's trace, with a NaN after each to break the line.
                 apart = np.pad(traces, ((0, 0), (0, 1)), constant_values=np.nan)
                 curve.setData(np.tile(np.arange(apart.shape[1]) + 1.0, len(apart)), apart.ravel())
 
     def _set_role(self) -> None:
-        with self._project.edit("Change role") as edit:
-            edits.set_role(edit, filter(None, [self.capture]), "test" if self.test.isChecked() else "train")
+        if capture := self.capture:
+            with self._project.edit("Change role") as edit:
+                edits.set_role(edit, [capture], "test" if self.test.isChecked() else "train")
 
     def _delete(self) -> None:
         if capture := self.capture:

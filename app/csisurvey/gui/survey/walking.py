@@ -22,25 +22,29 @@ from csisurvey.survey.walks import Walk
 
 POLL_MS = 100
 SIMULATED_PACE_M_S = 1.2
-INVITATION = "Stand at the start of your walk, click there, and set off at a steady pace."
+FIRST_STEP = "Stand at the start of your walk, click there, and set off at a steady pace."
 
 
 class WalkTool(Tool):
     """Leaving the tool, the floor or the window keeps the walk up to its last click. Only Cancel drops it."""
 
-    hint = INVITATION
+    hint = FIRST_STEP
     cursor = Qt.CursorShape.CrossCursor
 
     def __init__(self, window: MainWindow, saver: CaptureSaver, role: Callable[[], Role]) -> None:
-        self._window, self._workspace, self._saver, self._role = window, window.workspace, saver, role
+        self._window = window
+        self._workspace = window.workspace
+        self._saver = saver
+        self._role = role
         self.walk = Walk()
         self.recorder: Recorder | None = None
-        self._floor, self._ending = 0, False
+        self._floor = 0
+        self._ending = False
         self._line = line_layer(window.canvas, Z.TOOL, style.GREEN, 4)
         self._timer = QTimer(window, interval=POLL_MS)
         self._timer.timeout.connect(self._poll)
         self._workspace.floor_changed.connect(self.deactivate)
-        self._workspace.simulator_changed.connect(lambda: self.recorder and self._save(self.recorder))
+        self._workspace.simulator_changed.connect(self._save_so_far)
         window.close_checks.insert(0, self._save_before_closing)
 
     def click(self, xy: XY) -> None:
@@ -97,6 +101,10 @@ class WalkTool(Tool):
             self._halt_transmitter()
             self._save(self.recorder)
 
+    def _save_so_far(self) -> None:
+        if self.recorder:
+            self._save(self.recorder)
+
     def _save_before_closing(self) -> bool:
         self.deactivate()
         return True
@@ -112,7 +120,8 @@ class WalkTool(Tool):
         """Stop a simulated walker where it is, and return the marks that it had yet to reach."""
         if not (simulator := self._workspace.simulator):
             return []
-        now, (floor, xy) = time.time(), simulator.position
+        now = time.time()
+        floor, xy = simulator.position
         simulator.place(floor, xy)
         ahead = self.walk.take_marks_after(now)
         self.walk.mark(now, xy)
@@ -132,7 +141,10 @@ class WalkTool(Tool):
         self._say(f"Paused at {so_far}. Space resumes." if self.walk.paused else f"Walking: {so_far}. {advice}")
 
     def _save(self, recorder: Recorder) -> None:
-        walk, floor, recorded, role = self.walk, self._floor, recorder.result(), self._role()
+        walk = self.walk
+        floor = self._floor
+        recorded = recorder.result()
+        role = self._role()
         self._reset()
         rows = align(walk.between_marks(recorded.packets))
         if not rows or not walk.metres:
@@ -148,9 +160,11 @@ class WalkTool(Tool):
 
     def _reset(self) -> None:
         self._timer.stop()
-        self.walk, self.recorder, self._ending = Walk(), None, False
+        self.walk = Walk()
+        self.recorder = None
+        self._ending = False
         self._line.setPath(path_through([]))
-        self._say(INVITATION)
+        self._say(FIRST_STEP)
 
     def _say(self, hint: str) -> None:
         self.hint = hint

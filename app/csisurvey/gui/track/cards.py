@@ -26,16 +26,21 @@ class Card(QWidget):
             column.addWidget(label)
 
     def describe(self, sighting: Sighting, site: Site, simulated: bool) -> None:
-        (x, y), floors = sighting.xy, {floor.id: floor.name for floor in site.floors}
-        position, room = f"{x:.1f}, {y:.1f} m", room_at(site, sighting.floor, sighting.xy)
+        x, y = sighting.xy
+        floors = {floor.id: floor.name for floor in site.floors}
+        position = f"{x:.1f}, {y:.1f} m"
+        room = room_at(site, sighting.floor, sighting.xy)
         floor = floors.get(sighting.floor, "") if len(floors) > 1 else ""
         details = [floor, position if room else "", f"within {max(sighting.radius90, 0.1):.1f} m"]
         where = room or position
         if not sighting.fits:
-            where, details = "Fits nowhere", ["Nothing surveyed looks like this"]
+            where = "Fits nowhere"
+            details = ["Nothing surveyed looks like this"]
         if sighting.stopped:
-            where, details = "No packets", [f"Last seen: {where}" if sighting.fits else ""]
-        self.who.setText(sender_label(sighting.sender) + " (simulated)" * simulated)
+            details = [f"Last seen: {where}"] if sighting.fits else []
+            where = "No packets"
+        name = sender_label(sighting.sender)
+        self.who.setText(f"{name} (simulated)" if simulated else name)
         self.where.setText(where)
         self.detail.setText(" · ".join(filter(None, details)))
         if colour_of(sighting) != self._colour:

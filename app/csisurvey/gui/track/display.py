@@ -11,7 +11,7 @@ from csisurvey.gui.canvas.view import Canvas
 from csisurvey.gui.track.cards import Cards
 from csisurvey.gui.widgets import button
 
-SIDE_SHARE = 0.26
+SIDE_SHARE = 0.26  # of the screen's width
 LETTER_SCALE = 1.7
 
 
@@ -24,10 +24,12 @@ class Display(QWidget):
         super().__init__(window, Qt.WindowType.Window)
         self.setWindowTitle("Tracking")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.cards, self.status = Cards(LETTER_SCALE), style.plain_label()
-        self._canvas, self._view = canvas, canvas.box.viewRect()
-        self._home = cast(QBoxLayout, cast(QWidget, canvas.parent()).layout())
-        self._place = self._home.indexOf(canvas)
+        self.cards = Cards(LETTER_SCALE)
+        self.status = style.plain_label()
+        self._canvas = canvas
+        self._view = canvas.box.viewRect()
+        self._canvas_layout = cast(QBoxLayout, cast(QWidget, canvas.parent()).layout())
+        self._canvas_index = self._canvas_layout.indexOf(canvas)
         leave = button("Leave full screen", "Go back to the window (Esc)", self.close)
         side = QWidget()
         column = QVBoxLayout(side)
@@ -51,6 +53,6 @@ class Display(QWidget):
         self.activateWindow()
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        self._home.insertWidget(self._place, self._canvas, 1)
+        self._canvas_layout.insertWidget(self._canvas_index, self._canvas, 1)
         self._canvas.box.setRange(self._view, padding=0)
         self.closed.emit()

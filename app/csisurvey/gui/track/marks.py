@@ -19,8 +19,9 @@ from csisurvey.tracking.recorded import Sighting
 
 COLOURS = (style.BLUE, style.RED, style.GREEN, style.PURPLE, style.ORANGE, style.INK, style.SKY)
 DOT_PX = 11
-BRIGHTEST_CELLS = 8
-GLOW_COLOUR, GLOW_OPACITY = "#ffb000", 0.7
+BRIGHTEST_CELLS = 8  # these glow at full strength: more widen the glow, and flatten its peak
+GLOW_COLOUR = "#ffb000"
+GLOW_OPACITY = 0.7
 
 
 def colour_of(sighting: Sighting) -> QColor:
@@ -58,7 +59,9 @@ class Dot(QGraphicsItem):
     def __init__(self) -> None:
         super().__init__()
         self.setFlag(QGraphicsItem.GraphicsItemFlag.ItemIgnoresTransformations)
-        self.colour, self.hollow, self.text = QColor(), False, ""
+        self.colour = QColor()
+        self.hollow = False
+        self.text = ""
 
     def boundingRect(self) -> QRectF:
         return QRectF(-DOT_PX - 2, -DOT_PX - 2, 2 * DOT_PX + 4, 2 * DOT_PX + 4)
@@ -87,9 +90,13 @@ class Mark:
         self.items = (self.radius, self.trail, self.dot)
 
     def show(self, sighting: Sighting, floor: int, numbered: bool) -> None:
-        colour, (x, y), radius = colour_of(sighting), sighting.xy, sighting.radius90
+        colour = colour_of(sighting)
+        x, y = sighting.xy
+        radius = sighting.radius90
         self.dot.setVisible(sighting.floor == floor)
-        self.dot.colour, self.dot.hollow, self.dot.text = colour, not sighting.fits, str(sighting.sender) * numbered
+        self.dot.colour = colour
+        self.dot.hollow = not sighting.fits
+        self.dot.text = str(sighting.sender) if numbered else ""
         self.dot.setPos(x, y)
         self.dot.update()
         self.radius.setVisible(sighting.floor == floor and sighting.fits)
@@ -127,11 +134,13 @@ class Marks:
             return
         # A match with a surveyed spot is one cell that outshines all the rest, so the scale is set by the bulk.
         rank = max(len(grid) - BRIGHTEST_CELLS, 0)
-        brightest = np.partition(likelihoods, rank, axis=1)[:, rank, None] + 1e-12
-        values, (x0, y0, _, _) = grid.image(np.sqrt(np.minimum(likelihoods / brightest, 1).max(axis=0)), floor)
+        full_brightness = np.partition(likelihoods, rank, axis=1)[:, rank, None] + 1e-12  # [device, 1]
+        brightness = np.sqrt(np.minimum(likelihoods / full_brightness, 1).max(axis=0))  # [cell]
+        values, (x0, y0, _, _) = grid.image(brightness, floor)
         alpha = (np.nan_to_num(values) * 255 * GLOW_OPACITY).astype(np.uint32)
-        pixels = alpha << 24 | QColor(GLOW_COLOUR).rgb() & 0xFFFFFF
-        data, (rows, columns) = pixels.tobytes(), pixels.shape
+        pixels = (alpha << 24) | (QColor(GLOW_COLOUR).rgb() & 0xFFFFFF)  # 0xAARRGGBB
+        data = pixels.tobytes()
+        rows, columns = pixels.shape
         image = QImage(data, columns, rows, QImage.Format.Format_ARGB32)
         self.glow.setPixmap(QPixmap.fromImage(image.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied)))
         self.glow.setTransform(QTransform(grid.cell_m, 0, 0, grid.cell_m, x0, y0))

@@ -67,12 +67,14 @@ class ViewWeights(QGroupBox):
         self.setVisible(bool(weights))
 
 
-class Panel(QWidget):
+class TrackPanel(QWidget):
     def __init__(self, player: Player) -> None:
         super().__init__()
         self.model = Chooser("The trained model that places each window of packets")
         self.transmitter = Chooser("Whose packets to track")
-        self.cards, self.notes, self.weights = Cards(), style.plain_label(), ViewWeights()
+        self.cards = Cards()
+        self.notes = style.plain_label()
+        self.weights = ViewWeights()
         self.follow_floor = check_box("Follow the floor", "Switch floors with the device", checked=True)
         self.publish = check_box("Publish fixes on port", f"Send a line of JSON for each fix, on {HOST} only")
         self.port = with_tip(QSpinBox(minimum=1024, maximum=65535, value=PORT), "The TCP port that readers connect to")

@@ -13,11 +13,12 @@ from csisurvey.survey.items import StoredTrack
 from csisurvey.tracking.recorded import Sighting, Track
 
 FRAME_MS = 33
-LONGEST_MS = 2**31 - 1
+LONGEST_MS = 2**31 - 1  # that a slider can hold
 
 
 def clock(seconds: float) -> str:
-    return f"{int(seconds // 60)}:{int(seconds % 60):02}"
+    minutes, rest = divmod(int(seconds), 60)
+    return f"{minutes}:{rest:02}"
 
 
 class Player(QGroupBox):
@@ -30,7 +31,7 @@ class Player(QGroupBox):
         self._project = workspace.project
         self.stored: StoredTrack | None = None
         self.track: Track | None = None
-        self._ticked = 0.0
+        self._last_frame_s = 0.0
         self._timer = QTimer(self, interval=FRAME_MS)
         self.chooser = narrow_combo_box("Show live positions, or a recorded track", characters=12)
         self.play = icon_button("Play", "play", "Play or pause", checkable=True)
@@ -59,7 +60,8 @@ class Player(QGroupBox):
     def open(self, number: int | None) -> None:
         """Show a stored track from its start, or with None, go back to live."""
         self.play.setChecked(False)
-        self.stored, self.track = None, None
+        self.stored = None
+        self.track = None
         try:
             if number is not None:
                 self.stored = self._project.tracks[number]  # even if it is damaged, so that it can be deleted
@@ -80,7 +82,7 @@ class Player(QGroupBox):
         self.chooser.clear()
         self.chooser.addItem("Live", None)
         for track in reversed(list(tracks.values())):
-            self.chooser.addItem(track.name + " (simulated)" * track.simulated, track.id)
+            self.chooser.addItem(f"{track.name} (simulated)" if track.simulated else track.name, track.id)
         self.chooser.setCurrentIndex(self.chooser.findData(self.stored.id) if self.stored else 0)
         self.chooser.setVisible(bool(tracks))
         self._empty.setVisible(not tracks)
@@ -99,13 +101,14 @@ class Player(QGroupBox):
         if playing:
             if self.slider.value() == self.slider.maximum():
                 self.slider.setValue(0)
-            self._ticked = time.monotonic()
+            self._last_frame_s = time.monotonic()
             self._timer.start()
 
     def _advance(self) -> None:
-        before, self._ticked = self._ticked, time.monotonic()
+        before = self._last_frame_s
+        self._last_frame_s = time.monotonic()
         if not self.slider.isSliderDown():
-            self.slider.setValue(min(self.slider.value() + round(1000 * (self._ticked - before)), LONGEST_MS))
+            self.slider.setValue(min(self.slider.value() + round(1000 * (self._last_frame_s - before)), LONGEST_MS))
             self.play.setChecked(self.slider.value() < self.slider.maximum())
 
     def _moved(self) -> None:

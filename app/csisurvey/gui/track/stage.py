@@ -13,7 +13,7 @@ from csisurvey.gui.ids import Command, Dock, Stage
 from csisurvey.gui.track import wording
 from csisurvey.gui.track.display import Display
 from csisurvey.gui.track.marks import Marks
-from csisurvey.gui.track.panel import Panel
+from csisurvey.gui.track.panel import TrackPanel
 from csisurvey.gui.track.player import Player, clock
 from csisurvey.gui.track.session import Choice, Session
 from csisurvey.models.registry import MODELS
@@ -24,29 +24,36 @@ from csisurvey.tracking.recorded import Sighting, sender_label
 if TYPE_CHECKING:
     from csisurvey.gui.window import MainWindow
 
-WORDS_MS = 200  # words and the glow are redrawn at this pace; only the dot is urgent
+DESCRIBE_MS = 200  # the text and the glow are redrawn at this pace; only the dot is urgent
 
 
 class TrackStage(QObject):
-    """Tracking runs while this stage is shown, and in any stage while it records or publishes."""
+    """Tracking runs while this stage is shown, and in any stage while it records or publishes.
+
+    Everything here runs on the GUI thread. The session brings fixes over from the tracker's thread.
+    """
 
     def __init__(self, window: MainWindow) -> None:
         super().__init__(window)
-        self._window, self._workspace, self._project = window, window.workspace, window.workspace.project
-        self.session, self.player = Session(self._workspace), Player(self._workspace)
-        self.panel, self.marks = Panel(self.player), Marks(window.canvas)
+        self._window = window
+        self._workspace = window.workspace
+        self._project = window.workspace.project
+        self.session = Session(self._workspace)
+        self.player = Player(self._workspace)
+        self.panel = TrackPanel(self.player)
+        self.marks = Marks(window.canvas)
         self.display: Display | None = None
         self.sightings: list[Sighting] = []  # what the plan shows
         self._picked: str | None = None  # the name of the model that the user chose
         self._choice: Choice = "ours"
         self._stale = False
         self._followed: tuple[object, int | None] | None = None  # the recorded track, if any, and its floor
-        self._words = QTimer(self, interval=WORDS_MS)
-        self._soon = QTimer(self, interval=0, singleShot=True)  # fixes that queued up are drawn once
+        self._describe_timer = QTimer(self, interval=DESCRIBE_MS)
+        self._draw_timer = QTimer(self, interval=0, singleShot=True)  # fixes that queued up are drawn once
         window.add_dock(Dock.TRACK, "Track", self.panel, front_in=[Stage.TRACK])
         self._add_actions()
         self._connect()
-        self._keep_step()
+        self._update_tracking()
 
     def _add_actions(self) -> None:
         add = partial(self._window.add_action, stage=Stage.TRACK, checkable=True)
@@ -64,35 +71,37 @@ class TrackStage(QObject):
 
     def _connect(self) -> None:
         workspace, panel = self._workspace, self.panel
-        self._words.timeout.connect(self._describe)
-        self._soon.timeout.connect(self._draw)
+        self._describe_timer.timeout.connect(self._describe)
+        self._draw_timer.timeout.connect(self._draw)
         for signal in (self.session.fixed, self.player.changed, workspace.floor_changed):
-            signal.connect(self._soon.start)
+            signal.connect(self._draw_timer.start)
         panel.model.activated.connect(self._pick_model)
         panel.transmitter.activated.connect(self._pick_transmitter)
         panel.publish.clicked.connect(lambda: guarded(panel, self._publish))
-        workspace.changed.connect(self._keep_step)
-        workspace.stage_changed.connect(self._keep_step)
+        workspace.changed.connect(self._update_tracking)
+        workspace.stage_changed.connect(self._update_tracking)
         workspace.closing.connect(self._close)
-        self._window.close_checks.append(self._keep_recording)
+        self._window.close_checks.append(self._save_before_closing)
 
-    def _keep_step(self) -> None:
+    def _update_tracking(self) -> None:
         """Run the chosen model if anything needs it."""
-        project, session, shown = self._project, self.session, self._workspace.stage == Stage.TRACK
+        project = self._project
+        session = self.session
+        shown = self._workspace.stage == Stage.TRACK
         names = dict.fromkeys(model.name for model in project.models.values() if model.name in MODELS)
         model = choose_model(project, self._picked if self._picked in names else None) if names else None
         needed = shown or session.recorded is not None or session.publisher is not None
         session.run(model if needed else None)
         self._stale = bool(session.model and project.is_stale(session.model))
-        self.panel.model.offer({name: MODELS[name].title for name in names}, model and model.name)
+        self.panel.model.offer({name: MODELS[name].title for name in names}, model.name if model else None)
         self.panel.follow_floor.setVisible(len(project.floors) > 1)
         self.record.setEnabled(bool(model) or session.recorded is not None)
         if not shown and self.player.stored:
             self.player.open(None)
         if needed:
-            self._words.start()
+            self._describe_timer.start()
         else:
-            self._words.stop()
+            self._describe_timer.stop()
         self._describe()
 
     def _draw(self) -> None:
@@ -110,7 +119,9 @@ class TrackStage(QObject):
         self.marks.show(self.sightings, self._workspace.floor)
 
     def _describe(self) -> None:
-        session, panel, stored = self.session, self.panel, self.player.stored if self.player.track else None
+        session = self.session
+        panel = self.panel
+        stored = self.player.stored if self.player.track else None
         session.listen()
         self._draw()
         live = [] if stored else self.sightings
@@ -133,8 +144,8 @@ class TrackStage(QObject):
         self._show_evidence(live)
 
     def _show_evidence(self, sightings: list[Sighting]) -> None:
-        trusted = [self.session.latest[s.sender] for s in sightings if s.fits and not s.stopped]
-        locator = self.session.tracker and self.session.tracker.locator
+        trusted = [self.session.latest[each.sender] for each in sightings if each.fits and not each.stopped]
+        locator = self.session.tracker.locator if self.session.tracker else None
         self.panel.weights.describe(trusted[0].extra if trusted else {})
         if trusted and locator and self.glow.isChecked():
             self.marks.show_glow(locator.grid, [fix.likelihood for fix in trusted], self._workspace.floor)
@@ -143,7 +154,10 @@ class TrackStage(QObject):
 
     def _offer_transmitters(self) -> None:
         session = self.session
-        senders = {*session.heard, *([self._choice] if isinstance(self._choice, int) else [])} - {0}
+        senders = set(session.heard)
+        if isinstance(self._choice, int):
+            senders.add(self._choice)
+        senders.discard(0)  # a sender with no address
         numbers = {fix.sender: number for number, fix in session.latest.items()}
         labels: dict[Choice, str] = {"ours": "The surveyed one, and any injector", "all": "All that are heard"}
         for sender in sorted(senders):
@@ -154,7 +168,7 @@ class TrackStage(QObject):
 
     def _pick_model(self) -> None:
         self._picked = cast(str, self.panel.model.value)
-        self._keep_step()
+        self._update_tracking()
 
     def _pick_transmitter(self) -> None:
         self._choice = cast(Choice, self.panel.transmitter.value)
@@ -171,7 +185,7 @@ class TrackStage(QObject):
                 self._window.banner.tell("Nothing was recorded, because no position was found.", problem=True)
         finally:
             self.record.setChecked(self.session.recorded is not None)
-            self._keep_step()
+            self._update_tracking()
 
     def _play(self, track: int) -> None:
         if track in self._project.tracks:
@@ -185,7 +199,7 @@ class TrackStage(QObject):
         finally:
             self.panel.publish.setChecked(self.session.publisher is not None)
             self.panel.port.setEnabled(self.session.publisher is None)
-            self._keep_step()
+            self._update_tracking()
 
     def _open_display(self) -> None:
         if self.display:
@@ -201,7 +215,7 @@ class TrackStage(QObject):
         self.display = None
         self.full_screen.setChecked(False)
 
-    def _keep_recording(self) -> bool:
+    def _save_before_closing(self) -> bool:
         """Save a recording that is under way when the window closes."""
         try:
             self.session.finish_recording()
@@ -219,5 +233,5 @@ class TrackStage(QObject):
         if self.display:
             self.display.close()
         self.session.close()
-        self._words.stop()
-        self._soon.stop()
+        self._describe_timer.stop()
+        self._draw_timer.stop()

@@ -8,7 +8,8 @@ from csisurvey.tracking.recorded import Sighting
 
 def hint(session: Session, workspace: Workspace, sightings: list[Sighting]) -> str:
     """Say what keeps the dot from being trusted, and what to do about it."""
-    tracker, moving = session.tracker, [sighting for sighting in sightings if not sighting.stopped]
+    tracker = session.tracker
+    moving = [sighting for sighting in sightings if not sighting.stopped]
     if not workspace.project.models:
         return "There is no model to track with yet. Train one in the Train stage."
     if session.error:
@@ -39,7 +40,7 @@ def hint(session: Session, workspace: Workspace, sightings: list[Sighting]) -> s
 
 
 def notes(session: Session, stale: bool, sightings: list[Sighting]) -> str:
-    lines = ["This model is stale: the survey has changed since it was trained."] * stale
+    lines = ["This model is stale: the survey has changed since it was trained."] if stale else []
     moving = [session.latest[sighting.sender] for sighting in sightings if not sighting.stopped]
     if moving and moving[0].offline:
         lines.append(f"Tracking without {', '.join(moving[0].offline)}: offline.")
@@ -49,4 +50,5 @@ def notes(session: Session, stale: bool, sightings: list[Sighting]) -> str:
 def readers(session: Session) -> str:
     if not (publisher := session.publisher):
         return "Off. Nothing listens."
-    return f"On {HOST}:{publisher.port}, with {publisher.readers} reader{'s' * (publisher.readers != 1)}."
+    noun = "reader" if publisher.readers == 1 else "readers"
+    return f"On {HOST}:{publisher.port}, with {publisher.readers} {noun}."

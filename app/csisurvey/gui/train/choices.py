@@ -1,4 +1,4 @@
-"""The settings that the user has in hand for each model. The Models dock and Compare share them."""
+"""The settings that the user has chosen for each model. The Models dock and Compare share them."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -41,7 +41,8 @@ class Choices(QObject):
             self.changed.emit()
 
     def put(self, trial: Trial) -> None:
-        self.trials = {name: replace(old, seed=trial.seed) for name, old in self.trials.items()} | {trial.model: trial}
+        self.trials = {name: replace(old, seed=trial.seed) for name, old in self.trials.items()}
+        self.trials[trial.model] = trial
         self.changed.emit()
 
     def use_preset(self, models: Iterable[str], preset: str) -> None:

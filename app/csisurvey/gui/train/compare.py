@@ -37,7 +37,10 @@ class CompareDialog(QDialog):
         super().__init__(window)
         self.setWindowTitle("Compare models")
         self.resize(1240, 680)
-        self._project, self._choices, self._trainer, self._results = window.workspace.project, choices, trainer, results
+        self._project = window.workspace.project
+        self._choices = choices
+        self._trainer = trainer
+        self._results = results
         self._refusals: list[str] = []
         self.list = QListWidget()
         for name, entry in MODELS.items():
@@ -52,10 +55,14 @@ class CompareDialog(QDialog):
             self.split.addItem(meaning.capitalize(), name)
         usual = default_split(visits_of(self._project, usable_captures(self._project)[0]))
         self.split.setCurrentIndex(self.split.findData(usual))
-        self.presets, self.form, self.form_title = PresetButtons(), SettingsForm(), QLabel()
+        self.presets = PresetButtons()
+        self.form = SettingsForm()
+        self.form_title = QLabel()
         tip = "Train and test each ticked model afresh. The project's trained models are kept"
         self.button = start_button("Run comparison", tip)
-        self.bar, self.view, self.status = JobBar(), Comparison(window.workspace), style.plain_label()
+        self.bar = JobBar()
+        self.view = Comparison(window.workspace)
+        self.status = style.plain_label()
         self._lay_out()
 
         self.list.currentTextChanged.connect(choices.select)
@@ -86,7 +93,9 @@ class CompareDialog(QDialog):
     def _lay_out(self) -> None:
         side = QWidget()
         side.setFixedWidth(SIDE_WIDTH)
-        left, right, both = QVBoxLayout(side), QVBoxLayout(), QHBoxLayout(self)
+        left = QVBoxLayout(side)
+        right = QVBoxLayout()
+        both = QHBoxLayout(self)
         left.setContentsMargins(0, 0, 0, 0)
         for widget in (
             self.list,
@@ -98,7 +107,7 @@ class CompareDialog(QDialog):
             self.button,
             self.bar,
         ):
-            left.addWidget(widget, widget is self.form)
+            left.addWidget(widget, 1 if widget is self.form else 0)
         right.addWidget(self.view, 1)
         right.addWidget(self.status)
         both.addWidget(side)
@@ -115,7 +124,8 @@ class CompareDialog(QDialog):
     def _show(self) -> None:
         if not self.isVisible():
             return
-        choices, ticked = self._choices, self.ticked()
+        choices = self._choices
+        ticked = self.ticked()
         self.list.setCurrentRow(list(MODELS).index(choices.model))
         self.presets.show_trials([choices.trials[name] for name in (*ticked, choices.model)])
         self.form_title.setText(f"Settings of {choices.model}")
@@ -128,7 +138,7 @@ class CompareDialog(QDialog):
         fresh = [entry.evaluation for name in ticked if (entry := self._results.entries.get(name)) and not entry.stale]
         shown = {each.trial.model: each for each in fresh if (each.trial.split, each.trial.seed) == folds}
         self.view.show_evaluations(list(shown.values()))
-        said = [each.method for each in shown.values()][:1]
+        said = [next(iter(shown.values())).method] if shown else []
         if shown and (missing := [name for name in ticked if name not in shown]):
             said.append(f"Not measured yet: {', '.join(missing)}.")
         self.status.setText("\n".join([" ".join(said), *self._refusals]))

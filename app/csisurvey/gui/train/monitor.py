@@ -1,11 +1,12 @@
 """A running job's progress, time left, Cancel and live loss."""
 
+import numpy as np
 import pyqtgraph as pg
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from csisurvey.gui import style
 from csisurvey.gui.jobs import Job, JobBar
-from csisurvey.gui.results.charts import still_plot
+from csisurvey.gui.results.charts import static_plot
 from csisurvey.progress import Step
 
 
@@ -13,7 +14,9 @@ class SparseLogAxis(pg.AxisItem):
     """pyqtgraph labels every digit of a short logarithmic axis, one over another."""
 
     def logTickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
-        return [f"{10**value:.3g}" if f"{10**value:.0e}"[0] in "13" else "" for value in values]
+        """Label only the ticks whose first digit is 1 or 3."""
+        losses = [10**value for value in values]
+        return [f"{loss:.3g}" if f"{loss:.0e}".startswith(("1", "3")) else "" for loss in losses]
 
 
 class Monitor(QWidget):
@@ -21,7 +24,8 @@ class Monitor(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.bar, self.plot = JobBar(), still_plot()
+        self.bar = JobBar()
+        self.plot = static_plot()
         self.plot.setAxisItems({"left": SparseLogAxis("left")})
         self.plot.getAxis("left").enableAutoSIPrefix(False)
         self.plot.setLabels(bottom="Progress, %", left="Training loss")
@@ -50,5 +54,6 @@ class Monitor(QWidget):
             self._points.append((100 * step.fraction, float("nan")))
         self._message = step.message
         self._points.append((100 * step.fraction, step.loss))
-        self.curve.setData(*map(list, zip(*self._points, strict=True)))
+        percents, losses = np.transpose(self._points)
+        self.curve.setData(percents, losses)
         self.plot.show()

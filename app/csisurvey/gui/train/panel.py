@@ -36,13 +36,11 @@ class ModelsPanel(QWidget):
         self, workspace: Workspace, choices: Choices, trainer: Trainer, results: LoadedResults, zones: ZonesPanel
     ) -> None:
         super().__init__()
-        self._project, self.choices, self.trainer, self._results, self.zones = (
-            workspace.project,
-            choices,
-            trainer,
-            results,
-            zones,
-        )
+        self._project = workspace.project
+        self.choices = choices
+        self.trainer = trainer
+        self._results = results
+        self.zones = zones
         self.list = QTreeWidget()
         self.list.setRootIsDecorated(False)
         self.list.setUniformRowHeights(True)
@@ -52,8 +50,11 @@ class ModelsPanel(QWidget):
         self.list.setStyleSheet("QTreeView::item { height: 26px; }")
         self.rows = {name: QTreeWidgetItem(self.list, [name]) for name in MODELS}
         self.more = _disclosure("Other models", "The systems that the two papers compare against")
-        self.title, self.message = style.plain_label(), style.plain_label()
-        self.presets, self.form, self.monitor = PresetButtons(), SettingsForm(), Monitor()
+        self.title = style.plain_label()
+        self.message = style.plain_label()
+        self.presets = PresetButtons()
+        self.form = SettingsForm()
+        self.monitor = Monitor()
         self.form.setMinimumHeight(190)
         self.settings = _disclosure("Settings", "Change the preset's settings")
         tip = "Train on the captures that are not tests, then measure the error on held-out data"
@@ -74,7 +75,8 @@ class ModelsPanel(QWidget):
         self._show_choice()
 
     def _lay_out(self) -> None:
-        heading, options = QHBoxLayout(), QHBoxLayout()
+        heading = QHBoxLayout()
+        options = QHBoxLayout()
         for row, wide, narrow in ((heading, self.title, self.more), (options, self.presets, self.settings)):
             row.addWidget(wide, 1)
             row.addWidget(narrow)
@@ -88,12 +90,14 @@ class ModelsPanel(QWidget):
     def _show_models(self) -> None:
         digest = self._project.digest(tests=False) if self._project.models else ""
         for name, row in self.rows.items():
-            model, entry = model_named(self._project, name), self._results.entries.get(name)
+            model = model_named(self._project, name)
+            entry = self._results.entries.get(name)
             stale = model is not None and model.survey != digest
             row.setHidden(not (self.more.isChecked() or name in (*MAIN_MODELS, self.choices.model) or model))
             row.setToolTip(NAME, MODELS[name].title)
-            row.setText(STATE, "stale" if stale else "ready" if model else "not trained")
-            row.setIcon(STATE, style.icon("alert" if stale else "check" if model else "minus"))
+            state, icon = _state(model, stale)
+            row.setText(STATE, state)
+            row.setIcon(STATE, style.icon(icon))
             row.setToolTip(STATE, style.plain_tip(_state_tip(model, stale)))
             # A comparison may have measured the model with other settings than the trained one has.
             measured = entry.evaluation if entry and not entry.stale else None
@@ -101,8 +105,8 @@ class ModelsPanel(QWidget):
                 measured = None
             row.setText(ERROR, f"{measured.statistics.mean:.2f} m" if measured else "")
             row.setToolTip(ERROR, style.plain_tip(f"{label(measured.trial)}\n{measured.method}" if measured else ""))
-        shown = sum(not row.isHidden() for row in self.rows.values())
-        rows_height = shown * self.list.sizeHintForRow(0)
+        shown = [row for row in self.rows.values() if not row.isHidden()]
+        rows_height = len(shown) * self.list.sizeHintForRow(0)
         self.list.setFixedHeight(self.list.header().sizeHint().height() + rows_height + 2 * self.list.frameWidth())
         self._show_choice()
 
@@ -125,6 +129,13 @@ def _disclosure(text: str, tip: str) -> QToolButton:
     button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
     button.toggled.connect(lambda shown: button.setIcon(style.icon("chevron-down" if shown else "chevron-right")))
     return button
+
+
+def _state(model: StoredModel | None, stale: bool) -> tuple[str, str]:
+    """Return a model's state in a word or two, and its icon."""
+    if not model:
+        return "not trained", "minus"
+    return ("stale", "alert") if stale else ("ready", "check")
 
 
 def _state_tip(model: StoredModel | None, stale: bool) -> str:

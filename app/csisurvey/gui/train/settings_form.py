@@ -26,7 +26,7 @@ from csisurvey.gui.widgets import with_tip
 from csisurvey.jobs.settings import differences
 from csisurvey.models import registry
 
-LARGEST = 2**31 - 1
+LARGEST = 2**31 - 1  # that a spin box can hold
 
 
 class SettingsForm(QWidget):
@@ -63,7 +63,8 @@ class SettingsForm(QWidget):
             self._form.labelForField(editor).setFont(font)
 
     def _build(self, kind: type[msgspec.Struct]) -> None:
-        self.editors, self._setters = {}, {}
+        self.editors = {}
+        self._setters = {}
         page = QWidget()
         self._form = QFormLayout(page)
         described = inspect.type_info(kind)
@@ -106,7 +107,8 @@ class SettingsForm(QWidget):
         self.editors[name] = editor
 
     def _change(self, name: str, value: Any) -> None:
-        trial, problem = self.trial, ""
+        trial = self.trial
+        problem = ""
         try:
             if name == "seed":
                 trial = replace(trial, seed=value)

@@ -20,13 +20,12 @@ from csisurvey.survey.items import StoredModel
 
 class TrainStage:
     def __init__(self, window: MainWindow, results: LoadedResults) -> None:
-        self._window, self._project = window, window.workspace.project
+        self._window = window
+        self._project = window.workspace.project
         self._results = results
-        self.choices, self.trainer, self.zones = (
-            Choices(self._project, window),
-            Trainer(window.workspace),
-            ZonesPanel(window),
-        )
+        self.choices = Choices(self._project, window)
+        self.trainer = Trainer(window.workspace)
+        self.zones = ZonesPanel(window)
         self.panel = ModelsPanel(window.workspace, self.choices, self.trainer, self._results, self.zones)
         self.dialog: CompareDialog | None = None
         dock = window.add_dock(Dock.MODELS, "Models", self.panel, front_in=[Stage.TRAIN])
@@ -40,8 +39,8 @@ class TrainStage:
         self.trainer.measured.connect(self._show_result)
         self.trainer.refused.connect(self._show_refusal)
         for signal in (self.trainer.busy_changed, self.choices.changed, self._results.changed):
-            signal.connect(self._advise)
-        window.workspace.watch([StoredModel], self._advise)
+            signal.connect(self._show_next_step)
+        window.workspace.watch([StoredModel], self._show_next_step)
 
     def _add_toolbar(self) -> None:
         add = partial(self._window.add_action, stage=Stage.TRAIN)
@@ -90,13 +89,13 @@ class TrainStage:
         if self._window.workspace.stage != Stage.TRAIN:
             self._window.banner.tell(text, problem=True)
 
-    def _advise(self) -> None:
+    def _show_next_step(self) -> None:
         project, model = self._project, self.choices.model
-        teachable = any(capture.role == "train" for capture in project.captures.values())
-        self._start.setEnabled(teachable and not self.trainer.job)
-        self.panel.button.setEnabled(teachable)
-        self._compare.setEnabled(teachable)
-        if not teachable:
+        can_train = any(capture.role == "train" for capture in project.captures.values())
+        self._start.setEnabled(can_train and not self.trainer.job)
+        self.panel.button.setEnabled(can_train)
+        self._compare.setEnabled(can_train)
+        if not can_train:
             hint = "There is nothing to train on yet. Capture points in Survey, or import some from the File menu."
         elif self.trainer.job:
             hint = "Working in the background. You can go on surveying meanwhile."

@@ -38,7 +38,9 @@ NO_ZONES = "With no zones, VSDL derives its own each time it trains. Draw yours,
 class ZonesPanel(QGroupBox):
     def __init__(self, window: MainWindow) -> None:
         super().__init__("Zones")
-        self._window, self._workspace, self._project = window, window.workspace, window.workspace.project
+        self._window = window
+        self._workspace = window.workspace
+        self._project = window.workspace.project
         self._wanted = self._in_front = False
         self.proposal: Sequence[Zone] = ()  # derived, and waiting to be accepted
         self.outlines: list[QGraphicsItem] = []
@@ -117,12 +119,15 @@ class ZonesPanel(QGroupBox):
             edit.delete(self.zones[self.chooser.currentIndex()])
 
     def _assign(self) -> None:
-        number, nodes = self.chooser.currentIndex(), tuple(name for name, box in self.boxes.items() if box.isChecked())
+        number = self.chooser.currentIndex()
+        nodes = tuple(name for name, box in self.boxes.items() if box.isChecked())
         if not nodes:
             self._show()
             raise SurveyError("A zone needs at least one receiver.")
         if self.proposal:
-            self._propose([replace(zone, nodes=nodes) if n == number else zone for n, zone in enumerate(self.proposal)])
+            proposal = list(self.proposal)
+            proposal[number] = replace(proposal[number], nodes=nodes)
+            self._propose(proposal)
         else:
             with self._project.edit("Assign receivers") as edit:
                 edit.change(self.zones[number], nodes=nodes)
@@ -138,7 +143,10 @@ class ZonesPanel(QGroupBox):
             )
         self.chooser.setCurrentIndex(chosen)
         self.chooser.setVisible(bool(zones))
-        self.hint.setText("Proposed. It reads:" if self.proposal else "It reads:" if zones else NO_ZONES)
+        if zones:
+            self.hint.setText("Proposed. It reads:" if self.proposal else "It reads:")
+        else:
+            self.hint.setText(NO_ZONES)
         for each in self._editing_buttons:
             each.setVisible(not self.proposal)
         self._delete_button.setVisible(bool(zones) and not self.proposal)
@@ -151,7 +159,7 @@ class ZonesPanel(QGroupBox):
         names = [node.name for node in self._project.nodes.values()] if zone else []
         if names != list(self.boxes):
             while self.boxes:
-                box = self.boxes.popitem()[1]
+                _, box = self.boxes.popitem()
                 box.hide()
                 box.deleteLater()
             across = NODES_ACROSS if all(len(name) < 9 for name in names) else 2
@@ -171,14 +179,13 @@ class ZonesPanel(QGroupBox):
         for number, zone in enumerate(zones):
             if zone.floor != self._workspace.floor:
                 continue
-            colour, line = (
-                QColor(COLOURS[number % len(COLOURS)]),
-                Qt.PenStyle.DashLine if self.proposal else Qt.PenStyle.SolidLine,
-            )
+            colour = QColor(COLOURS[number % len(COLOURS)])
+            line = Qt.PenStyle.DashLine if self.proposal else Qt.PenStyle.SolidLine
             outline = QGraphicsPathItem(path_through([zone.vertices], closed=True))
             outline.setPen(pg.mkPen(colour, width=3 if number == chosen else 1.5, style=line))
             name = pg.TextItem(zone.name, color="white", fill=colour, anchor=(1, 1))
-            name.setPos(*max(zone.vertices, key=sum, default=(0, 0)))
+            top_right = max(zone.vertices, key=sum, default=(0, 0))
+            name.setPos(*top_right)
             colour.setAlpha(35 if number == chosen else 12)
             outline.setBrush(colour)
             self.outlines += [canvas.add(outline, Z.ZONES), canvas.add(name, Z.ZONES)]
