@@ -233,8 +233,10 @@ def test_the_corridors_walk_replays_as_a_live_track(open_window, shared, tmp_pat
     user.press("Record")
     hub = user.workspace.hub
     hub.add(replay := Replay({f"ap{n}": folder / f"logs/walk_ap{n}.dat" for n in range(1, 8)}))
+    user.wait(lambda: session.latest)
+    sender = session.latest[1].sender  # the session forgets it once the replay has ended
     user.wait(lambda: not hub.sources()[0].running)
-    ended = max(packets.meta["time_s"][-1] for packets in hub.recent(600, session.tracker.senders[0]).packets.values())
+    ended = max(packets.meta["time_s"][-1] for packets in hub.recent(600, sender).packets.values())
     user.press("Record")
     rows = Track.from_bytes(user.project.blob(user.project.tracks[1].blob)).rows
     time_s, *truth = np.loadtxt(folder / "walk-truth.csv", delimiter=",", skiprows=1).T
