@@ -39,7 +39,7 @@ def _remove_leftovers(folder: Path) -> None:
     """Remove the partial files of processes that were killed. They are hidden, and may be large."""
     for path in folder.glob(".*.partial-*"):
         if name := PARTIAL_NAME.fullmatch(path.name):
-            import psutil
+            import psutil  # slow to import, and seldom needed
 
             if not psutil.pid_exists(int(name["process"])):
                 with suppress(OSError):

@@ -1,4 +1,4 @@
-"""Read the arrays of a stranger's .npz: headers first, a few rows at a time, and never a pickle."""
+"""Read the arrays of an untrusted .npz: headers first, a few rows at a time, and never a pickle."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ from csisurvey.errors import SurveyError
 GIB = 1 << 30
 MAX_ARRAY_BYTES = 32 * GIB
 MAX_READ_BYTES = 4 * GIB  # at once, so in memory
+CHUNK_BYTES = 1 << 22  # read at a time, so that a large array is never held twice
 MAX_INFLATION, ALWAYS_INFLATED_BYTES = 200, GIB // 16  # measured CSI shrinks by 2 or 3; a crafted file by 1,000
 DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, tokenize.TokenError),
@@ -41,7 +42,7 @@ class Archive:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        with self._plainly():
+        with self._errors_explained():
             self._allowance = ALWAYS_INFLATED_BYTES + MAX_INFLATION * path.stat().st_size
             self._zip = zipfile.ZipFile(path)
         self._members = {info.filename.removesuffix(".npy"): info for info in self._zip.infolist()}
@@ -92,8 +93,8 @@ class Archive:
         self._check_inflation(name, header.nbytes)
         self._allowance -= header.nbytes
         data = np.empty(header.nbytes, np.uint8)
-        for start in range(0, len(data), 1 << 22):
-            part = data[start : start + (1 << 22)]
+        for start in range(0, len(data), CHUNK_BYTES):
+            part = data[start : start + CHUNK_BYTES]
             part[:] = np.frombuffer(stream.read(len(part)), np.uint8)
         return data.view(header.dtype).reshape(header.shape, order="F" if header.fortran else "C")
 
@@ -117,9 +118,10 @@ class Archive:
                 f"`{name}` takes {info.file_size / GIB:.0f} GiB; the limit is {MAX_ARRAY_BYTES // GIB} GiB."
             )
         self._check_inflation(name, info.file_size)
-        with self._plainly(), self._zip.open(info) as stream:
-            first = npy.read_magic(stream) == (1, 0)
-            header = Header(*(npy.read_array_header_1_0 if first else npy.read_array_header_2_0)(stream))
+        with self._errors_explained(), self._zip.open(info) as stream:
+            version = npy.read_magic(stream)
+            read_header = npy.read_array_header_1_0 if version == (1, 0) else npy.read_array_header_2_0
+            header = Header(*read_header(stream))
             if header.dtype.hasobject:
                 raise self.error(
                     f"`{name}` holds pickled Python objects, which are never loaded. "
@@ -130,7 +132,7 @@ class Archive:
             yield stream, header
 
     @contextmanager
-    def _plainly(self) -> Iterator[None]:
+    def _errors_explained(self) -> Iterator[None]:
         try:
             yield
         except (FileNotFoundError, IsADirectoryError, PermissionError) as error:

@@ -29,20 +29,32 @@ def from_text(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
+def tidy_text(cell: str) -> str:
+    """Return a cell's text without the spaces, invisible marks and quoting that spreadsheets add."""
+    return from_text(unicodedata.normalize("NFC", cell).replace("\xa0", " ").strip().strip("\ufeff\u200b"))
+
+
 class Lengths:
     """Reads one table's coordinates, whose decimal mark it learns from all of them together."""
 
     def __init__(self, cells: Iterable[str], delimiter: str) -> None:
-        numbers = [match["number"] for cell in cells if (match := _LENGTH.fullmatch(_tidy(cell)))]
-        clear = {mark for number in numbers if not _EITHER_WAY.fullmatch(number) and (mark := _decimal_mark(number))}
+        matches = (_LENGTH.fullmatch(_tidy_number(cell)) for cell in cells)
+        numbers = [match["number"] for match in matches if match]
+        clear = {_decimal_mark(number) for number in numbers if not _EITHER_WAY.fullmatch(number)} - {""}
         unclear = {number[-4] for number in numbers if _EITHER_WAY.fullmatch(number)}
         if not clear and len(unclear) == 1 and (unclear == {"."} or delimiter != ","):
             clear = unclear
         self._mark = clear.pop() if len(clear) == 1 else None
 
+    @staticmethod
+    def unit_of(cell: str) -> str:
+        """Return the known unit that a cell itself gives, or an empty string."""
+        match = _LENGTH.fullmatch(_tidy_number(cell))
+        return match["unit"] if match and match["unit"] in METRES_IN else ""
+
     def metres(self, cell: str, unit: str) -> float:
         """Read a cell of a column whose heading gives `unit`."""
-        match = _LENGTH.fullmatch(_tidy(cell))
+        match = _LENGTH.fullmatch(_tidy_number(cell))
         if not match or match["unit"] not in METRES_IN:
             raise SurveyError(f"“{cell}” is not a number of metres" if cell else "the cell is empty")
         number = match["number"]
@@ -61,7 +73,7 @@ class Lengths:
         return metres + 0.0  # -0 is 0
 
 
-def _tidy(cell: str) -> str:
+def _tidy_number(cell: str) -> str:
     text = unicodedata.normalize("NFKC", cell).lower().translate(_LOOKALIKES)
     text = " ".join(text.lstrip("'").split())
     grouped = _GROUPED.fullmatch(text)

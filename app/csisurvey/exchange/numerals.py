@@ -24,7 +24,8 @@ def spell_rows(values: np.ndarray) -> list[bytes]:
     text = np.full(len(values), b"," * values.shape[1], object)
     if not empty.all():
         cells = _cells(np.where(finite, values, 0)[~empty])
-        if gaps := (~whole & ~empty).any():
+        gaps = (~whole & ~empty).any()
+        if gaps:
             cells[~finite[~empty], :-1] = 0
         rows = cells.reshape(len(cells), -1).view(f"V{CELL * values.shape[1]}")[:, 0].tolist()
         text[~empty] = np.array([row.replace(b"\0", b"") for row in rows] if gaps else rows, object)
@@ -40,7 +41,7 @@ def _cells(values: np.ndarray) -> np.ndarray:
     digits = (size * scales.take(power, mode="wrap") + 0.5).astype(np.int32)
     head = digits // 1000
     tail = digits - head * 1000
-    head += (values.ravel() < 0) * np.int32(10_000)
+    head += np.where(values.ravel() < 0, np.int32(10_000), np.int32(0))  # the negative heads follow the positive
     cells = np.empty((*values.shape, CELL), np.uint8)
     words = np.ndarray((2, values.size), "<u8", cells, strides=(CELL - 8, CELL))  # the second overlaps the first
     words[0] = heads.take(head, mode="wrap")

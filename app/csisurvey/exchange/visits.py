@@ -6,14 +6,14 @@ from functools import cache
 from pathlib import Path, PureWindowsPath
 
 from csisurvey.errors import SurveyError
-from csisurvey.exchange.points_csv import Row
+from csisurvey.exchange.table_row import Row
 
 
 def group_visits(rows: list[Row]) -> list[list[Row]]:
     """Return the rows of each capture, in the order that the table first mentions them."""
     places: dict[tuple, list[Row]] = defaultdict(list)
     for row in rows:
-        places[row.floor, row.xy, row.capture].append(row)
+        places[row.floor, row.xy, row.capture, row.session].append(row)
     order = {row.number: place for place, row in enumerate(rows)}
     visits = []
     for together in places.values():
@@ -32,7 +32,8 @@ def _repeated(rows: list[Row]) -> bool:
 def _one_visit(rows: list[Row]) -> list[Row]:
     seen: dict[str, Row] = {}
     for row in rows:
-        if (twin := seen.setdefault(row.receiver, row)) is not row:
+        twin = seen.setdefault(row.receiver, row)
+        if twin is not row:
             raise SurveyError(
                 f"rows {twin.number} and {row.number} give one receiver two logs in capture {row.capture}. "
                 "Give each visit its own capture, or each receiver its own name."
@@ -99,7 +100,8 @@ def find_logs(rows: list[Row], folder: Path) -> dict[Row, Path]:
         if not written.anchor:
             return follow(written.parts)
         # A full path from another machine: its tail is under the table's folder.
-        return next(filter(None, (follow(written.parts[n:]) for n in range(1, len(written.parts)))), None)
+        tails = (written.parts[start:] for start in range(1, len(written.parts)))
+        return next((path for path in map(follow, tails) if path), None)
 
     logs: dict[Row, Path] = {}
     users: dict[Path, Row] = {}
@@ -110,7 +112,8 @@ def find_logs(rows: list[Row], folder: Path) -> dict[Row, Path]:
             raise SurveyError(f"row {row.number}: cannot look for {row.file[:200]} ({error.strerror}).") from error
         if path is None:
             raise SurveyError(f"row {row.number}: there is no file {row.file} in {folder}.")
-        if (twin := users.setdefault(path.resolve(), row)) is not row and path.stat().st_size:
+        twin = users.setdefault(path.resolve(), row)
+        if twin is not row and path.stat().st_size:
             raise SurveyError(f"rows {twin.number} and {row.number} both name {row.file}. A log can have only one row.")
         logs[row] = path
     return logs

@@ -127,6 +127,8 @@ def _likely_offsets(row_gaps: Gaps, packet_gaps: Gaps, row_s: np.ndarray, packet
     """Return the offsets that enough pairs of equal keys vote for, given each pair's two times."""
     votes = row_s - packet_s
     if not (len(row_gaps) or len(packet_gaps)):
+        if votes.max() - votes.min() <= CLOSE_S:  # usual for short captures: with no choice, jitter is not needed
+            return [_Offset(middle(votes), len(votes), np.inf, stretches=0)]
         return [_offset(votes[cluster], stretches=0) for cluster in _clusters(votes)]
     stretches = _stretch_pairs(row_gaps, packet_gaps, row_s, packet_s)
     present = np.unique(stretches)
@@ -139,8 +141,6 @@ def _likely_offsets(row_gaps: Gaps, packet_gaps: Gaps, row_s: np.ndarray, packet
 
 def _clusters(votes: np.ndarray) -> list[np.ndarray]:
     """Return the indices of each set of agreeing votes that is large enough to be the true one."""
-    if np.ptp(votes) <= CLOSE_S:  # usual for short captures, and much quicker
-        return [np.arange(len(votes))]
     order = votes.argsort()
     ranked = votes[order]
     support = ranked.searchsorted(ranked + CLOSE_S, "right") - np.arange(len(ranked))

@@ -26,7 +26,7 @@ _UNIT_CODES = {1: "inches", 2: "feet", 4: "millimetres", 5: "centimetres", 6: "m
 LARGEST_DXF = 50 << 20
 MOST_ENTITIES, DEEPEST_BLOCKS, MOST_WALLS = 200_000, 16, 5000
 FARTHEST_ORIGIN_M = 1000.0
-MARGIN = 0.03
+MARGIN = 0.03  # round the picture, as a share of its longer side
 WALL_TOLERANCE_M = 0.01
 
 _CURVES = frozenset(("LINE", "LWPOLYLINE", "POLYLINE", "ARC", "CIRCLE", "ELLIPSE", "SPLINE", "SOLID", "TRACE"))
@@ -49,7 +49,7 @@ class Dxf:
             self._hidden = {
                 layer.dxf.name.casefold() for layer in document.layers if layer.is_off() or layer.is_frozen()
             }
-            if _count(document.modelspace(), 0, {}) > MOST_ENTITIES:
+            if _count_entities(document.modelspace(), 0, {}) > MOST_ENTITIES:
                 raise SurveyError(
                     f"{path.name} has more than {MOST_ENTITIES:,} entities. Export only the floor you need."
                 )
@@ -60,14 +60,16 @@ class Dxf:
         vertices = np.concatenate([np.empty((0, 2)), *(line for lines in self.layers.values() for line in lines)])
         if not len(vertices) or not np.ptp(vertices, axis=0).any():
             raise SurveyError(f"{path.name} has no lines on any visible layer of its model space.")
-        self._low, self.extent = vertices.min(axis=0), np.ptp(vertices, axis=0)
+        self._low = vertices.min(axis=0)
+        self.extent = np.ptp(vertices, axis=0)
 
     def likely_walls(self) -> list[str]:
         return [layer for layer in self.layers if _WALL_NAMES.search(layer)]
 
     def drawing(self, unit: str, wall_layers: Collection[str]) -> Drawing:
         """Keep the file's origin, unless it is far away, as on a national grid: then use the lower left corner."""
-        metres, longest = UNITS[unit], float(self.extent.max())
+        metres = UNITS[unit]
+        longest = float(self.extent.max())
         if longest * metres > LARGEST_SIDE_M:
             raise SurveyError(
                 f"In {unit}, {self.name} would be {longest * metres / 1000:,.0f} km across. Check the unit."
@@ -112,7 +114,8 @@ class Dxf:
             if layer.casefold() in self._hidden:
                 continue
             if isinstance(entity, Insert):
-                for copy in entity.multi_insert() if entity.mcount > 1 else [entity]:
+                copies = entity.multi_insert() if entity.mcount > 1 else [entity]
+                for copy in copies:
                     self._collect(copy.virtual_entities() if copy.block() else [], layer)
             elif isinstance(entity, MLine):
                 self._collect(entity.virtual_entities(), layer)
@@ -123,15 +126,17 @@ class Dxf:
             elif isinstance(entity, MText):
                 text = str(entity.plain_text())
                 self._labels.append((entity.dxf.insert.vec2, entity.dxf.char_height, entity.get_rotation(), text))
-            elif entity.dxftype() in _CURVES and len(line := _flatten(entity)) > 1:
-                self.layers[layer].append(line)
+            elif entity.dxftype() in _CURVES:
+                line = _flatten(entity)
+                if len(line) > 1:
+                    self.layers[layer].append(line)
 
 
 def _load(path: Path, data: bytes) -> Document:
     return ezdxf.readfile(path) if data.startswith(b"AutoCAD Binary DXF") else recover.read(io.BytesIO(data))[0]
 
 
-def _count(entities: Iterable[DXFGraphic], depth: int, known: dict[str, int]) -> int:
+def _count_entities(entities: Iterable[DXFGraphic], depth: int, counts_by_block: dict[str, int]) -> int:
     """Count entities as if every block reference were expanded, without expanding any."""
     if depth > DEEPEST_BLOCKS:
         return MOST_ENTITIES + 1
@@ -139,9 +144,9 @@ def _count(entities: Iterable[DXFGraphic], depth: int, known: dict[str, int]) ->
     for entity in entities:
         total += 1
         if isinstance(entity, Insert):
-            if entity.dxf.name not in known:
-                known[entity.dxf.name] = _count(entity.block() or [], depth + 1, known)
-            total += max(entity.mcount, 1) * (1 + known[entity.dxf.name])
+            if entity.dxf.name not in counts_by_block:
+                counts_by_block[entity.dxf.name] = _count_entities(entity.block() or [], depth + 1, counts_by_block)
+            total += max(entity.mcount, 1) * (1 + counts_by_block[entity.dxf.name])
     return total
 
 

@@ -27,9 +27,12 @@ def parse_length(text: str) -> float:
         raise unreadable
     sign, number, unit, inches, inch_unit = found.groups()
     factor = UNITS.get(unit or "m")
-    if factor is None or (inches and (factor != FOOT_M or UNITS.get(inch_unit or "in") != INCH_M)):
+    feet_and_inches = factor == FOOT_M and UNITS.get(inch_unit or "in") == INCH_M
+    if factor is None or (inches and not feet_and_inches):
         raise unreadable
-    if re.fullmatch(r"[1-9]\d{0,2},\d{3}" if factor > 0.1 else r"[1-9]\d{0,2}[.,]\d{3}", number):
+    # 4.500 m is surely four and a half, but 4.500 mm may well be thousands.
+    thousands_marks = "," if factor >= FOOT_M else ".,"
+    if re.fullmatch(rf"[1-9]\d{{0,2}}[{thousands_marks}]\d{{3}}", number):
         whole, part = re.split("[.,]", number)
         decimal = f"{float(f'{whole}.{part}'):g}" if part.endswith("0") else f"{whole}.{part}0"
         raise SurveyError(f"{number} could mean {whole}{part} or {decimal}. Type one of those.")

@@ -21,7 +21,8 @@ class Pdf:
     kind: Literal["pdf"] = "pdf"
 
     def __init__(self, path: Path) -> None:
-        self.name, self._data = path.name, read_file(path)
+        self.name = path.name
+        self._data = read_file(path)
         with self._opened() as document:
             self.pages = len(document)
 

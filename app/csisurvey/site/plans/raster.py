@@ -41,7 +41,8 @@ def png_drawing(name: str, image: Image.Image) -> Drawing:
 
 
 def _stored(name: str, image: Image.Image, data: bytes) -> Drawing:
-    is_photo, exif = image.format in ("JPEG", "MPO"), image.getexif()
+    is_photo = image.format in ("JPEG", "MPO")
+    exif = image.getexif()
     if image.format in ("PNG", "JPEG") and not exif and "xmp" not in image.info and image.mode != "CMYK":
         return Drawing(name, data, "jpeg" if is_photo else "png", image.size)
     if exif.get(ExifTags.Base.Orientation, 1) != 1:

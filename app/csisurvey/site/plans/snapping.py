@@ -24,6 +24,8 @@ def outline(shape: Shape) -> tuple[XY, ...]:
 
 
 class Snapper:
+    """Positions are held as complex numbers, x + iy, which makes distances and projections one operation each."""
+
     def __init__(self, shapes: Sequence[Shape]) -> None:
         lines = [outline(shape) for shape in shapes]
         sides = [side for line in lines for side in pairwise(line)]
@@ -34,10 +36,15 @@ class Snapper:
 
     def side_near(self, xy: XY, reach: float) -> tuple[Shape, int] | None:
         """Return the shape with a side within reach, and that side's number. Doors come first, then walls."""
-        distance = np.abs(self._feet(complex(*xy)) - complex(*xy))
+        distance = np.abs(self._nearest_points(complex(*xy)) - complex(*xy))
         rank = {"door": 0, "wall": 1}
         near = np.flatnonzero(distance <= reach).tolist()
-        best = min(near, key=lambda n: distance[n] + rank.get(self._owner[n][0].kind, 2) * reach / 4, default=None)
+
+        def ranked_distance(side: int) -> float:
+            shape, _ = self._owner[side]
+            return distance[side] + rank.get(shape.kind, 2) * reach / 4
+
+        best = min(near, key=ranked_distance, default=None)
         return None if best is None else self._owner[best]
 
     def snap(self, xy: XY, reach: float, drawn: Sequence[XY] = ()) -> Snap:
@@ -47,23 +54,24 @@ class Snapper:
         if (corner := _closest(corners, spot, reach)) is not None:
             return Snap((corner.real, corner.imag), "corner")
         step = next((step for step in GRID_STEPS_M if step > reach / 2), GRID_STEPS_M[-1])
-        x, y = (
-            next((v[axis] for v in [*drawn[-1:], *drawn[:1]] if abs(v[axis] - value) <= reach), _round(value, step))
-            for axis, value in enumerate(xy)
-        )
-        near = np.abs(self._feet(spot) - spot) <= reach
-        if (foot := _closest(self._feet(complex(x, y))[near], spot, math.inf)) is not None:
-            return Snap((foot.real, foot.imag), "line")
+        ends = [*drawn[-1:], *drawn[:1]]
+        x, y = (_square_or_round(xy[axis], [end[axis] for end in ends], reach, step) for axis in (0, 1))
+        near = np.abs(self._nearest_points(spot) - spot) <= reach
+        if (on_line := _closest(self._nearest_points(complex(x, y))[near], spot, math.inf)) is not None:
+            return Snap((on_line.real, on_line.imag), "line")
         return Snap((x, y), "grid")
 
-    def _feet(self, spot: complex) -> np.ndarray:
+    def _nearest_points(self, spot: complex) -> np.ndarray:
         """Return the nearest point of each side."""
         along = self._end - self._start
-        return self._start + along * ((spot - self._start) / np.where(along == 0, 1, along)).real.clip(0, 1)
+        share = ((spot - self._start) / np.where(along == 0, 1, along)).real  # of the way from start to end
+        return self._start + along * share.clip(0, 1)
 
 
-def _round(value: float, step: float) -> float:
-    return round(round(value / step) * step, 6)
+def _square_or_round(value: float, lined_up: Sequence[float], reach: float, step: float) -> float:
+    """Return the first of `lined_up` that is within reach, or else the nearest multiple of `step`."""
+    rounded = round(round(value / step) * step, 6)
+    return next((other for other in lined_up if abs(other - value) <= reach), rounded)
 
 
 def _closest(candidates: np.ndarray, spot: complex, reach: float) -> complex | None:

@@ -22,8 +22,8 @@ _DRAWS = frozenset(
         *("linearGradient", "radialGradient", "stop", "pattern", "marker", "clipPath", "mask"),
     ]
 )
-_INSIDE = re.compile(r"#|data:image/(png|jpe?g);")
-_FETCHES = re.compile(r"""@import[^;]*;?|(url|src|image-set)\((?!\s*["']?#)[^)]*\)?|\\""", re.IGNORECASE)
+_EMBEDDED_IMAGE = re.compile(r"data:image/(png|jpe?g);")
+_FETCHES = re.compile(r"""@import[^;]*;?|(?P<function>url|src|image-set)\((?!\s*["']?#)[^)]*\)?|\\""", re.IGNORECASE)
 _LENGTH = re.compile(r"\s*(\d*\.?\d+(?:e[-+]?\d+)?)\s*(px|pt|pc|mm|cm|in)?\s*", re.IGNORECASE)
 _PIXELS = {"px": 1, "pt": 96 / 72, "pc": 16, "mm": 96 / 25.4, "cm": 96 / 2.54, "in": 96}
 
@@ -65,12 +65,14 @@ def _strip(element: Element) -> None:
     given, element.attrib = element.attrib, {}
     for name, value in given.items():
         if name in ("href", f"{{{XLINK}}}href"):
-            if _INSIDE.match(value) and value.startswith("#") != (element.tag == "image"):
+            allowed = _EMBEDDED_IMAGE.match(value) if element.tag == "image" else value.startswith("#")
+            if allowed:
                 element.set("xlink:href", value)
         elif not name.lower().startswith(("on", "{")):
             element.set(name, _FETCHES.sub("none", value))
     if element.tag == "style":
-        element.text, element[:] = _FETCHES.sub(lambda found: "none" * bool(found[1]), element.text or ""), []
+        del element[:]
+        element.text = _FETCHES.sub(lambda found: "none" if found["function"] else "", element.text or "")
         if _FETCHES.search(element.text):  # the removals have joined into a new link
             element.text = ""
     element[:] = [child for child in element if _name(child.tag) in _DRAWS or _name(child.tag) == "a"]
@@ -91,11 +93,19 @@ def _parts(element: Element, by_id: dict[str, Element]) -> Iterator[Element]:
         yield by_id[target]
 
 
+def _pixels(length: str) -> float:
+    """Convert a length such as `210mm`; 0 for one that is missing or relative."""
+    found = _LENGTH.fullmatch(length)
+    if not found:
+        return 0.0
+    number, unit = found.groups("px")
+    return float(number) * _PIXELS[unit.lower()]
+
+
 def _view_box(root: Element) -> list[float]:
     box = [float(number) for number in root.get("viewBox", "").replace(",", " ").split()]
     if len(box) != 4:
-        lengths = [_LENGTH.fullmatch(root.get(side, "")) for side in ("width", "height")]
-        box = [0.0, 0.0, *(float(found[1]) * _PIXELS[(found[2] or "px").lower()] if found else 0 for found in lengths)]
+        box = [0.0, 0.0, _pixels(root.get("width", "")), _pixels(root.get("height", ""))]
     if not all(abs(number) < 1e12 for number in box) or min(box[2:]) <= max(box[2:]) / LONGER_SIDE:
         raise SurveyError("It does not give a usable size. Save it again with a page size.")
     return box

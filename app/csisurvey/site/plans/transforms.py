@@ -10,7 +10,7 @@ from csisurvey.site.layout import XY, Affine, Plan
 GUESSED_WIDTH_M = 20.0
 SMALLEST_SIDE_M, LARGEST_SIDE_M = 0.5, 5000.0
 NEARLY_IN_LINE = 0.05  # spots whose spread across their line is less than this share of that along it
-SAME_SHAPE = 0.005
+SAME_SHAPE = 0.005  # proportions that differ by less than this share are taken to differ only by rounding
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class Fit:
 
 
 def _matrix(affine: Affine) -> np.ndarray:
+    """Return the 3 × 3 form of x' = a x + b y + x0, y' = d x + e y + y0."""
     a, b, d, e, x0, y0 = affine
     return np.array([[a, b, x0], [d, e, y0], [0, 0, 1]])
 
@@ -96,10 +97,12 @@ def fit(pixels: np.ndarray, metres: np.ndarray) -> Fit:
         linear = np.linalg.lstsq(centred, target)[0].T
     else:
         drawn = centred @ (1, -1j)  # pixels count downwards
+        # As complex numbers, target = turn × drawn, and least squares gives turn = Σ conj(drawn) target / Σ |drawn|².
         turn = np.vdot(drawn, target @ (1, 1j)) / np.vdot(drawn, drawn)
         linear = np.array([[turn.real, turn.imag], [turn.imag, -turn.real]])
     if np.linalg.svd(linear, compute_uv=False)[1] * spread[0] < 1e-3 * true_spread[0]:
         raise SurveyError("These spots contradict each other. Check their coordinates.")
     to_metres = _affine(np.column_stack([linear, metres.mean(axis=0) - linear @ pixels.mean(axis=0)]))
     residual = np.hypot(*(apply(to_metres, pixels) - metres).T)
-    return Fit(to_metres, residual, stretched, checked=len(pixels) > 2 + stretched)
+    spots_needed = 3 if stretched else 2
+    return Fit(to_metres, residual, stretched, checked=len(pixels) > spots_needed)
