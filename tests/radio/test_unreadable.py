@@ -76,3 +76,8 @@ def test_import_info_and_replay_name_the_log(tmp_path, capsys):
     assert "18 bytes longer" in capsys.readouterr().err
     with pytest.raises(SurveyError, match=r"bad\.dat"):
         Replay({"A": good, "B": bad})
+
+
+def test_info_agrees_that_one_cut_record_is_an_empty_log(tmp_path, capsys):
+    assert main(["info", "--json", str(saved(tmp_path, GOOD_RECORD[:100]))]) == 0
+    assert '"packets": 0' in capsys.readouterr().out

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from csisurvey.errors import SurveyError
 from csisurvey.radio import senders
 from csisurvey.radio.logs import read_log
 from csisurvey.survey.project import Project
@@ -27,8 +26,6 @@ def describe(path: Path) -> dict[str, Any]:
 def _describe_log(path: Path) -> dict[str, Any]:
     decoded = read_log(path)
     packets, meta = decoded.packets, decoded.packets.meta
-    if decoded.skipped_bytes and not decoded.records:
-        raise SurveyError(f"{path} is neither a 5300 or ESP32 log nor a project.")
     forms, heard = Counter[str](), Counter[str]()
     for kind in Recording(packets, np.arange(len(packets))).kinds():
         forms[f"{kind.width_mhz} MHz {kind.streams}-stream"] += kind.packets
