@@ -21,7 +21,9 @@ from csisurvey.exchange.visits import find_logs, group_visits
 from csisurvey.survey.project import Project
 from exchange_surveys import dataset, rich_project, saved
 
-TABLE = 'file;x (cm);y (cm);receiver;role;floor;capture\r\n"a b";1,5;-2;ap1;train;É;\r\nc;1.234,5;2e1;ap2;test;1;7\r\n'.encode()
+TABLE = (
+    'file;x (cm);y (cm);receiver;role;floor;capture\r\n"a b";1,5;-2;ap1;train;É;\r\nc;1.234,5;2e1;ap2;test;1;7\r\n'
+).encode()
 SPLINTERS = [b'"', b";", b",", b".", b"\n", b"\r", b"\0", b"\xff", b"-", b"e", b"9" * 30, b"\\", b"/", b"(", b"'", b"O"]
 ODD_VALUES = [None, 0, -1, 2**31, 2**70, 1e308, "", "..", "capture2_2", "walk3", "manifest", [], {}, True]
 CAPPED = """
