@@ -34,6 +34,7 @@ from csisurvey.site.layout import Node
 from csisurvey.site.samples import sample
 from csisurvey.survey import plan_edits, route
 from csisurvey.survey.edits import add_capture
+from csisurvey.survey.listening import ALWAYS
 from csisurvey.survey.project import Project
 from csisurvey.survey.recording import align
 
@@ -55,7 +56,7 @@ def survey(folder, model):
         fewest = {}
         for point in route.plan_points(edit, 1, spots):
             heard = simulator.capture(1, point.xy)
-            add_capture(edit, 1, point, align(heard), dict.fromkeys(heard, "silent"), simulated=True)
+            add_capture(edit, 1, point, align(heard), dict.fromkeys(heard, ALWAYS), simulated=True)
             fewest[point.xy] = min(map(len, heard.values()))
     for name, packets in simulator.capture(1, max(fewest, key=fewest.get), 1000).items():
         write_log(folder / f"{name}.dat", packets)

@@ -14,6 +14,7 @@ from csisurvey.survey import blobs
 from csisurvey.survey.assemble import load_path, load_recordings
 from csisurvey.survey.edits import add_capture
 from csisurvey.survey.items import Point, Setup, StoredTrack
+from csisurvey.survey.listening import ALWAYS, NEVER
 from csisurvey.survey.project import Project
 from csisurvey.survey.recording import Recording
 from csisurvey.tracking.recorded import Track
@@ -75,9 +76,9 @@ def rich_project(path, simulated=False):
 
         def add(where, floor, one, other, **details):
             recordings = {"../../a": heard(one)} | ({ADDRESS_NAME: heard(other, 2)} if other else {})
-            states = {"Deaf": "silent" if other else "offline"}
+            states = {"Deaf": ALWAYS if other else NEVER}
             if where is second:
-                states[ADDRESS_NAME] = "offline"  # it joined part-way, and keeps what it heard
+                states[ADDRESS_NAME] = NEVER  # it joined part-way, and keeps what it heard
             add_capture(
                 edit,
                 floor.id,
@@ -94,7 +95,7 @@ def rich_project(path, simulated=False):
         add(np.linspace((1, 1), (6, 4), 15), ground, Packets.join([intel(7, 1, streams=2), intel(8, 14)]), intel(9, 6))
         add(second, upper, intel(10), intel(11, 10), role="test")
         add(first, ground, intel(12), None)
-        add_capture(edit, upper.id, second, {}, {"Deaf": "silent"}, started=NOW, simulated=simulated)
+        add_capture(edit, upper.id, second, {}, {"Deaf": ALWAYS}, started=NOW, simulated=simulated)
         fixes = {"time_s": NOW + np.arange(4), "xy": np.arange(8.0).reshape(4, 2), "floor": np.array([1, 1, 2, 2])}
         fixes |= {"radius90": np.ones(4), "sender": np.ones(4, int)}
         edit.put(StoredTrack("Lunch", NOW, edit.blob(Track.from_bytes(blobs.pack(fixes)).to_bytes()), simulated))

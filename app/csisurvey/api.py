@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
+from collections.abc import Mapping, Sequence
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -14,9 +15,11 @@ from csisurvey.errors import SurveyError
 from csisurvey.evaluate.evaluation import Evaluation
 from csisurvey.exchange.exporter import export_file
 from csisurvey.exchange.importer import Imported, import_file
+from csisurvey.exchange.incoming import Stated
 from csisurvey.exchange.npz import NUMBERS, checked_csi, read_dataset
 from csisurvey.exchange.outgoing import role_of
 from csisurvey.jobs.evaluate import evaluate
+from csisurvey.jobs.locate import UNNAMED, Logs, Query
 from csisurvey.jobs.report import report
 from csisurvey.jobs.settings import trials_for
 from csisurvey.jobs.stored import store_model, store_result
@@ -24,10 +27,12 @@ from csisurvey.jobs.train import train
 from csisurvey.models.model import WINDOW
 from csisurvey.models.registry import DEFAULT_MODEL
 from csisurvey.survey.assemble import load_dataset
+from csisurvey.survey.choices import remember_choices
 from csisurvey.survey.dataset import Dataset
+from csisurvey.survey.items import Carried
 from csisurvey.survey.project import Project
 from csisurvey.survey.store import ProjectLockedError
-from csisurvey.tracking.locator import Located, Locator, choose_model
+from csisurvey.tracking.locator import Located
 
 
 class Survey:
@@ -61,11 +66,24 @@ class Survey:
         with Project.open(self.path, write=False) as project:
             return load_dataset(project)
 
-    def add(self, source: str | Path, floor: str | None = None) -> Imported:
+    def add(
+        self,
+        source: str | Path,
+        floor: str | None = None,
+        *,
+        sender: str | Sequence[str] = (),
+        channel: int | None = None,
+        carried: Carried | None = None,
+    ) -> Imported:
         """Import a points.csv with its logs, or a dataset .npz."""
-        imported = import_file(Path(source).expanduser(), self.path, floor)
+        stated = Stated((sender,) if isinstance(sender, str) else tuple(sender), channel, carried)
+        imported = import_file(Path(source).expanduser(), self.path, floor, stated=stated)
         _warn(imported.notes)
         return imported
+
+    def choose(self, sender: str | None = None, channel: int | None = None) -> None:
+        """Say which transmitter, or which channel, the survey is of, where its logs hold several."""
+        remember_choices(self.path, sender, channel)
 
     def train(self, model: str = DEFAULT_MODEL, preset: str = "default", seed: int = 0, **settings: Any) -> None:
         """Train on the captures that are not tests, and store the model in the project."""
@@ -74,21 +92,22 @@ class Survey:
 
     def locate(
         self,
-        data: Dataset | np.ndarray | str | Path,
+        data: Dataset | np.ndarray | str | Path | Mapping[str, str | Path],
         model: str | None = None,
         window: int = WINDOW,
         track: bool = False,
+        *,
+        sender: str | None = None,
     ) -> Located:
-        """Place every `window` packets of a dataset, a .npz, or one capture's [packet, link, antenna, subcarrier]."""
+        """Place every `window` packets of a dataset, a .npz, one capture's CSI array, a log, or logs by receiver."""
         if not isinstance(window, Integral) or window < 1:
             raise SurveyError(f"The window must be a whole number of packets, 1 or more, not {window}.")
-        data = _as_dataset(data)
+        asked = _as_query(data)
         with Project.open(self.path, write=False) as project:
-            stored = choose_model(project, model)
-            if project.is_stale(stored):
-                _warn([f"The {stored.name} model is stale: the survey has changed since it was trained."])
-            locator = Locator.from_bytes(project.blob(stored.blob))
-        return locator.locate(data, window, track)
+            query = Query(project, model)
+        located, notes = query.locate(asked, window, track, sender)
+        _warn(notes)
+        return located
 
     def evaluate(
         self, model: str = DEFAULT_MODEL, split: str = "", preset: str = "default", seed: int = 0, **settings: Any
@@ -111,20 +130,22 @@ class Survey:
         _warn(report(self.path, Path(out).expanduser(), addresses))
 
 
-def _as_dataset(data: object) -> Dataset:
+def _as_query(data: object) -> Dataset | Logs:
     if isinstance(data, Dataset):
         return data
+    if isinstance(data, Mapping) and all(isinstance(path, str | os.PathLike) for path in data.values()):
+        return {node: Path(path) for node, path in data.items()}
     if isinstance(data, str | os.PathLike):
-        return read_dataset(Path(data))
+        return read_dataset(Path(data)) if Path(data).suffix.lower() == ".npz" else {UNNAMED: Path(data)}
     csi = np.asarray(data)
     if csi.ndim != 4 or csi.dtype.kind not in "c" + NUMBERS:
         raise SurveyError(
             f"The CSI has the shape {csi.shape} and holds {csi.dtype}. Give numbers shaped "
-            "[packet, link, antenna, subcarrier], a Dataset, or the path of a .npz."
+            "[packet, link, antenna, subcarrier], a Dataset, or the path of a .npz or a log."
         )
     return Dataset.of(checked_csi(csi), np.zeros(len(csi), int))
 
 
-def _warn(notes: tuple[str, ...] | list[str]) -> None:
+def _warn(notes: Sequence[str]) -> None:
     for note in notes:
         warnings.warn(note, stacklevel=3)

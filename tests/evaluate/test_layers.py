@@ -3,6 +3,7 @@ import pytest
 
 import toy_survey
 from csisurvey.evaluate.layers import reception
+from csisurvey.survey.listening import ALWAYS, NEVER
 from csisurvey.survey.project import Project
 from csisurvey.survey.recording import Recording
 
@@ -18,7 +19,7 @@ def test_silence_is_total_loss_and_being_offline_is_unknown(project):
     heard["west"] = Recording(heard["west"].packets[:15], heard["west"].row[:15])
     del heard["east"]
     with project.edit("Capture") as edit:
-        toy_survey.stand(edit, (0.0, 0.0), heard=heard, states={"east": "silent", "attic": "offline"})
+        toy_survey.stand(edit, (0.0, 0.0), heard=heard, listening={"east": ALWAYS, "attic": NEVER})
     found = reception(project, 1)
     loss = [found.loss_of(node)[0] for node in ("north", "west", "east", "attic", None)]
     assert loss == pytest.approx([0, 0.25, 1, np.nan, 1.25 / 3], nan_ok=True)

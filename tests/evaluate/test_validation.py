@@ -69,21 +69,9 @@ def test_no_fold_learns_from_any_visit_to_its_point_or_any_part_of_its_walk(proj
     assert evaluation.walking.sum() == 6
 
 
-def test_held_out_packets_do_not_choose_the_links(project, shown):
-    here = np.tile((9.0, 9.0), (1000, 1))
-    with project.edit("A long capture of another kind, with a receiver of its own") as edit:
-        odd = toy_survey.stand(
-            edit, (9.0, 9.0), heard=toy_survey.recordings(here, {"north": (1, 1), "attic": (0, 0)}, subcarriers=16)
-        )
-    run(project, "loo")
-    (without,) = [data for data in shown if odd.id not in data.capture]
-    assert {(link.name, link.subcarriers) for link in without.links} == {(name, 8) for name in toy_survey.RECEIVERS}
-    assert all(("attic", 16) in {(k.name, k.subcarriers) for k in data.links} for data in shown if data is not without)
-
-
 def test_a_long_capture_does_not_outweigh_the_others(project, shown):
     with project.edit("Long") as edit:
-        toy_survey.stand(edit, (9.0, 9.0), packets=500, role="test")
+        toy_survey.stand(edit, (4.0, 4.0), packets=500, role="test")
     assert len(run(project, "test").xy) == validation.WINDOWS_PER_VISIT
 
 
@@ -97,8 +85,8 @@ def test_the_latest_visit_is_by_the_clock_not_by_the_order_of_import(tmp_path, s
 
 def test_tests_of_a_kind_never_trained_on_are_refused(project, shown):
     with project.edit("Other width") as edit:
-        toy_survey.stand(edit, (9.0, 9.0), heard=toy_survey.recordings(np.ones((20, 2)), subcarriers=16), role="test")
-    with pytest.raises(SurveyError, match="held-out captures have no packets"):
+        toy_survey.stand(edit, (4.0, 4.0), heard=toy_survey.recordings(np.ones((20, 2)), subcarriers=16), role="test")
+    with pytest.raises(SurveyError, match="set aside: their packets have another number of subcarriers"):
         run(project, "test")
 
 

@@ -39,7 +39,7 @@ def test_a_dataset_comes_back_as_it_went_in(project, add):
     arrays["xy"][20:30, 0] = np.arange(10)
     arrays["csi"][:10, 0] = arrays["csi"][10:20, 1] = arrays["csi"][23:27, 1] = np.nan
     arrays["online"][10:20, 1] = arrays["online"][25:27, 1] = False
-    assert str(add(arrays)) == "Imported 4 captures at 3 points: 58 packets."
+    assert str(add(arrays)) == "Imported 4 captures at 3 points: 40 packets."
     data = load_dataset(project)
     for name in ("csi", "xy", "time_s", "online"):
         np.testing.assert_array_equal(getattr(data, name), arrays[name])
@@ -154,7 +154,7 @@ def test_a_failed_or_cancelled_import_changes_nothing(tmp_path):
     ("site", "summary"),
     [
         ("office", "48 captures at 8 points: 20,877 packets"),
-        ("corridors", "52 captures at 52 points: 33,319 packets"),
+        ("corridors", "52 captures at 52 points: 5,200 packets"),
         ("classroom", "19 captures at 19 points: 549 packets"),
         ("esp32-lab", "42 captures at 39 points"),
     ],

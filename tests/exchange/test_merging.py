@@ -7,8 +7,10 @@ from csisurvey.errors import SurveyError
 from csisurvey.exchange.exporter import export_file
 from csisurvey.exchange.importer import import_file
 from csisurvey.radio.packets import Packets
+from csisurvey.radio.senders import label
 from csisurvey.site.layout import Node
 from csisurvey.survey.assemble import load_dataset
+from csisurvey.survey.choices import remember_choices
 from csisurvey.survey.project import Project
 from exchange_surveys import LAPTOP, PHONE, dataset, everything, intel, logs_folder, saved
 
@@ -51,7 +53,10 @@ def test_a_labelled_sender_is_taken_for_the_surveyed_one(project, tmp_path, firs
 def test_two_true_addresses_stay_two_senders(project, tmp_path):
     import_file(surveyed(tmp_path / "a", 2), project)
     import_file(surveyed(tmp_path / "b", 4, PHONE + 1), project)
-    assert len(loaded(project)) == 12
+    with pytest.raises(SurveyError, match="several transmitters"):
+        loaded(project)
+    remember_choices(project, label(PHONE), None)
+    np.testing.assert_array_equal(loaded(project).csi, intel(3).csi())
 
 
 def test_a_file_that_shares_no_receiver_with_its_floor_is_refused(project, add):

@@ -14,6 +14,7 @@ from csisurvey.survey import plan_edits
 from csisurvey.survey.assemble import load_dataset, load_path
 from csisurvey.survey.edits import add_capture
 from csisurvey.survey.items import Point
+from csisurvey.survey.listening import ALWAYS
 from csisurvey.survey.project import Project
 from csisurvey.survey.recording import align
 from csisurvey.survey.route import plan_points
@@ -244,7 +245,7 @@ def test_a_walk_gives_packets_positions_along_its_path(user):
 
 
 def test_a_walk_leaves_the_live_heatmap_whole_between_the_points(user):
-    simulator, states = user.workspace.simulator, {node.name: "silent" for node in user.project.nodes.values()}
+    simulator, states = user.workspace.simulator, {node.name: ALWAYS for node in user.project.nodes.values()}
     path = np.linspace((1, 1), (5, 1), 600)
     with user.project.edit("Survey") as edit:
         add_capture(edit, 1, path, align(simulator.capture(1, path, len(path))), states, simulated=True)

@@ -21,6 +21,7 @@ from csisurvey.service.line_feed import HOST
 from csisurvey.site.layout import Floor, Node, Shape
 from csisurvey.survey.edits import add_capture
 from csisurvey.survey.items import Point
+from csisurvey.survey.listening import ALWAYS
 from csisurvey.survey.project import Project
 from csisurvey.survey.recording import align
 from csisurvey.tracking.recorded import Track
@@ -41,7 +42,7 @@ def surveyed(tmp_path_factory):
                     edit.put(Shape(floor, "room", ((x, 0), (x + 4, 0), (x + 4, 4), (x, 4)), name))
                 for n, xy in enumerate([(0.2, 0.2), (7.8, 0.2), (3, 3.8)]):
                     edit.put(Node(f"rx{floor}{n}", floor, xy))
-            simulator, states = Simulator(edit.site), {node.name: "silent" for node in edit.nodes.values()}
+            simulator, states = Simulator(edit.site), {node.name: ALWAYS for node in edit.nodes.values()}
             for floor, x, y in np.ndindex(2, 8, 4):
                 point = Point(floor + 1, (x + 0.5, y + 0.5))
                 heard = align(simulator.capture(point.floor, point.xy, 30))

@@ -13,6 +13,7 @@ from csisurvey.survey.edits import add_capture
 from csisurvey.survey.items import Point, StoredModel, StoredTrack
 from csisurvey.survey.project import Project
 from csisurvey.survey.recording import align
+from csisurvey.survey.selection import select
 from csisurvey.survey.setups import comparable
 
 WALK = np.linspace((1, 1), (5, 4), 10)
@@ -33,7 +34,7 @@ def project(tmp_path):
             edit.put(Zone(1, "West", ((0, 0), (4, 0), (4, 7)), ("rx1",)))
             fixes = {"xy": np.ones((2, 2)), "floor": np.array([1, 2]), "radius90": np.ones(2)}
             edit.put(StoredTrack("Track", 0, edit.blob(blobs.pack(fixes))))
-            edit.put(StoredModel("knn", "default", 0, edit.blob(b"model"), "", 0, 0))
+            edit.put(StoredModel("knn", "default", 0, edit.blob(b"model"), select(edit), 0, 0))
         stand(project, 1, (2, 3))
         stand(project, 2, (2, 3))
         yield project
@@ -49,7 +50,7 @@ def in_pixels(project, floor):
 
 
 def test_rescaling_keeps_everything_on_its_spot_and_undoes(project):
-    before, digest = [in_pixels(project, floor) for floor in (1, 2)], project.digest()
+    before, digest = [in_pixels(project, floor) for floor in (1, 2)], project.digest
     with project.edit("Rescale") as edit:
         plan_edits.move_floor(edit, 1, transforms.scaling(2))
     assert all(in_pixels(project, floor) == pytest.approx(before[floor - 1]) for floor in (1, 2))
@@ -57,18 +58,18 @@ def test_rescaling_keeps_everything_on_its_spot_and_undoes(project):
     assert load_path(project, project.captures[1]) == pytest.approx(2 * WALK)
     fixes = blobs.unpack(project.blob(project.tracks[1].blob))
     assert (fixes["xy"].tolist(), fixes["radius90"].tolist()) == ([[2, 2], [1, 1]], [2, 1])
-    assert not project.models
+    assert (project.digest != digest, len(project.models)) == (True, 1)
     project.undo()
-    assert (project.digest(), len(project.models)) == (digest, 1)
+    assert (project.digest, len(project.models)) == (digest, 1)
 
 
 def test_a_new_picture_moves_nothing(project):
-    old, digest = project.floors[1].plan, project.digest()
+    old, digest = project.floors[1].plan, project.digest
     with project.edit("Replace") as edit:
         sharper = plan_edits.set_picture(edit, 1, Drawing("a", b"a", "png", (old.size[0] * 3, old.size[1] * 3)))
         other = plan_edits.set_picture(edit, 1, Drawing("b", b"b", "png", (100, 500)))
     assert transforms.corners(sharper) == pytest.approx(transforms.corners(old))
-    assert (sharper.scaled, other.scaled, project.digest()) == (True, False, digest)
+    assert (sharper.scaled, other.scaled, project.digest) == (True, False, digest)
     assert (in_pixels(project, 1) > 0).all()
     assert (in_pixels(project, 1) < (100, 500)).all()
 

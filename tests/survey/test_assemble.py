@@ -7,6 +7,7 @@ from csisurvey.radio.packets import META, Packets
 from csisurvey.survey.assemble import load_dataset
 from csisurvey.survey.edits import add_capture
 from csisurvey.survey.items import Point, Setup
+from csisurvey.survey.listening import ALWAYS, NEVER
 from csisurvey.survey.project import Project
 from csisurvey.survey.recording import Recording, row_times
 
@@ -27,9 +28,9 @@ def recording(rows, clock=0, **fields):
     return Recording(Packets("intel5300", raw, meta, np.zeros(len(rows), intel5300.HEADER)), np.array(rows))
 
 
-def add(project, recordings, states=None, **options):
+def add(project, recordings, listening=None, **options):
     with project.edit("Capture") as edit:
-        return add_capture(edit, 1, Point(1, (len(edit.points), 0)), recordings, states, **options)
+        return add_capture(edit, 1, Point(1, (len(edit.points), 0)), recordings, listening, **options)
 
 
 def test_amplitudes_follow_received_power(project):
@@ -45,12 +46,15 @@ def test_only_the_commonest_kind_makes_the_fingerprint_and_the_rest_is_counted(p
     data = load_dataset(project)
     assert [link.name for link in data.links] == ["a/1", "a/2"]
     assert data.time_s.tolist() == [0, 1, 2]
-    assert data.notes == ("53 of 56 packets were set aside: another width, stream count or sender.",)
+    assert data.notes == (
+        "1 of 2 captures were set aside: their packets have another stream count.",
+        "3 of 6 records were set aside: another sender, width or stream count.",
+    )
 
 
 def test_only_silence_while_online_is_evidence(project):
     add(project, {node: recording([0, 1]) for node in "abcde"})
-    states = {"b": "silent", "c": "offline", "d": "offline"}
+    states = {"b": ALWAYS, "c": NEVER, "d": NEVER}
     add(project, {"a": recording([0, 1]), "d": recording([0]), "e": recording([0], width_mhz=40)}, states)
     data = load_dataset(project)
     online = {link.name: data.online[2:, index].tolist() for index, link in enumerate(data.links)}

@@ -9,6 +9,7 @@ from csisurvey.site.samples import sample
 from csisurvey.survey import plan_edits, route
 from csisurvey.survey.edits import add_capture
 from csisurvey.survey.items import Point
+from csisurvey.survey.listening import ALWAYS, NEVER
 from csisurvey.survey.project import Project
 from csisurvey.survey.quality import judge
 from csisurvey.survey.recording import align
@@ -50,10 +51,10 @@ def site(tmp_path_factory):
             plan_edits.use_sample(edit, 1, sample("Two corridors"))
         simulator = Simulator(project.site)
 
-        def verdict(clicked, stood=None, without="", state="silent", packets=40, keep=False):
+        def verdict(clicked, stood=None, without="", state=ALWAYS, packets=40, keep=False):
             heard = simulator.capture(1, clicked if stood is None else stood, packets)
             heard.pop(without, None)
-            states = {node.name: "silent" for node in project.nodes.values()} | ({without: state} if without else {})
+            states = {node.name: ALWAYS for node in project.nodes.values()} | ({without: state} if without else {})
             with project.edit("Capture") as edit:
                 capture = add_capture(edit, 1, Point(1, clicked), align(heard), states)
             problems = "; ".join(judge(project, capture))
@@ -74,6 +75,6 @@ def test_honest_captures_are_seldom_questioned(site):
 def test_bad_captures_are_named(site):
     assert "misplaced" in site((12, 1), stood=(1, 10))
     assert "rx6 heard no packets" in site((12, 1), without="rx6")
-    assert "rx6 was offline" in site((12, 1), without="rx6", state="offline")
+    assert "rx6 was offline" in site((12, 1), without="rx6", state=NEVER)
     assert "only 4 packets" in site((12, 1), packets=4)
     assert "moved" in site((12, 1), stood=np.linspace((11.7, 1), (12.3, 1), 40))

@@ -9,6 +9,7 @@ from csisurvey.radio.packets import Packets
 from csisurvey.survey import blobs, edits
 from csisurvey.survey.assemble import load_dataset
 from csisurvey.survey.items import Point, StoredModel
+from csisurvey.survey.listening import ALWAYS, NEVER
 from csisurvey.survey.project import Project
 from csisurvey.survey.recording import Recording
 
@@ -30,7 +31,7 @@ def state(project):
 
 
 def test_a_capture_is_on_disk_at_once(project):
-    stored = capture(project, states={"far": "silent", "off": "offline"}, started=1.8e9)
+    stored = capture(project, listening={"far": ALWAYS, "off": NEVER}, started=1.8e9)
     with Project.open(project.path, write=False) as reader:
         assert reader.captures == {1: stored}
         assert {node: feed.state for node, feed in stored.feeds.items()} == {
@@ -107,7 +108,7 @@ def test_deleted_packets_stay_for_undo_and_go_on_closing(project):
 
 def test_a_model_goes_stale_only_when_what_it_learned_from_changes(project):
     capture(project)
-    model = StoredModel("knn", "default", 0, "", project.digest(tests=False), 0, 0)
+    model = StoredModel("knn", "default", 0, "", project.selection, 0, 0)
     capture(project, (3, 3), role="test")
     with project.edit("Note") as edit:
         edit.change(edit.points[1], note="by the door")

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from csisurvey.cli.model_options import add_model_options, add_set_option
+from csisurvey.cli.survey_options import add_choice_options
 from csisurvey.cli.terminal import note, progress_bar
 from csisurvey.errors import SurveyError
 
@@ -28,6 +29,7 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     )
     add_model_options(parser)
     add_set_option(parser)
+    add_choice_options(parser)
     parser.add_argument(
         "--split",
         default="",
@@ -43,8 +45,10 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from csisurvey.evaluate.figures import check_picture_path, comparison, save
     from csisurvey.jobs.evaluate import evaluate
+    from csisurvey.survey.choices import remember_choices
     from csisurvey.survey.project import Project
 
+    remember_choices(arguments.project, arguments.sender, arguments.channel)
     with Project.open(arguments.project, write=False) as project:
         trials = _trials(arguments, project)
     if arguments.plot:

@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
+from csisurvey.cli.survey_options import SENDER_HELP, add_channel_option
 from csisurvey.cli.terminal import note, progress_bar
 
 
@@ -13,6 +14,17 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     parser.add_argument("source", type=Path, metavar="SOURCE", help="points.csv, the folder that holds it, or a .npz")
     parser.add_argument("project", type=Path, metavar="PROJECT")
     parser.add_argument("--floor", metavar="NAME", help="the floor, for a file that names none")
+    parser.add_argument(
+        "--sender",
+        action="append",
+        default=[],
+        metavar="ADDRESS",
+        help=f"{SENDER_HELP}. Where the receiver was carried, repeat it for each fixed sender",
+    )
+    add_channel_option(parser)
+    parser.add_argument(
+        "--carried", choices=("transmitter", "receiver"), help="which end was carried. Default: as the project says"
+    )
     parser.set_defaults(run=_import)
 
     summary = "write the dataset as .npz, .mat or .csv, the site as .geojson, or a folder of logs with points.csv"
@@ -36,9 +48,11 @@ def _add_addresses_option(parser: argparse.ArgumentParser) -> None:
 
 def _import(arguments: argparse.Namespace) -> None:
     from csisurvey.exchange.importer import import_file
+    from csisurvey.exchange.incoming import Stated
 
+    stated = Stated(tuple(arguments.sender), arguments.channel, arguments.carried)
     with progress_bar() as progress:
-        imported = import_file(arguments.source, arguments.project, arguments.floor, progress)
+        imported = import_file(arguments.source, arguments.project, arguments.floor, progress, stated)
     _finish(str(imported), imported.notes)
 
 

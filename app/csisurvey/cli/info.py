@@ -20,7 +20,12 @@ def _info(arguments: argparse.Namespace) -> None:
         print(json.dumps(facts, indent=2))
         return
     for name, value in facts.items():
-        if isinstance(value, dict):
-            value = [f"{key} ({each})" for key, each in value.items()]
-        text = ", ".join(value) or "none" if isinstance(value, list) else "unknown" if value is None else str(value)
-        print(f"{name.replace('_', ' '):<16}{text}")
+        print(f"{name.replace('_', ' '):<16}{_as_text(value)}")
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, dict):
+        value = [f"{key} ({each})" for key, each in value.items()]
+    if isinstance(value, list):
+        return ", ".join(value) or "none"
+    return "unknown" if value is None else str(value)

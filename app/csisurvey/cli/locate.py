@@ -9,14 +9,14 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from csisurvey.cli.survey_options import SENDER_HELP
 from csisurvey.cli.terminal import note, progress_bar
 from csisurvey.errors import SurveyError
 
 if TYPE_CHECKING:
-    from csisurvey.radio.packets import Packets
+    from csisurvey.jobs.locate import Logs
     from csisurvey.survey.dataset import Dataset
-    from csisurvey.survey.project import Project
-    from csisurvey.tracking.locator import Located, Locator
+    from csisurvey.tracking.locator import Located
 
 
 def add_commands(commands: argparse._SubParsersAction) -> None:
@@ -32,106 +32,55 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
         "inputs",
         nargs="+",
         metavar="INPUT",
-        help="a dataset .npz, or logs recorded together as RECEIVER=PATH (a bare path where there is one receiver)",
+        help="a dataset .npz, or logs recorded together as RECEIVER=PATH "
+        "(a bare path where there is one receiver, fixed or carried)",
     )
     parser.add_argument("--model", metavar="NAME", help="default: the default model if it is trained, else the latest")
     parser.add_argument("--window", type=int, metavar="N", help="packets in one fix (default: 10)")
     parser.add_argument("--track", action="store_true", help="let each fix use its capture's past")
+    parser.add_argument("--sender", metavar="ADDRESS", help=f"{SENDER_HELP}. Default: the surveyed one")
     parser.set_defaults(run=locate)
 
 
 def locate(arguments: argparse.Namespace) -> None:
+    from csisurvey.jobs.locate import Query
     from csisurvey.models.model import WINDOW
     from csisurvey.survey.project import Project
-    from csisurvey.tracking.circumstances import Circumstances
-    from csisurvey.tracking.locator import Locator, choose_model
 
     window = WINDOW if arguments.window is None else arguments.window
     if window < 1:
         raise SurveyError("--window must be at least 1.")
     with Project.open(arguments.project, write=False) as project:
-        stored = choose_model(project, arguments.model)
-        locator = Locator.from_bytes(project.blob(stored.blob))
-        data, channels = _read(arguments.inputs, project, locator)
-        change = Circumstances.of(project, stored).changed_channel(channels) if channels else ""
-        floors = {floor: locator.floor_name(floor) for floor in set(locator.grid.floor.tolist())}
-        floors |= {floor.id: floor.name for floor in project.floors.values()}  # which may have been renamed since
-        if project.is_stale(stored):
-            note(f"The {stored.name} model is stale: the survey has changed since it was trained.")
+        query = Query(project, arguments.model)
+    data = _read(arguments.inputs, [node.name for node in project.nodes.values()] + query.nodes)
     with progress_bar() as progress:
-        located = locator.locate(data, window, arguments.track, progress)
-    if change:
-        note(f"The logs do not compare with the survey: {change}.")
-        located.fits[:] = False
-    _print(located, floors)
+        located, notes = query.locate(data, window, arguments.track, arguments.sender, progress)
+    for text in notes:
+        note(text)
+    _print(located, {floor.id: floor.name for floor in project.floors.values()})
     if strange := int((~located.fits).sum()):
         note(f"{strange:,} of {len(located.fits):,} windows fit nowhere in the survey. Their rows have fits = 0.")
 
 
-def _read(inputs: list[str], project: Project, locator: Locator) -> tuple[Dataset, dict[str, int]]:
-    """Return the packets, and the channel of each receiver whose log states one."""
+def _read(inputs: list[str], receivers: Collection[str]) -> Dataset | Logs:
     from csisurvey.exchange.npz import read_dataset
+    from csisurvey.jobs.locate import UNNAMED
 
-    if not any(text.lower().endswith(".npz") for text in inputs):
-        return _read_logs(inputs, project, locator)
-    if len(inputs) > 1:
-        raise SurveyError("Give one dataset, or else logs as RECEIVER=PATH.")
-    return read_dataset(Path(inputs[0]).expanduser()), {}
-
-
-def _read_logs(inputs: list[str], project: Project, locator: Locator) -> tuple[Dataset, dict[str, int]]:
-    from csisurvey.radio.logs import read_log
-    from csisurvey.survey.assemble import assemble, choose_senders
-    from csisurvey.survey.recording import align
-    from csisurvey.tracking.circumstances import reported_channels
-
-    used = list(dict.fromkeys(link.node for link in locator.links))
-    paths = _paths_by_receiver(inputs, used, [node.name for node in project.nodes.values()])
-    streams = {}
-    for node, path in paths.items():
-        decoded = read_log(path)
-        if decoded.skipped_bytes:
-            note(f"{path.name}: skipped {decoded.skipped_bytes:,} damaged bytes.")
-        if node in used:
-            streams[node] = decoded.packets
-        else:
-            note(f"{node} is not used: it heard nothing in the survey that the model was trained on.")
-    if missing := [node for node in used if node not in paths]:
-        note(f"Taken to be offline, since no log was given: {', '.join(missing)}.")
-    senders = _senders(streams, choose_senders(project, project.captures.values()))
-    data = assemble(align(streams), locator.links, streams, senders=senders)
-    if not len(data):
-        raise SurveyError("The logs hold no packets of the width and stream count that the model was trained on.")
-    return data, reported_channels(streams)
-
-
-def _paths_by_receiver(inputs: list[str], used: list[str], known: Collection[str]) -> dict[str, Path]:
-    paths: dict[str, Path] = {}
+    if any(text.lower().endswith(".npz") for text in inputs):
+        if len(inputs) > 1:
+            raise SurveyError("Give one dataset, or else logs as RECEIVER=PATH.")
+        return read_dataset(Path(inputs[0]).expanduser())
+    logs: dict[str, Path] = {}
     for text in inputs:
-        node = max((name for name in (*used, *known) if text.startswith(f"{name}=")), key=len, default=None)
-        if node is not None:
-            text = text.removeprefix(f"{node}=")
-        elif "=" in text and not Path(text).exists():
-            raise SurveyError(f"The survey has no receiver called {text.split('=')[0]!r}. It has: {', '.join(used)}.")
-        elif len(used) > 1:
-            raise SurveyError(f"Say whose log {text} is, as RECEIVER=PATH. The receivers are: {', '.join(used)}.")
-        else:
-            node = used[0]
-        if node in paths:
-            raise SurveyError(f"There are two logs for {node}. Give one for each receiver, all recorded together.")
-        paths[node] = Path(text).expanduser()
-    return paths
-
-
-def _senders(streams: dict[str, Packets], surveyed: dict[str, int]) -> dict[str, int]:
-    """Follow the surveyed senders where the logs hold them, and else the one that the logs hold most of."""
-    import numpy as np
-
-    if any((packets.meta["sender"] == surveyed.get(node, -1)).any() for node, packets in streams.items()):
-        return surveyed
-    heard = np.concatenate([np.empty(0, np.uint64), *(packets.meta["sender"] for packets in streams.values())])
-    senders, counts = np.unique(heard[heard > 0], return_counts=True)
-    return dict.fromkeys(streams, int(senders[counts.argmax()])) if len(senders) else {}
+        # A receiver's name, or a path, may itself hold an equals sign.
+        node = max((name for name in receivers if text.startswith(f"{name}=")), key=len, default=UNNAMED)
+        if node == UNNAMED and "=" in text and not Path(text).exists():
+            node = text.partition("=")[0]
+        if node in logs:
+            whose = f"for {node}" if node else "with no RECEIVER= before them"
+            raise SurveyError(f"There are two logs {whose}. Give one for each receiver, all recorded together.")
+        logs[node] = Path(text.removeprefix(f"{node}=")).expanduser()
+    return logs
 
 
 def _print(located: Located, floors: dict[int, str]) -> None:

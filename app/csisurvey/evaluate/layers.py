@@ -36,7 +36,7 @@ class Reception(NamedTuple):
 def reception(project: Project, floor: int) -> Reception:
     """Average the visits to each point, and the packets of each stretch of a walk."""
     nodes = [node.name for node in project.nodes.values()]
-    captures = [capture for capture in usable_captures(project)[0] if capture.floor == floor]
+    captures = [capture for capture in usable_captures(project) if capture.floor == floor]
     standing = [capture for capture in captures if capture.point is not None]
     rows = np.array([_standing(project, capture, nodes) for capture in standing], float)
     walks = [_walk(project, capture, nodes) for capture in captures if capture.point is None]

@@ -57,7 +57,7 @@ def validate(
             model.fit(train, survey.site, trial.seed, part)
         first = Fitted(model, meter.seconds, meter.memory_mb)
     cost = Cost(first.seconds, _fix_ms(model, train), first.memory_mb, len(pack(model.state)) / 1e3)
-    trial = replace(trial, cost=cost, simulated=train.simulated, notes=(*survey.notes, *train.notes))
+    trial = replace(trial, cost=cost, simulated=train.simulated, notes=train.notes)
     scored = list(_score(model, train, held_out))
 
     stack = max(int(STACK_BYTES / train.csi.nbytes), 1) if model.trains_together else 1

@@ -6,17 +6,13 @@ import re
 from dataclasses import replace
 
 from csisurvey.capture.routing import SENDER_PREFIX
-from csisurvey.radio.senders import ADDRESS_MASK, INJECTOR, label
-from csisurvey.survey.contents import Contents
+from csisurvey.radio.senders import FIRST_LABEL, is_injector, is_label, label
+from csisurvey.survey.project import Project
 from csisurvey.survey.recording import Recording
+from csisurvey.survey.surveyed_sender import heard_in
 
-FIRST = 0x02_00_00_00_00_00  # locally administered, so that a label is never a real device's address
 ADDRESS = re.compile(r"(?<![0-9a-f])[0-9a-f]{2}([:-])(?:[0-9a-f]{2}\1){4}[0-9a-f]{2}(?![0-9a-f])", re.IGNORECASE)
 LOOSE_ADDRESS = re.compile(r"(?=([0-9a-f]{2}(?:[:._ -]?[0-9a-f]{2}){5}))", re.IGNORECASE)  # counts only if heard
-
-
-def is_label(sender: int) -> bool:
-    return 0 < sender - FIRST < 1 << 24
 
 
 def with_senders(recording: Recording, changes: dict[int, int]) -> Recording:
@@ -32,11 +28,16 @@ def with_senders(recording: Recording, changes: dict[int, int]) -> Recording:
 class Aliases:
     """Numbers a project's senders, and the receivers that are called by their IP address. With `keep`, it does not."""
 
-    def __init__(self, project: Contents, keep: bool) -> None:
+    def __init__(self, project: Project, keep: bool) -> None:
         self.keep = keep
         self._numbers: dict[int, int] = {}
-        heard = (kind.sender for c in project.captures.values() for feed in c.feeds.values() for kind in feed.kinds)
-        for sender in dict.fromkeys((project.options.sender, *heard)):
+        self._count = 0
+        # The surveyed device comes first, with one number even if the project knows it by a label and an address.
+        for same in project.selection_if_any.senders.values() if project.selection_if_any else ():
+            first = self.sender(same[0])
+            if not keep and is_label(first):
+                self._numbers |= dict.fromkeys(same, first - FIRST_LABEL)
+        for sender in (project.options.sender, *heard_in(project.captures.values())):
             self.sender(sender)
         names = dict.fromkeys(node.name for node in project.nodes.values())
         free = (name for number in itertools.count(1) if (name := f"host {number}") not in names)
@@ -44,9 +45,12 @@ class Aliases:
 
     def sender(self, sender: int) -> int:
         """Return the address that stands for a sender. The injector's is the same everywhere, so it stays."""
-        if self.keep or not sender or sender & ADDRESS_MASK == INJECTOR:
+        if self.keep or not sender or is_injector(sender):
             return sender
-        return FIRST + self._numbers.setdefault(sender, len(self._numbers) + 1)
+        if sender not in self._numbers:
+            self._count += 1
+            self._numbers[sender] = self._count
+        return FIRST_LABEL + self._numbers[sender]
 
     def recording(self, recording: Recording) -> Recording:
         senders = set(recording.packets.meta["sender"].tolist())
@@ -54,7 +58,7 @@ class Aliases:
 
     def name(self, alias: int) -> str:
         """Name a sender that has been through `sender`."""
-        return f"sender {alias - FIRST}" if not self.keep and is_label(alias) else label(alias)
+        return f"sender {alias - FIRST_LABEL}" if not self.keep and is_label(alias) else label(alias)
 
     def text(self, text: str) -> str:
         """Replace the addresses in a name or a note."""

@@ -6,26 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from csisurvey.errors import SurveyError
 from csisurvey.exchange.extras import distinct
 from csisurvey.exchange.outgoing import Outgoing
 from csisurvey.progress import Progress, Step
-from csisurvey.radio import esp32, intel5300
-from csisurvey.survey.assemble import (
-    NO_PACKETS,
-    assemble_capture,
-    choose_links,
-    choose_senders,
-    load_path,
-    load_recordings,
-    packets_in,
-    set_aside,
-)
+from csisurvey.radio import intel5300
+from csisurvey.survey.assemble import arrange_capture, fill, load_path, load_recordings, records_used, set_aside
 from csisurvey.survey.items import Capture
-from csisurvey.survey.recording import Recording
-from csisurvey.survey.setups import comparable
+from csisurvey.survey.recording import HEADERS, Recording
+from csisurvey.survey.selection import selected
 
-HEADERS = {"intel5300": intel5300.HEADER, "esp32": esp32.HEADER}
 MEANINGS = {
     "csi": "[packet, link, antenna, subcarrier]. Linear: its square follows received power, in mW where the hardware "
     "is known. NaN where the link missed the packet. Antennas in order; subcarriers from the lowest frequency",
@@ -52,11 +41,10 @@ class Columns:
 
     def __init__(self, out: Outgoing) -> None:
         self.out, project = out, out.project
-        captures, self.notes = comparable(list(project.captures.values()))
-        deciding = [capture for capture in captures if capture.role == "train"] or captures
-        self.links, self._senders = choose_links(project, deciding), choose_senders(project, deciding)
-        if not self.links:
-            raise SurveyError(NO_PACKETS)
+        self._selection = project.selection
+        captures = selected(project, self._selection)
+        self.links, self.notes = self._selection.links, list(self._selection.notes)
+        self._used = 0
         self.link_names = distinct(out.aliases.text(link.name) for link in self.links)
         self._chosen = {capture.id: capture for capture in captures}
         self.most_rows = sum(capture.rows for capture in captures)
@@ -64,15 +52,14 @@ class Columns:
 
     def parts(self, progress: Progress) -> Iterator[Part]:
         """Yield every capture of the project, whether or not it is in the dataset."""
-        captures, used = list(self.out.project.captures.values()), 0
+        captures = list(self.out.project.captures.values())
         for done, capture in enumerate(captures):
             progress(Step(done / len(captures), "Exporting captures"))
             recordings, arrays = load_recordings(self.out.project, capture), {}
             if capture.id in self._chosen:
                 arrays = self._arrays(capture, recordings)
-                used += packets_in(~np.isnan(arrays["rss_dbm"]), self.links)
             yield Part(capture, recordings, arrays if len(arrays.get("csi", ())) else {})
-        self.notes += set_aside(self._chosen.values(), used)
+        self.notes += set_aside(self._chosen.values(), self._used)
 
     def about(self, arrays: list[str], setups: bool = True) -> str:
         """Describe the dataset, as JSON. The set-ups list every capture, which is too long for a spreadsheet's cell."""
@@ -92,20 +79,18 @@ class Columns:
         return about
 
     def _arrays(self, capture: Capture, recordings: dict[str, Recording]) -> dict[str, np.ndarray]:
-        # Row numbers go in where positions would, and so tell which rows were kept.
-        data = assemble_capture(capture, recordings, np.arange(capture.rows), self.links, self._senders)
-        rows, count = data.xy, len(data)
-        heard = ~np.isnan(data.csi).all(axis=(2, 3))
+        arrangement = arrange_capture(capture, recordings, self._selection)
+        self._used += records_used(arrangement, self.links)
+        data, rows, heard = fill(recordings, self.links, arrangement), arrangement.rows, arrangement.heard
+        count = len(data)
         rss_dbm = np.full(heard.shape, np.nan, np.float32)
         headers = {name: np.zeros(heard.shape, HEADERS[name]) for name in sorted(self.out.hardware & HEADERS.keys())}
         for index, link in enumerate(self.links):
-            if recording := recordings.get(link.node):
-                packet = np.zeros(capture.rows, int)
-                packet[recording.row] = np.arange(len(recording.row))
-                packets, here = recording.packets, heard[:, index]
-                rss_dbm[here, index] = packets.meta["rss_dbm"][packet[rows[here]]]
+            if (here := heard[:, index]).any():
+                packets, numbers = recordings[link.node].packets, arrangement.packet[here, index]
+                rss_dbm[here, index] = packets.meta["rss_dbm"][numbers]
                 if packets.hardware in headers:
-                    headers[packets.hardware][here, index] = packets.header[packet[rows[here]]]
+                    headers[packets.hardware][here, index] = packets.header[numbers]
         return {
             "csi": data.csi,
             "capture": np.full(count, capture.id, np.int64),

@@ -20,13 +20,13 @@ from csisurvey.exchange.archive import Archive
 from csisurvey.exchange.limits import MAX_CAPTURE_BYTES, MAX_CAPTURES, MAX_CSI_SHAPE, MAX_MANIFEST_BYTES, MAX_NAME
 from csisurvey.radio.senders import ADDRESS_MASK
 from csisurvey.site.layout import XY, Floor, Item, Node, Shape, Zone
-from csisurvey.survey import blobs
+from csisurvey.survey import blobs, version1
 from csisurvey.survey.contents import KINDS, Contents
 from csisurvey.survey.dataset import Link
 from csisurvey.survey.items import Capture, Options, Point, StoredTrack
 from csisurvey.survey.recording import Recording, row_count
 
-VERSION = 1
+VERSION = 2
 PREFIX = "csi_survey/"
 MANIFEST = PREFIX + "manifest"
 EXTRAS_FILE = "extras.npz"  # beside the logs of a folder
@@ -58,7 +58,7 @@ class Manifest(Versioned, frozen=True):
     points: tuple[Point, ...]
     captures: tuple[Capture, ...]
     tracks: tuple[StoredTrack, ...]
-    senders: dict[str, Address] = msgspec.field(default_factory=dict)  # whose packets count at each node
+    senders: dict[str, Address] = msgspec.field(default_factory=dict)  # by node, the label of its surveyed sender
     # Of a dataset:
     links: tuple[Link, ...] = ()
     listed: dict[int, Listed] = msgspec.field(default_factory=dict)
@@ -79,6 +79,19 @@ class Manifest(Versioned, frozen=True):
     def node_labels(self) -> dict[str, str]:
         names = list(dict.fromkeys([*(n.name for n in self.nodes), *(n for c in self.captures for n in c.feeds)]))
         return dict(zip(names, distinct(names), strict=True))
+
+
+class _Version1(Manifest, frozen=True):
+    captures: tuple[version1.Capture, ...]  # type: ignore[assignment]
+
+
+def _from_version_1(text: bytes) -> Manifest:
+    old = msgspec.json.decode(text, type=_Version1)
+    live_nodes = {node.name for node in old.nodes if node.address}
+    captures = tuple(version1.upgraded_capture(capture, live_nodes) for capture in old.captures)
+    fields = msgspec.structs.asdict(old)
+    fields.update(options=version1.upgraded_options(old.options), captures=captures)
+    return Manifest(**fields)
 
 
 def distinct(names: Iterable[str]) -> list[str]:
@@ -117,9 +130,10 @@ class Extras:
         self._archive = archive
         text = self._bytes(MANIFEST, MAX_MANIFEST_BYTES)
         try:
-            if msgspec.json.decode(text, type=Versioned).version > VERSION:
+            version = msgspec.json.decode(text, type=Versioned).version
+            if version > VERSION:
                 raise archive.error("it was exported by a newer version of CSI Survey. Upgrade to import it.")
-            self.manifest = msgspec.json.decode(text, type=Manifest)
+            self.manifest = _from_version_1(text) if version == 1 else msgspec.json.decode(text, type=Manifest)
         except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
             raise self.damaged(str(error)) from error
         self.contents = self.manifest.contents()

@@ -15,15 +15,16 @@ from csisurvey.exchange.npz import read_captures, read_labels
 from csisurvey.progress import Progress, Step
 from csisurvey.radio.packets import Packets
 from csisurvey.site.layout import XY
-from csisurvey.survey.assemble import choose_links
 from csisurvey.survey.contents import Contents
 from csisurvey.survey.dataset import Link
-from csisurvey.survey.items import Capture, NodeState, Role
+from csisurvey.survey.items import Capture, Role
+from csisurvey.survey.listening import NEVER, Spans, spans_of
+from csisurvey.survey.project import Project
 from csisurvey.survey.recording import Recording, row_count
 
 
 @contextmanager
-def open_dataset(path: Path, target: Contents, progress: Progress) -> Iterator[Incoming]:
+def open_dataset(path: Path, target: Project, progress: Progress) -> Iterator[Incoming]:
     with Archive(path) as archive:
         if MANIFEST in archive and "csi" not in archive:
             raise archive.error("this file goes with a folder of logs. Import that folder's points.csv.")
@@ -33,7 +34,7 @@ def open_dataset(path: Path, target: Contents, progress: Progress) -> Iterator[I
 
 
 class _Reader:
-    def __init__(self, archive: Archive, target: Contents) -> None:
+    def __init__(self, archive: Archive, target: Project) -> None:
         self.archive, self.labels = archive, read_labels(archive)
         self.extras = Extras(archive) if MANIFEST in archive else None
         self.listed = self.extras.manifest.listed if self.extras else {}
@@ -57,10 +58,10 @@ class _Reader:
         for index, link in sorted(enumerate(self.links), key=lambda pair: pair[1].stream):
             self.streams[link.node].append(index)
 
-    def _match_links(self, target: Contents) -> list[Link]:
+    def _match_links(self, target: Project) -> list[Link]:
         """Say which node and stream each of the file's links is: by name where both sides have names, else by order."""
         (_, count, *shape), _, dtype = self.archive.header("csi")
-        surveyed = choose_links(target, list(target.captures.values()))
+        surveyed = target.selection_if_any.links if target.selection_if_any else ()
         known: Sequence[Link] = self.extras.manifest.links if self.extras else surveyed
         names = self.labels.link_names
         if not self.extras and len(every := _with_deaf_nodes(target, surveyed)) == count and (surveyed or not names):
@@ -116,27 +117,38 @@ class _Reader:
         floor = labels.floor_names[labels.floor[first]] if labels.floor_names else ""
         role: Role = "test" if labels.test is not None and labels.test[first] else "train"
         place: XY | np.ndarray = xy if np.ptp(xy, axis=0).any() else (float(xy[0, 0]), float(xy[0, 1]))
-        states: dict[str, NodeState] = {}
+        listening: dict[str, Spans | None] = {}
         if origin and self.extras:
             number, floor = origin.id, floor or self.floor_labels[origin.floor]
             role = origin.role if labels.test is None else role
             linked = {link.node for link in self.extras.manifest.links}
-            states = {n: f.state for n, f in origin.feeds.items() if intact or n not in linked or f.state == "offline"}
+            listening = {node: feed.listening for node, feed in origin.feeds.items()}
             unmoved = checksum(xy) == self.listed[origin.id].xy
             if intact and self.extras.holds_recordings(origin):
                 recordings = self.extras.recordings(origin)
                 if unmoved or isinstance(place, tuple) or len(xy) == origin.rows:
                     return Visit(
-                        number, floor, self.extras.place(origin) if unmoved else place, role, recordings, states, origin
+                        number,
+                        floor,
+                        self.extras.place(origin) if unmoved else place,
+                        role,
+                        recordings,
+                        listening,
+                        origin,
                     )
+            # The arrays now say when each link listened. Any other node has lost its packets, if it had some.
+            listening = {
+                node: NEVER if node in linked or feed.packets else feed.listening for node, feed in origin.feeds.items()
+            }
             self.rebuilt += self.extras.holds_recordings(origin)
             place = xy if unmoved and origin.point is None else place
-        recordings, rows = self._recordings(csi, time_s, online)
+        recordings, rows = self._recordings(csi, time_s)
         for node, indices in self.streams.items():
-            if online[:, indices].all() and states.get(node) != "heard":
-                states[node] = "silent"
+            listened = online[:, indices].any(axis=1)
+            if listened.any():
+                listening[node] = spans_of(listened[rows] if len(rows) else listened)
         place = place if isinstance(place, tuple) else xy[rows]
-        return Visit(number, floor, place, role, recordings, states, origin, labels.simulated)
+        return Visit(number, floor, place, role, recordings, listening, origin, labels.simulated)
 
     def _origin(self, number: int, packets_checksum: int) -> tuple[Capture | None, bool]:
         """Find the exported capture that this one is, even if renumbered, and say whether its packets are unchanged."""
@@ -149,9 +161,7 @@ class _Reader:
         same_links = [link.name for link in self.links] == [link.name for link in self.extras.manifest.links]
         return self.extras.contents.captures[number], same_links and self.listed[number].packets == packets_checksum
 
-    def _recordings(
-        self, csi: np.ndarray, time_s: np.ndarray, online: np.ndarray
-    ) -> tuple[dict[str, Recording], np.ndarray]:
+    def _recordings(self, csi: np.ndarray, time_s: np.ndarray) -> tuple[dict[str, Recording], np.ndarray]:
         """Split a capture by node. Return also the packets that became its rows: those that any link heard."""
         heard = ~np.isnan(csi).all(axis=(2, 3))
         rows = np.flatnonzero(heard.any(axis=1))
@@ -160,8 +170,7 @@ class _Reader:
             here = heard[rows][:, indices].any(axis=1)
             if not here.any():
                 continue
-            # A node that was off for part of a capture gets an unusable packet there, which is not silence.
-            row = np.flatnonzero(here | ~online[rows][:, indices].any(axis=1))
+            row = np.flatnonzero(here)
             link = self.links[indices[0]]
             values = csi[rows[row, None], indices]
             if 0 < link.antennas * link.subcarriers < values[0, 0].size:
@@ -169,7 +178,6 @@ class _Reader:
                 values = inner if np.isfinite(inner).sum() == np.isfinite(values).sum() else values  # less its padding
             meta = Packets.from_csi(values[:, 0], time_s[rows[row]]).meta
             meta["streams"], meta["width_mhz"] = len(indices), link.width_mhz & 0xFFFF
-            meta["antennas"] *= here[row]
             recordings[node] = Recording(Packets("dataset", values, meta, np.zeros(len(row), np.uint8)), row)
         return recordings, rows[: row_count(recordings)]
 

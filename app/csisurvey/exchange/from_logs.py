@@ -7,21 +7,24 @@ from pathlib import Path
 from csisurvey.errors import SurveyError
 from csisurvey.exchange.archive import Archive
 from csisurvey.exchange.extras import EXTRAS_FILE, Extras, file_checksum
+from csisurvey.exchange.fixed_senders import FixedSenders
 from csisurvey.exchange.incoming import Incoming, Visit, counted
 from csisurvey.exchange.points_csv import Row, read_rows
 from csisurvey.exchange.visits import find_logs, group_visits
 from csisurvey.progress import Progress, Step
 from csisurvey.radio.logs import read_log
 from csisurvey.radio.packets import Packets
+from csisurvey.survey.assemble import Listening
 from csisurvey.survey.contents import Contents
-from csisurvey.survey.items import Capture, NodeState
+from csisurvey.survey.items import Capture
+from csisurvey.survey.listening import NEVER, Spans
 from csisurvey.survey.recording import Recording, align
 
 ONLY_RECEIVER = "receiver"
 
 
 @contextmanager
-def open_logs(path: Path, target: Contents, progress: Progress) -> Iterator[Incoming]:
+def open_logs(path: Path, target: Contents, progress: Progress, fixed: FixedSenders | None) -> Iterator[Incoming]:
     progress(Step(0, f"Reading {path.name}"))
     rows = read_rows(path)
     try:
@@ -33,7 +36,10 @@ def open_logs(path: Path, target: Contents, progress: Progress) -> Iterator[Inco
         raise SurveyError(f"{path.name}: there are no rows under the heading.")
     with ExitStack() as opened:
         extras = Extras(opened.enter_context(Archive(exports[0]))) if len(exports) == 1 else None
-        reader = _Reader(path, logs, extras, _match_receivers(path, rows, target, extras))
+        # With a receiver column, each log is already one node's.
+        fixed = None if any(row.receiver for row in rows) else fixed
+        receivers = {} if fixed else _match_receivers(path, rows, target, extras)
+        reader = _Reader(path, logs, extras, receivers, fixed)
         if len(exports) > 1:
             reader.notes.append("The logs come from several exports, so their plans, set-ups and notes were left out.")
         nodes = list(reader.nodes.values())
@@ -67,8 +73,16 @@ def _match_receivers(path: Path, rows: list[Row], target: Contents, extras: Extr
 
 
 class _Reader:
-    def __init__(self, table: Path, logs: dict[Row, Path], extras: Extras | None, nodes: dict[str, str]) -> None:
+    def __init__(
+        self,
+        table: Path,
+        logs: dict[Row, Path],
+        extras: Extras | None,
+        nodes: dict[str, str],
+        fixed: FixedSenders | None,
+    ) -> None:
         self.table, self.logs, self.extras, self.nodes = table, logs, extras, nodes
+        self.fixed = fixed
         self.floor_labels = extras.manifest.floor_labels() if extras else {}
         self.notes: list[str] = []
         self.skipped: dict[str, int] = {}
@@ -78,24 +92,31 @@ class _Reader:
         for done, rows in enumerate(visits):
             progress(Step(done / len(visits), "Importing logs"))
             origin = self._origin(rows)
-            states: dict[str, NodeState] = {self.nodes[row.receiver]: "silent" for row in rows}
-            recordings = self._stored(rows, origin) if origin else None
-            if recordings is None:
-                recordings = align({self.nodes[row.receiver]: self._read(row) for row in rows})
-            if origin:
-                states |= {
-                    node: "offline"
-                    for node, feed in origin.feeds.items()
-                    if feed.state == "offline" and (feed.blob or node not in states)
-                }
+            recordings, listening = self._recordings(rows, origin)
             floor = rows[0].floor or (self.floor_labels[origin.floor] if origin else "")
             number = origin.id if origin else number + 1
-            yield Visit(number, floor, rows[0].xy, rows[0].role, recordings, states, origin, rows[0].simulated)
+            first = rows[0]
+            source = f"row {first.number}"
+            yield Visit(number, floor, first.xy, first.role, recordings, listening, origin, first.simulated, source)
         if self.skipped:
             worst = sorted(self.skipped, key=self.skipped.__getitem__, reverse=True)
             names = ", ".join(f"{name} ({self.skipped[name]:,})" for name in worst[:5]) + ", …" * (len(worst) > 5)
             total = counted(sum(self.skipped.values()), "byte")
             self.notes.append(f"Skipped {total} of cut or damaged records in {counted(len(worst), 'log')}: {names}.")
+
+    def _recordings(self, rows: list[Row], origin: Capture | None) -> tuple[dict[str, Recording], Listening]:
+        if self.fixed:
+            return self.fixed.split(self._read(rows[0]), f"{self.table.name}: row {rows[0].number}")
+        listening: dict[str, Spans | None] = dict.fromkeys(self.nodes[row.receiver] for row in rows)
+        stored = self._stored(rows, origin) if origin else None
+        for node, feed in origin.feeds.items() if origin else ():
+            if stored is not None and node in listening:
+                listening[node] = feed.listening
+            elif feed.state == "offline" and (feed.blob or node not in listening):
+                listening[node] = NEVER
+        if stored is None:
+            return align({self.nodes[row.receiver]: self._read(row) for row in rows}), listening
+        return stored, listening
 
     def _origin(self, rows: list[Row]) -> Capture | None:
         for row in rows:

@@ -9,21 +9,28 @@ from msgspec.structs import replace
 
 from csisurvey.errors import SurveyError
 from csisurvey.exchange.extras import Extras
+from csisurvey.exchange.fixed_senders import FixedSenders
 from csisurvey.exchange.from_dataset import open_dataset
 from csisurvey.exchange.from_logs import open_logs
-from csisurvey.exchange.incoming import Incoming, Visit, counted
-from csisurvey.exchange.placing import Placing, spot
+from csisurvey.exchange.incoming import Incoming, Stated, Visit, counted
+from csisurvey.exchange.placing import Placing
 from csisurvey.exchange.points_csv import TABLE
 from csisurvey.exchange.present import Present
 from csisurvey.progress import Progress, Step, portion, silent
 from csisurvey.radio.decoded import WALL_CLOCK_S
 from csisurvey.site.layout import Node
+from csisurvey.survey.choices import apply_choices
 from csisurvey.survey.edits import add_capture
-from csisurvey.survey.items import Capture, Point, Setup
+from csisurvey.survey.items import Capture, Point, Senders, Setup, packets_in
 from csisurvey.survey.locking import new_project_file
+from csisurvey.survey.places import coordinates
 from csisurvey.survey.project import Edit, Project
+from csisurvey.survey.selection import select
+from csisurvey.survey.stray_points import describe_stray, stray_points
 
 TABLE_ENDINGS = (".csv", ".tsv", ".txt")
+NOTHING_STATED = Stated()
+MOST_NAMED = 5  # rows in a note
 
 
 @dataclass(frozen=True)
@@ -40,20 +47,28 @@ class Imported:
         return f"Imported {counted(self.captures, 'capture')}{at}: {counted(self.packets, 'packet')}."
 
 
-def import_file(source: Path, project: Path, floor: str | None = None, progress: Progress = silent) -> Imported:
+def import_file(
+    source: Path, project: Path, floor: str | None = None, progress: Progress = silent, stated: Stated = NOTHING_STATED
+) -> Imported:
     """Import into a project that is not open. One that is not there yet appears only once the import has succeeded."""
     if project.exists():
         with Project.open(project) as opened:
-            return import_into(opened, source, floor, progress)
+            return import_into(opened, source, floor, progress, stated)
     with new_project_file(project) as partial:
         try:
             with Project.open(partial, create=True) as opened:
-                return import_into(opened, source, floor, progress)
+                return import_into(opened, source, floor, progress, stated)
         except SurveyError as error:
             raise SurveyError(str(error).replace(partial.name, project.name)) from error
 
 
-def import_into(project: Project, source: Path, floor: str | None = None, progress: Progress = silent) -> Imported:
+def import_into(
+    project: Project,
+    source: Path,
+    floor: str | None = None,
+    progress: Progress = silent,
+    stated: Stated = NOTHING_STATED,
+) -> Imported:
     """Import as one edit. `floor` names the floor for a file that gives none. Captures already there are skipped."""
     source = source / TABLE if source.is_dir() else source
     if not source.is_file():
@@ -63,23 +78,40 @@ def import_into(project: Project, source: Path, floor: str | None = None, progre
             f"{source.name} is neither a dataset (.npz) nor a table of logs (.csv). "
             "To import logs, list them in a points.csv with the columns file, x and y."
         )
-    reader = open_dataset if source.suffix.lower() == ".npz" else open_logs
+    surveyed = project.selection_if_any.senders if project.selection_if_any else {}
+    reading = portion(progress, 0, 0.97)
     with project.edit(f"Import {source.name}") as edit:
-        with reader(source, project, portion(progress, 0, 0.97)) as incoming:
-            imported = _Import(edit, incoming, floor).run(progress)
+        if stated.carried:
+            edit.change(edit.options, setup=replace(edit.options.setup, carried=stated.carried))
+        fixed = FixedSenders(edit, stated.senders) if edit.options.setup.carried == "receiver" else None
+        if not fixed and len(stated.senders) > 1:
+            raise SurveyError("Only one transmitter is surveyed. If these stood still, add --carried receiver.")
+        if source.suffix.lower() == ".npz":
+            opened = open_dataset(source, project, reading)
+        else:
+            opened = open_logs(source, project, reading, fixed)
+        with opened as incoming:
+            work = _Import(edit, incoming, floor, surveyed)
+            work.run(progress)
+        if fixed:
+            fixed.finish(work.captures())
+        apply_choices(edit, stated.senders[0] if stated.senders and not fixed else None, stated.channel)
+        imported = work.summary()
         progress(Step(1, "Saving"))  # the last chance to cancel
     return imported
 
 
 class _Import:
-    def __init__(self, edit: Edit, incoming: Incoming, floor: str | None) -> None:
+    def __init__(self, edit: Edit, incoming: Incoming, floor: str | None, surveyed: Senders) -> None:
         self.edit, self.incoming, self.extras = edit, incoming, incoming.extras
-        self.placing, self.present = Placing(edit, floor), Present(edit)
+        self.placing, self.present = Placing(edit, floor), Present(edit, surveyed)
+        self.sources: dict[int, str] = {}  # by point, where the file first has it
+        self.earlier = set(edit.captures)
         self.added: list[tuple[int, Capture]] = []
         self.latest_place: dict[int, Point] = {}  # by exported point
         self.repeats = self.moved_repeats = 0
 
-    def run(self, progress: Progress) -> Imported:
+    def run(self, progress: Progress) -> None:
         edit, incoming = self.edit, self.incoming
         first_captures, first_nodes = not edit.captures, not edit.nodes
         if self.extras:
@@ -95,20 +127,38 @@ class _Import:
         if self.extras:
             self._add_unlisted(self.extras, progress)
         self._put_in_order(keep_numbers=first_captures and self.extras is not None)
-        captures = [capture for _, capture in self.added]
-        packets = sum(feed.packets for capture in captures for feed in capture.feeds.values())
-        if captures and first_captures and not packets and not self.extras:
+        captures = self.captures()
+        if captures and first_captures and not packets_in(captures) and not self.extras:
             raise SurveyError("Nothing was imported, because no receiver has a single packet in it.")
         strangers = [name for name in incoming.nodes if name not in self.present.nodes]
         if captures and strangers and not first_captures:
             incoming.notes.append(f"New to the project, so offline in its earlier captures: {', '.join(strangers)}.")
         if self.repeats:
-            moved = f" ({self.moved_repeats:,} of them at another position or in another role)"
-            incoming.notes.append(
-                f"Skipped {counted(self.repeats, 'capture')} already in the project{moved * bool(self.moved_repeats)}."
-            )
+            skipped = f"Skipped {counted(self.repeats, 'capture')} already in the project"
+            if self.moved_repeats:
+                skipped += f" ({self.moved_repeats:,} of them at another position or in another role)"
+            incoming.notes.append(f"{skipped}.")
+
+    def captures(self) -> list[Capture]:
+        """Return those that the import has added."""
+        return [capture for number, capture in self.edit.captures.items() if number not in self.earlier]
+
+    def summary(self) -> Imported:
+        captures, notes = self.captures(), list(self.incoming.notes)
+        strays = [point for point in stray_points(self.edit, self.edit.captures.values()) if point.id in self.sources]
+        for point in strays[:MOST_NAMED]:
+            notes.append(f"The position in {self.sources[point.id]} (point {point.id}) {describe_stray(point)}.")
+        if len(strays) > MOST_NAMED:
+            notes.append(f"So are {len(strays) - MOST_NAMED} more.")
+        if strays:
+            notes.append("No model learns from such a point until it is corrected, or lies in a drawn room.")
+        elif packets_in(captures):
+            try:
+                select(self.edit)
+            except SurveyError as error:
+                notes.append(f"Before training: {error}")
         points = {capture.point for capture in captures} - {None}
-        return Imported(len(captures), len(points), packets, tuple(incoming.notes))
+        return Imported(len(captures), len(points), packets_in(captures), tuple(notes))
 
     def _add(self, visit: Visit, point: Point | None = None) -> None:
         edit, origin = self.edit, visit.origin
@@ -116,12 +166,16 @@ class _Import:
         if twin := self.present.twin(visit, floor):
             self.repeats += 1
             here = edit.points[twin.point].xy if twin.point else None
-            elsewhere = here and isinstance(visit.place, tuple) and spot(twin.floor, here) != spot(floor, visit.place)
+            elsewhere = (
+                here
+                and isinstance(visit.place, tuple)
+                and coordinates(twin.floor, here) != coordinates(floor, visit.place)
+            )
             self.moved_repeats += bool(elsewhere) or twin.role != visit.role
             return
         self.present.check_nodes(self.incoming.nodes, floor)
-        surveyed = self.extras.manifest.senders if self.extras else {}
-        recordings = {node: self.present.as_surveyed(node, r, surveyed) for node, r in visit.recordings.items()}
+        labels = self.extras.manifest.senders if self.extras else {}
+        recordings = {node: self.present.relabelled(node, each, labels) for node, each in visit.recordings.items()}
         exported = self.extras.contents.points[origin.point] if self.extras and origin and origin.point else None
         where = point or (
             self.placing.point(floor, visit.place, exported) if isinstance(visit.place, tuple) else visit.place
@@ -137,13 +191,15 @@ class _Import:
             floor,
             where,
             recordings,
-            visit.states,
+            visit.listening,
             role=visit.role,
             started=started,
             setup=setup,
             simulated=simulated,
         )
         self.added.append((visit.number, capture))
+        if capture.point is not None:
+            self.sources.setdefault(capture.point, visit.source or f"capture {visit.number}")
 
     def _add_unlisted(self, extras: Extras, progress: Progress) -> None:
         """Add what the standard format had no room for: planned points, and captures such as a folder's walks."""
@@ -153,9 +209,9 @@ class _Import:
         for capture in manifest.captures:
             if capture.id not in listed:
                 progress(Step(0.97, "Importing the other captures"))
-                states = {node: feed.state for node, feed in capture.feeds.items()}
+                listening = {node: feed.listening for node, feed in capture.feeds.items()}
                 place, recordings = extras.place(capture), extras.recordings(capture)
-                visit = Visit(capture.id, labels[capture.floor], place, capture.role, recordings, states, capture)
+                visit = Visit(capture.id, labels[capture.floor], place, capture.role, recordings, listening, capture)
                 self._add(visit, self.latest_place.get(capture.point or 0))
         if unlisted := len(self.added) - before:
             self.incoming.notes.append(

@@ -7,7 +7,8 @@ import numpy as np
 
 from csisurvey.exchange.extras import Extras
 from csisurvey.site.layout import XY
-from csisurvey.survey.items import Capture, NodeState, Role
+from csisurvey.survey.assemble import Listening
+from csisurvey.survey.items import Capture, Carried, Role
 from csisurvey.survey.recording import Recording
 
 
@@ -20,9 +21,19 @@ class Visit:
     place: XY | np.ndarray  # a point, or a walk's positions [row, xy]
     role: Role
     recordings: Mapping[str, Recording]
-    states: Mapping[str, NodeState]
+    listening: Listening
     origin: Capture | None = None  # what the extras say of it
     simulated: bool = False
+    source: str = ""  # where the file has it, such as "row 17"
+
+
+@dataclass(frozen=True)
+class Stated:
+    """What the user says of the logs, since they do not say it themselves."""
+
+    senders: tuple[str, ...] = ()  # the carried transmitter, or each fixed one
+    channel: int | None = None
+    carried: Carried | None = None
 
 
 @dataclass
@@ -35,4 +46,4 @@ class Incoming:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"

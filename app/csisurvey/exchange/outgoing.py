@@ -15,8 +15,7 @@ from msgspec.structs import replace
 
 from csisurvey.exchange.aliases import Aliases
 from csisurvey.exchange.extras import MANIFEST, PREFIX, VERSION, Manifest
-from csisurvey.radio.senders import ADDRESS_MASK
-from csisurvey.survey.assemble import choose_senders
+from csisurvey.radio.senders import is_label
 from csisurvey.survey.items import Capture
 from csisurvey.survey.project import Project
 from csisurvey.survey.recording import Recording
@@ -88,10 +87,14 @@ class Outgoing:
     def _manifest(self) -> Manifest:
         project, aliases = self.project, self.aliases
         accepted = tuple(filter(None, map(aliases.node_address, project.options.accepted)))
-        surveyed = choose_senders(project, project.captures.values())
+        surveyed = project.selection_if_any.senders if project.selection_if_any else {}
+        labels = {node: next(filter(is_label, map(aliases.sender, names)), 0) for node, names in surveyed.items()}
+        sender, sender_label = aliases.sender(project.options.sender), aliases.sender(project.options.sender_label)
+        if is_label(sender):
+            sender, sender_label = 0, sender
         manifest = Manifest(
             VERSION,
-            replace(project.options, sender=aliases.sender(project.options.sender), accepted=accepted),
+            replace(project.options, sender=sender, sender_label=sender_label, accepted=accepted),
             tuple(replace(f, plan=f.plan and replace(f.plan, blob=f"plan{f.id}")) for f in project.floors.values()),
             tuple(project.shapes.values()),
             tuple(replace(node, address=aliases.node_address(node.address)) for node in project.nodes.values()),
@@ -99,7 +102,7 @@ class Outgoing:
             tuple(project.points.values()),
             tuple(map(_renamed_blobs, project.captures.values())),
             tuple(replace(track, blob=f"track{track.id}") for track in project.tracks.values()),
-            {node: aliases.sender(sender) for node, sender in surveyed.items() if sender <= ADDRESS_MASK},
+            {node: label for node, label in labels.items() if label},
         )
         return msgspec.convert(self._without_addresses(msgspec.to_builtins(manifest)), Manifest)
 

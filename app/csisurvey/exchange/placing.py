@@ -10,18 +10,15 @@ from msgspec.structs import replace
 from csisurvey.errors import SurveyError
 from csisurvey.exchange.extras import Extras
 from csisurvey.exchange.limits import MAX_FLOORS
+from csisurvey.radio.senders import is_label
 from csisurvey.site.layout import XY, Floor, Node, Shape, Zone
 from csisurvey.survey.items import Point, Setup, StoredTrack
+from csisurvey.survey.places import Coordinates, coordinates
 from csisurvey.survey.project import FIRST_FLOOR, Edit
+from csisurvey.survey.surveyed_sender import heard_in
 from csisurvey.tracking.recorded import Track
 
 Drawn = TypeVar("Drawn", Shape, Zone, StoredTrack)
-Spot = tuple[int, float, float]
-
-
-def spot(floor: int, xy: XY) -> Spot:
-    """Name a place, so that a coordinate that has been through float32 or a spreadsheet still means it."""
-    return floor, round(xy[0], 4), round(xy[1], 4)
 
 
 class Placing:
@@ -29,9 +26,9 @@ class Placing:
         self._edit, self._default_floor = edit, default_floor
         self._floors = {floor.name.casefold(): floor.id for floor in reversed(list(edit.floors.values()))}
         self._exported_floors: dict[int, int] = {}
-        self._before = {spot(point.floor, point.xy): point for point in edit.points.values()}
-        self._added: dict[Spot, Point] = {}
-        self._exported_points: dict[tuple[int, Spot], Point] = {}
+        self._before = {coordinates(point.floor, point.xy): point for point in edit.points.values()}
+        self._added: dict[Coordinates, Point] = {}
+        self._exported_points: dict[tuple[int, Coordinates], Point] = {}
         self._taken = set(edit.points)
         first, *others = edit.floors.values()
         empty = not (others or first.plan or edit.points or edit.captures or edit.shapes or edit.zones)
@@ -55,7 +52,7 @@ class Placing:
 
     def point(self, floor: int, xy: XY, exported: Point | None = None) -> Point:
         """Return the point at a place, which is added if need be. An exported point keeps its note and number."""
-        key = spot(floor, xy)
+        key = coordinates(floor, xy)
         if exported is None:
             point = self._before.get(key) or self._added.get(key) or self._edit.put(Point(floor, xy))
         elif (known := self._before.get(key) or self._exported_points.get((exported.id, key))) is None:
@@ -82,6 +79,8 @@ class Placing:
         edit, manifest = self._edit, extras.manifest
         if self._spare and not (edit.nodes or edit.tracks):
             edit.put(replace(manifest.options, setup=replace(manifest.options.setup, positions={})))
+        elif not edit.options.sender_label and not any(map(is_label, heard_in(edit.captures.values()))):
+            edit.change(edit.options, sender_label=manifest.options.sender_label)
         if self._spare:
             self._floors.clear()
         for number, label in manifest.floor_labels().items():

@@ -1,18 +1,17 @@
 """What a project held before an import, and how the newcomers relate to it."""
 
 import hashlib
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from csisurvey.errors import SurveyError
-from csisurvey.exchange.aliases import is_label, with_senders
+from csisurvey.exchange.aliases import with_senders
 from csisurvey.exchange.incoming import Visit
-from csisurvey.exchange.placing import spot
-from csisurvey.radio.senders import ADDRESS_MASK
-from csisurvey.survey.assemble import choose_senders
-from csisurvey.survey.items import Capture
+from csisurvey.radio.senders import is_label
+from csisurvey.survey.items import Capture, Senders
+from csisurvey.survey.places import coordinates
 from csisurvey.survey.project import Edit
 from csisurvey.survey.recording import Recording
 
@@ -20,12 +19,12 @@ from csisurvey.survey.recording import Recording
 class Present:
     """The captures that a project had before the import, known by their CSI whatever they are labelled."""
 
-    def __init__(self, edit: Edit) -> None:
+    def __init__(self, edit: Edit, senders: Senders) -> None:
         self._edit = edit
         self._unread: dict[int, list[tuple[str, Capture]]] = defaultdict(list)  # blobs, by packet count
         self._read: dict[bytes, set[int]] = defaultdict(set)
         self._empty: dict[tuple, Capture] = {}
-        self._senders = choose_senders(edit, edit.captures.values())
+        self._labels = {node: next(filter(is_label, names), 0) for node, names in senders.items()}
         self._floors = {capture.floor for capture in edit.captures.values()}
         self.nodes = [node.name for node in edit.nodes.values()]
         for capture in edit.captures.values():
@@ -33,12 +32,14 @@ class Present:
                 if feed.blob:
                     self._unread[feed.packets].append((feed.blob, capture))
             if not capture.rows:
-                self._empty[spot(capture.floor, edit.points[capture.point].xy) if capture.point else ()] = capture
+                self._empty[coordinates(capture.floor, edit.points[capture.point].xy) if capture.point else ()] = (
+                    capture
+                )
 
     def twin(self, visit: Visit, floor: int) -> Capture | None:
         heard = [recording for recording in visit.recordings.values() if len(recording.row)]
         if not heard:
-            return self._empty.get(spot(floor, visit.place) if isinstance(visit.place, tuple) else ())
+            return self._empty.get(coordinates(floor, visit.place) if isinstance(visit.place, tuple) else ())
         for recording in heard:
             for blob, capture in self._unread.pop(len(recording.row), ()):
                 self._read[_digest(Recording.from_bytes(self._edit.read_blob(blob)))].add(capture.id)
@@ -62,16 +63,10 @@ class Present:
                 "place them on the plan first, or import onto another floor."
             )
 
-    def as_surveyed(self, node: str, recording: Recording, surveyed: Mapping[str, int]) -> Recording:
-        """Where either side knows a node's sender only by a label, take the two for the same device.
-
-        Otherwise training would set one side's packets aside. `surveyed` holds the senders that an export names.
-        """
-        if not 0 < (ours := self._senders.get(node, 0)) <= ADDRESS_MASK:
-            return recording
-        heard = Counter(filter(None, recording.packets.meta["sender"].tolist()))
-        theirs = surveyed.get(node) or (ours if ours in heard or not heard else heard.most_common(1)[0][0])
-        if theirs != ours and theirs <= ADDRESS_MASK and (is_label(ours) or is_label(theirs)):
+    def relabelled(self, node: str, recording: Recording, labels: Mapping[str, int]) -> Recording:
+        """Give an export's surveyed sender the label that the project's has. Each export numbers senders afresh."""
+        ours, theirs = self._labels.get(node, 0), labels.get(node, 0)
+        if ours and is_label(theirs) and ours != theirs:
             return with_senders(recording, {theirs: ours, ours: theirs})
         return recording
 

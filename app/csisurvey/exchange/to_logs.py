@@ -168,7 +168,8 @@ class _Writer:
 
     def _write_table(self, table: Path) -> None:
         heading = ["file", "x", "y", "receiver", "role", "floor", "capture"]
-        heading += ["simulated"] * self.out.project.simulated
+        if self.out.project.holds_simulated:
+            heading.append("simulated")
         with table.open("w", encoding="utf-8", newline="") as file:
             csv.writer(file).writerows([heading, *(row[: len(heading)] for row in self.rows)])
 

@@ -9,7 +9,7 @@ from csisurvey.capture.simulator import Simulator
 from csisurvey.site.samples import sample, sample_names
 from csisurvey.survey import plan_edits, route
 from csisurvey.survey.edits import add_capture
-from csisurvey.survey.items import NodeState
+from csisurvey.survey.listening import ALWAYS
 from csisurvey.survey.project import Project
 from csisurvey.survey.recording import align
 
@@ -33,6 +33,6 @@ def create_demo(path: Path) -> Project:
         points = route.plan_points(edit, 1, spots)
         for point in points[:-LEFT_TO_SURVEY]:
             recordings = align(simulator.capture(1, point.xy, edit.options.capture_packets))
-            states: dict[str, NodeState] = {node.name: "silent" for node in edit.nodes.values()}
-            add_capture(edit, 1, point, recordings, states, started=time.time(), simulated=True)
+            listening = {node.name: ALWAYS for node in edit.nodes.values()}
+            add_capture(edit, 1, point, recordings, listening, started=time.time(), simulated=True)
     return project

@@ -13,8 +13,10 @@ from csisurvey.models import registry
 from csisurvey.progress import Progress, portion, silent
 from csisurvey.survey import route
 from csisurvey.survey.assemble import load_dataset, load_path
+from csisurvey.survey.items import Capture
 from csisurvey.survey.project import Project
-from csisurvey.survey.setups import comparable, difference
+from csisurvey.survey.selection import select
+from csisurvey.survey.setups import difference
 
 if TYPE_CHECKING:
     from csisurvey.evaluate.drift import Check
@@ -33,7 +35,7 @@ def where_next(path: Path, floor: int, count: int, progress: Progress = silent) 
     from csisurvey.evaluate.suggest import suggest  # SciPy stays out of the window's process
 
     with Project.open(path, write=False) as project:
-        taught = [load_path(project, c) for c in project.captures.values() if c.floor == floor and c.role == "train"]
+        taught = [load_path(project, capture) for capture in _training_captures(project) if capture.floor == floor]
         planned = np.reshape([point.xy for point in route.planned(project, floor)], (-1, 2))
         surveyed = np.concatenate([planned, *(np.unique(xy, axis=0) for xy in taught)])
         return suggest(project.site, floor, surveyed, count, _estimate(project, progress))
@@ -45,19 +47,24 @@ def check_visits(path: Path, captures: list[int], progress: Progress = silent) -
 
     with Project.open(path, write=False) as project:
         visits = [project.captures[number] for number in captures if number in project.captures]
-        older = [c for c in project.captures.values() if c.role == "train" and c.id not in captures]
+        older = {c.id for c in project.captures.values() if c.role == "train" and c.id not in captures}
         if not visits or not older:
             raise SurveyError("A check needs a new visit, and an older survey to set it against.")
-        older = comparable(older)[0]
-        if reason := difference(older[-1].setup, visits[-1].setup):
+        selection = select(project, older)
+        if reason := difference(selection.setup, visits[-1].setup):
             raise SurveyError(f"The survey no longer applies: {reason}. Restore the set-up, or survey again.")
-        survey = load_dataset(project, older, progress=portion(progress, 0, 0.1))
-        return check(survey, load_dataset(project, visits, survey.links), project.site, portion(progress, 0.1, 1))
+        survey = load_dataset(project, selection, for_models=True, progress=portion(progress, 0, 0.1))
+        new = load_dataset(project, selection, [visit.id for visit in visits], for_models=True)
+        return check(survey, new, project.site, portion(progress, 0.1, 1))
+
+
+def _training_captures(project: Project) -> list[Capture]:
+    selection = project.selection_if_any
+    return [project.captures[number] for number in selection.training] if selection else []
 
 
 def _estimate(project: Project, progress: Progress) -> Evaluation | None:
-    taught = [capture for capture in project.captures.values() if capture.role == "train" and capture.rows]
-    points = {capture.point for capture in taught}
+    points = {capture.point for capture in _training_captures(project)}
     if len(points) < LEAST_POINTS and None not in points:
         return None
     data, model = training_data(project, portion(progress, 0, 0.1)), registry.create("radiomap")

@@ -8,7 +8,7 @@ from csisurvey.evaluate.evaluation import Evaluation, Trial
 from csisurvey.jobs.settings import differences
 from csisurvey.models import registry
 from csisurvey.survey.contents import Contents
-from csisurvey.survey.items import StoredModel, StoredResult
+from csisurvey.survey.items import Selection, StoredModel, StoredResult
 from csisurvey.survey.project import Project
 
 
@@ -20,7 +20,7 @@ class Trained(NamedTuple):
 
 class Evaluated(NamedTuple):
     evaluation: Evaluation
-    survey: str  # the digest of what it read
+    selection: Selection  # what it read
 
 
 def model_named(project: Contents, name: str) -> StoredModel | None:
@@ -42,7 +42,8 @@ def store_result(project: Project, evaluated: Evaluated) -> StoredResult:
     earlier = result_named(project, trial.model)
     with project.edit("Evaluate", undoable=False) as edit:
         blob = edit.blob(evaluated.evaluation.to_bytes())
-        return edit.put(StoredResult(trial.model, trial.split, blob, evaluated.survey, id=earlier.id if earlier else 0))
+        digest, frames = evaluated.selection.digest_with_tests, evaluated.selection.frames
+        return edit.put(StoredResult(trial.model, trial.split, blob, digest, frames, id=earlier.id if earlier else 0))
 
 
 def same_settings(trial: Trial, item: StoredModel) -> bool:

@@ -1,7 +1,6 @@
 """Training. It only reads the project, so it can run beside the window that is capturing into it."""
 
 import time
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,6 @@ import msgspec
 
 from csisurvey.errors import SurveyError
 from csisurvey.evaluate.meter import Meter
-from csisurvey.evaluate.survey import usable_captures
 from csisurvey.jobs.stored import Trained
 from csisurvey.models import registry
 from csisurvey.progress import Progress, Step, portion, silent
@@ -43,7 +41,7 @@ def train(
         preset,
         seed,
         blob="",
-        survey=project.digest(tests=False),
+        selection=project.selection,
         trained=time.time(),
         seconds=meter.seconds,
         settings=msgspec.to_builtins(settings),
@@ -53,8 +51,6 @@ def train(
 
 
 def training_data(project: Project, progress: Progress = silent) -> Dataset:
-    captures, notes = usable_captures(project)
-    if not (captures := [capture for capture in captures if capture.role == "train"]):
+    if not project.selection.training:
         raise SurveyError("There is nothing to train on. Capture or import some points that are not tests.")
-    data = load_dataset(project, captures, progress=progress)
-    return replace(data, notes=(*notes, *data.notes))
+    return load_dataset(project, captures=project.selection.training, for_models=True, progress=progress)

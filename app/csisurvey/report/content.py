@@ -8,7 +8,6 @@ from datetime import datetime
 import numpy as np
 
 from csisurvey.evaluate.evaluation import Evaluation, error_scale
-from csisurvey.evaluate.survey import usable_captures
 from csisurvey.evaluate.table import COLUMNS, label, table
 from csisurvey.exchange.outgoing import Outgoing, role_of
 from csisurvey.progress import Progress, Step, portion
@@ -116,7 +115,8 @@ def _setup(out: Outgoing, hardware: list[str]) -> Iterator[Block]:
     listed = {name: list(filter(None, dict.fromkeys(values))) for name, values in facts.items()}
     rows = [[name, ", ".join(values[:12]) + ", …" * (len(values) > 12) or UNKNOWN] for name, values in listed.items()]
     yield Table([["Setting", "Value"], *rows], range(0))
-    yield from map(out.aliases.text, usable_captures(out.project)[1])
+    if selection := out.project.selection_if_any:
+        yield from map(out.aliases.text, selection.notes)
     rows = [["Fixed node", "Floor", "x, m", "y, m", "Heard", "Silent", "Offline", "Median level, dBm"]]
     for node in survey.nodes.values():
         feeds = [capture.feeds.get(node.name) for capture in survey.captures.values()]

@@ -8,6 +8,8 @@ XY = tuple[float, float]
 Affine = tuple[float, float, float, float, float, float]
 """(a, b, d, e, x0, y0), in shapely's order: x' = a·x + b·y + x0 and y' = d·x + e·y + y0."""
 
+UNMOVED: Affine = (1, 0, 0, 1, 0, 0)
+
 ShapeKind = Literal["wall", "door", "room", "no-go"]
 
 
@@ -31,6 +33,7 @@ class Plan(Struct, frozen=True):
 class Floor(Item, frozen=True):
     name: str
     plan: Plan | None = None
+    frame: Affine = UNMOVED  # from the floor's first coordinates to today's: every new origin and scale, combined
 
 
 class Shape(Item, frozen=True):

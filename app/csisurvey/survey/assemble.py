@@ -1,23 +1,38 @@
-"""From recordings to a dataset. A project keeps every record; the choice of which to use is made here."""
+"""From recordings to a dataset, as a Selection says."""
 
-from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from csisurvey.errors import SurveyError
 from csisurvey.progress import Progress, Step, silent
 from csisurvey.survey import blobs
-from csisurvey.survey.contents import Contents
 from csisurvey.survey.dataset import PER_PACKET, Dataset, Link
-from csisurvey.survey.items import Capture
+from csisurvey.survey.items import Capture, Selection, Senders
+from csisurvey.survey.listening import NEVER, Spans, fill_standing_gaps, rows_in, shown_by_log
 from csisurvey.survey.project import Project
-from csisurvey.survey.recording import Recording, row_count, row_times
-from csisurvey.survey.setups import comparable
+from csisurvey.survey.recording import Recording, fitting, row_count, row_times
+from csisurvey.survey.selection import selected
 
 MOST_DATASET_BYTES = 16 << 30
-NO_PACKETS = "The project has no packets yet, or only in tests. Capture or import some training points first."
+UNHEARD = -1
+
+Listening = Mapping[str, Spans | None]
+"""By node, as `Feed.listening`. A node that is not listed is read from its log if it has one, and else was offline."""
+
+
+class Arrangement(NamedTuple):
+    """Which packets of one capture go where in a dataset. It keeps the rows in which some link has a packet."""
+
+    rows: np.ndarray  # [kept row] its number in the capture
+    packet: np.ndarray  # [kept row, link] the packet's number in its node's recording, or UNHEARD
+    online: np.ndarray  # [kept row, link]
+
+    @property
+    def heard(self) -> np.ndarray:
+        return self.packet != UNHEARD
 
 
 def load_recordings(project: Project, capture: Capture) -> dict[str, Recording]:
@@ -34,48 +49,85 @@ def load_path(project: Project, capture: Capture) -> np.ndarray:
     return blobs.unpack(project.blob(capture.path))["xy"][: capture.rows]
 
 
-def choose_senders(project: Contents, captures: Iterable[Capture]) -> dict[str, int]:
-    """Return whose packets count at each node: the chosen transmitter's where it was heard, else the commonest."""
-    counts: dict[str, Counter[int]] = defaultdict(Counter)
-    for capture in captures:
-        for node, feed in capture.feeds.items():
-            for kind in feed.kinds:
-                if kind.sender:
-                    counts[node][kind.sender] += kind.packets
-    chosen = project.options.sender
-    return {node: chosen if chosen in heard else heard.most_common(1)[0][0] for node, heard in counts.items()}
+def arrange(
+    recordings: Mapping[str, Recording], links: Sequence[Link], listening: Listening, senders: Senders
+) -> Arrangement:
+    """Decide which packets count, and where each link was listening, without decoding any CSI."""
+    count = row_count(recordings)
+    ours = _from_surveyed_sender(recordings, senders)
+    packet = np.full((count, len(links)), UNHEARD)
+    for index, link in enumerate(links):
+        if recording := recordings.get(link.node):
+            usable = np.flatnonzero(ours[link.node] & fitting(recording.packets, link))
+            packet[recording.row[usable], index] = usable
+    heard = packet != UNHEARD
+    kept = heard.any(axis=1)
+    online = np.zeros_like(heard)
+    for index, link in enumerate(links):
+        recording = recordings.get(link.node)
+        spans = listening.get(link.node, None if recording else NEVER)
+        online[:, index] = _shown_by(recording, kept) if spans is None else rows_in(spans, count)
+        if recording:
+            # Our packet that came in another form says nothing of position, unlike one that never arrived.
+            online[recording.row[ours[link.node]], index] = False
+            if ours[link.node].any() and not heard[:, index].any():
+                online[:, index] = False
+    return Arrangement(np.flatnonzero(kept), packet[kept], (online | heard)[kept])
 
 
-def choose_links(project: Contents, captures: Sequence[Capture]) -> tuple[Link, ...]:
-    """Return a link for each stream of each node's commonest kind of packet, in the order of the project's nodes."""
-    senders = choose_senders(project, captures)
-    counts: dict[str, Counter[tuple[int, int, int, int, bool]]] = {n.name: Counter() for n in project.nodes.values()}
-    for capture in captures:
-        for node, feed in capture.feeds.items():
-            for kind in feed.kinds:
-                if kind.sender in (0, senders.get(node)):
-                    form = (kind.streams, kind.width_mhz, kind.subcarriers, kind.antennas, kind.phase)
-                    counts.setdefault(node, Counter())[form] += kind.packets
-    links, named = [], project.options.links_named
-    for node, forms in counts.items():
-        for (streams, width_mhz, subcarriers, antennas, phase), _ in forms.most_common(1):
-            for stream in range(streams):
-                name = node if streams == 1 else f"{node}/{stream + 1}"
-                links.append(Link(name, node, stream, streams, width_mhz, subcarriers, named, antennas, phase))
-    return tuple(links)
+def _shown_by(recording: Recording | None, kept: np.ndarray) -> np.ndarray:
+    """Return the rows [row] in which a logger ran. Other senders' packets show that too, but only if it heard them."""
+    logged = np.zeros(len(kept), bool)
+    if recording:
+        logged[recording.row] = True
+    ran = np.zeros(len(kept), bool)
+    ran[kept | logged] = shown_by_log(logged[kept | logged])
+    return ran
 
 
-def usable_packets(meta: np.ndarray, link: Link, sender: int | None) -> np.ndarray:
-    """Mark the packets that belong in a link's fingerprint. With no `sender`, that is the commonest one's."""
-    usable = (meta["antennas"] > 0) & (meta["streams"] == link.streams)
-    for field in ("width_mhz", "subcarriers"):
-        if wanted := getattr(link, field):
-            usable &= (meta[field] == wanted) | (meta[field] == 0)
-    known = meta["sender"] > 0
-    if sender is None and known.any():
-        senders, counts = np.unique(meta["sender"][known], return_counts=True)
-        sender = int(senders[counts.argmax()])
-    return usable & (~known | (meta["sender"] == (sender or 0)))
+def _from_surveyed_sender(recordings: Mapping[str, Recording], senders: Senders) -> dict[str, np.ndarray]:
+    """Flag each node's packets that the surveyed sender sent, or that name no sender and cannot be another's."""
+    named = {node: recording.packets.meta["sender"] != 0 for node, recording in recordings.items()}
+    ours, strangers = {}, {}
+    our_rows, strangers_rows = np.zeros((2, row_count(recordings)), bool)
+    for node, recording in recordings.items():
+        sender = recording.packets.meta["sender"]
+        ours[node] = np.isin(sender, np.array(senders[node], np.uint64)) if node in senders else named[node].copy()
+        strangers[node] = named[node] & ~ours[node]
+        our_rows[recording.row[ours[node]]] = True
+        strangers_rows[recording.row[strangers[node]]] = True
+    for node, recording in recordings.items():
+        if not strangers[node].any():
+            ours[node] |= ~named[node] & (our_rows | ~strangers_rows)[recording.row]
+    return ours
+
+
+def fill(recordings: Mapping[str, Recording], links: tuple[Link, ...], arrangement: Arrangement) -> Dataset:
+    """Decode the CSI that an arrangement names, as capture 0."""
+    csi = _empty_csi(len(arrangement.rows), links, recordings.values())
+    for index, link in enumerate(links):
+        heard = arrangement.packet[:, index] != UNHEARD
+        if heard.any():
+            packets = recordings[link.node].packets[arrangement.packet[heard, index]]
+            values = packets.csi()[:, link.stream, : csi.shape[2], : csi.shape[3]]
+            csi[heard, index, : values.shape[1], : values.shape[2]] = values if link.phase else np.abs(values)
+    time_s = row_times(recordings)[arrangement.rows]
+    return Dataset.of(csi, np.zeros(len(csi), int), links, time_s=time_s, online=arrangement.online)
+
+
+def assemble(
+    recordings: Mapping[str, Recording],
+    links: tuple[Link, ...],
+    listening: Listening | None = None,
+    senders: Senders | None = None,
+) -> Dataset:
+    """Lay one capture's recordings side by side. At a node that `senders` does not list, any sender counts."""
+    return fill(recordings, links, arrange(recordings, links, listening or {}, senders or {}))
+
+
+def arrange_capture(capture: Capture, recordings: Mapping[str, Recording], selection: Selection) -> Arrangement:
+    listening = {node: feed.listening for node, feed in capture.feeds.items()}
+    return arrange(recordings, selection.links, listening, selection.senders)
 
 
 def _empty_csi(rows: int, links: Sequence[Link], seen: Iterable[Recording] = ()) -> np.ndarray:
@@ -88,96 +140,48 @@ def _empty_csi(rows: int, links: Sequence[Link], seen: Iterable[Recording] = ())
     return np.full((rows, len(links), antennas, subcarriers), np.nan, dtype)
 
 
-def assemble(
-    recordings: Mapping[str, Recording],
-    links: tuple[Link, ...],
-    online: Collection[str] = (),
-    xy: np.ndarray | None = None,
-    senders: Mapping[str, int] | None = None,
-    interrupted: Collection[str] = (),
-) -> Dataset:
-    """Lay one capture's recordings side by side, as capture 0.
-
-    `online` names the nodes that were listening though they heard nothing, and `interrupted` those that were off for
-    part of the time. `xy` is each row's position.
-    Packets of another kind or sender are left out, with any row that then holds nothing.
-    """
-    csi = _empty_csi(row_count(recordings), links, recordings.values())
-    listening = np.tile([link.node in online or link.node in recordings for link in links], (len(csi), 1))
-    heard = np.zeros(len(csi), bool)
-    for index, link in enumerate(links):
-        if not (recording := recordings.get(link.node)):
-            continue
-        usable = usable_packets(recording.packets.meta, link, (senders or {}).get(link.node))
-        # A packet that was set aside says nothing of position, unlike one that never arrived.
-        listening[recording.row[~usable], index] = False
-        if link.node in interrupted or not usable.any():
-            listening[:, index] = False
-        if not usable.any():
-            continue
-        packets = recording.packets if usable.all() else recording.packets[usable]
-        values = packets.csi()[:, link.stream, : csi.shape[2], : csi.shape[3]]
-        rows = recording.row[usable]
-        csi[rows, index, : values.shape[1], : values.shape[2]] = values if csi.dtype.kind == "c" else np.abs(values)
-        heard[rows] = listening[rows, index] = True
-    given = {"time_s": row_times(recordings), "online": listening} | ({} if xy is None else {"xy": xy})
-    data = Dataset.of(csi, np.zeros(len(csi), int), links, **given)
-    return data if heard.all() else data[heard]
-
-
-def assemble_capture(
-    capture: Capture,
-    recordings: Mapping[str, Recording],
-    xy: np.ndarray,
-    links: tuple[Link, ...],
-    senders: Mapping[str, int],
-) -> Dataset:
-    """Assemble a stored capture, with its id, floor, role and nodes' states."""
-    offline = {node for node, feed in capture.feeds.items() if feed.state == "offline"}
-    part = assemble(recordings, links, capture.feeds.keys() - offline, xy, senders, offline)
-    part.capture[:], part.floor[:], part.test[:] = capture.id, capture.floor, capture.role == "test"
-    return part
-
-
-def packets_in(heard: np.ndarray, links: Sequence[Link]) -> int:
-    """Count the packets behind `heard`, [row, link]. One packet fills a link for each of its streams."""
-    return int(heard[:, [link.stream == 0 for link in links]].sum())
+def records_used(arrangement: Arrangement, links: Sequence[Link]) -> int:
+    """Count the records behind an arrangement. One record fills a link for each of its streams."""
+    return int(arrangement.heard[:, [link.stream == 0 for link in links]].sum())
 
 
 def set_aside(captures: Iterable[Capture], used: int) -> list[str]:
-    """Return a note if some of the captures' packets were not used."""
+    """Return a note if some of the captures' records were not used."""
     recorded = sum(kind.packets for capture in captures for feed in capture.feeds.values() for kind in feed.kinds)
-    note = f"{recorded - used:,} of {recorded:,} packets were set aside: another width, stream count or sender."
-    return [note] if used < recorded else []
+    if used >= recorded:
+        return []
+    return [f"{recorded - used:,} of {recorded:,} records were set aside: another sender, width or stream count."]
 
 
 def load_dataset(
     project: Project,
-    captures: Sequence[Capture] | None = None,
-    links: tuple[Link, ...] | None = None,
+    selection: Selection | None = None,
+    captures: Collection[int] | None = None,
+    for_models: bool = False,
     progress: Progress = silent,
 ) -> Dataset:
-    """Load the given captures, or else all whose set-ups compare. `Dataset.capture` holds their ids.
+    """Load a selection's captures, or others with its links and senders. `Dataset.capture` holds their ids.
 
-    Unless `links` are given, the training captures among them choose the links.
+    `for_models` trades the rule of one transmission a row for `fill_standing_gaps`.
     """
-    notes: list[str] = []
-    if captures is None:
-        captures, notes = comparable(list(project.captures.values()))
-    deciding = [capture for capture in captures if capture.role == "train"] or captures
-    links = links or choose_links(project, deciding)
-    if not links:
-        raise SurveyError(NO_PACKETS)
-    senders = choose_senders(project, deciding)
-    total = sum(capture.rows for capture in captures)
-    data = Dataset.of(_empty_csi(total, links), np.zeros(total, int), links)
+    selection = selection or project.selection
+    wanted = selected(project, selection) if captures is None else [project.captures[number] for number in captures]
+    total = sum(capture.rows for capture in wanted)
+    data = Dataset.of(_empty_csi(total, selection.links), np.zeros(total, int), selection.links)
     filled = used = 0
-    for done, capture in enumerate(captures):
-        progress(Step(done / len(captures), "Reading captures"))
-        part = assemble_capture(capture, load_recordings(project, capture), load_path(project, capture), links, senders)
+    for done, capture in enumerate(wanted):
+        progress(Step(done / len(wanted), "Reading captures"))
+        recordings = load_recordings(project, capture)
+        arrangement = arrange_capture(capture, recordings, selection)
+        part = fill(recordings, selection.links, arrangement)
+        part.xy[:] = load_path(project, capture)[arrangement.rows]
+        part.capture[:] = capture.id
+        part.floor[:] = capture.floor
+        part.test[:] = capture.role == "test"
+        if for_models and capture.point is not None:
+            fill_standing_gaps(part)
         for name in PER_PACKET:
             getattr(data, name)[filled : filled + len(part)] = getattr(part, name)
         filled += len(part)
-        used += packets_in(np.isfinite(part.csi).any(axis=(2, 3)), links)
-    notes += set_aside(captures, used)
-    return replace(data[:filled], simulated=any(capture.simulated for capture in captures), notes=tuple(notes))
+        used += records_used(arrangement, selection.links)
+    return replace(data[:filled], simulated=selection.simulated, notes=(*selection.notes, *set_aside(wanted, used)))

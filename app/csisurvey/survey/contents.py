@@ -8,7 +8,6 @@ import numpy as np
 
 from csisurvey.site.layout import Floor, Item, Node, Shape, Site, Zone
 from csisurvey.survey.items import Capture, Options, Point, Setup, StoredModel, StoredResult, StoredTrack
-from csisurvey.survey.store import content_key
 
 KINDS: dict[type[Item], str] = {
     Options: "options",
@@ -82,8 +81,13 @@ class Contents:
         return msgspec.structs.replace(self.options.setup, positions=positions)
 
     @property
-    def simulated(self) -> bool:
+    def holds_simulated(self) -> bool:
         return any(capture.simulated for capture in self.captures.values())
+
+    @property
+    def simulated(self) -> bool:
+        """Whether the survey is simulated. One real capture makes it real, since simulated ones are then set aside."""
+        return bool(self.captures) and all(capture.simulated for capture in self.captures.values())
 
     def visits(self) -> dict[int, list[Capture]]:
         """Return each point's captures, oldest first. A planned point has none."""
@@ -97,17 +101,6 @@ class Contents:
         """Return a floor's points, and their positions [point, xy]."""
         points = [point for point in self.points.values() if point.floor == floor]
         return points, np.array([point.xy for point in points]).reshape(-1, 2)
-
-    def digest(self, tests: bool = True) -> str:
-        """Name what a model learns from or, with `tests`, what an evaluation reads. Notes and names don't count."""
-        captures = [c for c in self.captures.values() if tests or c.role == "train"]
-        places = [self.points[c.point].xy for c in captures if c.point is not None]
-        drawn = [(shape.floor, shape.kind, shape.vertices) for shape in self.shapes.values()]
-        zones = [(zone.floor, zone.vertices, zone.nodes) for zone in self.zones.values()]
-        return content_key(msgspec.json.encode([captures, places, drawn, zones, self.setup.positions]))
-
-    def is_stale(self, stored: StoredModel | StoredResult) -> bool:
-        return stored.survey != self.digest(tests=isinstance(stored, StoredResult))
 
     def broken_reference(self) -> str:
         """Describe an item that refers to one that is not there, or return an empty string."""

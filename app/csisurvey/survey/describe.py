@@ -6,10 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from csisurvey.errors import SurveyError
 from csisurvey.radio import senders
 from csisurvey.radio.logs import read_log
+from csisurvey.survey.items import packets_in
 from csisurvey.survey.project import Project
 from csisurvey.survey.recording import Recording
+from csisurvey.survey.surveyed_sender import heard_in, transmitter_of
 
 SQLITE_MAGIC = b"SQLite format 3\0"
 
@@ -56,8 +59,19 @@ def _describe_project(project: Project) -> dict[str, Any]:
         "captures": len(captures),
         "test_captures": sum(capture.role == "test" for capture in captures),
         "walks": sum(capture.point is None for capture in captures),
-        "packets": sum(capture.rows for capture in captures),
+        "packets": packets_in(captures),
         "records": dict(heard),
         "models": {model.name: "stale" if project.is_stale(model) else "fresh" for model in project.models.values()},
         "simulated": project.simulated,
-    }
+        "senders": {senders.spelling(sender): count for sender, count in heard_in(captures).most_common()},
+    } | _describe_selection(project)
+
+
+def _describe_selection(project: Project) -> dict[str, Any]:
+    """Name the surveyed transmitter, and say what training would set aside or why it cannot start."""
+    try:
+        selection = project.selection
+    except SurveyError as error:
+        return {"sender": None, "notes": [str(error)] if project.captures else []}
+    transmitter = " or ".join(map(senders.spelling, transmitter_of(selection.senders)))
+    return {"sender": transmitter or None, "notes": list(selection.notes)}

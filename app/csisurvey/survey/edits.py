@@ -7,9 +7,11 @@ import numpy as np
 from csisurvey.errors import SurveyError
 from csisurvey.site.layout import XY, Node
 from csisurvey.survey import blobs
-from csisurvey.survey.items import Capture, Feed, NodeState, Point, Role, Setup
+from csisurvey.survey.items import Capture, Feed, Point, Role, Setup
+from csisurvey.survey.listening import ALWAYS, Spans
 from csisurvey.survey.project import Edit
 from csisurvey.survey.recording import Recording, row_count
+from csisurvey.survey.walks import outline_of
 
 
 def add_capture(
@@ -17,7 +19,7 @@ def add_capture(
     floor: int,
     where: Point | np.ndarray,
     recordings: Mapping[str, Recording],
-    states: Mapping[str, NodeState] | None = None,
+    listening: Mapping[str, Spans | None] | None = None,
     *,
     role: Role = "train",
     started: float | None = None,
@@ -26,37 +28,38 @@ def add_capture(
 ) -> Capture:
     """Store a capture made at a point, or along a walk given as each row's position [row, xy].
 
-    `states` names the nodes that heard nothing, or were offline for any of it. New nodes are added to the project.
+    `listening` is each node's `Feed.listening`. A recording that it leaves out is taken for a log, and a node with
+    neither was offline. New nodes are added to the project.
     """
-    feeds = {node: Feed("offline" if state == "offline" else "silent") for node, state in (states or {}).items()}
+    listening = listening or {}
+    feeds = {node: Feed(ALWAYS if spans is None else spans) for node, spans in listening.items()}
     for node, recording in recordings.items():
         if len(recording.row):
-            feeds[node] = _store_feed(edit, recording, "offline" if (states or {}).get(node) == "offline" else "heard")
+            feeds[node] = _store_feed(edit, recording, listening.get(node))
     known = {node.name for node in edit.nodes.values()}
     for name in feeds:
         if name not in known:
             edit.put(Node(name))
-    point, path = None, ""
+    rows, setup = row_count(recordings), setup or edit.setup
+    capture = Capture(floor, None, rows, feeds, setup, role, started, simulated=simulated)
     if isinstance(where, Point):
-        point = where.id or edit.put(where).id
-    else:
-        path = store_path(edit, where)
-    rows = row_count(recordings)
-    return edit.put(Capture(floor, point, rows, feeds, setup or edit.setup, role, started, path, simulated))
+        return edit.change(capture, point=where.id or edit.put(where).id)
+    return set_path(edit, capture, where)
 
 
-def _store_feed(edit: Edit, recording: Recording, state: NodeState) -> Feed:
+def _store_feed(edit: Edit, recording: Recording, listening: Spans | None) -> Feed:
     levels = recording.packets.meta["rss_dbm"]
     levels = levels[np.isfinite(levels)]
     level = round(float(np.median(levels)), 2) if len(levels) else None
-    return Feed(state, len(recording.row), level, edit.blob(recording.to_bytes()), recording.kinds())
+    return Feed(listening, len(recording.row), level, edit.blob(recording.to_bytes()), recording.kinds())
 
 
-def store_path(edit: Edit, xy: np.ndarray) -> str:
-    """Store a walk's positions [row, xy], and return the key for `Capture.path`."""
+def set_path(edit: Edit, walk: Capture, xy: np.ndarray) -> Capture:
+    """Store a walk with the position of each of its rows, [row, xy]."""
     if not np.isfinite(xy).all():
         raise SurveyError("A walk has packets with no position.")
-    return edit.blob(blobs.pack({"xy": np.asarray(xy, float)}))
+    path = np.asarray(xy, float)
+    return edit.change(walk, path=edit.blob(blobs.pack({"xy": path})), outline=outline_of(path))
 
 
 def delete_points(edit: Edit, points: Iterable[int]) -> None:

@@ -1,14 +1,21 @@
-"""What a project stores about a survey. These fields are the file format: see docs/formats.md before changing one."""
+"""What a project stores about a survey. These fields are the file format, which docs/project-file.md describes."""
 
+from collections.abc import Iterable
 from typing import Any, Literal
 
 from msgspec import Struct, field
 
-from csisurvey.site.layout import XY, Item
+from csisurvey.site.layout import XY, Affine, Item
+from csisurvey.survey.dataset import Link
+from csisurvey.survey.listening import ALWAYS, Spans
 
 Role = Literal["train", "test"]
 NodeState = Literal["heard", "silent", "offline"]
 Carried = Literal["transmitter", "receiver"]
+Senders = dict[str, tuple[int, ...]]
+"""By node, whose packets count there. One device is listed twice if it is known by both a label and an address."""
+Frames = dict[int, Affine]
+"""By floor, its `Floor.frame` at some time."""
 
 
 class Setup(Struct, frozen=True):
@@ -30,6 +37,7 @@ class Options(Item, frozen=True):
     capture_seconds: float = 2.0
     countdown_seconds: float = 0.0
     sender: int = 0  # the transmitter that is surveyed; 0 until one is chosen
+    sender_label: int = 0  # the same for captures from an export that has labels in place of addresses
     accepted: tuple[str, ...] = ()  # addresses of the live receivers whose packets may enter the survey
     links_named: bool = True  # False where the nodes came from a file that gave them no names
     simulated: bool = False  # the window starts the simulator for this project
@@ -53,17 +61,25 @@ class Kind(Struct, frozen=True, array_like=True):
     subcarriers: int
     antennas: int
     phase: bool
+    channel: int  # 0 where the hardware does not report it
     packets: int
 
 
 class Feed(Struct, frozen=True):
     """One node's share of a capture."""
 
-    state: NodeState  # "offline" with packets: it dropped out part-way, so the gaps say nothing
+    listening: Spans | None  # None for a log, of which nobody knows more than its own packets show
     packets: int = 0
     rss_dbm: float | None = None  # the median
     blob: str = ""  # its Recording; empty where it heard nothing
     kinds: tuple[Kind, ...] = ()
+
+    @property
+    def state(self) -> NodeState:
+        """A word for the user. A node that is known to have missed any of the capture is offline."""
+        if self.listening not in (ALWAYS, None):
+            return "offline"
+        return "heard" if self.packets else "silent"
 
 
 class Capture(Item, frozen=True):
@@ -78,6 +94,27 @@ class Capture(Item, frozen=True):
     started: float | None = None  # Unix time
     path: str = ""  # on a walk, the blob of each row's position, [row, xy]
     simulated: bool = False
+    outline: tuple[XY, ...] = ()  # on a walk, a few positions along it, to place it without reading its path
+
+
+def packets_in(captures: Iterable[Capture]) -> int:
+    """Count packets as every page and command does: a transmission is one, however many nodes have a record of it."""
+    return sum(capture.rows for capture in captures)
+
+
+class Selection(Struct, frozen=True):
+    """What a model learns from, and is tested on. `selection.select` makes it."""
+
+    training: tuple[int, ...]  # captures' ids
+    tests: tuple[int, ...]
+    links: tuple[Link, ...]
+    senders: Senders  # empty where the packets name none
+    setup: Setup
+    simulated: bool
+    frames: Frames  # of the floors that those captures are on
+    digest: str  # changes with anything that would change a model
+    digest_with_tests: str  # and with anything that would change its measured error
+    notes: tuple[str, ...] = ()  # what was set aside and why, in words for the user
 
 
 class StoredModel(Item, frozen=True):
@@ -85,7 +122,7 @@ class StoredModel(Item, frozen=True):
     preset: str
     seed: int
     blob: str  # a saved Locator
-    survey: str  # Project.digest(tests=False) when it was trained
+    selection: Selection  # what it learned from
     trained: float  # Unix time
     seconds: float
     settings: dict[str, Any] = field(default_factory=dict)
@@ -98,7 +135,8 @@ class StoredResult(Item, frozen=True):
     model: str
     split: str
     blob: str  # a saved Evaluation
-    survey: str  # Project.digest() when it was measured
+    survey: str  # `Selection.digest_with_tests` when it was measured
+    frames: Frames  # the coordinates that it is in
 
 
 class StoredTrack(Item, frozen=True):

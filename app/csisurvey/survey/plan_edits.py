@@ -15,10 +15,11 @@ from csisurvey.site.plans.drawing import Drawing
 from csisurvey.site.samples import Sample
 from csisurvey.survey import blobs
 from csisurvey.survey.contents import Contents
-from csisurvey.survey.edits import store_path
+from csisurvey.survey.edits import set_path
+from csisurvey.survey.frames import scale_of
 from csisurvey.survey.items import Capture, Point
 from csisurvey.survey.project import Edit
-from csisurvey.survey.setups import SAME_PLACE_M
+from csisurvey.survey.setups import NODE_MOVED_M
 
 Position = tuple[int, float, float]
 LONGEST_NAME = 80
@@ -73,13 +74,10 @@ def delete_floor(edit: Edit, floor: int) -> None:
     """Delete a floor with all that is on it. Its nodes stay, unplaced, if another floor's captures name them."""
     if len(edit.floors) == 1:
         raise SurveyError("A project needs at least one floor.")
-    gone = on_floor(edit, floor)
-    for item in gone:
+    for item in on_floor(edit, floor):
         edit.delete(item)
     for node in placed_nodes(edit, floor):
         remove_node(edit, node)
-    if any(isinstance(item, Capture) for item in gone):
-        _drop_derived(edit)
     edit.remove(Floor, floor)
 
 
@@ -124,7 +122,11 @@ def move_picture(edit: Edit, floor: int, to_metres: Affine, with_shapes: bool = 
 
 
 def move_floor(edit: Edit, floor: int, change: Affine, sets_scale: bool = False) -> None:
-    """Give new coordinates to the picture and to everything on it, so that each thing stays on its spot."""
+    """Give new coordinates to the picture and to everything on it, so that each thing stays on its spot.
+
+    Models and results are not touched: `Floor.frame` tells `FrameChange` how to carry their positions along.
+    """
+    edit.change(edit.floors[floor], frame=transforms.then(edit.floors[floor].frame, change))
     if plan := edit.floors[floor].plan:
         moved = replace(plan, to_metres=transforms.then(plan.to_metres, change), scaled=plan.scaled or sets_scale)
         edit.change(edit.floors[floor], plan=moved)
@@ -136,7 +138,7 @@ def move_floor(edit: Edit, floor: int, change: Affine, sets_scale: bool = False)
             edit.change(item, vertices=transforms.apply(change, item.vertices))
         elif item.path:
             path = blobs.unpack(edit.read_blob(item.path))["xy"]
-            edit.change(item, path=store_path(edit, transforms.apply(change, path)))
+            set_path(edit, item, transforms.apply(change, path))
 
     def moved_position(at: Position) -> Position:
         x, y = transforms.apply(change, at[1:]).tolist()
@@ -147,14 +149,8 @@ def move_floor(edit: Edit, floor: int, change: Affine, sets_scale: bool = False)
         fixes = blobs.unpack(edit.read_blob(track.blob))
         if (here := fixes["floor"] == floor).any():
             fixes["xy"] = np.where(here[:, None], transforms.apply(change, fixes["xy"]), fixes["xy"])
-            fixes["radius90"] = fixes["radius90"] * np.where(here, math.hypot(change[0], change[2]), 1)
+            fixes["radius90"] = fixes["radius90"] * np.where(here, scale_of(change), 1)
             edit.change(track, blob=edit.blob(blobs.pack(fixes)))
-    if moving_drops_models(edit, floor):
-        _drop_derived(edit)
-
-
-def moving_drops_models(project: Contents, floor: int) -> bool:
-    return bool(project.models or project.results) and any(c.floor == floor for c in project.captures.values())
 
 
 def new_node_name(project: Contents) -> str:
@@ -183,7 +179,7 @@ def move_node(edit: Edit, node: Node, floor: int, xy: XY, really: bool) -> None:
         at = positions.get(node.name, old if node.name in capture.feeds else None)
         if at is None or old is None:
             return positions
-        stood_there = at[0] == old[0] and math.dist(at[1:], old[1:]) <= SAME_PLACE_M
+        stood_there = at[0] == old[0] and math.dist(at[1:], old[1:]) <= NODE_MOVED_M
         return positions | {node.name: (floor, *xy) if stood_there and not really else at}
 
     _rewrite_positions(edit, rewritten)
@@ -215,9 +211,3 @@ def _rewrite_positions(edit: Edit, rewritten: Callable[[Capture], dict[str, Posi
     for capture in list(edit.captures.values()):
         if (positions := rewritten(capture)) != capture.setup.positions:
             edit.change(capture, setup=replace(capture.setup, positions=positions))
-
-
-def _drop_derived(edit: Edit) -> None:
-    """Delete models and results, which would go on answering in coordinates that no longer exist."""
-    for item in [*edit.models.values(), *edit.results.values()]:
-        edit.delete(item)

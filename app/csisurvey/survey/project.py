@@ -12,16 +12,20 @@ import msgspec
 
 from csisurvey.errors import SurveyError
 from csisurvey.site.layout import Floor, Item
+from csisurvey.survey import version1
 from csisurvey.survey.contents import KINDS, Contents, Tables
-from csisurvey.survey.items import Options
+from csisurvey.survey.items import Options, Selection, StoredModel, StoredResult, StoredTrack
 from csisurvey.survey.locking import ProjectLockedError
-from csisurvey.survey.store import Store
+from csisurvey.survey.selection import select
+from csisurvey.survey.store import FORMAT_VERSION, Store
 
 AnyItem = TypeVar("AnyItem", bound=Item)
 Key = tuple[type[Item], int]
 Listener = Callable[[frozenset[type[Item]]], None]
 
 FIRST_FLOOR = "Ground floor"
+SURVEYED_KINDS = tuple(kind for kind in KINDS if kind not in (StoredModel, StoredResult, StoredTrack))
+"""The kinds of item that a Selection depends on."""
 
 
 class HistoryStep(NamedTuple):
@@ -101,22 +105,17 @@ class Edit(Contents):
 
 class Project(Contents):
     def __init__(self, store: Store, writable: bool) -> None:
-        super().__init__({kind: {} for kind in KINDS})
-        decoders = {name: (self._tables[kind], msgspec.json.Decoder(kind)) for kind, name in KINDS.items()}
-        for name, number, body in store.items():
-            try:
-                table, decoder = decoders[name]
-                item = decoder.decode(body)
-            except (KeyError, TypeError, RecursionError, msgspec.DecodeError) as error:
-                raise store.damaged(f"{name} {number} cannot be read ({error})") from error
-            table[item.id] = item
-        if problem := self.broken_reference():
-            raise store.damaged(problem)
+        super().__init__(_read_tables(store))
         self.path, self.writable = store.path, writable
         self.listeners: list[Listener] = []  # told which kinds changed, on the thread that edited
         self.gui_thread: threading.Thread | None = None  # its edits are refused, not kept waiting, during another's
         self._store = store
         self._last_ids = {kind: max(table, default=0) for kind, table in self._tables.items()}
+        # A model may outlive its floor, and must not answer for a new one that is given the same number.
+        frames = [model.selection.frames for model in self.models.values()]
+        frames += [result.frames for result in self.results.values()]
+        self._last_ids[Floor] = max([*self.floors, *(floor for each in frames for floor in each)])
+        self._selection: tuple[Tables, Selection | SurveyError] | None = None
         self._undo: list[HistoryStep] = []
         self._redo: list[HistoryStep] = []
 
@@ -155,6 +154,44 @@ class Project(Contents):
 
     def blob(self, key: str) -> bytes:
         return self._store.blob(key)
+
+    @property
+    def selection(self) -> Selection:
+        """What a model would learn from now. It raises SurveyError if there is nothing, or the user must choose."""
+        outcome = self._selected()
+        if isinstance(outcome, SurveyError):
+            raise outcome.with_traceback(None)
+        return outcome
+
+    @property
+    def selection_if_any(self) -> Selection | None:
+        outcome = self._selected()
+        return None if isinstance(outcome, SurveyError) else outcome
+
+    @property
+    def digest(self) -> str:
+        """Names all that an evaluation reads. It is empty while there is no selection."""
+        selection = self.selection_if_any
+        return selection.digest_with_tests if selection else ""
+
+    def is_stale(self, stored: StoredModel | StoredResult) -> bool:
+        """Say whether the survey has changed since a model was trained, or a result measured."""
+        if not (now := self.selection_if_any):
+            return True
+        if isinstance(stored, StoredResult):
+            return stored.survey != now.digest_with_tests
+        return stored.selection.digest != now.digest
+
+    def _selected(self) -> Selection | SurveyError:
+        """Select once for each state of the project, since the window asks at every redraw."""
+        tables, cached = self._tables, self._selection
+        if cached is None or any(cached[0][kind] is not tables[kind] for kind in SURVEYED_KINDS):
+            try:
+                cached = tables, select(Contents(tables))
+            except SurveyError as error:
+                cached = tables, error
+            self._selection = cached
+        return cached[1]
 
     @contextmanager
     def edit(self, label: str, undoable: bool = True) -> Iterator[Edit]:
@@ -196,6 +233,7 @@ class Project(Contents):
             raise ProjectLockedError("The project is busy with an import. Try again when that has finished.")
         try:
             with self._store.transaction():
+                self._save_in_current_format()
                 edit = Edit(self._tables, self._store, self._last_ids)
                 yield edit
                 tables = edit.finish()
@@ -203,7 +241,33 @@ class Project(Contents):
         finally:
             self._store.mutex.release()
 
+    def _save_in_current_format(self) -> None:
+        """An earlier version's file is upgraded with its first edit, so that looking at it changes nothing."""
+        if self._store.version() < FORMAT_VERSION:
+            for kind, name in KINDS.items():
+                for number, item in self._tables[kind].items():
+                    self._store.put_item(name, number, msgspec.json.encode(item).decode())
+            self._store.mark_as_current_version()
+
     def _announce(self, edit: Edit) -> None:
         if edit.kinds:
             for listener in list(self.listeners):
                 listener(frozenset(edit.kinds))
+
+
+def _read_tables(store: Store) -> Tables:
+    """Read every item, in today's form whichever version saved it."""
+    rows, version = store.items()
+    shapes = version1.SHAPES if version == 1 else {}
+    tables: Tables = {kind: {} for kind in KINDS}
+    decoders = {name: (tables[kind], msgspec.json.Decoder(shapes.get(kind, kind))) for kind, name in KINDS.items()}
+    for name, number, body in rows:
+        try:
+            table, decoder = decoders[name]
+            item = decoder.decode(body)
+        except (KeyError, TypeError, RecursionError, msgspec.DecodeError) as error:
+            raise store.damaged(f"{name} {number} cannot be read ({error})") from error
+        table[item.id] = item
+    if problem := Contents(tables).broken_reference():
+        raise store.damaged(problem)
+    return version1.upgraded(tables, store.blob) if version == 1 else tables

@@ -2,11 +2,11 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from csisurvey.survey.items import Capture, Setup
 
-SAME_PLACE_M = 0.25
+NODE_MOVED_M = 0.25  # less is a more careful click on the same mounting
 SAME_HEIGHT_M = 0.3
 
 
@@ -26,21 +26,33 @@ def difference(one: Setup, other: Setup) -> str:
     if one.positions != other.positions:
         for name, (floor, *xy) in one.positions.items():
             other_floor, *other_xy = other.positions.get(name, (floor, *xy))
-            if floor != other_floor or math.dist(xy, other_xy) > SAME_PLACE_M:
+            if floor != other_floor or math.dist(xy, other_xy) > NODE_MOVED_M:
                 return f"{name} has moved"
     return ""
 
 
-def _merged(known: Setup, more: Setup) -> Setup:
-    """Fill what one set-up leaves unknown from another that compares with it."""
-    return Setup(
-        known.carried,
-        known.channel or more.channel,
-        known.width_mhz or more.width_mhz,
-        known.device or more.device,
-        more.height_m if known.height_m is None else known.height_m,
-        more.positions | known.positions,
-    )
+def merged(setups: Sequence[Setup]) -> Setup:
+    """Return the first of some set-ups that compare, with what it leaves unknown filled in from the others."""
+    known = setups[0] if setups else Setup()
+    for more in setups[1:]:
+        if more != known:
+            known = Setup(
+                known.carried,
+                known.channel or more.channel,
+                known.width_mhz or more.width_mhz,
+                known.device or more.device,
+                more.height_m if known.height_m is None else known.height_m,
+                more.positions | known.positions,
+            )
+    return known
+
+
+def oldest_first(captures: Iterable[Capture]) -> list[Capture]:
+    """Order captures by the clock if all have a time, and else as they were added."""
+    added = sorted(captures, key=lambda capture: capture.id)
+    if any(capture.started is None for capture in added):
+        return added
+    return sorted(added, key=lambda capture: capture.started or 0)
 
 
 def comparable(captures: Sequence[Capture]) -> tuple[list[Capture], list[str]]:
@@ -48,16 +60,17 @@ def comparable(captures: Sequence[Capture]) -> tuple[list[Capture], list[str]]:
 
     The latest decides because it is the one that live packets will resemble. Real captures outrank simulated ones.
     """
-    newest_first = sorted(captures, key=lambda c: (not c.simulated, c.role == "train", c.started or 0, c.id))[::-1]
-    if not newest_first:
+    by_rank = sorted(oldest_first(captures), key=lambda capture: (not capture.simulated, capture.role == "train"))
+    if not by_rank:
         return [], []
-    reference, simulated = newest_first[0].setup, newest_first[0].simulated
+    reference, simulated = by_rank[-1].setup, by_rank[-1].simulated
     kept, reasons = [], Counter[str]()
-    for capture in newest_first:
-        if reason := "they are simulated" if capture.simulated != simulated else difference(reference, capture.setup):
+    for capture in reversed(by_rank):
+        reason = "they are simulated" if capture.simulated != simulated else difference(reference, capture.setup)
+        if reason:
             reasons[reason] += 1
         else:
             kept.append(capture)
-            reference = _merged(reference, capture.setup)
+            reference = merged([reference, capture.setup])
     notes = [f"{count} of {len(captures)} captures were set aside: {reason}." for reason, count in reasons.items()]
     return sorted(kept, key=lambda capture: capture.id), notes

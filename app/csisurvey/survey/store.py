@@ -13,7 +13,7 @@ from csisurvey.errors import SurveyError
 from csisurvey.survey.locking import ProjectLockedError, locked, new_project_file
 
 APPLICATION_ID = 0x43534953  # "CSIS"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 TABLES = (
     "CREATE TABLE items (kind TEXT NOT NULL, id INTEGER NOT NULL, body TEXT NOT NULL, PRIMARY KEY (kind, id))",
     "CREATE TABLE blobs (key TEXT PRIMARY KEY, data BLOB NOT NULL)",
@@ -94,15 +94,19 @@ class Store:
             except sqlite3.Error as error:
                 raise SurveyError(f"Cannot copy the project to {path}: {error}.") from error
 
-    def items(self) -> list[tuple[str, int, str]]:
+    def items(self) -> tuple[list[tuple[str, int, str]], int]:
+        """Return each item's kind, id and body, and the format version that they had at that same moment."""
         with self.mutex, self._explained():
-            query = "SELECT kind, id, body, (SELECT total FROM checksum) FROM items ORDER BY kind, id"
+            query = (
+                "SELECT kind, id, body, (SELECT total FROM checksum), (SELECT user_version FROM pragma_user_version) "
+                "FROM items ORDER BY kind, id"
+            )
             rows = self._db.execute(query).fetchall()
             total = sum(_checksum(*row[:3]) for row in rows)
             if not rows or total != rows[0][3]:
                 raise self.damaged("its list of points and captures has changed on disk")
             self._total = total
-        return [row[:3] for row in rows]
+        return [row[:3] for row in rows], rows[0][4]
 
     def blob(self, key: str) -> bytes:
         """Read on any thread, without waiting for a transaction. A key names its bytes, so no edit can change them."""
@@ -141,6 +145,13 @@ class Store:
                 self._db.execute("INSERT OR REPLACE INTO items VALUES (?, ?, ?)", (kind, number, body))
                 self._total += _checksum(kind, number, body)
 
+    def version(self) -> int:
+        with self.mutex, self._explained():
+            return self._db.execute("PRAGMA user_version").fetchone()[0]
+
+    def mark_as_current_version(self) -> None:
+        self._db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+
     def put_blob(self, data: bytes) -> str:
         key = content_key(data)
         with self._statement:
@@ -150,7 +161,7 @@ class Store:
     def drop_unused_blobs(self) -> None:
         """Free what only Undo could have brought back. Failing to costs space and nothing else."""
         with suppress(SurveyError), self.transaction():
-            used = {key for *_, body in self.items() for key in BLOB_KEY.findall(body)}
+            used = {key for *_, body in self.items()[0] for key in BLOB_KEY.findall(body)}
             for key in {key for (key,) in self._db.execute("SELECT key FROM blobs")} - used:
                 self.blob(key)  # refuses one that looks unused only because its key is damaged
                 self._db.execute("DELETE FROM blobs WHERE key = ?", (key,))
@@ -161,7 +172,7 @@ class Store:
     def _check_format(self) -> None:
         if self._db.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
             raise SurveyError(f"{self.path} {CAUSES[sqlite3.SQLITE_NOTADB]}.")
-        if self._db.execute("PRAGMA user_version").fetchone()[0] > FORMAT_VERSION:
+        if self.version() > FORMAT_VERSION:
             raise SurveyError(f"{self.path} was saved by a newer version of CSI Survey. Upgrade to open it.")
         # A view or trigger in a stranger's file would run when we read or write.
         try:

@@ -8,6 +8,14 @@ import numpy as np
 from csisurvey.radio.packets import Packets
 from csisurvey.site.layout import XY
 
+OUTLINE_POSITIONS = 16
+
+
+def outline_of(path: np.ndarray) -> tuple[XY, ...]:
+    """Return a few positions spread along a walk's path, [row, xy]."""
+    rows = np.linspace(0, len(path) - 1, min(len(path), OUTLINE_POSITIONS)).round().astype(int)
+    return tuple((x, y) for x, y in path[rows].tolist())
+
 
 @dataclass
 class Walk:
@@ -39,7 +47,10 @@ class Walk:
     def between_marks(self, streams: Mapping[str, Packets]) -> dict[str, Packets]:
         """Drop the packets from before the first mark and after the last, whose positions nobody knows."""
         first, last = self.times[0], self.times[-1]
-        return {node: p[(p.meta["time_s"] >= first) & (p.meta["time_s"] <= last)] for node, p in streams.items()}
+        return {
+            node: packets[(packets.meta["time_s"] >= first) & (packets.meta["time_s"] <= last)]
+            for node, packets in streams.items()
+        }
 
     def positions(self, time_s: np.ndarray) -> np.ndarray:
         """Return where the surveyor was at each time, [time, xy]."""
@@ -47,5 +58,6 @@ class Walk:
         return np.stack([np.interp(at, marked, axis) for axis in np.transpose(self.marks)], axis=1)
 
     def _walked_seconds(self, time_s: np.ndarray) -> np.ndarray:
-        pauses = zip(self.pauses[::2], [*self.pauses[1::2], np.inf], strict=False)
-        return time_s - self.times[0] - sum(np.clip(time_s, start, end) - start for start, end in pauses)
+        pauses = zip(self.pauses[::2], [*self.pauses[1::2], np.inf], strict=False)  # the last may still be going on
+        paused_s = sum(np.clip(time_s, start, end) - start for start, end in pauses)
+        return time_s - self.times[0] - paused_s

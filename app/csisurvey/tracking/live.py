@@ -12,7 +12,8 @@ from threadpoolctl import threadpool_limits
 from csisurvey.capture.hub import Hub
 from csisurvey.errors import SurveyError
 from csisurvey.models.posterior import normalise
-from csisurvey.tracking.circumstances import reported_channels
+from csisurvey.survey.recording import reported_channels
+from csisurvey.tracking.context import on_any_channel
 from csisurvey.tracking.locator import Locator
 from csisurvey.tracking.newest import NewestWindow
 
@@ -46,7 +47,7 @@ class Follower:
     def __init__(self, locator: Locator, sender: int) -> None:
         self._locator, self._sender = locator, sender
         self._tracker = locator.tracker()
-        self.newest = NewestWindow(locator.links)
+        self.newest = NewestWindow(on_any_channel(locator.links))
         self.time_s = 0.0
 
     def poll(self, hub: Hub) -> LiveFix | None:
@@ -71,7 +72,7 @@ class Follower:
             extra={name: float(values[0]) for name, values in evidence.extra.items()},
             likelihood=normalise(evidence.log[0]),
             simulated=heard.simulated,
-            channels=reported_channels(heard.packets),
+            channels={node: int(reported_channels(packets[-1:])[0]) for node, packets in heard.packets.items()},
         )
 
 

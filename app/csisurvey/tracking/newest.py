@@ -13,9 +13,10 @@ import numpy as np
 from csisurvey.capture.hub import WITNESS_S
 from csisurvey.models.model import WINDOW
 from csisurvey.radio.packets import Packets
-from csisurvey.survey.assemble import assemble, usable_packets
+from csisurvey.survey.assemble import assemble
 from csisurvey.survey.dataset import Link, Windows
-from csisurvey.survey.recording import Recording
+from csisurvey.survey.listening import ALWAYS
+from csisurvey.survey.recording import Recording, fitting
 
 LONGEST_WINDOW_S = 15.0  # room for a ping a second
 MOST_DELAY_S = 0.3  # behind the promptest receiver
@@ -60,13 +61,13 @@ class NewestWindow:
         # A receiver that has just been unplugged still counts as online for a moment, and must not pass for silent.
         long_ago = end - WITNESS_S - MOST_DELAY_S
         silent = [node for node, used in self._used.items() if used < long_ago and node in online and node not in heard]
-        data = assemble(recordings, self._links, silent)
+        data = assemble(recordings, self._links, dict.fromkeys([*recordings, *silent], ALWAYS))
         return Windows(data.csi[None], data.online.max(axis=0, keepdims=True), np.array([end]))
 
     def _latest(self, node: str, packets: Packets) -> Packets:
         """Return a window's worth at most of the kind that was surveyed."""
         packets = packets[-SEARCHED:]
-        return packets[np.flatnonzero(usable_packets(packets.meta, self._link_of[node], None))[-WINDOW:]]
+        return packets[np.flatnonzero(fitting(packets, self._link_of[node]))[-WINDOW:]]
 
     def _is_whole(self, node: str, time_s: np.ndarray) -> bool:
         """Say whether these packets fill a window, are all unused, and have no pause among them."""

@@ -54,7 +54,7 @@ class LiveEstimate(QObject):
     def _start(self) -> None:
         if self.job and self.job.running:
             return
-        digest = self._project.digest()
+        digest = self._project.digest
         if digest == self._estimated:
             return
         self._estimated = digest

@@ -22,6 +22,7 @@ from csisurvey.errors import SurveyError
 from csisurvey.gui import dialogs, style
 from csisurvey.gui.form import Form
 from csisurvey.gui.widgets import button
+from csisurvey.survey.choices import change_setup
 from csisurvey.survey.items import Setup
 from csisurvey.survey.project import Project
 
@@ -150,4 +151,4 @@ class SetupDialog(Form):
             self.held_at.value() or None,
         )
         with self._project.edit("Change set-up") as edit:
-            edit.change(edit.options, setup=setup)
+            change_setup(edit, setup)

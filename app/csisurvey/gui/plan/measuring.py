@@ -8,7 +8,6 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QRadioButton
 
 from csisurvey.errors import SurveyError
-from csisurvey.gui.dialogs import ask
 from csisurvey.gui.form import Form
 from csisurvey.gui.plan.questions import positive_length
 from csisurvey.gui.plan.sketch import PlanTool
@@ -18,7 +17,6 @@ from csisurvey.site.plans import transforms
 from csisurvey.survey import plan_edits
 
 NO_PICTURE = "This floor has no picture. Open a plan first; what you draw on the grid is in metres already."
-RETRAIN = "Trained models and their results are in the old coordinates, so they are removed. Undo brings them back."
 FEWEST_PIXELS = 20  # on screen between the two clicks: a shorter length would give a poor scale
 
 
@@ -71,8 +69,6 @@ class ScaleTool(PlanTool):
             form.note("The points, receivers and walls on this floor:")
             form.rows.addRow(together)
             form.rows.addRow(alone)
-        if plan_edits.moving_drops_models(self.project, floor):
-            alone.toggled.connect(form.note(RETRAIN).setHidden)
 
         def rescale() -> None:
             factor = positive_length(length.text()) / drawn_m
@@ -108,19 +104,10 @@ class OriginTool(PlanTool):
         self.sketch.caption(self._spot(xy), "0, 0")
 
     def click(self, xy: XY) -> None:
-        origin = self._spot(xy)
-        floor = self.floor.id
-
-        def shift() -> None:
-            with self.edit("Set origin") as edit:
-                plan_edits.move_floor(edit, floor, transforms.origin_at(origin))
-            self.window.reset_tool()
-            self.window.features.base_layers.show_all()
-
-        if plan_edits.moving_drops_models(self.project, floor):
-            ask(self.window, f"Move the origin here?\n\n{RETRAIN}", {"Move the origin": shift})
-        else:
-            shift()
+        with self.edit("Set origin") as edit:
+            plan_edits.move_floor(edit, self.floor.id, transforms.origin_at(self._spot(xy)))
+        self.window.reset_tool()
+        self.window.features.base_layers.show_all()
 
     def _spot(self, xy: XY) -> XY:
         """Prefer a point, then a corner. The old grid means nothing to a new origin."""

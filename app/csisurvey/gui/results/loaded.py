@@ -42,7 +42,7 @@ class LoadedResults(QObject):
 
     def put_approximate(self, evaluation: Evaluation) -> None:
         """Show it, unless a measured result that is still current is on show."""
-        self._approximate = evaluation, self._project.digest()
+        self._approximate = evaluation, self._project.digest
         if not self.current or self.current.stale:
             self.chosen = APPROXIMATE
         self._reload()
@@ -50,7 +50,7 @@ class LoadedResults(QObject):
     def _reload(self) -> None:
         results = self._project.results.values()
         loaded = self._loaded
-        digest = self._project.digest() if results or self._approximate else ""
+        digest = self._project.digest
         self._loaded = {}
         self.entries = {}
         self.problems = []

@@ -8,13 +8,12 @@ from PySide6.QtWidgets import QApplication
 
 from csisurvey.capture.recorder import Recorded
 from csisurvey.errors import SurveyError
-from csisurvey.exchange.aliases import is_label, with_senders
 from csisurvey.gui import dialogs
 from csisurvey.gui.ids import Dock
 from csisurvey.gui.window import MainWindow
-from csisurvey.survey.assemble import choose_senders
 from csisurvey.survey.edits import add_capture
 from csisurvey.survey.items import Capture, Point, Role
+from csisurvey.survey.listening import ALWAYS, NEVER
 from csisurvey.survey.project import Edit
 from csisurvey.survey.recording import Recording
 
@@ -24,12 +23,9 @@ def store(
 ) -> Capture:
     if recorded.sender and not edit.options.sender and not recorded.simulated:
         edit.change(edit.options, sender=recorded.sender)  # so that later captures cannot drift to another
-    # A survey imported from an export knows its transmitter only by a label. These packets must train with it.
-    surveyed = set(choose_senders(edit, edit.captures.values()).values())
-    if recorded.sender and len(surveyed) == 1 and is_label(label := surveyed.pop()):
-        rows = {node: with_senders(recording, {recorded.sender: label}) for node, recording in rows.items()}
-    states, started = recorded.states, recorded.started
-    return add_capture(edit, floor, where, rows, states, role=role, started=started, simulated=recorded.simulated)
+    listening = {node: NEVER if state == "offline" else ALWAYS for node, state in recorded.states.items()}
+    started = recorded.started
+    return add_capture(edit, floor, where, rows, listening, role=role, started=started, simulated=recorded.simulated)
 
 
 class CaptureSaver:

@@ -14,7 +14,8 @@ from csisurvey.radio.senders import is_injector
 from csisurvey.service.line_feed import Publisher
 from csisurvey.site.geometry import room_at
 from csisurvey.survey.items import StoredModel, StoredTrack
-from csisurvey.tracking.circumstances import Circumstances
+from csisurvey.survey.setups import difference
+from csisurvey.tracking.context import ModelContext
 from csisurvey.tracking.live import LiveFix, LiveTracker
 from csisurvey.tracking.recorded import ROW, TRAIL_S, Sighting, Track, sender_label
 
@@ -37,7 +38,6 @@ class Session(QObject):
         self.latest: dict[int, LiveFix] = {}  # by the sender's number
         self.setup_change = ""  # how the set-up in force differs from the model's
         self._choice: Choice = "ours"
-        self._surveyed = Circumstances(self._project.setup, {})
         self._numbers: dict[int, int] = {}
         self._trails: dict[int, deque[tuple]] = {}
         self._ending: list[LiveTracker] = []
@@ -63,7 +63,7 @@ class Session(QObject):
         self._forget()
         if model:
             try:
-                saved, self._surveyed = self._project.blob(model.blob), Circumstances.of(self._project, model)
+                saved, self._context = self._project.blob(model.blob), ModelContext.of(self._project, model)
             except SurveyError as error:
                 self._load_error = str(error)
                 return
@@ -132,7 +132,8 @@ class Session(QObject):
     def _take(self, model: StoredModel, fix: LiveFix) -> None:
         if model != self.model or not self.tracker or fix.sender not in self.tracker.senders:
             return
-        number, self.setup_change = self.number(fix.sender), self._surveyed.change(self._project.setup, fix.channels)
+        number, context = self.number(fix.sender), self._context
+        self.setup_change = difference(context.setup, self._project.setup) or context.changed_channel(fix.channels)
         fix = replace(fix, fits=fix.fits and not self.setup_change, jumped=fix.jumped or number not in self.latest)
         row = (fix.time_s, number, fix.xy, fix.floor, fix.radius90, fix.fits, fix.jumped)
         self.latest[number] = fix

@@ -53,7 +53,7 @@ class CompareDialog(QDialog):
         self.split = with_tip(QComboBox(), "What the models are judged on, and never trained on")
         for name, meaning in SPLITS.items():
             self.split.addItem(meaning.capitalize(), name)
-        usual = default_split(visits_of(self._project, usable_captures(self._project)[0]))
+        usual = default_split(visits_of(self._project, usable_captures(self._project)))
         self.split.setCurrentIndex(self.split.findData(usual))
         self.presets = PresetButtons()
         self.form = SettingsForm()

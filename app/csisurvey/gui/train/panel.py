@@ -88,11 +88,10 @@ class ModelsPanel(QWidget):
             column.addWidget(widget, 1 if widget in (self.form, self.monitor) else 0)
 
     def _show_models(self) -> None:
-        digest = self._project.digest(tests=False) if self._project.models else ""
         for name, row in self.rows.items():
             model = model_named(self._project, name)
             entry = self._results.entries.get(name)
-            stale = model is not None and model.survey != digest
+            stale = model is not None and self._project.is_stale(model)
             row.setHidden(not (self.more.isChecked() or name in (*MAIN_MODELS, self.choices.model) or model))
             row.setToolTip(NAME, MODELS[name].title)
             state, icon = _state(model, stale)

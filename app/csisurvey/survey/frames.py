@@ -1,0 +1,49 @@
+"""Carrying what was made in a floor's earlier coordinates, such as a model's fixes, into today's."""
+
+import math
+
+import numpy as np
+
+from csisurvey.errors import SurveyError
+from csisurvey.site.layout import UNMOVED, Affine
+from csisurvey.site.plans import transforms
+from csisurvey.survey.contents import Contents
+from csisurvey.survey.items import Frames
+
+
+def scale_of(change: Affine) -> float:
+    """Return the factor by which a change of coordinates multiplies lengths."""
+    return math.hypot(change[0], change[2])
+
+
+class FrameChange:
+    """Every new origin and scale since the floors had the frames `then`. Undoing one takes it out again."""
+
+    def __init__(self, project: Contents, then: Frames) -> None:
+        if not then.keys() <= project.floors.keys():
+            raise SurveyError("A floor that it was made for has been deleted. Undo that, or train again.")
+        self.by_floor = {
+            floor: transforms.then(transforms.inverse(frame), project.floors[floor].frame)
+            for floor, frame in then.items()
+            if frame != project.floors[floor].frame
+        }
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, FrameChange) and self.by_floor == other.by_floor
+
+    def of_floor(self, floor: int) -> Affine:
+        return self.by_floor.get(floor, UNMOVED)
+
+    def positions(self, xy: np.ndarray, floor: np.ndarray) -> np.ndarray:
+        """Return positions [n, 2], on floors [n], in today's coordinates."""
+        moved = np.array(xy, float)
+        for number, change in self.by_floor.items():
+            moved[floor == number] = transforms.apply(change, xy[floor == number])
+        return moved
+
+    def lengths(self, metres: np.ndarray, floor: np.ndarray) -> np.ndarray:
+        """Return lengths [n], on floors [n], at today's scale."""
+        scaled = np.array(metres, float)
+        for number, change in self.by_floor.items():
+            scaled[floor == number] *= scale_of(change)
+        return scaled

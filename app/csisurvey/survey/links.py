@@ -1,0 +1,88 @@
+"""Which kind of packet makes each node's fingerprint."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from csisurvey.errors import SurveyError
+from csisurvey.survey.contents import Contents
+from csisurvey.survey.dataset import Link
+from csisurvey.survey.items import Capture, Kind, Senders
+from csisurvey.survey.recording import form_faults
+
+ENOUGH_OF_THE_SITE = 0.8  # share of a node's points that a channel must cover to be used without asking
+
+
+class Form(NamedTuple):
+    """What packets must share to be compared, in the words of `Link` and `Kind`."""
+
+    streams: int
+    width_mhz: int
+    subcarriers: int
+    antennas: int
+    phase: bool
+    channel: int
+
+    @staticmethod
+    def of(described: Link | Kind) -> "Form":
+        return Form(*(getattr(described, name) for name in Form._fields))
+
+
+def surveyed_kinds(capture: Capture, senders: Senders) -> Iterator[tuple[str, Kind]]:
+    """Yield each node with each kind of packet that it has from the surveyed sender, or from an unnamed one."""
+    for node, feed in capture.feeds.items():
+        for kind in feed.kinds:
+            if not kind.sender or node not in senders or kind.sender in senders[node]:
+                yield node, kind
+
+
+def choose_links(project: Contents, captures: Sequence[Capture], senders: Senders) -> tuple[Link, ...]:
+    """Return a link for each stream of each node's commonest kind of packet, in the order of the project's nodes.
+
+    `captures` are given oldest first.
+    """
+    heard: dict[str, list[tuple[Capture, Kind]]] = {node.name: [] for node in project.nodes.values()}
+    for capture in captures:
+        for node, kind in surveyed_kinds(capture, senders):
+            heard.setdefault(node, []).append((capture, kind))
+    links = []
+    for node, kinds in heard.items():
+        if not kinds:
+            continue
+        channel = _channel(node, kinds, project.options.setup.channel)
+        counts: Counter[Form] = Counter()
+        for _, kind in kinds:
+            if kind.channel == channel:
+                counts[Form.of(kind)] += kind.packets
+        form = counts.most_common(1)[0][0]
+        for stream in range(form.streams):
+            name = node if form.streams == 1 else f"{node}/{stream + 1}"
+            links.append(Link(name, node, stream, named=project.options.links_named, **form._asdict()))
+    return tuple(links)
+
+
+def mismatch(kind: Kind, link: Link) -> str:
+    """Say why packets of a kind cannot join a link's fingerprint, or return an empty string."""
+    faults = form_faults(link, kind.streams, kind.width_mhz, kind.subcarriers, kind.channel, kind.phase)
+    return next((fault for fault, found in faults.items() if found), "")
+
+
+def _channel(node: str, kinds: list[tuple[Capture, Kind]], in_use: int | None) -> int:
+    """Return the channel in use if the node reports it, else the latest that covers the site; 0 if it reports none."""
+    points: dict[int, set[tuple[int | None, str]]] = defaultdict(set)
+    for capture, kind in reversed(kinds):
+        if kind.channel:
+            points[kind.channel].add((capture.point, capture.path))
+    if not points:
+        return 0
+    if in_use in points:
+        return in_use
+    everywhere = set().union(*points.values())
+    for channel, covered in points.items():
+        if len(covered) >= ENOUGH_OF_THE_SITE * len(everywhere):
+            return channel
+    shares = " and ".join(f"{len(covered)} on channel {channel}" for channel, covered in sorted(points.items()))
+    raise SurveyError(
+        f"Of the points that {node} heard, {shares} were surveyed, and fingerprints from two channels do not compare. "
+        "Survey them all on one, or choose the channel in use with --channel, or in Tools ▸ Radio set-up."
+    )

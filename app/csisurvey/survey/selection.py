@@ -1,0 +1,129 @@
+"""What a model learns from. A project keeps every record, and the choice among them is made here alone."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+import msgspec
+import numpy as np
+
+from csisurvey.errors import SurveyError
+from csisurvey.site.layout import XY
+from csisurvey.survey.contents import Contents
+from csisurvey.survey.dataset import Link
+from csisurvey.survey.items import Capture, Selection, Senders
+from csisurvey.survey.links import choose_links, mismatch, surveyed_kinds
+from csisurvey.survey.places import COORDINATE_DIGITS
+from csisurvey.survey.setups import comparable, merged, oldest_first
+from csisurvey.survey.store import content_key
+from csisurvey.survey.stray_points import describe_stray, stray_points
+from csisurvey.survey.surveyed_sender import heard_in, surveyed_senders
+
+NO_PACKETS = "The project has no packets yet, or only in tests. Capture or import some training points first."
+MOST_NAMED = 5  # points in one note
+MOST_STRAYS = 0.25  # of the points. With more, it is a matter of units, and the rest is not the survey either
+
+
+def select(project: Contents, among: Collection[int] | None = None) -> Selection:
+    """Choose the captures, senders and links, from all captures or from those with some ids.
+
+    The training captures decide. Raise SurveyError where only the user can.
+    """
+    candidates = [capture for capture in project.captures.values() if among is None or capture.id in among]
+    captures, notes = comparable(candidates)
+    deciding = oldest_first([capture for capture in captures if capture.role == "train"] or captures)
+    senders = surveyed_senders(project, deciding)
+    links = choose_links(project, deciding, senders)
+    if not links:
+        raise SurveyError(NO_PACKETS)
+    captures = _with_usable_packets(captures, links, senders, notes)
+    captures = _without_strays(project, captures, notes)
+    training = [capture for capture in captures if capture.role == "train"]
+    tests = [capture for capture in captures if capture.role == "test"]
+    describer = _Describer(project, senders)
+    digest = _digest([links, describer.site(), describer.captures(training)])
+    return Selection(
+        training=tuple(capture.id for capture in training),
+        tests=tuple(capture.id for capture in tests),
+        links=links,
+        senders=senders,
+        setup=merged([capture.setup for capture in reversed(oldest_first(training or tests))]),
+        simulated=any(capture.simulated for capture in captures),
+        frames={floor: project.floors[floor].frame for floor in sorted({capture.floor for capture in captures})},
+        digest=digest,
+        digest_with_tests=_digest([digest, describer.captures(tests)]),
+        notes=tuple(notes),
+    )
+
+
+def selected(project: Contents, selection: Selection) -> list[Capture]:
+    """Return the training and test captures, in the project's order."""
+    return [project.captures[number] for number in sorted(selection.training + selection.tests)]
+
+
+def _with_usable_packets(
+    captures: list[Capture], links: Sequence[Link], senders: Senders, notes: list[str]
+) -> list[Capture]:
+    """Keep the captures that give some link a packet, and note the others."""
+    link_of = {link.node: link for link in links}
+    kept, reasons = [], Counter[str]()
+    for capture in captures:
+        faults = [mismatch(kind, link_of[node]) for node, kind in surveyed_kinds(capture, senders) if node in link_of]
+        if not all(faults):
+            kept.append(capture)
+        elif faults:
+            reasons[f"their packets have {faults[0]}"] += 1
+        elif heard_in([capture]):
+            reasons["they hold only other senders' packets"] += 1
+    notes += [f"{count} of {len(captures)} captures were set aside: {reason}." for reason, count in reasons.items()]
+    return kept
+
+
+def _without_strays(project: Contents, captures: list[Capture], notes: list[str]) -> list[Capture]:
+    strays = stray_points(project, captures)
+    named = [f"Point {point.id} {describe_stray(point)}." for point in strays[:MOST_NAMED]]
+    points = {capture.point for capture in captures}
+    if len(strays) > max(MOST_STRAYS * len(points), 1):
+        raise SurveyError(
+            f"{named[0]} So are {len(strays) - 1} more of the {len(points)} points. Correct their positions, which "
+            "must all be in metres, or draw the rooms that they are in."
+        )
+    notes += [f"{text} It was set aside: correct it, or draw the room that it is in." for text in named]
+    if len(strays) > MOST_NAMED:
+        notes.append(f"So were {len(strays) - MOST_NAMED} more points.")
+    numbers = {point.id for point in strays}
+    return [capture for capture in captures if capture.point not in numbers]
+
+
+class _Describer:
+    """Lists what a model depends on. Notes, names and the place of a floor's origin are left out; its scale is not."""
+
+    def __init__(self, project: Contents, senders: Senders) -> None:
+        self._project, self._senders = project, senders
+        self._origins = {number: np.array(floor.frame[4:]) for number, floor in project.floors.items()}
+
+    def site(self) -> list[object]:
+        project = self._project
+        return [
+            [(shape.kind, self._placed(shape.floor, shape.vertices)) for shape in project.shapes.values()],
+            [(zone.nodes, self._placed(zone.floor, zone.vertices)) for zone in project.zones.values()],
+            [(node.name, self._placed(node.floor, [node.xy])) for node in project.nodes.values() if node.xy],
+        ]
+
+    def captures(self, captures: Sequence[Capture]) -> list[object]:
+        described: list[object] = []
+        for capture in captures:
+            where = capture.outline if capture.point is None else [self._project.points[capture.point].xy]
+            feeds = [(node, feed.blob, feed.listening) for node, feed in capture.feeds.items()]
+            senders = sorted({kind.sender for _, kind in surveyed_kinds(capture, self._senders)})
+            described.append([self._placed(capture.floor, where), feeds, senders])
+        return described
+
+    def _placed(self, floor: int, positions: Sequence[XY]) -> tuple[int, list[list[int]]]:
+        """Measure positions from the floor's first origin, in whole steps so that rounding errors do not show."""
+        steps = (np.reshape(positions, (-1, 2)) - self._origins.get(floor, 0)) * 10**COORDINATE_DIGITS
+        # Typed numbers fall on whole and half steps, so the boundary between two steps is put where they do not.
+        return floor, np.floor(steps + 1 / 3).astype(int).tolist()
+
+
+def _digest(described: object) -> str:
+    return content_key(msgspec.json.encode(described))
