@@ -94,7 +94,7 @@ def test_an_estimate_is_labelled_and_displaces_only_a_stale_result(app):
 
 def test_a_damaged_result_is_named_and_the_rest_still_show(app):
     with app.project.edit("Damage") as edit:
-        edit.put(StoredResult("sae", "kfold", edit.blob(b"rubbish"), ""))
+        edit.put(StoredResult("sae", "kfold", edit.blob(b"rubbish"), "", {}))
     assert "sae: Stored data is damaged" in app.results.method.text()
     assert list(app.results.loaded.entries) == ["knn"]
 
