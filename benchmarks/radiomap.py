@@ -16,7 +16,7 @@ from csisurvey.capture.simulator import Simulator
 from csisurvey.evaluate.evaluation import Evaluation
 from csisurvey.evaluate.meter import Meter
 from csisurvey.models import registry
-from csisurvey.models.radiomap.samples import sample_rows
+from csisurvey.models.radiomap.observations import map_samples
 from csisurvey.progress import silent
 from csisurvey.site.layout import Node, Site
 from csisurvey.site.samples import sample
@@ -55,7 +55,7 @@ def unplugged(path):
     errors = {link: [] for link in [None, *range(len(data.links))]}
     for n in np.unique(fold[fold >= 0]):
         model, asked = fitted(data[fold != n], Site()), data[fold == n]
-        rows = sample_rows(asked)
+        rows = map_samples(asked).rows
         for link, found in errors.items():
             windows, online = asked.windows(rows), np.arange(len(data.links)) != link
             windows.csi[:, :, ~online] = np.nan

@@ -59,7 +59,7 @@ def test_saving_and_loading_changes_nothing(name, preset):
     changes = {key: min(value, 5) for key, value in quick(name, preset).items() if key != "members"}
     locator = Locator.train(name, standing(), Site(), preset, changes)
     before, after = (each.locate(unseen()).fixes for each in (locator, Locator.from_bytes(locator.to_bytes())))
-    # Matrix products round differently with the alignment of their arrays, which loading changes.
+    # Matrix products may round differently with the layout of their arrays in memory, which loading changes.
     np.testing.assert_allclose(after.xy, before.xy, atol=1e-4)
     np.testing.assert_allclose(after.radius90, before.radius90, atol=1e-4)
     np.testing.assert_array_equal(after.floor, before.floor)

@@ -3,8 +3,9 @@ import pytest
 
 import toy_survey
 from csisurvey.exchange.npz import read_dataset
-from csisurvey.models.familiarity import Familiarity, Suspicion
+from csisurvey.models.familiarity import Familiarity
 from csisurvey.survey.assemble import assemble, load_dataset
+from csisurvey.tracking.misfit import MisfitHistory
 
 BETWEEN = np.repeat([(x + 0.5, y + 0.5) for x in range(3) for y in range(3)], 10, axis=0)
 
@@ -43,7 +44,7 @@ def test_two_points_are_too_few_to_call_anything_strange(survey):
 
 
 def test_a_slight_misfit_counts_through_a_walk_but_not_while_standing():
-    walking, standing = Suspicion(), Suspicion()
+    walking, standing = MisfitHistory(), MisfitHistory()
     assert [walking.fits(0.9, 0.25, still=0) for _ in range(60)][::59] == [True, False]
     assert all(standing.fits(0.9, 0.25, still=1) for _ in range(60))
     assert [walking.fits(0.2, 0.25, still=1) for _ in range(20)][-1]

@@ -46,4 +46,3 @@ def test_only_an_online_link_can_be_silent():
     csi[0, 0, 0] = 1
     windows = Windows(csi, np.array([[True, True, False]]), np.zeros(1))
     assert features.silent_links(windows).tolist() == [[False, True, False]]
-    assert features.unknown_links(windows).tolist() == [[False, False, True]]

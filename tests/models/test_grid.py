@@ -43,7 +43,7 @@ def test_no_cell_lies_in_a_no_go_area():
 
 
 def test_floors_stay_apart_through_saving():
-    grid = Grid.from_state(Grid.over(Site(), XY, np.array([3, 5])).to_state())
+    grid = Grid.from_arrays(Grid.over(Site(), XY, np.array([3, 5])).to_arrays())
     cells = grid.nearest(XY[::-1], np.array([3, 5]))
     assert grid.floor[cells].tolist() == [3, 5]
     assert (grid.floor[grid.neighbours] == grid.floor[:, None]).all()

@@ -5,13 +5,13 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from csisurvey.errors import SurveyError
-from csisurvey.models.radiomap import calibration, field, samples
-from csisurvey.models.radiomap.field import Field, places
+from csisurvey.models.radiomap import calibration, field, observations
+from csisurvey.models.radiomap.field import Field, site_coordinates
 from csisurvey.models.radiomap.pathloss import path_loss
 from csisurvey.survey.dataset import Dataset
 from model_surveys import BETWEEN, GRID, RECEIVERS, channel, fitted, located, standing
 
-RANDOM_SPOTS = places(np.random.default_rng(0).uniform(0, 10, (25, 2)), np.ones(25))
+RANDOM_SPOTS = site_coordinates(np.random.default_rng(0).uniform(0, 10, (25, 2)), np.ones(25))
 
 
 def faded(xy, capture, seed=0):
@@ -57,7 +57,10 @@ def test_a_feature_of_pure_noise_is_flattened_and_a_smooth_one_kept():
 
 
 def test_path_loss_finds_a_node_and_is_exact_with_a_placed_one():
-    node, where = places(np.array([[4.2, 5.1]]), np.ones(1)), places(np.mgrid[:10, :10].reshape(2, -1).T, np.ones(100))
+    node, where = (
+        site_coordinates(np.array([[4.2, 5.1]]), np.ones(1)),
+        site_coordinates(np.mgrid[:10, :10].reshape(2, -1).T, np.ones(100)),
+    )
 
     def level(at):
         return -30 - 14 * np.log10(cdist(at, node) ** 2 + 0.25)
@@ -148,10 +151,11 @@ def test_map_coordinates_work_like_small_ones():
 
 
 def test_a_huge_survey_is_pooled(monkeypatch):
-    monkeypatch.setattr(samples, "MOST_SPOTS", 30)
+    monkeypatch.setattr(observations, "MOST_SPOTS", 30)
     xy = np.repeat(np.random.default_rng(0).uniform((0, 0), (4, 3), (200, 2)), 10, axis=0)
-    assert samples.pooled(xy, np.ones(len(xy)), 0.001).max() < 30
-    model = fitted("radiomap", Dataset.of(channel(xy), np.arange(len(xy)) // 10, xy=xy))
+    survey = Dataset.of(channel(xy), np.arange(len(xy)) // 10, xy=xy)
+    assert observations.map_samples(survey).spot_count <= 30
+    model = fitted("radiomap", survey)
     assert located(model, standing(BETWEEN))[1].mean() < 0.3
 
 
@@ -166,6 +170,5 @@ def test_a_weaker_device_is_still_placed():
 def test_a_walk_is_held_out_in_long_pieces():
     path, capture = np.linspace((0, 0), (12, 0), 1200), np.zeros(1200, int)
     data = Dataset.of(channel(path), capture, xy=path)
-    rows = samples.sample_rows(data)
-    fold, _ = calibration._deal(samples.Samples.of(np.zeros((len(rows), 4, 1)), data, rows), 8)
+    fold, _ = calibration.assign_folds(observations.map_samples(data), 8)
     assert 3 <= np.count_nonzero(np.diff(fold)) <= 5

@@ -23,8 +23,8 @@ EAST = Zone(1, "east", box(1.8, 3.2), ("link2", "link3"))
 
 def two_views(**changes):
     model = registry.create("vsdl", "paper", changes)
-    model.state["view_inputs"] = np.eye(2, dtype=np.float32)
-    model.state["view_names"] = np.frombuffer(b'["a", "b"]', np.uint8)
+    model.view_inputs = np.eye(2, dtype=np.float32)
+    model.view_names = np.frombuffer(b'["a", "b"]', np.uint8)
     return model
 
 

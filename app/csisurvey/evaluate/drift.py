@@ -6,20 +6,20 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from csisurvey.errors import SurveyError
-from csisurvey.models.features import known_mean, silent_links
+from csisurvey.models.features import known_mean
 from csisurvey.models.radiomap.model import RadioMap
-from csisurvey.models.radiomap.samples import sample_rows
+from csisurvey.models.radiomap.observations import map_samples
 from csisurvey.models.radiomap.settings import Settings
 from csisurvey.progress import Progress, silent
 from csisurvey.site.layout import Site
-from csisurvey.survey.dataset import Dataset
+from csisurvey.survey.dataset import Dataset, heard
 
 State = Literal["steady", "weaker", "stronger", "changed", "silent", "unchecked"]
 SPREADS = 2.5  # of held-out points' departures; those of a point that the map knows are narrower
 LEAST_LIMITS, UNTESTED_LIMITS = (3, 0.5), (10, np.inf)  # in dB, and as the log of a mean square
 SHARED_BY = 3  # receivers that must move together before the carried device is blamed
-SHARED_GAIN_DB = 4
-FAR_OFF = 2  # times its radius90, for a fix to be more than bad luck
+SHARED_GAIN_DB = 4  # lower notices a smaller change of power, and takes more fading for one
+FAR_OFF = 2  # times its radius90, for a fix to be more than chance
 
 
 class Finding(NamedTuple):
@@ -89,13 +89,12 @@ def check(survey: Dataset, visit: Dataset, site: Site, progress: Progress = sile
 
 def judge(model: RadioMap, visit: Dataset) -> Check:
     """Do the same with a map that is already trained."""
-    rows = sample_rows(visit)
-    windows, xy, floor = visit.windows(rows), visit.xy[rows[:, -1]], visit.floor[rows[:, -1]]
-    departures, quiet = (
-        known_mean(model.departures(windows, xy, floor), 0),
-        np.asarray(silent_links(windows).all(axis=0)),
-    )
-    points = len(np.unique(np.c_[xy, floor], axis=0))
+    samples = map_samples(visit)
+    windows = visit.windows(samples.rows)
+    xy, floor = visit.xy[samples.rows[:, -1]], samples.floor
+    departures = known_mean(model.departures(windows, xy, floor), 0)
+    heard_nothing = ~np.asarray(heard(windows.csi).any(axis=(0, 1)))
+    points = samples.spot_count
     # Misfits have a long upper tail, which a few points tame faster than they narrow a normal spread.
     limits = model.calibration.usual + SPREADS * model.calibration.spread / (np.sqrt(points), points)
     limits = np.where(np.isnan(limits), UNTESTED_LIMITS, np.maximum(limits, LEAST_LIMITS))
@@ -103,7 +102,7 @@ def judge(model: RadioMap, visit: Dataset) -> Check:
     nodes = np.array([link.node for link in visit.links])
     links = {node: nodes == node for node in nodes.tolist()}
     findings = tuple(
-        _finding(node, known_mean(departures[own], 0), limits[own].mean(axis=0), bool(quiet[own].all()))
+        _finding(node, known_mean(departures[own], 0), limits[own].mean(axis=0), bool(heard_nothing[own].all()))
         for node, own in links.items()
     )
     fixes = model.locate(windows)
@@ -113,21 +112,25 @@ def judge(model: RadioMap, visit: Dataset) -> Check:
     return Check(findings, float(np.median(error)), float(usual), _shared_gain(findings), points)
 
 
-def _finding(node: str, departure: np.ndarray, limit: np.ndarray, quiet: bool) -> Finding:
-    (gain, misfit), (gain_limit, misfit_limit) = departure.tolist(), limit.tolist()
+def _finding(node: str, departure: np.ndarray, limit: np.ndarray, heard_nothing: bool) -> Finding:
+    gain, misfit = departure.tolist()
+    gain_limit, misfit_limit = limit.tolist()
     state: State = "steady"
     if np.isnan(gain):
         state = "unchecked"
+    elif abs(gain) > gain_limit and heard_nothing:
+        state = "silent"
     elif abs(gain) > gain_limit:
-        state = "silent" if quiet else "stronger" if gain > 0 else "weaker"
-    elif misfit > misfit_limit and not quiet:
+        state = "stronger" if gain > 0 else "weaker"
+    elif misfit > misfit_limit and not heard_nothing:
         state = "changed"
     return Finding(node, state, gain, gain_limit)
 
 
 def _shared_gain(findings: tuple[Finding, ...]) -> float:
     gains = np.array([finding.gain_db for finding in findings if finding.state not in ("unchecked", "silent")])
-    if len(gains) < SHARED_BY or abs(np.sign(gains).sum()) < len(gains):
+    same_way = (gains > 0).all() or (gains < 0).all()
+    if len(gains) < SHARED_BY or not same_way:
         return 0.0
     usual = float(np.median(gains))
     return usual if abs(usual) > SHARED_GAIN_DB else 0.0

@@ -12,50 +12,61 @@ from scipy.spatial.distance import cdist
 from csisurvey.errors import SurveyError
 from csisurvey.evaluate.evaluation import Evaluation
 from csisurvey.models.radiomap.field import kernel
-from csisurvey.models.radiomap.samples import averager, pooled
+from csisurvey.models.radiomap.observations import MOST_SPOTS
 from csisurvey.site import geometry
 from csisurvey.site.layout import Site
+from csisurvey.survey.places import WIDE_RADIUS_M, place_numbers
 from csisurvey.survey.route import surveyable
+from csisurvey.survey.windows import mean_positions, pool
 
-CANDIDATES = 1500
-LEAST_GAP_M = 0.3  # from another point
+CANDIDATES = 1500  # more place a pick more finely, at a cost that grows with their square
+LEAST_GAP_M = WIDE_RADIUS_M  # from another point, so that a pick is a new place
 NOISE = 0.05  # fading, which no neighbour predicts, over the variance of the map
 LEVEL_VARIANCE = 10  # the floor's mean is unknown too
-ERROR_REACH = 1.5  # point spacings over which held-out errors are averaged, since each one is mostly luck
+ERROR_REACH = 1.5  # point spacings over which held-out errors are averaged, since each one is mostly chance
 
 
 def suggest(site: Site, floor: int, surveyed: np.ndarray, count: int, errors: Evaluation | None = None) -> np.ndarray:
     """Return up to `count` positions on a floor, best first, given those already surveyed or planned, [n, 2]."""
-    places = _candidates(site, floor, surveyed)
     if len(surveyed):
-        surveyed = averager(pooled(surveyed, np.zeros(len(surveyed)), LEAST_GAP_M)) @ surveyed
-    length = max(float(np.ptp(places, axis=0).max()), LEAST_GAP_M)
+        surveyed = _place_centres(surveyed)
+    candidates = _candidates(site, floor, surveyed)
+    length = max(float(np.ptp(candidates, axis=0).max()), LEAST_GAP_M)
 
     def prior(first: np.ndarray, second: np.ndarray) -> np.ndarray:
         return kernel(cdist(first, second), length) + LEVEL_VARIANCE
 
-    covariance, free = prior(places, places), np.ones(len(places), bool)
+    covariance = prior(candidates, candidates)
+    free = np.ones(len(candidates), bool)
     if len(surveyed):
         root = cholesky(prior(surveyed, surveyed) + NOISE * np.eye(len(surveyed)), lower=True)
-        explained = solve_triangular(root, prior(surveyed, places), lower=True)
+        explained = solve_triangular(root, prior(surveyed, candidates), lower=True)
         covariance -= explained.T @ explained
-        free = cdist(places, surveyed).min(axis=1) > LEAST_GAP_M
-    weight = _error_near(places, floor, errors)
+        free = cdist(candidates, surveyed).min(axis=1) > LEAST_GAP_M
+    weight = _error_near(candidates, floor, errors)
     picks: list[int] = []
     while len(picks) < count and free.any():
         variance = covariance.diagonal() + NOISE
-        # Error goes as the root of the variance, hence the slope by which each place's reduction counts.
+        # Surveying j lowers the variance at i by covariance(i, j)² / variance(j). Error goes as the root of the
+        # variance, hence the slope 1 / √variance(i) by which each reduction counts.
         gain = (weight / np.sqrt(variance)) @ np.square(covariance) / variance
         pick = int(np.where(free, gain, -np.inf).argmax())
         covariance -= np.outer(covariance[pick], covariance[pick] / variance[pick])
-        free &= np.linalg.norm(places - places[pick], axis=1) > LEAST_GAP_M
+        free &= np.linalg.norm(candidates - candidates[pick], axis=1) > LEAST_GAP_M
         picks.append(pick)
-    return places[picks]
+    return candidates[picks]
+
+
+def _place_centres(xy: np.ndarray) -> np.ndarray:
+    """Return one position for each place among positions [n, 2] on one floor."""
+    xy = np.unique(xy.round(2), axis=0)  # a walk has a position for each packet, and centimetres leave far fewer
+    floor = np.zeros(len(xy), int)
+    return mean_positions(xy, pool(place_numbers(xy, floor), xy, floor, MOST_SPOTS))
 
 
 def _candidates(site: Site, floor: int, surveyed: np.ndarray) -> np.ndarray:
     """Return a lattice over the space where a surveyor can stand, [place, 2]."""
-    area = surveyable(site, floor, geometry.walkable(site, floor, np.unique(surveyed.round(2), axis=0)))
+    area = surveyable(site, floor, geometry.walkable(site, floor, surveyed))
     if area.is_empty:
         raise SurveyError("Draw this floor's walls or a room, or place a few points, to show where the survey goes.")
     step = max(np.sqrt(area.area / CANDIDATES), np.sqrt(area.envelope.area) / 1000, 0.1)
@@ -66,10 +77,12 @@ def _candidates(site: Site, floor: int, surveyed: np.ndarray) -> np.ndarray:
     return lattice[shapely.intersects_xy(area, *lattice.T)]
 
 
-def _error_near(places: np.ndarray, floor: int, errors: Evaluation | None) -> np.ndarray:
+def _error_near(candidates: np.ndarray, floor: int, errors: Evaluation | None) -> np.ndarray:
     """Return the held-out error around each place, [place]. Far from every spot, that is the floor's mean."""
     if errors is None or floor not in errors.floor:
-        return np.ones(len(places))
+        return np.ones(len(candidates))
     spots = errors.spots(floor)
-    near = np.exp(-0.5 * np.square(cdist(places, spots.xy) / (ERROR_REACH * geometry.spacing(spots.xy))).clip(max=60))
+    near = np.exp(
+        -0.5 * np.square(cdist(candidates, spots.xy) / (ERROR_REACH * geometry.spacing(spots.xy))).clip(max=60)
+    )
     return (near @ spots.error + spots.error.mean() + 1e-6) / (near.sum(axis=1) + 1)

@@ -6,20 +6,23 @@ compared with the surveyed place that explains it best, and the limit is how bad
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields
+import math
+from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from csisurvey.models import features
 from csisurvey.models.features import known_mean
-from csisurvey.models.model import WINDOW
+from csisurvey.models.record import Axes, Record
 from csisurvey.survey.dataset import Dataset, Windows
+from csisurvey.survey.windows import at_most, sample_windows
 
-PLACE_M = 0.25
+STRETCH_M = 0.25  # of a walk that counts as one place
 MOST_PLACES = 2000
 WINDOWS_A_PLACE = 3
+WINDOWS_AT_ONCE = 256
 MOST_TRIALS = 600
 CANDIDATES = 8
 NEIGHBOURS, REACH_SHARE = 4, 0.6  # a place is predicted from within this share of the way to its fourth nearest
@@ -28,9 +31,6 @@ LEVEL_EMPHASIS = 2.0
 SURVEY_SHARE, MARGIN = 0.95, 1.3  # the limit is so many times what this share of the survey stays under
 LEAST_USUAL_MISFIT, LEAST_LIMIT = 0.3, 2.0
 FEWEST_PLACES = 3
-BRIEF_S, LASTING_S = 0.5, 5.0
-LASTING_LIMIT, LASTING_MOST = 0.6, 0.75  # from the most, it takes about two good seconds to fit again
-MOST_STRANGENESS = 2.0  # one wild window must not keep the warning up
 
 
 class Verdict(NamedTuple):
@@ -39,23 +39,27 @@ class Verdict(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Familiarity:
-    places: np.ndarray  # [place, link, feature]; NaN where unknown
-    spread: np.ndarray  # [link, feature] how far a place differs from what its neighbours predict
-    silence: np.ndarray  # [link] dB
-    folds: np.ndarray  # [link]
-    limits: np.ndarray  # [4] for the level's misfit and the rest's, in the mean over links and in the worst link
+class Familiarity(Record):
+    prefix = "familiarity."
+
+    places: Annotated[np.ndarray, Axes("place", "link", "feature")]  # NaN where unknown
+    spread: Annotated[np.ndarray, Axes("link", "feature")]  # how far a place differs from what its neighbours predict
+    silence: Annotated[np.ndarray, Axes("link")]  # dB
+    folds: Annotated[np.ndarray, Axes("link")]
+    # For the level's misfit and the rest's, in the mean over links and in the worst link.
+    limits: Annotated[np.ndarray, Axes(4)]
 
     @staticmethod
     def learn(data: Dataset) -> Familiarity:
-        rows, place = _sample(data)
+        samples = sample_windows(data, stretch_m=STRETCH_M).pooled(MOST_PLACES)
+        samples = samples[np.concatenate([own[at_most(len(own), WINDOWS_A_PLACE)] for own in samples.by_spot()])]
+        rows, place = samples.rows, samples.spot
         folds = features.phase_folds(data)
         silence = features.silence_levels(features.link_levels(data.csi[rows[:, -1]]))
-        parts = np.array_split(rows, -(-len(rows) // 256))
+        parts = np.array_split(rows, math.ceil(len(rows) / WINDOWS_AT_ONCE))
         seen = np.concatenate([_describe(data.windows(part), silence, folds) for part in parts])
-        starts = np.flatnonzero(np.r_[True, np.diff(place) != 0])
-        means = np.stack([known_mean(part, 0) for part in np.split(seen, starts[1:])])
-        weights = _neighbour_weights(data.xy[rows[starts, -1]], data.floor[rows[starts, -1]])
+        means = np.stack([known_mean(seen[own], 0) for own in samples.by_spot()])
+        weights = _neighbour_weights(samples.spot_xy, samples.spot_floor)
         value, known = np.nan_to_num(means), np.isfinite(means).astype(np.float32)
         total, weight = np.tensordot(weights, value, 1), np.tensordot(weights, known, 1)
         residual = np.sqrt(known_mean(np.square(seen - _ratio(total, weight)[place]), 0))
@@ -66,7 +70,7 @@ class Familiarity:
             return Familiarity(places, spread, silence, folds, np.full(4, np.inf))
 
         # Try windows against the likeliest other places, as these would be had the window's own not been surveyed.
-        trial = np.arange(len(seen))[:: -(-len(seen) // MOST_TRIALS)]
+        trial = np.arange(len(seen))[at_most(len(seen), MOST_TRIALS)]
         own, distance = place[trial, None], _distances(seen[trial] / spread, _terms(places / spread))
         np.put_along_axis(distance, own, np.inf, axis=1)
         others = np.argsort(distance, axis=1)[:, : min(CANDIDATES, len(places) - 1)]
@@ -75,9 +79,6 @@ class Familiarity:
         residuals = (seen[trial, None] - expected) / spread
         best = np.nan_to_num(known_mean(np.square(_emphasised(residuals)), (2, 3)), nan=np.inf).argmin(axis=1)
         return Familiarity(places, spread, silence, folds, _limits(residuals[np.arange(len(trial)), best]))
-
-    def to_state(self, prefix: str) -> dict[str, np.ndarray]:
-        return {prefix + field.name: getattr(self, field.name) for field in fields(self)}
 
     @cached_property
     def _terms(self) -> np.ndarray:
@@ -91,20 +92,6 @@ class Familiarity:
         return Verdict((_statistics(misfit) / self.limits).max(axis=1), suspect)
 
 
-def _sample(data: Dataset) -> tuple[np.ndarray, np.ndarray]:
-    """Return a few windows for each small square of the survey, [window, packet], and each one's square, sorted."""
-    rows, size = data.window_rows(WINDOW, pad=True), PLACE_M
-    while True:
-        squares = np.c_[data.floor[rows[:, -1]], np.rint(data.xy[rows[:, -1]] / size)]
-        place = np.unique(squares, axis=0, return_inverse=True)[1].ravel()
-        if place.max() < MOST_PLACES:
-            break
-        size *= 1.5
-    groups = np.split(np.argsort(place, kind="stable"), np.cumsum(np.bincount(place))[:-1])
-    chosen = np.concatenate([group[:: -(-len(group) // WINDOWS_A_PLACE)] for group in groups])
-    return rows[chosen], place[chosen]
-
-
 def _describe(windows: Windows, silence: np.ndarray, folds: np.ndarray) -> np.ndarray:
     """Return [window, link, feature]: the level, each antenna's share of it, and the antennas' correlations."""
     antennas = known_mean(features.antenna_levels(windows.csi), 1)
@@ -114,7 +101,7 @@ def _describe(windows: Windows, silence: np.ndarray, folds: np.ndarray) -> np.nd
         parts.append(antennas - level[..., None])
     if features.has_phase(windows.csi):
         correlation = known_mean(features.correlations(windows.csi, folds), 1)
-        parts += [correlation.real, correlation.imag + 0 * correlation.real]
+        parts.append(features.real_and_imaginary(correlation, axis=-1))
     return np.concatenate(parts, axis=-1, dtype=np.float32)
 
 
@@ -131,7 +118,7 @@ def _neighbour_weights(xy: np.ndarray, floor: np.ndarray) -> np.ndarray:
     distance = np.abs(point[:, None] - point)
     distance[(floor[:, None] != floor) | np.eye(len(xy), dtype=bool)] = 1e6
     rank = max(min(NEIGHBOURS, len(xy) - 1) - 1, 0)
-    reach = np.clip(np.partition(distance, rank, axis=1)[:, rank, None], PLACE_M, 1e3) * REACH_SHARE
+    reach = np.clip(np.partition(distance, rank, axis=1)[:, rank, None], STRETCH_M, 1e3) * REACH_SHARE
     weights = np.exp(-np.minimum(np.square(distance / reach) / 2, 30))
     np.fill_diagonal(weights, 0)
     return weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-30)
@@ -177,21 +164,3 @@ def _limits(residual: np.ndarray) -> np.ndarray:
     statistics = _statistics(_misfit(residual))
     usual = np.maximum(statistics.mean(axis=0), LEAST_USUAL_MISFIT)
     return usual * max(MARGIN * float(np.quantile((statistics / usual).max(axis=1), SURVEY_SHARE)), LEAST_LIMIT)
-
-
-class Suspicion:
-    """One device's verdict over time: a brief misfit must be plain, while a slight one must last through a walk."""
-
-    def __init__(self) -> None:
-        self._brief: float | None = None
-        self._lasting = 0.0
-
-    def fits(self, strangeness: float, seconds: float, still: float) -> bool:
-        strangeness = min(strangeness, MOST_STRANGENESS)
-        before = strangeness if self._brief is None else self._brief
-        self._brief = before - np.expm1(-seconds / BRIEF_S) * (strangeness - before)
-        # Standing at one odd spot is a single piece of evidence, however long it goes on.
-        counted_s = min(seconds, BRIEF_S) * (1 - still) if strangeness > self._lasting else seconds
-        self._lasting -= np.expm1(-counted_s / LASTING_S) * (strangeness - self._lasting)
-        self._lasting = min(self._lasting, LASTING_MOST)
-        return bool(self._brief <= 1 and self._lasting <= LASTING_LIMIT)

@@ -7,13 +7,14 @@ says nothing about position.
 
 import numpy as np
 
-from csisurvey.survey.dataset import Dataset, Windows
+from csisurvey.survey.dataset import Dataset, Windows, heard
+from csisurvey.survey.windows import at_most
 
 DEEPEST_FADE_DB = 30  # below the link's level; a card that rounds to zero would otherwise give minus infinity
 SILENCE_MARGIN_DB = 3  # how much weaker than the weakest packets a silent link is taken to be
 FOLDS = (1, 2, 4)
 FOLD_GAIN = 0.2  # how much steadier a fold must make the phase to be worth the information it loses
-FOLD_TRIAL_PACKETS = 1000
+FOLD_TRIAL_PACKETS = 1000  # more are surer of the fold, and slower
 
 
 def known_mean(values: np.ndarray, axis: int | tuple[int, ...], keepdims: bool = False) -> np.ndarray:
@@ -24,19 +25,9 @@ def known_mean(values: np.ndarray, axis: int | tuple[int, ...], keepdims: bool =
         return np.where(known, values, 0).sum(axis, keepdims=keepdims) / count
 
 
-def heard(csi: np.ndarray) -> np.ndarray:
-    """Return whether each link heard each packet, [..., link]. A record of nothing but zeros was not heard."""
-    return (np.abs(csi) > 0).any(axis=(-2, -1))
-
-
 def silent_links(windows: Windows) -> np.ndarray:
-    """Return which links were online and heard none of a window's packets, [window, link]."""
+    """Return which links were listening and heard none of a window's packets, [window, link]."""
     return windows.online & ~heard(windows.csi).any(axis=1)
-
-
-def unknown_links(windows: Windows) -> np.ndarray:
-    """Return which links were offline throughout a window, [window, link]."""
-    return ~windows.online & ~heard(windows.csi).any(axis=1)
 
 
 def _power(csi: np.ndarray) -> np.ndarray:
@@ -62,13 +53,20 @@ def link_levels(csi: np.ndarray) -> np.ndarray:
 
 def silence_levels(levels: np.ndarray) -> np.ndarray:
     """Return the level in dB that stands for silence on each link, [link], given surveyed levels [n, link]."""
-    quiet = [np.percentile(link[~np.isnan(link)], 1) if not np.isnan(link).all() else 0 for link in levels.T]
-    return np.array(quiet, np.float32) - SILENCE_MARGIN_DB
+    weakest = np.zeros(levels.shape[1], np.float32)
+    for link in np.flatnonzero(~np.isnan(levels).all(axis=0)):
+        weakest[link] = np.nanpercentile(levels[:, link], 1)
+    return weakest - SILENCE_MARGIN_DB
 
 
 def has_phase(csi: np.ndarray) -> bool:
     """Return whether there is a phase between antennas to read."""
     return bool(np.iscomplexobj(csi) and csi.shape[-2] > 1)
+
+
+def real_and_imaginary(values: np.ndarray, axis: int) -> np.ndarray:
+    """Put the real and imaginary parts end to end along an axis. Both are NaN where a value is."""
+    return np.concatenate([values.real, np.where(np.isnan(values), np.nan, values.imag)], axis=axis)
 
 
 def _unit(values: np.ndarray) -> np.ndarray:
@@ -112,8 +110,9 @@ def phase_folds(data: Dataset) -> np.ndarray:
     rows = np.flatnonzero(np.diff(data.capture) == 0)
     if not has_phase(data.csi) or not len(rows):
         return plain
-    rows = rows[:: -(-len(rows) // FOLD_TRIAL_PACKETS)]
+    rows = rows[at_most(len(rows), FOLD_TRIAL_PACKETS)]
     before, after = (phasors(data.csi[packets], plain, adjacent=True) for packets in (rows, rows + 1))
     steps = np.angle(known_mean(after * before.conj(), -1))
     steadiness = np.nan_to_num([known_mean(np.cos(fold * steps), (0, 2)) for fold in FOLDS])
-    return np.array(FOLDS)[np.argmax(steadiness >= steadiness.max(axis=0) - FOLD_GAIN, axis=0)]
+    steady_enough = steadiness >= steadiness.max(axis=0) - FOLD_GAIN
+    return np.array(FOLDS)[steady_enough.argmax(axis=0)]  # the smallest such fold

@@ -2,27 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
 
 from csisurvey.errors import SurveyError
+from csisurvey.models.record import Axes, Record
 from csisurvey.site import geometry
 from csisurvey.site.layout import Site
+from csisurvey.survey.dataset import Dataset
+from csisurvey.survey.places import ON_A_WALK
+from csisurvey.survey.windows import mean_positions
 
 STEPS = np.array([(1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1)])
 """The eight ways out of a cell, anticlockwise from east. Step k + 4 undoes step k."""
 
-USUAL_CELLS = 4000
-MOST_CELLS = 200_000
+USUAL_CELLS = 4000  # more are finer, and slow every fix
+MOST_CELLS = 200_000  # bounds the memory of a huge site
 FINEST_M, COARSEST_M = 0.05, 0.5  # the coarsest still fits through a door
 WIDEST_SITE_M = 100_000
-WALL_CLEARANCE_M = 0.005
+WALL_CLEARANCE_M = 0.005  # a centre on a wall would be on both sides of it
 
 
 class Image(NamedTuple):
@@ -31,16 +34,32 @@ class Image(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
+class Grid(Record):
     """Cells are sorted by floor. Their centres lie on multiples of `cell_m`."""
 
-    xy: np.ndarray  # [cell, 2] centres, metres
-    floor: np.ndarray  # [cell] the floor's id
-    neighbours: np.ndarray  # [cell, 8] the cell that each of STEPS leads to; the cell itself where the way is shut
+    prefix = "grid."
+
+    xy: Annotated[np.ndarray, Axes("cell", 2)]  # centres, metres
+    floor: Annotated[np.ndarray, Axes("cell")]  # the floor's id
+    # The cell that each of STEPS leads to; the cell itself where the way is shut.
+    neighbours: Annotated[np.ndarray, Axes("cell", len(STEPS))]
     cell_m: float
+
+    def __post_init__(self) -> None:
+        if not (len(self) and self.cell_m > 0 and np.isfinite(self.xy).all()):
+            raise ValueError("its grid has no cells")
+        if self.neighbours.min() < 0 or self.neighbours.max() >= len(self):
+            raise ValueError("its grid refers to cells that do not exist")
 
     def __len__(self) -> int:
         return len(self.xy)
+
+    @staticmethod
+    def over_survey(site: Site, data: Dataset) -> Grid:
+        """Cover a survey. The visits to a place count as one position, or they would pass for a fine spacing."""
+        xy, stands = data.xy.astype(float), data.place != ON_A_WALK
+        xy[stands] = mean_positions(xy[stands], data.place[stands])[data.place[stands]]
+        return Grid.over(site, xy, data.floor)
 
     @staticmethod
     def over(site: Site, xy: np.ndarray, floor: np.ndarray, cell_m: float | None = None) -> Grid:
@@ -48,56 +67,40 @@ class Grid:
         if not len(xy) or not np.isfinite(xy).all():
             raise SurveyError("There are no surveyed positions to train on.")
         # Centimetres: a walk has a position for each packet, and the outline needs far fewer.
-        surveyed = {int(f): np.unique(xy[floor == f].round(2), axis=0) for f in np.unique(floor)}
-        areas = {f: geometry.walkable(site, f, positions) for f, positions in surveyed.items()}
+        surveyed = {int(level): np.unique(xy[floor == level].round(2), axis=0) for level in np.unique(floor)}
+        areas = {level: geometry.walkable(site, level, positions) for level, positions in surveyed.items()}
         if any(np.ptp(positions, axis=0).max() > WIDEST_SITE_M for positions in surveyed.values()):
             raise SurveyError(f"The survey is over {WIDEST_SITE_M // 1000} km wide. Positions must be in metres.")
-        if empty := [f for f, area in areas.items() if area.is_empty]:
-            name = next((f.name for f in site.floors if f.id == empty[0]), "a floor")
+        if empty := [level for level, area in areas.items() if area.is_empty]:
+            name = next((item.name for item in site.floors if item.id == empty[0]), "a floor")
             raise SurveyError(f"No-go areas cover all of {name}, so there is nowhere to place a device.")
         cell_m = cell_m or _cell_size(list(areas.values()))
-        centres, floors, neighbours, count = [], [], [], 0
-        for f, area in areas.items():
-            barriers = geometry.walls(site, f)
+        centres, floors, neighbours = [], [], []
+        count = 0
+        for level, area in areas.items():
+            barriers = geometry.walls(site, level)
             lattice = _lattice(area, barriers, cell_m)
             centres.append(lattice * cell_m)
-            floors.append(np.full(len(lattice), f))
-            no_go = [geometry.polygon(shape.vertices) for shape in geometry.shapes_of(site, f, "no-go")]
+            floors.append(np.full(len(lattice), level))
+            no_go = [geometry.polygon(shape.vertices) for shape in geometry.shapes_of(site, level, "no-go")]
             neighbours.append(_neighbours(lattice, cell_m, [*shapely.get_parts(barriers), *no_go]) + count)
             count += len(lattice)
-        return Grid(np.concatenate(centres), np.concatenate(floors), np.concatenate(neighbours), cell_m)
-
-    def to_state(self, prefix: str = "grid.") -> dict[str, np.ndarray]:
-        return {
-            f"{prefix}xy": self.xy,
-            f"{prefix}floor": self.floor,
-            f"{prefix}neighbours": self.neighbours.astype(np.int32),
-            f"{prefix}cell_m": np.array([self.cell_m]),
-        }
-
-    @staticmethod
-    def from_state(state: Mapping[str, np.ndarray], prefix: str = "grid.") -> Grid:
-        """Undo `to_state`. Raise ValueError or KeyError where the arrays are not a grid."""
-        xy, floor, neighbours = (state[prefix + name] for name in ("xy", "floor", "neighbours"))
-        cell_m, count = float(state[f"{prefix}cell_m"].item()), len(xy)
-        shaped = (xy.shape, floor.shape, neighbours.shape) == ((count, 2), (count,), (count, len(STEPS)))
-        if not (shaped and count and cell_m > 0 and np.isfinite(xy).all()):
-            raise ValueError("its grid has the wrong shape")
-        if neighbours.min() < 0 or neighbours.max() >= count:
-            raise ValueError("its grid refers to cells that do not exist")
-        return Grid(xy.astype(float), floor.astype(int), neighbours.astype(np.intp), cell_m)
+        return Grid(np.concatenate(centres), np.concatenate(floors), np.concatenate(neighbours, dtype=np.int32), cell_m)
 
     @cached_property
     def _trees(self) -> dict[int, tuple[np.ndarray, shapely.STRtree]]:
-        cells = {int(f): np.flatnonzero(self.floor == f) for f in np.unique(self.floor)}
-        return {f: (index, shapely.STRtree(np.asarray(shapely.points(self.xy[index])))) for f, index in cells.items()}
+        cells = {int(level): np.flatnonzero(self.floor == level) for level in np.unique(self.floor)}
+        return {
+            level: (index, shapely.STRtree(np.asarray(shapely.points(self.xy[index]))))
+            for level, index in cells.items()
+        }
 
     def nearest(self, xy: np.ndarray, floor: np.ndarray) -> np.ndarray:
         """Return the cell nearest to each position [n, 2] on its floor [n], which must be one of the grid's."""
         found = np.zeros(len(xy), np.intp)
-        for f in np.unique(floor):
-            cells, tree = self._trees[int(f)]
-            found[floor == f] = cells[tree.nearest(shapely.points(xy[floor == f]))]
+        for level in np.unique(floor):
+            cells, tree = self._trees[int(level)]
+            found[floor == level] = cells[tree.nearest(shapely.points(xy[floor == level]))]
         return found
 
     def confine(self, xy: np.ndarray, floor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -105,9 +108,11 @@ class Grid:
         cells = self.nearest(xy, floor)
         offset = np.clip(xy - self.xy[cells], -self.cell_m / 2, self.cell_m / 2)
         east, north = (offset >= 0).T
-        ways = [np.where(east, 0, 4), np.where(north, 2, 6), np.where(north, 3 - 2 * east, 5 + 2 * east)]
+        # The numbers in STEPS of the ways towards the offset: along x, along y, and along both.
+        corner = np.where(north, np.where(east, 1, 3), np.where(east, 7, 5))
+        ways = [np.where(east, 0, 4), np.where(north, 2, 6), corner]
         along_x, along_y, diagonal = (self.neighbours[cells, way] != cells for way in ways)
-        offset *= np.stack([along_x, along_y], axis=1)
+        offset[~np.stack([along_x, along_y], axis=1)] = 0
         offset[~diagonal, np.abs(offset[~diagonal]).argmin(axis=1)] = 0
         return self.xy[cells] + offset, cells
 
@@ -144,17 +149,18 @@ def _lattice(area: BaseGeometry, walls: BaseGeometry, cell_m: float) -> np.ndarr
 
 def _neighbours(lattice: np.ndarray, cell_m: float, barriers: list[BaseGeometry]) -> np.ndarray:
     own = np.arange(len(lattice))
-    place = lattice - lattice.min(axis=0) + 1
-    table = np.full(place.max(axis=0) + 2, -1)
-    table[tuple(place.T)] = own
+    index = lattice - lattice.min(axis=0) + 1  # into a table with an empty border
+    table = np.full(index.max(axis=0) + 2, -1)
+    table[tuple(index.T)] = own
     neighbours = np.repeat(own[:, None], len(STEPS), axis=1)
     tree = shapely.STRtree(barriers)
-    for k, step in enumerate(STEPS[:4]):
-        other = table[tuple((place + step).T)]
+    for way, step in enumerate(STEPS[:4]):
+        other = table[tuple((index + step).T)]
         start, end = own[other >= 0], other[other >= 0]
         if barriers:
             moves = shapely.linestrings(np.stack([lattice[start], lattice[end]], axis=1) * cell_m)
             shut = tree.query(moves, predicate="intersects")[0]
             start, end = np.delete(start, shut), np.delete(end, shut)
-        neighbours[start, k], neighbours[end, k + 4] = end, start
+        neighbours[start, way] = end
+        neighbours[end, way + 4] = start
     return neighbours

@@ -10,6 +10,7 @@ from csisurvey.errors import SurveyError
 from csisurvey.models.evidence import Evidence, evidence_of
 from csisurvey.models.fixes import Fixes
 from csisurvey.models.grid import Grid
+from csisurvey.models.record import Arrays, read_attributes, write_attributes
 from csisurvey.progress import Progress, portion
 from csisurvey.site.layout import Site
 from csisurvey.survey.dataset import Dataset, Windows
@@ -27,13 +28,21 @@ class HeldOut(NamedTuple):
 
 
 class Model(ABC):
-    """Settings in, learned arrays out. All that `locate` needs is in `state`, which is what a project stores."""
+    """Settings in, learned arrays out. A subclass declares all that `fit` learns, as `record.py` describes."""
 
     trains_together: ClassVar[bool] = False  # whether `fit_many` is faster than fitting one model after another
 
     def __init__(self, settings: Any) -> None:
         self.settings = settings
-        self.state: dict[str, np.ndarray] = {}
+
+    @property
+    def state(self) -> Arrays:
+        """What `fit` learned, as the named arrays that a project stores."""
+        return write_attributes(self)
+
+    def restore(self, state: Arrays) -> None:
+        """Take up a `state`. Raise KeyError or ValueError where it is not that of such a model."""
+        vars(self).update(read_attributes(type(self), state))
 
     @abstractmethod
     def fit(self, data: Dataset, site: Site, seed: int, progress: Progress) -> None:

@@ -6,8 +6,8 @@ from csisurvey.models.fixes import Fixes
 from csisurvey.models.grid import Grid
 
 DRAWS = 509  # a prime, so that evenly spaced draws do not line up with the grid's rows
-MEDIAN_ROUNDS = 16
-MEDIAN_SOFTNESS_M = 0.002
+MEDIAN_ROUNDS = 16  # more come nearer to the median, and slow every fix
+MEDIAN_SOFTNESS_M = 0.002  # keeps the weight of a point finite when the median is on it
 
 
 def normalise(log_likelihood: np.ndarray) -> np.ndarray:
@@ -24,7 +24,9 @@ def summarise(grid: Grid, belief: np.ndarray, xy: np.ndarray | None = None) -> F
     """
     floors, starts = np.unique(grid.floor, return_index=True)
     floor = floors[np.add.reduceat(belief, starts, axis=1).argmax(axis=1)]
-    cells = _draw(belief * (grid.floor == floor[:, None]) if len(floors) > 1 else belief)
+    if len(floors) > 1:
+        belief = np.where(grid.floor == floor[:, None], belief, 0)
+    cells = _draw(belief)
     drawn = grid.xy[cells] if xy is None else xy[np.arange(len(cells))[:, None], cells]
     points = drawn[..., 0] + 1j * drawn[..., 1].astype(float)
     median = _geometric_median(points)
@@ -42,7 +44,7 @@ def _draw(belief: np.ndarray) -> np.ndarray:
 
 
 def _geometric_median(points: np.ndarray) -> np.ndarray:
-    """Run Weiszfeld's iteration on each row of complex points."""
+    """Run Weiszfeld's iteration on each row of complex points: median ← Σ w p / Σ w, with w = 1 / |p - median|."""
     median = points.mean(axis=1)
     for _ in range(MEDIAN_ROUNDS):
         weights = 1 / (np.abs(points - median[:, None]) + MEDIAN_SOFTNESS_M)

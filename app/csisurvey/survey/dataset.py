@@ -124,31 +124,39 @@ class Dataset:
         return np.concatenate(parts)
 
     def windows(self, rows: np.ndarray) -> Windows:
-        """Gather the packets `rows` [window, packet], and decide which links were listening in each window.
+        """Gather the packets `rows` [window, packet]."""
+        return Windows(self.csi[rows], self.listening(rows), self.time_s[rows[:, -1]])
+
+    def listening(self, rows: np.ndarray) -> np.ndarray:
+        """Return which links were listening in the windows `rows` [window, packet], as [window, link].
 
         A link was listening if it heard a packet, or was online for at least half of them. Fewer may all be lost by
         chance, which must not read as silence.
         """
-        csi = self.csi[rows]
         listening = self.online[rows].mean(axis=1) >= 0.5
         window, link = np.nonzero(~listening)
-        listening[window, link] = heard(csi[window, :, link]).any(axis=1)
-        return Windows(csi, listening, self.time_s[rows[:, -1]])
+        listening[window, link] = heard(self.csi[rows[window], link[:, None]]).any(axis=1)
+        return listening
 
     def with_links(self, links: tuple[Link, ...], nodes: Sequence[str] = ()) -> Dataset:
         """Put the links in a survey's order: by name where both sides have names, else as they come.
 
         `nodes` are all the survey's, in order. One that has no link, since it never heard anything, is left out.
         """
-        ours, wanted = [link.name for link in self.links], [link.name for link in links]
-        every = [name for node in nodes for name in [link.name for link in links if link.node == node] or [node]]
+        ours = [link.name for link in self.links]
+        wanted = [link.name for link in links]
+        every: list[str] = []  # as `wanted`, with a node that has no link standing for itself
+        for node in nodes:
+            every += [link.name for link in links if link.node == node] or [node]
         if not all(link.named for link in self.links + links):
             if len(ours) not in (len(wanted), len(every)):
                 raise SurveyError(f"The data has {len(ours)} links, but the survey has {len(wanted)}.")
             ours = wanted if len(ours) == len(wanted) else every
-        deaf = set(every) - set(wanted)
-        heard = [name for name in ours if name in wanted or not {name, name.rpartition("/")[0]} & deaf]
-        if sorted(heard) != sorted(wanted):
+        never_heard = set(every) - set(wanted)
+        left_out = {name for name in ours if name in never_heard or name.rpartition("/")[0] in never_heard} - set(
+            wanted
+        )
+        if sorted(name for name in ours if name not in left_out) != sorted(wanted):
             raise SurveyError(f"The data's links are {', '.join(ours)}, but the survey's are {', '.join(wanted)}.")
         order = slice(None) if ours == wanted else [ours.index(name) for name in wanted]
         return replace(self, csi=self.csi[:, order], online=self.online[:, order], links=links)

@@ -57,9 +57,14 @@ class Samples:
         return mean_positions(self.xy, self.spot)
 
     @cached_property
+    def first_of_spot(self) -> np.ndarray:
+        """The number of each spot's first window, [spot]."""
+        return np.unique(self.spot, return_index=True)[1]
+
+    @property
     def spot_floor(self) -> np.ndarray:
         """The floor of each spot, [spot]."""
-        return self.floor[np.unique(self.spot, return_index=True)[1]]
+        return self.floor[self.first_of_spot]
 
     def by_spot(self) -> list[np.ndarray]:
         """Return the window numbers of each spot."""

@@ -10,7 +10,7 @@ from csisurvey.site import geometry
 from csisurvey.site.layout import Site
 
 DETOUR_M = 4.0  # an estimate further than this on foot was not walked to
-PATIENCE_S = 0.6  # how long such an estimate must last before the dot starts afresh there
+JUMP_AFTER_S = 0.6  # how long such an estimate must last before the dot starts afresh there
 SETTLING_S = 1.5  # the estimate goes on improving for about this long after the device stops
 HOLD_SHARE = 0.6  # of its radius that the estimate of a standing device may wander before the dot moves
 
@@ -38,7 +38,8 @@ class Barriers:
         if route is None:
             return None
         points = self._grid.xy[route]
-        return np.r_[[start.xy], points[self._in_sight(start, points)]][-1]
+        visible = points[self._in_sight(start, points)]
+        return visible[-1] if len(visible) else start.xy
 
     def _in_sight(self, start: Place, points: np.ndarray) -> np.ndarray:
         lines = shapely.linestrings(np.stack(np.broadcast_arrays(start.xy, points), axis=1))
@@ -47,8 +48,9 @@ class Barriers:
     def _route(self, start: int, goal: int) -> list[int] | None:
         """Return the cells of a shortest walk, by a search outwards from the goal."""
         neighbours = self._grid.neighbours
-        onward = np.full(len(neighbours), -1)
-        onward[goal], front = goal, np.array([goal])
+        onward = np.full(len(neighbours), -1)  # the next cell towards the goal; -1 until the search arrives
+        onward[goal] = goal
+        front = np.array([goal])
         for _ in range(int(DETOUR_M / self._grid.cell_m) + 1):
             if onward[start] >= 0:
                 route = [start]
@@ -68,20 +70,23 @@ class Dot:
     def __init__(self, barriers: Barriers, place: Place) -> None:
         self._barriers = barriers
         self._cut_off_s = self._settled_s = 0.0
-        self._spot = place.xy
+        self._held_xy = place.xy
         self.place = place
 
     def follow(self, estimate: Place, radius90: float, seconds: float) -> bool:
         """Move towards an estimate made `seconds` after the last. Return whether the dot had to start afresh."""
         step = self._barriers.towards(self.place, estimate)
         self._cut_off_s = self._cut_off_s + seconds if step is None else 0.0
-        jumped = self._cut_off_s >= PATIENCE_S
-        if jumped or np.linalg.norm(estimate.xy - self._spot) > HOLD_SHARE * radius90:
-            self._spot, self._settled_s = estimate.xy, 0.0
+        jumped = self._cut_off_s >= JUMP_AFTER_S
+        if jumped or np.linalg.norm(estimate.xy - self._held_xy) > HOLD_SHARE * radius90:
+            self._held_xy = estimate.xy
+            self._settled_s = 0.0
         if jumped:
-            self.place, self._cut_off_s = estimate, 0.0
+            self.place = estimate
+            self._cut_off_s = 0.0
         elif step is not None and self._settled_s < SETTLING_S:
-            self.place, self._settled_s = Place(step, estimate.floor), self._settled_s + min(seconds, SETTLING_S / 2)
+            self.place = Place(step, estimate.floor)
+            self._settled_s += min(seconds, SETTLING_S / 2)  # one long pause does not settle it
             if self._settled_s >= SETTLING_S:
-                self._spot = step
+                self._held_xy = step
         return jumped

@@ -5,23 +5,24 @@ from typing import NamedTuple
 import numpy as np
 
 from csisurvey.models.evidence import Evidence
-from csisurvey.models.familiarity import Suspicion
 from csisurvey.models.grid import Grid
 from csisurvey.models.posterior import normalise, summarise
 from csisurvey.survey.dataset import Windows
 from csisurvey.tracking.dot import Barriers, Dot, Place
+from csisurvey.tracking.misfit import MisfitHistory
 from csisurvey.tracking.motion import Motion
 from csisurvey.tracking.stillness import Stillness
 
-UNKNOWN_INTERVAL_S = 0.25
+UNKNOWN_INTERVAL_S = 0.25  # between windows that have no times
 FRESH_EVIDENCE_S = 0.25  # windows closer than this share their errors, so each counts for less
-FORGETTING_S = 1.0
-RESTARTS_A_SECOND = 0.002
+FORGETTING_S = 1.0  # of a standing device's old evidence: longer is steadier, and slower to mend a wrong fix
+RESTARTS_A_SECOND = 0.002  # the chance of being anywhere: more recovers a lost track sooner, and jumps more often
 LONGEST_WALK_S = 1.0  # after a longer silence the device may be anywhere
-LOST_AFTER_S = 2.0
-DEEPEST_NATS = 40
-MOST_MATCHES = 256
-PEAK_SHARE, FLATTENING = 0.01, 0.5
+LOST_AFTER_S = 2.0  # of further silence, over which the old position is given up
+DEEPEST_NATS = 40  # the most that one window can count against a cell
+MOST_MATCHES = 256  # best cells that are checked for an old match: more take longer
+PEAK_SHARE = 0.01  # of the prediction's peak, above which it is flattened
+FLATTENING = 0.5  # from 0, which trusts the past fully, to 1, which keeps only where the device cannot be
 LAG_SHARE = 0.35  # of the time between windows, by which a window's average trails its last packet
 LEAST_RADIUS_SHARE = 0.75  # of the window's own: errors that successive windows share do not average away
 
@@ -41,40 +42,47 @@ class Tracker:
         self._grid, self._motion, self._barriers, self._stillness = grid, motion, barriers, stillness
         self._belief = np.repeat(motion.anywhere, len(grid), axis=1)  # [gait, cell]
         self._dot: Dot | None = None
-        self._suspicion = Suspicion()
-        self._time_s, self._spots = np.nan, grid.xy
+        self._misfit = MisfitHistory()
+        self._time_s = np.nan
+        self._last_xy = grid.xy
 
-    def update(self, windows: Windows, evidence: Evidence, strangeness: np.ndarray, n: int = 0) -> Tracked:
-        """Take in window `n`, with its rows of evidence and of strangeness. Its time may be unknown."""
-        time_s, log = windows.time_s[n], evidence.log[n]
+    def update(self, windows: Windows, evidence: Evidence, strangeness: np.ndarray, number: int = 0) -> Tracked:
+        """Take in window `number`, with its rows of evidence and of strangeness. Its time may be unknown."""
+        time_s = windows.time_s[number]
+        log = evidence.log[number]
         seconds = time_s - self._time_s if time_s > self._time_s else UNKNOWN_INTERVAL_S
-        self._time_s, still = time_s, self._stillness.update(windows.csi[n])
+        self._time_s = time_s
+        still = self._stillness.update(windows.csi[number])
         log = np.maximum(log - log.max(), -DEEPEST_NATS).astype(np.float32)
         if self._dot is None:
             belief = self._correct(log, added=1, replaced=0)
         else:
             self._predict(seconds, still)
-            log = self._without_old_matches(log, evidence.xy[n], still)
+            log = self._without_old_matches(log, evidence.xy[number], still)
             # A standing device repeats its fading in every window. Multiplying them would make one error look
             # certain, so a repeated window replaces a share of the old evidence instead of adding to it.
             added = (1 - still) * min(seconds / FRESH_EVIDENCE_S, 1)
-            belief = self._correct(log, added, replaced=-still * np.expm1(-seconds / FORGETTING_S))
+            replaced = still * (1 - np.exp(-seconds / FORGETTING_S))
+            belief = self._correct(log, added, replaced)
 
-        self._spots = evidence.xy[n]
-        xy = self._at_last_packet(evidence.xy[n], (1 - still) * seconds if seconds <= LONGEST_WALK_S else 0)
+        self._last_xy = evidence.xy[number]
+        walked_s = (1 - still) * seconds if seconds <= LONGEST_WALK_S else 0
+        xy = self._at_last_packet(evidence.xy[number], walked_s)
         fixes = summarise(self._grid, np.stack([belief, normalise(log)]), np.broadcast_to(xy, (2, *xy.shape)))
         estimate = Place(fixes.xy[0], int(fixes.floor[0]))
         filtered, alone = fixes.radius90 * evidence.radius_scale
         radius = max(filtered, min(LEAST_RADIUS_SHARE * alone, 2 * filtered))
         if self._dot is None:
-            self._dot, jumped = Dot(self._barriers, estimate), True
+            self._dot = Dot(self._barriers, estimate)
+            jumped = True
         else:
             jumped = self._dot.follow(estimate, radius, seconds)
         place = self._dot.place
         radius = float(np.hypot(radius, np.linalg.norm(place.xy - estimate.xy)))
-        return Tracked(place.xy, place.floor, radius, self._suspicion.fits(strangeness[n], seconds, still), jumped)
+        return Tracked(place.xy, place.floor, radius, self._misfit.fits(strangeness[number], seconds, still), jumped)
 
     def _predict(self, seconds: float, still: float) -> None:
+        """Move the belief on: belief ← (1 - restart) × walked + restart × anywhere."""
         belief = self._motion.advance(self._belief, min(seconds, LONGEST_WALK_S) * (1 - still))
         unheard = min(max(seconds - LONGEST_WALK_S, 0) / LOST_AFTER_S, 10)
         restart = -np.expm1(-RESTARTS_A_SECOND * seconds - (1 - still) * unheard**2)
@@ -82,20 +90,23 @@ class Tracker:
         belief += np.float32(max(restart, 1e-9)) * self._motion.anywhere
         self._belief = belief
 
-    def _without_old_matches(self, log: np.ndarray, spots: np.ndarray, still: float) -> np.ndarray:
+    def _without_old_matches(self, log: np.ndarray, xy: np.ndarray, still: float) -> np.ndarray:
         """Level a cell that stands out for the same spot as last time: a device whose CSI changed has left it.
 
         Otherwise a surveyed point that resembles its surroundings would hold the dot as the device walks past.
         """
         best = np.argpartition(log, max(len(log) - MOST_MATCHES, 0))[-MOST_MATCHES:]
-        best = best[(spots[best] == self._spots[best]).all(axis=1)]
+        best = best[(xy[best] == self._last_xy[best]).all(axis=1)]
         beside = self._grid.neighbours[best]
         around = np.where(beside == best[:, None], -DEEPEST_NATS, log[beside]).max(axis=1)
         log[best] -= (1 - still) * np.maximum(log[best] - around, 0)
         return log - log.max()
 
     def _correct(self, log: np.ndarray, added: float, replaced: float) -> np.ndarray:
-        """Weigh the belief by a window's evidence, and return the belief to take this fix from, [cell]."""
+        """Weigh the belief by a window's evidence, and return the belief to take this fix from, [cell].
+
+        belief ∝ predicted^(1 - replaced) × likelihood^(added + replaced)
+        """
         predicted = self._belief.sum(axis=0)
         gain = np.exp(np.float32(added + replaced) * log - np.float32(replaced) * np.log(predicted))
         gain /= gain @ predicted
@@ -109,4 +120,4 @@ class Tracker:
         ahead = self._belief.sum(axis=1) @ self._motion.velocity * (LAG_SHARE * walked_s)
         off_centre = np.abs(xy - self._grid.xy) > 1e-4
         central = ~(off_centre[:, 0] | off_centre[:, 1])
-        return (xy.T + ahead[:, None] * central).T
+        return np.where(central, xy.T + ahead[:, None], xy.T).T

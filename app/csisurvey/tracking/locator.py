@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -17,19 +16,22 @@ from csisurvey.models.evidence import Evidence
 from csisurvey.models.familiarity import Familiarity
 from csisurvey.models.grid import Grid
 from csisurvey.models.model import WINDOW, Fixes, Model
+from csisurvey.models.record import Arrays, matching
 from csisurvey.progress import Progress, Step, portion, silent
 from csisurvey.site.layout import Floor, Node, Site
 from csisurvey.survey import blobs
 from csisurvey.survey.contents import Contents
 from csisurvey.survey.dataset import Dataset, Link, Windows
 from csisurvey.survey.items import StoredModel
+from csisurvey.survey.windows import at_most
 from csisurvey.tracking.dot import Barriers
 from csisurvey.tracking.filter import Tracker
+from csisurvey.tracking.measured import Measured, require_same_channels
 from csisurvey.tracking.motion import Motion
 from csisurvey.tracking.stillness import Stillness, usual_shape
 
 CHUNK_VALUES = 2_000_000  # CSI values, or cells, that are worked on at once
-SHAPE_PACKETS = 2000
+SHAPE_PACKETS = 2000  # that the hardware's usual shape is averaged over: more are steadier, and slower
 
 
 class Header(msgspec.Struct, frozen=True):
@@ -51,11 +53,19 @@ class Located:
     fits: np.ndarray  # [window] False where the CSI fits nowhere in the survey
 
 
+class Checks(NamedTuple):
+    """What new packets are compared with, whatever the model."""
+
+    measured: Measured
+    familiarity: Familiarity
+    usual_shape: np.ndarray  # [link, antenna, subcarrier], for `Stillness`
+
+
 class Locator:
-    def __init__(self, header: Header, model: Model, grid: Grid, familiarity: Familiarity, shape: np.ndarray) -> None:
-        self._header, self._usual_shape = header, shape
+    def __init__(self, header: Header, model: Model, grid: Grid, checks: Checks) -> None:
+        self._header, self._checks = header, checks
         self.name, self.links, self.site = header.name, header.links, header.site
-        self.model, self.grid, self.familiarity = model, grid, familiarity
+        self.model, self.grid, self.familiarity = model, grid, checks.familiarity
 
     @staticmethod
     def train(
@@ -71,21 +81,25 @@ class Locator:
         model = registry.create(name, preset, changes)
         if not len(data):
             raise SurveyError("There are no training packets. Capture or import some points first.")
+        measured = Measured.of(data)
+        if np.iscomplexobj(data.csi) and not measured.phase.any():
+            data = replace(data, csi=np.abs(data.csi))
         model.fit(data, site, seed, portion(progress, 0, 0.97))
         progress(Step(0.97, "Preparing to track"))
-        grid = model.grid or Grid.over(site, data.xy, data.floor)
+        grid = model.grid or Grid.over_survey(site, data)
         floors = tuple(Floor(floor.name, id=floor.id) for floor in site.floors)
         drawn = Site(floors, site.shapes, tuple(Node(node.name) for node in site.nodes))  # no plans or addresses
         header = Header(name, preset, msgspec.to_builtins(model.settings), data.links, np.iscomplexobj(data.csi), drawn)
-        shape = usual_shape(data.csi[:: -(-len(data) // SHAPE_PACKETS)])
-        return Locator(header, model, grid, Familiarity.learn(data), shape)
+        shape = usual_shape(data.csi[at_most(len(data), SHAPE_PACKETS)])
+        return Locator(header, model, grid, Checks(measured, Familiarity.learn(data), shape))
 
     def to_bytes(self) -> bytes:
-        arrays = {"header": np.frombuffer(msgspec.json.encode(self._header), np.uint8), "shape": self._usual_shape}
+        measured, familiarity, shape = self._checks
+        arrays = {"header": np.frombuffer(msgspec.json.encode(self._header), np.uint8), "shape": shape}
         arrays |= {f"model.{name}": array for name, array in self.model.state.items()}
         if self.model.grid is None:
-            arrays |= self.grid.to_state()
-        return blobs.pack(arrays | self.familiarity.to_state("familiarity."))
+            arrays |= self.grid.to_arrays()
+        return blobs.pack(arrays | measured.to_arrays() | familiarity.to_arrays())
 
     @staticmethod
     def from_bytes(data: bytes) -> Locator:
@@ -94,19 +108,21 @@ class Locator:
         try:
             header = msgspec.json.decode(arrays["header"].tobytes(), type=Header)
             model = registry.create(header.name, header.preset, header.settings)
-            model.state = _part(arrays, "model.")
-            grid = model.grid or Grid.from_state(arrays)
-            familiarity = Familiarity(**_part(arrays, "familiarity."))
-            locator = Locator(header, model, grid, familiarity, arrays["shape"])
+            model.restore(dict(matching(arrays, "model.*")))
+            checks = Checks(_measured(header, arrays), Familiarity.from_arrays(arrays), arrays["shape"])
+            locator = Locator(header, model, model.grid or Grid.from_arrays(arrays), checks)
             locator._prove()
         except (msgspec.MsgspecError, LookupError, ValueError, TypeError, RuntimeError, ArithmeticError) as error:
             raise SurveyError(f"The stored model is damaged ({error}). Train it again.") from error
         return locator
 
     def _prove(self) -> None:
-        if self._usual_shape.ndim != 3 or len(self._usual_shape) != len(self.links):
+        shape = self._checks.usual_shape
+        if shape.ndim != 3 or len(shape) != len(self.links):
             raise ValueError("its links do not match")
-        csi = np.repeat(self._usual_shape[None], WINDOW, axis=0).astype(np.complex64 if self._header.phase else "f4")
+        if shape.shape != self._checks.measured.presence.shape:
+            raise ValueError("its antennas and subcarriers do not match")
+        csi = np.full((WINDOW, *shape.shape), 1 + 1j, np.complex64)
         for track in (False, True):
             fixes = self.locate(Dataset.of(csi, np.zeros(WINDOW, int), self.links), track=track).fixes
             if not (np.isfinite(fixes.xy).all() and np.isin(fixes.floor, self.grid.floor).all()):
@@ -117,16 +133,11 @@ class Locator:
 
     def conform(self, data: Dataset) -> Dataset:
         """Return a dataset in the survey's form, or raise SurveyError with the way in which they differ."""
+        require_same_channels(data.links, self.links)
         data = data.with_links(self.links, [node.name for node in self.site.nodes])
-        (antennas, subcarriers), wanted = data.csi.shape[2:], self._usual_shape.shape[1:]
-        if (antennas, subcarriers) != wanted:
-            raise SurveyError(
-                f"The data has {antennas} antennas and {subcarriers} subcarriers, "
-                f"but the survey has {wanted[0]} and {wanted[1]}."
-            )
-        if self._header.phase and not np.iscomplexobj(data.csi):
-            raise SurveyError("The data has amplitudes only, but the model was trained on complex CSI.")
-        return replace(data, csi=np.abs(data.csi)) if np.iscomplexobj(data.csi) and not self._header.phase else data
+        data = self._checks.measured.conform(data)
+        csi = data.csi.astype(np.complex64, copy=False) if self._header.phase else data.csi.real
+        return replace(data, csi=csi)
 
     @threadpool_limits.wrap(limits=1, user_api="blas")  # these products are too small to share out
     def locate(self, data: Dataset, window: int = WINDOW, track: bool = False, progress: Progress = silent) -> Located:
@@ -136,7 +147,9 @@ class Locator:
         if not 1 <= window <= np.unique(data.capture, return_counts=True)[1].max(initial=0):
             raise SurveyError(f"No capture has the {window} packets that one fix needs. Try a smaller window.")
         rows = grouped[replace(data, capture=data.capture[grouped]).window_rows(window)]
-        capture, parts, fits = data.capture[rows[:, -1]], [], []
+        capture = data.capture[rows[:, -1]]
+        starts_capture = np.r_[True, capture[1:] != capture[:-1]]
+        parts, fits = [], []
         size = max(CHUNK_VALUES // max(window * data.csi[0].size, len(self.grid)), 1)
         for first in range(0, len(rows), size):
             progress(Step(first / len(rows), "Locating"))
@@ -146,11 +159,12 @@ class Locator:
                 fits.append(strangeness <= 1)
                 parts.append(self.model.locate(windows))
                 continue
-            evidence, steps = self.evidence(windows), []
-            for n in range(len(windows)):
-                if first + n == 0 or capture[first + n] != capture[first + n - 1]:
+            evidence = self.evidence(windows)
+            steps = []
+            for number in range(len(windows)):
+                if starts_capture[first + number]:
                     tracker = self.tracker()
-                steps.append(tracker.update(windows, evidence, strangeness, n))
+                steps.append(tracker.update(windows, evidence, strangeness, number))
             xy, floor, radius90, familiar, _ = map(np.array, zip(*steps, strict=True))
             fits.append(familiar)
             parts.append(Fixes(xy, floor, radius90, evidence.extra))
@@ -163,7 +177,7 @@ class Locator:
 
     def tracker(self) -> Tracker:
         """Return a filter for one device that has not been seen yet."""
-        return Tracker(self.grid, self._motion, self._barriers, Stillness(self._usual_shape))
+        return Tracker(self.grid, self._motion, self._barriers, Stillness(self._checks.usual_shape))
 
     @cached_property
     def _motion(self) -> Motion:
@@ -174,8 +188,12 @@ class Locator:
         return Barriers(self.grid, self.site)
 
 
-def _part(arrays: Mapping[str, np.ndarray], prefix: str) -> dict[str, np.ndarray]:
-    return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
+def _measured(header: Header, arrays: Arrays) -> Measured:
+    """Load what the survey measured. A model of format version 1 knows only which of its links had phase."""
+    if any(name.startswith(Measured.prefix) for name in arrays):
+        return Measured.from_arrays(arrays)
+    phase = np.array([header.phase and link.phase for link in header.links])
+    return Measured(phase, np.full(arrays["shape"].shape, np.nan))
 
 
 def choose_model(project: Contents, name: str | None = None) -> StoredModel:
@@ -184,7 +202,10 @@ def choose_model(project: Contents, name: str | None = None) -> StoredModel:
     if name is not None:
         registry.entry(name)
     named = [model for model in stored if model.name == (name or registry.DEFAULT_MODEL)]
-    if not named and (name or not stored):
-        others = f" It has: {', '.join(dict.fromkeys(model.name for model in stored))}." if stored else ""
-        raise SurveyError(f"The project has no trained {f'{name} ' if name else ''}model. Train one first.{others}")
-    return (named or stored)[-1]
+    if named:
+        return named[-1]
+    if stored and name is None:
+        return stored[-1]
+    wanted = f"{name} model" if name else "model"
+    others = f" It has: {', '.join(dict.fromkeys(model.name for model in stored))}." if stored else ""
+    raise SurveyError(f"The project has no trained {wanted}. Train one first.{others}")

@@ -62,7 +62,7 @@ class NewestWindow:
         long_ago = end - WITNESS_S - MOST_DELAY_S
         silent = [node for node, used in self._used.items() if used < long_ago and node in online and node not in heard]
         data = assemble(recordings, self._links, dict.fromkeys([*recordings, *silent], ALWAYS))
-        return Windows(data.csi[None], data.online.max(axis=0, keepdims=True), np.array([end]))
+        return Windows(data.csi[None], data.listening(np.arange(len(data))[None]), np.array([end]))
 
     def _latest(self, node: str, packets: Packets) -> Packets:
         """Return a window's worth at most of the kind that was surveyed."""

@@ -20,7 +20,10 @@ def usual_shape(csi: np.ndarray) -> np.ndarray:
 
 
 def _agreement(first: np.ndarray, second: np.ndarray) -> float:
-    """Return 1 for equal shapes [link, antenna, subcarrier], near 0 for unrelated ones, NaN with no link in common."""
+    """Return the mean over links of 2 a·b / (|a|² + |b|²), for two shapes [link, antenna, subcarrier].
+
+    That is 1 for equal shapes, near 0 for unrelated ones, and NaN with no link in common.
+    """
     shared = known_mean(2 * first * second, (1, 2))
     total = known_mean(first**2 + second**2, (1, 2))
     return float(known_mean(shared / np.where(total > 0, total, np.nan), 0))
@@ -37,7 +40,8 @@ class Stillness:
         """Return 1 where a window [packet, link, antenna, subcarrier] repeats the last, down to 0 where it is new."""
         shapes = _shapes(csi) - self._usual
         now = known_mean(shapes, 0)
-        between, self._before = _agreement(now, self._before), now
+        between = _agreement(now, self._before)
+        self._before = now
         within = _agreement(known_mean(shapes[::2], 0), known_mean(shapes[1::2], 0))
         share = between / np.fmax(within, LEAST_SELF_AGREEMENT)
         return float(np.clip(np.nan_to_num((share - MOVED) / (STILL - MOVED)), 0, 1))

@@ -1,18 +1,20 @@
 """What the papers' models share: preparing a survey, locating in chunks, and a radius from held-out points."""
 
 from abc import abstractmethod
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from csisurvey.models.features import unknown_links
 from csisurvey.models.model import Fixes, Model
-from csisurvey.models.papers.inputs import CHUNK, Inputs
-from csisurvey.models.papers.samples import Samples, choose_samples
+from csisurvey.models.papers.inputs import CHUNK, GapFilling, Inputs, Scaling
+from csisurvey.models.papers.points import point_samples
+from csisurvey.models.papers.reader import Layout, Reader
+from csisurvey.models.record import Axes
 from csisurvey.survey.dataset import Dataset, Windows
+from csisurvey.survey.windows import Samples
 
 COVERAGE = 0.9
-LEAST_RADIUS_M = 0.05
+LEAST_RADIUS_M = 0.05  # a surveyed position is not itself known better
 
 
 class Estimates(NamedTuple):
@@ -35,15 +37,24 @@ def packet_rows(samples: Samples, x: np.ndarray, windows: np.ndarray) -> np.ndar
 
 
 class PaperModel(Model):
+    point_xy: Annotated[np.ndarray, Axes("point", 2)]
+    point_floor: Annotated[np.ndarray, Axes("point")]
+    scaling: Scaling
+    gaps: GapFilling
+    layout: Layout
+    radius90: float  # metres, with every link listening
+
     @property
     def inputs(self) -> Inputs:
-        return Inputs(self.state, self.settings.input, self.settings.average)
+        return Inputs(Reader(self.settings.input, self.settings.average, self.layout), self.gaps, self.scaling)
 
     def prepare(self, data: Dataset, unit: bool = False) -> tuple[Samples, np.ndarray]:
         """Start afresh on a survey. Return its samples, and their input as [window, packet, link, feature]."""
-        samples = choose_samples(data, self.settings.cell_m, self.settings.windows)
-        self.state = {"point_xy": samples.point_xy, "point_floor": samples.point_floor}
-        return samples, self.inputs.learn(data, samples, unit)
+        samples = point_samples(data, self.settings.cell_m, self.settings.windows)
+        self.point_xy, self.point_floor = samples.spot_xy, samples.spot_floor
+        inputs, x = Inputs.learn(data, samples, self.settings.input, self.settings.average, unit)
+        self.layout, self.gaps, self.scaling = inputs.reader.layout, inputs.gaps, inputs.scaling
+        return samples, x
 
     def calibrate(self, errors: np.ndarray, point: np.ndarray) -> None:
         """Set the radius from errors [window] at held-out points, each point counting once."""
@@ -51,29 +62,23 @@ class PaperModel(Model):
         share = np.cumsum(1 / np.bincount(point)[point[order]])
         # A new point is one more draw beside these, so few points need a higher quantile.
         rank = min(int(np.searchsorted(share, COVERAGE * (share[-1] + 1))), len(errors) - 1)
-        self.state["radius90"] = np.array([max(errors[order[rank]], LEAST_RADIUS_M)])
+        self.radius90 = max(float(errors[order[rank]]), LEAST_RADIUS_M)
 
     @abstractmethod
     def estimate(self, x: np.ndarray) -> Estimates:
         """Place windows from their input, [window, packet, link, feature]."""
 
     def locate(self, windows: Windows) -> Fixes:
-        chunks = [slice(start, start + CHUNK) for start in range(0, max(len(windows), 1), CHUNK)]
-        parts = [self._locate(Windows(windows.csi[c], windows.online[c], windows.time_s[c])) for c in chunks]
-        return Fixes(
-            np.concatenate([part.xy for part in parts]),
-            np.concatenate([part.floor for part in parts]),
-            np.concatenate([part.radius90 for part in parts]),
-            {name: np.concatenate([part.extra[name] for part in parts]) for name in parts[0].extra},
-        )
+        starts = range(0, max(len(windows), 1), CHUNK)
+        return Fixes.joined([self._locate(windows[start : start + CHUNK]) for start in starts])
 
     def _locate(self, windows: Windows) -> Fixes:
         xy, floor, extra = self.estimate(self.inputs.read(windows))
-        known = 1 - unknown_links(windows).mean(axis=1)
-        radius = np.full(len(xy), self.state["radius90"][0])
-        if (known < 1).any():
+        listening_share = windows.online.mean(axis=1)
+        radius = np.full(len(xy), self.radius90)
+        if (listening_share < 1).any():
             # Fewer links give less evidence. With none, the device may be at any point.
-            anywhere = np.quantile(np.linalg.norm(xy[:, None] - self.state["point_xy"], axis=2), COVERAGE, axis=1)
+            anywhere = np.quantile(np.linalg.norm(xy[:, None] - self.point_xy, axis=2), COVERAGE, axis=1)
             with np.errstate(divide="ignore"):
-                radius = np.minimum(radius / np.sqrt(known), np.maximum(anywhere, radius))
+                radius = np.minimum(radius / np.sqrt(listening_share), np.maximum(anywhere, radius))
         return Fixes(xy.astype(float), floor, radius, extra)

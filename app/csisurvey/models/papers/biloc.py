@@ -8,6 +8,6 @@ from csisurvey.models.papers.deepfi import DeepFi
 
 class BiLoc(DeepFi):
     def modes(self, x: np.ndarray) -> dict[str, tuple[float, np.ndarray]]:
-        amplitudes, angles = (flat(x[..., columns]) for columns in self.inputs.columns())
+        amplitudes, angles = (flat(x[..., columns]) for columns in self.inputs.reader.columns())
         share = self.settings.amplitude_share
         return {"amplitude": (share, amplitudes), "angle": (1 - share, angles)}

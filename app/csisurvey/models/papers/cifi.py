@@ -33,34 +33,36 @@ def _logits(weights: Weights, images: Tensor) -> Tensor:
 
 
 class CiFi(Matcher):
+    subcarriers: int
+    weights: layers.StoredWeights
+
     def fit(self, data: Dataset, site: Site, seed: int, progress: Progress) -> None:
         progress(Step(0, "Reading the survey"))
         samples, x = self.prepare(data)
-        self.state["subcarriers"] = np.array([data.csi.shape[3]])
-        random, filters = layers.seeded(seed), self.settings.filters
-        images, labels = self._images(x).to(random.device), torch.as_tensor(samples.point, device=random.device)
+        self.subcarriers = data.csi.shape[3]
+        random = layers.seeded(seed)
+        filters = self.settings.filters
+        images, labels = self._images(x).to(random.device), torch.as_tensor(samples.spot, device=random.device)
         weights: Weights = {}
         for stage, channels in enumerate([images.shape[1], *[filters] * (STAGES - 1)]):
             weights |= layers.dense(f"filter{stage}", 1, [channels * KERNEL**2, filters], random)
-        weights |= layers.dense(
-            "classifier", 1, [_filtered(weights, images[:1]).shape[2], len(samples.point_xy)], random
-        )
+        filtered_size = _filtered(weights, images[:1]).shape[2]
+        weights |= layers.dense("classifier", 1, [filtered_size, samples.spot_count], random)
 
         def loss_of(batch: Tensor) -> Tensor:
-            return functional.cross_entropy(_logits(weights, images[batch[0]]), labels[batch[0]], reduction="none")[
-                None
-            ]
+            (chosen,) = batch  # there is one network
+            return functional.cross_entropy(_logits(weights, images[chosen]), labels[chosen], reduction="none")[None]
 
         train(weights, loss_of, [np.arange(len(x))], self.settings, random, progress)
-        self.state |= layers.to_state(weights)
+        self.weights = layers.as_arrays(weights)
         self.calibrate_on_others(samples, x)
 
     @layers.one_thread()
     def log_weights(self, x: np.ndarray) -> np.ndarray:
-        return _logits(layers.from_state(self.state), self._images(x)).numpy() / self.settings.temperature
+        return _logits(layers.as_tensors(self.weights), self._images(x)).numpy() / self.settings.temperature
 
     def _images(self, x: np.ndarray) -> Tensor:
         """Give each link and antenna pair a channel. A window of another length is resampled to the trained one."""
         rows = np.linspace(0, x.shape[1] - 1, WINDOW).round().astype(int)
-        channels = torch.from_numpy(x[:, rows]).unflatten(3, (-1, int(self.state["subcarriers"][0])))
+        channels = torch.from_numpy(x[:, rows]).unflatten(3, (-1, self.subcarriers))
         return channels.flatten(2, 3).transpose(1, 2).contiguous()

@@ -7,10 +7,13 @@ one batched matrix product. Small networks spend their time on overhead, which t
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Annotated
 
 import numpy as np
 import torch
 from torch import Tensor
+
+from csisurvey.models.record import Arrays, SavedAs
 
 Weights = dict[str, Tensor]
 Activation = Callable[[Tensor], Tensor]
@@ -21,7 +24,7 @@ ACTIVATIONS: dict[str, Activation] = {
     "relu": torch.relu,
     "silu": torch.nn.functional.silu,
 }
-PREFIX = "net."
+StoredWeights = Annotated[Arrays, SavedAs("net.*")]
 
 
 @contextmanager
@@ -51,8 +54,10 @@ def dense(name: str, count: int, sizes: Sequence[int], random: torch.Generator, 
     """
     weights = {}
     for layer, (inputs, outputs) in enumerate(itertools.pairwise(sizes)):
-        weights[f"{name}.{layer}.weight"] = normal((count, inputs, outputs), random) / (1 if standard else inputs**0.5)
-        weights[f"{name}.{layer}.bias"] = normal((count, 1, outputs), random) * standard
+        weight = normal((count, inputs, outputs), random)
+        bias = normal((count, 1, outputs), random)
+        weights[f"{name}.{layer}.weight"] = weight if standard else weight / inputs**0.5
+        weights[f"{name}.{layer}.bias"] = bias if standard else torch.zeros_like(bias)
     return weights
 
 
@@ -70,11 +75,10 @@ def squared_distance(a: Tensor, b: Tensor) -> Tensor:
     return (a - b).square().sum(dim=-1)
 
 
-def to_state(weights: Weights, networks: slice = slice(None)) -> dict[str, np.ndarray]:
-    return {PREFIX + name: value[networks].detach().cpu().numpy().copy() for name, value in weights.items()}
+def as_arrays(weights: Weights, networks: slice = slice(None)) -> Arrays:
+    return {name: value[networks].detach().cpu().numpy().copy() for name, value in weights.items()}
 
 
-def from_state(state: dict[str, np.ndarray]) -> Weights:
+def as_tensors(arrays: Arrays) -> Weights:
     """Return a model's weights on the CPU, sharing the arrays' memory where torch may."""
-    names = [name for name in state if name.startswith(PREFIX)]
-    return {name.removeprefix(PREFIX): torch.from_numpy(np.require(state[name], requirements="W")) for name in names}
+    return {name: torch.from_numpy(np.require(array, requirements="W")) for name, array in arrays.items()}

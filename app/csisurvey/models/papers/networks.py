@@ -10,12 +10,15 @@ from csisurvey.models.papers import layers
 from csisurvey.models.papers.base import flat, packet_rows
 from csisurvey.models.papers.layers import Weights
 from csisurvey.models.papers.regression import Lesson, Regressor
-from csisurvey.models.papers.samples import Samples
 from csisurvey.models.papers.training import train
 from csisurvey.progress import Progress
+from csisurvey.survey.windows import Samples
 
 
 class NetworkRegressor(Regressor):
+    weights: layers.StoredWeights
+    members: int
+
     @abstractmethod
     def start(self, members: int, inputs: int, outputs: int, random: torch.Generator) -> Weights:
         """Return the weights of untrained members."""
@@ -38,12 +41,13 @@ class NetworkRegressor(Regressor):
             np.linspace(self.settings.width, self.settings.width / 2, self.settings.depth).round().astype(int).tolist()
         )
 
-    def unit_m(self, samples: Samples) -> float:
-        return super().unit_m(samples) if self.settings.scale_positions else 1
+    def choose_unit_m(self, samples: Samples) -> float:
+        return super().choose_unit_m(samples) if self.settings.scale_positions else 1
 
     def learn(self, lesson: Lesson, seed: int, progress: Progress) -> None:
         _, _, samples, x, shares = lesson
-        settings, random = self.settings, layers.seeded(seed)
+        settings = self.settings
+        random = layers.seeded(seed)
         truth = self.truth(lesson).repeat(x.shape[1], axis=0)
         inputs, truths = (torch.as_tensor(values, device=random.device) for values in (flat(x), truth))
         weights = self.start(len(shares), inputs.shape[1], self.targets(samples).shape[1], random)
@@ -59,16 +63,17 @@ class NetworkRegressor(Regressor):
             return self.loss(weights, seen, wanted, random)
 
         train(weights, loss_of, [packet_rows(samples, x, share) for share in shares], settings, random, progress)
-        self.state |= layers.to_state(weights) | {"members": np.array([len(shares)])}
+        self.weights = layers.as_arrays(weights)
+        self.members = len(shares)
 
     @layers.one_thread()
     def predict(self, x: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-        members = int(self.state["members"][0])
-        outputs, extra = self.run(layers.from_state(self.state), torch.from_numpy(flat(x)).expand(members, -1, -1))
+        members = self.members
+        outputs, extra = self.run(layers.as_tensors(self.weights), torch.from_numpy(flat(x)).expand(members, -1, -1))
         columns = {name: values.view(members, *x.shape[:2]).mean(dim=(0, 2)).numpy() for name, values in extra.items()}
         return outputs.view(members, *x.shape[:2], outputs.shape[2]).mean(dim=2).numpy(), columns
 
     def keep(self, members: int) -> None:
-        trained = int(self.state["members"][0])
-        kept = {name: w[: len(w) // trained * members] for name, w in layers.from_state(self.state).items()}
-        self.state |= layers.to_state(kept) | {"members": np.array([members])}
+        # A member may be several networks, as VSDL's views are.
+        self.weights = {name: stack[: len(stack) // self.members * members] for name, stack in self.weights.items()}
+        self.members = members

@@ -3,7 +3,7 @@
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from csisurvey.models.papers.samples import Samples, spread
+from csisurvey.survey.windows import Samples, spread
 
 SHRINKAGE = 0.1  # change within a point that is below this share of a feature's variance is left alone
 MOST_ROWS = 500  # bounds each decomposition
@@ -22,14 +22,16 @@ def learn_projection(vectors: np.ndarray, samples: Samples, components: int) -> 
 
     This is Fisher's discriminant with shrinkage. Columns that the survey cannot fill are zero.
     """
-    means = np.array([vectors[point].mean(axis=0) for point in samples.by_point()])
-    variances, unsteady = _principal(vectors - means[samples.point])
-    floor = SHRINKAGE * vectors.var(axis=0).mean() or 1
-    damping = 1 - np.sqrt(floor / (floor + variances))
+    means = np.array([vectors[point].mean(axis=0) for point in samples.by_spot()])
+    variances, unsteady = _principal(vectors - means[samples.spot])
+    ridge = SHRINKAGE * vectors.var(axis=0).mean() or 1
+    # Each unsteady direction is scaled by √(ridge / (ridge + its variance)).
+    damping = 1 - np.sqrt(ridge / (ridge + variances))
 
     def whiten(rows: np.ndarray) -> np.ndarray:
         return rows - (rows @ unsteady.T * damping) @ unsteady
 
     kept = whiten(_principal(whiten(means))[1][: min(components, len(means) - 1)]).T
     kept /= (vectors @ kept).std() or 1
-    return np.pad(kept, ((0, 0), (0, components - kept.shape[1])))
+    # In row order, as it is after loading: a product with the other order rounds differently.
+    return np.ascontiguousarray(np.pad(kept, ((0, 0), (0, components - kept.shape[1]))))

@@ -1,20 +1,31 @@
 """Support vector regression from VSDL's input. It is fitted by scikit-learn and evaluated here, from plain arrays."""
 
+from typing import Annotated
+
 import numpy as np
 
 from csisurvey.models.papers.base import flat, packet_rows
 from csisurvey.models.papers.regression import Lesson, Regressor
-from csisurvey.models.papers.samples import spread
+from csisurvey.models.record import Axes
 from csisurvey.progress import Progress, Step
+from csisurvey.survey.windows import spread
 
 MOST_VECTORS = 4000  # the kernel matrix grows with the square of this
 
 
-def _kernel(a: np.ndarray, b: np.ndarray, gamma: float) -> np.ndarray:
-    return np.exp(-gamma * (np.square(a).sum(axis=1)[:, None] + np.square(b).sum(axis=1) - 2 * a @ b.T))
+def _kernel(first: np.ndarray, second: np.ndarray, gamma: float) -> np.ndarray:
+    squared_distance = np.square(first).sum(axis=1)[:, None] + np.square(second).sum(axis=1) - 2 * first @ second.T
+    return np.exp(-gamma * squared_distance.astype(float))
 
 
 class Svr(Regressor):
+    """target(x) = Σ weight × exp(-γ |x - vector|²) + bias, over the support vectors."""
+
+    vectors: Annotated[np.ndarray, Axes("vector", "input")]
+    weights: Annotated[np.ndarray, Axes("member", "vector", "target")]
+    bias: Annotated[np.ndarray, Axes("member", 1, "target")]
+    gamma: float
+
     def learn(self, lesson: Lesson, seed: int, progress: Progress) -> None:
         from sklearn.svm import SVR
 
@@ -34,15 +45,17 @@ class Svr(Regressor):
             weights[member, own[machine.support_], target] = machine.dual_coef_[0]
             bias[member, 0, target] = machine.intercept_[0]
             progress(Step(done / bias.size, "Fitting"))
-        self.state |= {"vectors": flat(x)[rows], "weights": weights, "bias": bias, "gamma": np.array([gamma])}
+        self.vectors, self.weights, self.bias = flat(x)[rows], weights, bias
+        self.gamma = float(gamma)
 
     def predict(self, x: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-        kernel = _kernel(flat(x), self.state["vectors"], self.state["gamma"][0])
-        outputs = kernel @ self.state["weights"] + self.state["bias"]
+        kernel = _kernel(flat(x), self.vectors, self.gamma)
+        outputs = kernel @ self.weights + self.bias
         return outputs.reshape(len(outputs), *x.shape[:2], outputs.shape[2]).mean(axis=2), {}
 
     def keep(self, members: int) -> None:
-        weights = self.state["weights"][:members]
+        weights = self.weights[:members]
         support = weights.any(axis=(0, 2))
-        self.state["vectors"] = self.state["vectors"][support]
-        self.state |= {"weights": np.ascontiguousarray(weights[:, support]), "bias": self.state["bias"][:members]}
+        self.vectors = self.vectors[support]
+        self.weights = np.ascontiguousarray(weights[:, support])
+        self.bias = self.bias[:members]

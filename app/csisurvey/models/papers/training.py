@@ -26,7 +26,7 @@ WARM_UP = 0.1  # of an annealed training
 def batches(rows: list[np.ndarray], size: int, random: torch.Generator) -> Iterator[Tensor]:
     """Yield sample numbers, [network, size], for ever. Each network goes through its own `rows` in shuffled passes."""
     shuffler = np.random.default_rng(random.initial_seed())
-    length = -(-max(map(len, rows)) // size) * size
+    length = math.ceil(max(map(len, rows)) / size) * size
     while True:
         passes = np.stack([np.resize(shuffler.permutation(own), length) for own in rows])
         yield from torch.as_tensor(passes, device=random.device).split(size, dim=1)
@@ -46,7 +46,7 @@ def train(
     """
     most = max(map(len, rows))
     size = min(settings.batch or most, most)
-    steps = max(settings.epochs * -(-most // size), settings.least_steps)
+    steps = max(settings.epochs * math.ceil(most / size), settings.least_steps)
     parameters = [weight.requires_grad_() for weight in weights.values()]
     update = _optimiser(parameters, settings)
     reported = -math.inf
@@ -57,7 +57,8 @@ def train(
             gradients = torch.autograd.grad(losses.sum(), parameters)
             update(list(gradients), settings.rate * (_annealed((step + 0.5) / steps) if settings.anneal else 1))
             if time.monotonic() - reported >= REPORT_EVERY_S or step == steps - 1:
-                reported, loss = time.monotonic(), losses.mean().item()
+                reported = time.monotonic()
+                loss = losses.mean().item()
                 if not math.isfinite(loss):
                     raise SurveyError("Training diverged. Lower the learning rate and train again.")
                 progress(Step((step + 1) / steps, "Training", loss))
@@ -71,8 +72,8 @@ def _annealed(fraction: float) -> float:
 
 def _optimiser(parameters: list[Tensor], settings: Network) -> Callable[[list[Tensor], float], None]:
     """Return a function that takes one step, with torch's default constants."""
-    means, squares = ([torch.zeros_like(p) for p in parameters] for _ in range(2))
-    counts = [torch.zeros((), device=p.device) for p in parameters]
+    means, squares = ([torch.zeros_like(weight) for weight in parameters] for _ in range(2))
+    counts = [torch.zeros((), device=weight.device) for weight in parameters]
 
     @torch.no_grad()
     def update(gradients: list[Tensor], rate: float) -> None:

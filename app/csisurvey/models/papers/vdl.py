@@ -17,7 +17,7 @@ def encode(weights: Weights, x: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def divergence(mean: Tensor, log_variance: Tensor) -> Tensor:
-    """Return the Kullback-Leibler divergence from the standard normal, [network, sample]."""
+    """Return the Kullback-Leibler divergence from N(0, 1), ½ Σ (μ² + σ² - log σ² - 1), [network, sample]."""
     return 0.5 * (mean.square() + log_variance.exp() - log_variance - 1).sum(dim=2)
 
 

@@ -5,12 +5,12 @@ import shapely
 
 from csisurvey.errors import SurveyError
 from csisurvey.models import features
-from csisurvey.models.papers.samples import choose_samples
+from csisurvey.models.papers.points import point_samples
 from csisurvey.site.geometry import LEAST_MARGIN_M, polygon, spacing
 from csisurvey.site.layout import Zone
 from csisurvey.survey.dataset import Dataset, Link
 
-CELL_M = 1.0
+CELL_M = 1.0  # of a walk that counts as one point: smaller cells give finer zones from noisier levels
 NODES_PER_VIEW = 3.5  # the paper has two views of seven receivers
 LEAST_POINTS = 8  # in a view, on average
 MOST_VIEWS = 4  # on a floor
@@ -25,18 +25,18 @@ def derive_zones(data: Dataset) -> tuple[Zone, ...]:
     """
     from scipy.cluster.hierarchy import fcluster, linkage
 
-    samples = choose_samples(data, CELL_M, 0)
+    samples = point_samples(data, CELL_M, 0)
     nodes = list(dict.fromkeys(link.node for link in data.links))
     heard = np.array([features.known_mean(features.link_levels(data.csi[rows]), 0) for rows in samples.rows])
-    silent = np.isnan(heard) & data.online[samples.rows].any(axis=1)
+    silent = np.isnan(heard) & data.listening(samples.rows)
     by_link = np.where(silent, np.nanmin(heard), heard)
-    by_node = np.stack([features.known_mean(by_link[:, _links_of((n,), data.links)], 1) for n in nodes], axis=1)
-    levels = np.array([features.known_mean(by_node[point], 0) for point in samples.by_point()])
+    by_node = np.stack([features.known_mean(by_link[:, _links_of((node,), data.links)], 1) for node in nodes], axis=1)
+    levels = np.array([features.known_mean(by_node[point], 0) for point in samples.by_spot()])
     levels = np.nan_to_num(np.where(np.isnan(levels), features.known_mean(levels, 0), levels), nan=np.nanmin(heard))
 
     zones: list[Zone] = []
-    for floor in np.unique(samples.point_floor).tolist():
-        xy, own = samples.point_xy[samples.point_floor == floor], levels[samples.point_floor == floor]
+    for floor in np.unique(samples.spot_floor).tolist():
+        xy, own = samples.spot_xy[samples.spot_floor == floor], levels[samples.spot_floor == floor]
         count = min(round(len(nodes) / NODES_PER_VIEW), len(xy) // LEAST_POINTS, MOST_VIEWS)
         group = np.ones(len(xy), int)
         if count > 1:
@@ -44,7 +44,7 @@ def derive_zones(data: Dataset) -> tuple[Zone, ...]:
             group = fcluster(linkage(np.hstack([_standard(own), _standard(xy)]), "ward"), count, "maxclust")
         for number in np.unique(group):
             best = own[group == number].max(axis=0)
-            kept = np.flatnonzero((best >= best.max() - AUDIBLE_DB) | (count <= 1))
+            kept = np.flatnonzero(best >= best.max() - AUDIBLE_DB) if count > 1 else np.arange(len(nodes))
             outline = _outline(xy[group == number], max(OVERLAP * spacing(xy), LEAST_MARGIN_M))
             zones.append(Zone(floor, f"Zone {len(zones) + 1}", outline, tuple(nodes[n] for n in kept)))
     return tuple(zones if len(nodes) > 1 else zones[:1])

@@ -1,6 +1,7 @@
 """View-selective deep learning. The network equations are a reconstruction: see docs/models.md."""
 
 import json
+from typing import Annotated
 
 import numpy as np
 import torch
@@ -11,6 +12,7 @@ from csisurvey.models.papers.layers import Weights
 from csisurvey.models.papers.regression import Lesson
 from csisurvey.models.papers.vdl import Vdl, encode
 from csisurvey.models.papers.views import derive_zones, view_labels, view_links
+from csisurvey.models.record import Axes
 
 
 def second_stage(weights: Weights, z: Tensor) -> tuple[Tensor, Tensor]:
@@ -22,17 +24,20 @@ def second_stage(weights: Weights, z: Tensor) -> tuple[Tensor, Tensor]:
 class Vsdl(Vdl):
     """The first stage stacks a network for each member and view, a member's views side by side."""
 
+    view_inputs: Annotated[np.ndarray, Axes("view", "input")]  # 1 where a view reads an input, else 0
+    view_names: Annotated[np.ndarray, Axes("byte")]  # a JSON list
+
     def truth(self, lesson: Lesson) -> np.ndarray:
         """Settle the views, and return each window's target followed by its label u."""
         data, site, samples, x, _ = lesson
         zones = site.zones or derive_zones(data)
-        self.state["view_inputs"] = view_links(zones, data.links).repeat(x.shape[3], axis=1).astype(np.float32)
-        self.state["view_names"] = np.array(bytearray(json.dumps([zone.name for zone in zones]).encode()))
-        inside = view_labels(zones, samples.xy, samples.point_floor[samples.point])
+        self.view_inputs = view_links(zones, data.links).repeat(x.shape[3], axis=1).astype(np.float32)
+        self.view_names = np.array(bytearray(json.dumps([zone.name for zone in zones]).encode()))
+        inside = view_labels(zones, samples.xy, samples.floor)
         return np.hstack([self.targets(samples), inside], dtype=np.float32)
 
     def start(self, members: int, inputs: int, outputs: int, random: torch.Generator) -> Weights:
-        views = len(self.state["view_inputs"])
+        views = len(self.view_inputs)
         sizes = [views * self.settings.latent, *self.hidden()]
         return {
             **super().start(members * views, inputs, outputs, random),
@@ -41,7 +46,9 @@ class Vsdl(Vdl):
         }
 
     def loss(self, weights: Weights, x: Tensor, truth: Tensor, random: torch.Generator) -> Tensor:
-        views, alpha = len(self.state["view_inputs"]), self.settings.alpha
+        """Return Σ uₖ (first stage's loss)ₖ + α |estimate - target|² + (1 - α) |û - u / Σu|²."""
+        views = len(self.view_inputs)
+        alpha = self.settings.alpha
         target, inside = truth[..., :-views], truth[..., -views:]
         losses, z = self.first_stage(weights, self._split(x), target.repeat_interleave(views, dim=0), random)
         estimate, chosen = second_stage(weights, self._join(z.detach()))
@@ -57,12 +64,15 @@ class Vsdl(Vdl):
 
     def _split(self, x: Tensor) -> Tensor:
         """Give each view its own links and zeros for the others, [member × view, sample, input]."""
-        return (x[:, None] * torch.tensor(self.state["view_inputs"], device=x.device)[:, None]).flatten(0, 1)
+        return (x[:, None] * torch.tensor(self.view_inputs, device=x.device)[:, None]).flatten(0, 1)
 
     def _join(self, values: Tensor) -> Tensor:
         """Turn [member × view, sample, ...] into [member, sample, view, ...]."""
-        return values.unflatten(0, (-1, len(self.state["view_inputs"]))).transpose(1, 2)
+        return values.unflatten(0, (-1, len(self.view_inputs))).transpose(1, 2)
 
     def _columns(self) -> list[str]:
-        names = json.loads(self.state["view_names"].tobytes())
-        return [f"view {name}" + f" ({n + 1})" * (names.count(name) > 1) for n, name in enumerate(names)]
+        names = json.loads(self.view_names.tobytes())
+        return [
+            f"view {name} ({number})" if names.count(name) > 1 else f"view {name}"
+            for number, name in enumerate(names, start=1)
+        ]

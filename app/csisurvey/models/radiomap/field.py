@@ -2,6 +2,13 @@
 
 The kernel is exponential, as shadowing is, and floors are independent. Each feature averages over a short and a long
 length and several noise ratios, weighted by marginal likelihood. One eigendecomposition a length serves them all.
+
+With the kernel K = exp(-distance / length) between the spots, a noise ratio λ and the unknown constant level projected
+out, A = K + λ I = V diag(eigenvalues + λ) Vᵀ. For values y:
+
+    weights = A⁻¹ y
+    prediction(x) = level + k(x)ᵀ weights
+    the residual at spot i when it is left out = weightsᵢ / (A⁻¹)ᵢᵢ
 """
 
 from __future__ import annotations
@@ -17,14 +24,14 @@ from csisurvey.models.posterior import normalise
 from csisurvey.site.geometry import spacing
 
 NOISES = np.geomspace(0.01, 30, 7, dtype=np.float32)  # over the signal's variance; the last stands for all noise
-NOISE_PRIOR = np.r_[np.ones(len(NOISES) - 1), 3]
-FLOOR_APART_M = 1e7
-CHUNK_VALUES = 2_000_000
+NOISE_PRIOR = np.r_[np.ones(len(NOISES) - 1), 3]  # favouring all noise flattens a map that fits only by chance
+FLOOR_APART_M = 1e7  # far beyond any kernel's length
+CHUNK_VALUES = 2_000_000  # distances held at once, to bound memory
 NEGLIGIBLE = 1e-3  # a chance too small to be worth its matrix product
 TINY = 1e-9
 
 
-def places(xy: np.ndarray, floor: np.ndarray) -> np.ndarray:
+def site_coordinates(xy: np.ndarray, floor: np.ndarray) -> np.ndarray:
     """Return coordinates [n, 3] in which no kernel reaches from one floor to another."""
     return np.c_[xy, floor * FLOOR_APART_M]
 
@@ -65,15 +72,18 @@ class Field:
         """Smooth `values` [spot, feature]."""
         values = values.astype(np.float32)
         rotated = [basis.vectors.T @ values for basis in self.bases]
-        evidence = np.array([log_evidence(b, (1 / b.values) @ z**2) for b, z in zip(self.bases, rotated, strict=True)])
-        chances = weigh(evidence + np.log(NOISE_PRIOR)[:, None])
-        level, weights, residuals = values.mean(axis=0), [], np.zeros_like(values)
-        for basis, z, chance in zip(self.bases, rotated, chances, strict=True):
-            precisions = np.square(basis.vectors) @ (1 / basis.values).T
+        squares = [(1 / basis.values) @ along**2 for basis, along in zip(self.bases, rotated, strict=True)]  # yᵀ A⁻¹ y
+        evidence = np.array([log_evidence(*each) for each in zip(self.bases, squares, strict=True)])
+        chances = posterior_chances(evidence + np.log(NOISE_PRIOR)[:, None])
+        level = values.mean(axis=0)
+        residuals = np.zeros_like(values)
+        weights = []
+        for basis, along, chance in zip(self.bases, rotated, chances, strict=True):
+            precisions = np.square(basis.vectors) @ (1 / basis.values).T  # (A⁻¹)ᵢᵢ, [spot, noise]
             solved = np.zeros_like(values)
             for eigenvalues, precision, weight in zip(basis.values, precisions.T, chance, strict=True):
                 used = weight > NEGLIGIBLE
-                part = basis.vectors @ (z[:, used] * weight[used].astype(np.float32) / eigenvalues[:, None])
+                part = basis.vectors @ (along[:, used] * weight[used].astype(np.float32) / eigenvalues[:, None])
                 solved[:, used] += part
                 residuals[:, used] += part / precision[:, None]
             level = level - basis.row_means @ solved
@@ -81,15 +91,19 @@ class Field:
         return Fit(level, np.array(weights), values - residuals, chances)
 
     def predict(self, fit: Fit, features: np.ndarray, where: np.ndarray) -> np.ndarray:
-        """Return some features' expected values at places [place, 3], as [feature, place]."""
+        """Return some features' expected values at site coordinates [n, 3], as [feature, n]."""
         weights = fit.weights[..., features]
         parts = []
         for distance in self._distances(where):
-            parts.append(sum(kernel(distance, b.length) @ w for b, w in zip(self.bases, weights, strict=True)))
+            lengths = zip(self.bases, weights, strict=True)
+            parts.append(sum(kernel(distance, basis.length) @ own for basis, own in lengths))
         return (np.concatenate(parts) + fit.level[features]).T
 
-    def doubt(self, length: int, noise: int, where: np.ndarray) -> np.ndarray:
-        """Return the variance of a prediction at each place, over that at a typical spot which is left out."""
+    def variance_ratio(self, length: int, noise: int, where: np.ndarray) -> np.ndarray:
+        """Return the variance of a prediction at `where` [n, 3], over that at a typical spot which is left out.
+
+        These are k(x, x) + λ - k(x)ᵀ A⁻¹ k(x), with the kernel centred on the spots, and the mean of 1 / (A⁻¹)ᵢᵢ.
+        """
         basis = self.bases[length]
         whitener = basis.vectors / np.sqrt(basis.values[noise])
         prior = 1 / basis.scale + basis.row_means.mean() + NOISES[noise] * (1 + 1 / len(self.spots))
@@ -102,15 +116,19 @@ class Field:
 
     def _distances(self, where: np.ndarray) -> Iterator[np.ndarray]:
         size = max(CHUNK_VALUES // len(self.spots), 1)
-        return (cdist(where[i : i + size], self.spots).astype(np.float32) for i in range(0, len(where), size))
+        for first in range(0, len(where), size):
+            yield cdist(where[first : first + size], self.spots).astype(np.float32)
 
 
 def log_evidence(basis: Basis, squares: np.ndarray) -> np.ndarray:
-    """Return the log marginal likelihood, at the best scale, of whitened sums of squares [noise, n]."""
+    """Return the log marginal likelihood, at the best scale, given `squares` = yᵀ A⁻¹ y as [noise, n].
+
+    It is -½ ((spots - 1) log(yᵀ A⁻¹ y) + log det A), up to a constant.
+    """
     return -0.5 * (basis.values.shape[1] * np.log(squares + TINY) + np.log(basis.values).sum(axis=1, keepdims=True))
 
 
-def weigh(evidence: np.ndarray) -> np.ndarray:
+def posterior_chances(evidence: np.ndarray) -> np.ndarray:
     """Turn log evidence [a, b, n] into chances that sum to 1 over the first two axes."""
     return normalise(evidence.reshape(-1, evidence.shape[-1]).T).T.reshape(evidence.shape)
 

@@ -2,13 +2,15 @@
 
 An anchor is a surveyed point, or a place along a walk. A window's score against one is the correlation of their
 fingerprints, once whatever varies at a single spot has been whitened away. The survey itself shows how well the best
-anchor scores by luck, and a match counts only as far as it beats that.
+anchor scores by chance, and a match counts only as far as it beats that.
 """
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Annotated
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
@@ -16,78 +18,93 @@ from scipy.spatial.distance import cdist
 
 from csisurvey.models.features import known_mean
 from csisurvey.models.grid import Grid
-from csisurvey.models.radiomap.field import places
-from csisurvey.models.radiomap.samples import SAME_SPOT_M, averager, squares
-from csisurvey.survey.dataset import Dataset
+from csisurvey.models.radiomap.field import site_coordinates
+from csisurvey.models.radiomap.observations import averager
+from csisurvey.models.record import Axes, Record, SavedAs
+from csisurvey.survey.places import NARROW_RADIUS_M, spot_numbers
+from csisurvey.survey.windows import Samples, at_most, mean_positions
 
-SHRINKAGE = 0.05  # of the covariance at one spot, towards a multiple of the identity
-ELSEWHERE_M = 0.15  # over a wavelength, so that the fading is unrelated
-LUCK_TRIALS = 1000
-LEAST_RIVALS = 4
-ASSUMED_LUCK = (1.0, 0.3)  # for a survey too small to show it: only a correlation over 0.95 is a match
-LEAST_LUCK_SPREAD = 0.03
-EVEN_AT = 2.5  # spreads above luck at which a match is as likely as not, where no point was visited twice
+SHRINKAGE = 0.05  # of the covariance at one spot, towards a multiple of the identity: more trusts the survey less
+CHANCE_TRIALS = 1000  # windows scored against other places: more steady the chance score, and take longer
+LEAST_RIVALS = 4  # anchors elsewhere, for the best of them to say anything about chance
+ASSUMED_CHANCE_SCORE = (1.0, 0.3)  # for a survey too small to show it: only a correlation over 0.95 is a match
+LEAST_CHANCE_SPREAD = 0.03  # or a survey whose wrong scores are all alike would take a slightly higher one for a match
+EVEN_AT = 2.5  # spreads above chance at which a match is as likely as not, where no point was visited twice
 NATS_A_SPREAD = 2.5  # the slope of a normal log-density there
 REVISIT_NATS = 2.5  # times log(visits a point): close to the odds of a repeat in a Chinese restaurant process
-PLACES_FOR_EVEN = 5  # luck that was tried at n places can be ruled out to odds of about n to this, and no further
+PLACES_FOR_EVEN = 5  # chance that was tried at n places can be ruled out to odds of about n to this, and no further
 SHARPNESS = 10  # nats by which an anchor falls behind the best one, for each unit of score
-CANDIDATES = 24
-CACHED_METRICS = 4
+CANDIDATES = 24  # anchors that a window may match: more keep weaker rivals alive, and slow every fix
+CACHED_METRICS = 4  # each saves a factorisation when its set of links returns, and holds a copy of the anchors
 
 
 @dataclass(frozen=True)
-class Fine:
-    centre: np.ndarray  # [link, term]
-    covariance: np.ndarray  # [link * term, link * term] of fingerprints at one spot
-    anchors: np.ndarray  # [anchor, link, term] centred; zero where a link was not heard
-    xy: np.ndarray  # [anchor, 2]
-    cell: np.ndarray  # [anchor]
-    luck: np.ndarray  # mean and spread of the best score at an unsurveyed place
-    prior: np.ndarray  # [1] nats in favour of a match, from how often the survey itself came back to its points
-    ceiling: np.ndarray  # [1] the most nats that a score can add to that
+class Fine(Record):
+    prefix = "fine."
+
+    centre: Annotated[np.ndarray, Axes("link", "term")]
+    covariance: Annotated[np.ndarray, Axes("link × term", "link × term")]  # of fingerprints at one spot
+    anchors: Annotated[np.ndarray, Axes("anchor", "link", "term")]  # centred; zero where a link was not heard
+    xy: Annotated[np.ndarray, Axes("anchor", 2)]
+    cell: Annotated[np.ndarray, Axes("anchor")]
+    chance_score: Annotated[np.ndarray, Axes(2), SavedAs("luck")]  # mean and spread of the best at an unsurveyed place
+    prior: float  # nats in favour of a match, from how often the survey itself came back to its points
+    ceiling: float  # the most nats that a score can add to that
 
     @staticmethod
-    def fit(prints: np.ndarray, data: Dataset, rows: np.ndarray, grid: Grid) -> Fine:
-        """Learn from the fingerprints [window, link, term] of `rows`. Those of walks overlap, and are in order."""
-        xy, floor = data.xy[rows].mean(axis=1, dtype=float), data.floor[rows[:, 0]]
-        capture, walking = data.capture[rows[:, 0]], data.walking()[rows[:, 0]]
-        anchor = np.where(walking, len(xy) + np.arange(len(xy)), squares(xy, floor, SAME_SPOT_M))
-        _, first, anchor = np.unique(anchor, return_index=True, return_inverse=True)
+    def fit(prints: np.ndarray, samples: Samples, capture: np.ndarray, grid: Grid) -> Fine:
+        """Learn from the samples' fingerprints [window, link, term]. The windows of walks overlap, and are in order."""
+        standing = ~samples.walking
+        # A place is one anchor, and so is each window of a walk.
+        label = np.where(standing, samples.spot, len(samples) + np.arange(len(samples)))
+        _, first, anchor = np.unique(label, return_index=True, return_inverse=True)
+        xy, floor = mean_positions(samples.xy, anchor), samples.floor[first]
         means = _means(prints, anchor)
         centre = np.nan_to_num(known_mean(means, 0))
-        steps = np.flatnonzero(walking[1:] & (capture[1:] == capture[:-1]))
-        covariance = _covariance(np.r_[(prints - means[anchor])[~walking], prints[steps + 1] - prints[steps]])
-        visits, points = (max(len(np.unique(ids[~walking])), 1) for ids in (capture, anchor))
-        anchors, cell = np.nan_to_num(means - centre), grid.nearest(xy[first], floor[first])
-        prior = REVISIT_NATS * np.log([visits / points])
-        ceiling = np.log([max((squares(xy, floor, ELSEWHERE_M).max() + 1) / PLACES_FOR_EVEN, 2)])
-        fine = Fine(centre, covariance, anchors, xy[first], cell, np.array(ASSUMED_LUCK), prior, ceiling)
+        steps = np.flatnonzero(samples.walking[1:] & (capture[1:] == capture[:-1]))
+        changes = np.r_[(prints - means[anchor])[standing], prints[steps + 1] - prints[steps]]
+        visits, points = (max(len(np.unique(numbers[standing])), 1) for numbers in (capture, anchor))
+        distinct_places = spot_numbers(samples.place, samples.xy, samples.floor, NARROW_RADIUS_M).max() + 1
+        fine = Fine(
+            centre=centre,
+            covariance=_covariance(changes),
+            anchors=np.nan_to_num(means - centre),
+            xy=xy,
+            cell=grid.nearest(xy, floor),
+            chance_score=np.array(ASSUMED_CHANCE_SCORE),
+            prior=REVISIT_NATS * math.log(visits / points),
+            ceiling=math.log(max(distinct_places / PLACES_FOR_EVEN, 2)),
+        )
+        trials, where = at_most(len(samples), CHANCE_TRIALS), site_coordinates(xy, floor)
+        return fine._with_chance_score(prints[trials], cdist(where[anchor[trials]], where) > NARROW_RADIUS_M)
 
-        trials, where = slice(None, None, -(-len(xy) // LUCK_TRIALS)), places(xy, floor)
-        rivals = cdist(where[trials], where[first]) > ELSEWHERE_M
-        usable = rivals.sum(axis=1) >= LEAST_RIVALS
+    def _with_chance_score(self, prints: np.ndarray, elsewhere: np.ndarray) -> Fine:
+        """Measure how well surveyed windows score against the anchors that are `elsewhere` [window, anchor]."""
+        usable = elsewhere.sum(axis=1) >= LEAST_RIVALS
         if not usable.any():
-            return fine
-        scores = fine._scores(prints[trials][usable], np.ones(len(centre), bool))
+            return self
+        scores = self._scores(prints[usable], np.ones(len(self.centre), bool))
         # A surveyed window helped to make the centre, which lowers its correlation with every other anchor.
-        best = np.where(rivals[usable], scores, -np.inf).max(axis=1) + 1 / (len(first) - 1)
-        return replace(fine, luck=np.array([best.mean(), max(best.std(), LEAST_LUCK_SPREAD)]))
+        best = np.where(elsewhere[usable], scores, -np.inf).max(axis=1) + 1 / (len(self.anchors) - 1)
+        return replace(self, chance_score=np.array([best.mean(), max(best.std(), LEAST_CHANCE_SPREAD)]))
 
-    def matches(self, prints: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def matches(self, prints: np.ndarray, listening: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return each window's best anchors, best first, and their log-odds against somewhere new: [window, rank]."""
         scores = np.zeros((len(prints), len(self.anchors)), np.float32)
-        for links in {row.tobytes(): row for row in known if row.any()}.values():
-            rows = (known == links).all(axis=1)
+        link_sets = {links.tobytes(): links for links in listening if links.any()}
+        for links in link_sets.values():
+            rows = (listening == links).all(axis=1)
             scores[rows] = self._scores(prints[rows], links)
         anchors = np.argsort(-scores, axis=1)[:, :CANDIDATES]
         scores = np.take_along_axis(scores, anchors, axis=1)
-        # Luck grows as links drop out, as the spread of a correlation does with fewer terms.
-        best = scores[:, :1] * np.sqrt(known.mean(axis=1, keepdims=True))
-        odds = NATS_A_SPREAD * ((best - self.luck[0]) / self.luck[1] - EVEN_AT)
+        # The chance score grows as links drop out, as the spread of a correlation does with fewer terms.
+        best = scores[:, :1] * np.sqrt(listening.mean(axis=1, keepdims=True))
+        chance_mean, chance_spread = self.chance_score
+        odds = NATS_A_SPREAD * ((best - chance_mean) / chance_spread - EVEN_AT)
         return anchors, self.prior + np.minimum(odds, self.ceiling) + SHARPNESS * (scores - scores[:, :1])
 
     def _scores(self, prints: np.ndarray, links: np.ndarray) -> np.ndarray:
-        """Return Fisher's z of the correlation with each anchor over some links, [window, anchor]."""
+        """Return Fisher's z = artanh(r) of the correlation with each anchor over some links, [window, anchor]."""
         if (metric := self._metrics.get(links.tobytes())) is None:
             terms = np.repeat(links, self.centre.shape[1])
             root = cholesky(self.covariance[np.ix_(terms, terms)].astype(float))
@@ -101,7 +118,7 @@ class Fine:
 
     @cached_property
     def _metrics(self) -> dict[bytes, tuple[np.ndarray, np.ndarray]]:
-        """The whitener and the whitened anchors, for each recent set of online links."""
+        """The whitener and the whitened anchors, for each recent set of listening links."""
         return {}
 
 

@@ -1,10 +1,7 @@
 """The radio map as a model: fit both layers, calibrate them, and join their evidence."""
 
-from __future__ import annotations
-
-from dataclasses import fields, replace
-from functools import cached_property
-from typing import Any, TypeVar
+from dataclasses import replace
+from typing import Annotated
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -17,127 +14,118 @@ from csisurvey.models.model import Fixes, HeldOut, Model
 from csisurvey.models.posterior import normalise, summarise
 from csisurvey.models.radiomap.calibration import DEEPEST_NATS, Calibration, calibrate
 from csisurvey.models.radiomap.coarse import Coarse
-from csisurvey.models.radiomap.field import places
+from csisurvey.models.radiomap.field import site_coordinates
 from csisurvey.models.radiomap.fine import Fine
+from csisurvey.models.radiomap.observations import Observations, map_samples
 from csisurvey.models.radiomap.reading import Reading, power_features, readings
-from csisurvey.models.radiomap.samples import Samples, sample_rows, walk_rows
+from csisurvey.models.record import Axes, SavedAs
 from csisurvey.progress import Progress, Step, portion
 from csisurvey.site.layout import Site
 from csisurvey.survey.dataset import Dataset, Windows
+from csisurvey.survey.windows import Samples, sliding_rows
 
-Part = TypeVar("Part", Coarse, Fine, Calibration)
-
-# Another device, or a hand over the antenna, shifts every link alike.
+# Another device, or a hand over the antenna, shifts every link alike. More chance of that blurs the surveyed device.
 GAINS_DB = (-9, -4.5, 0, 4.5, 9)
 GAIN_CHANCES = np.array([0.01, 0.02, 0.94, 0.02, 0.01], np.float32)
 THREADED_FROM_CAPTURES = 1500  # on smaller matrices, NumPy's and SciPy's thread pools only get in each other's way
+MOST_WALK_ANCHORS = 5000  # more place a retraced walk more finely, and slow every fix
 
 
 class RadioMap(Model):
+    cells: Grid
+    phase_folds: Annotated[np.ndarray, Axes("link"), SavedAs("folds")]
+    coarse: Coarse
+    fine: Fine
+    calibration: Calibration
+
+    @property
+    def grid(self) -> Grid:
+        return self.cells
+
     def fit(self, data: Dataset, site: Site, seed: int, progress: Progress) -> None:
         """Nothing is drawn at random, so `seed` has no effect."""
         with threadpool_limits(1 if len(data.spans()) < THREADED_FROM_CAPTURES else None, "blas"):
             self._fit(data, site, progress)
 
     def _fit(self, data: Dataset, site: Site, progress: Progress) -> None:
-        grid = Grid.over(site, data.xy, data.floor)
-        rows, folds = sample_rows(data), phase_folds(data)
-        signatures, prints = [], []
-        for done, reading in readings(data.csi, rows):
+        self.cells = Grid.over_survey(site, data)
+        self.phase_folds = phase_folds(data)
+        samples = map_samples(data)
+        signatures, fingerprints = [], []
+        for done, reading in readings(data.csi, samples.rows):
             progress(Step(0.3 * done, "Reading fingerprints"))
-            signatures.append(reading.signature(folds))
-            prints.append(reading.fingerprint())
-        samples = Samples.of(np.concatenate(signatures), data, rows)
-        if np.isnan(samples.features).all():
+            signatures.append(reading.signature(self.phase_folds))
+            fingerprints.append(reading.fingerprint())
+        observed = Observations(samples, np.concatenate(signatures), data.listening(samples.rows))
+        if np.isnan(observed.features).all():
             raise SurveyError("No receiver heard any of the training packets.")
-        if not samples.spot.any():
+        if samples.spot_count < 2:
             raise SurveyError("The radio map needs captures at two or more points.")
 
         progress(Step(0.3, "Mapping"))
-        powers, nodes, cells = power_features(data.csi), _node_places(data, site), places(grid.xy, grid.floor)
+        nodes = _node_coordinates(data, site)
+        cells = site_coordinates(self.grid.xy, self.grid.floor)
 
-        def map_of(part: Samples) -> Coarse:
-            return Coarse.fit(part, powers, nodes, cells)
+        def map_of(part: Observations) -> Coarse:
+            return Coarse.fit(part, power_features(data.csi), nodes, cells)
 
-        coarse = map_of(samples)
-        standing = ~data.walking()[rows[:, 0]]
-        walked = walk_rows(data)
-        prints = [np.concatenate(prints)[standing], *(r.fingerprint() for _, r in readings(data.csi, walked))]
-        fine = Fine.fit(np.concatenate(prints), data, np.r_[rows[standing], walked], grid)
-        calibration = calibrate(samples, grid, map_of, self.settings.folds, portion(progress, 0.4, 1))
-        self.state = grid.to_state() | _arrays(coarse) | _arrays(fine) | _arrays(calibration)
-        self.state |= {"folds": folds, "radius_scale": calibration.radius_scale}
+        self.coarse = map_of(observed)
+        self.fine = self._fit_fine(data, samples, np.concatenate(fingerprints))
+        self.calibration = calibrate(observed, self.grid, map_of, self.settings.folds, portion(progress, 0.4, 1))
+
+    def _fit_fine(self, data: Dataset, samples: Samples, fingerprints: np.ndarray) -> Fine:
+        """Keep the standing windows' fingerprints, and read the walks again in overlapping windows."""
+        standing = ~samples.walking
+        walked = sliding_rows(data, MOST_WALK_ANCHORS)
+        parts = [fingerprints[standing], *(reading.fingerprint() for _, reading in readings(data.csi, walked))]
+        dense = Samples.of(data, np.r_[samples.rows[standing], walked])
+        return Fine.fit(np.concatenate(parts), dense, data.capture[dense.rows[:, 0]], self.grid)
 
     def evidence(self, windows: Windows, grid: Grid) -> Evidence:
-        """Return each window's log-likelihood [window, cell], and where in each cell it would be [window, cell, 2]."""
         reading = Reading(windows.csi)
-        known = windows.online | reading.heard
-        log = self._coarse_evidence(reading.signature(self.state["folds"]), known)
-        xy = np.repeat(self.grid.xy[None], len(log), axis=0)
+        log = self._coarse_evidence(reading.signature(self.phase_folds), windows.online)
+        xy = np.repeat(grid.xy[None], len(log), axis=0)
         if self.settings.matching:
             # Somewhere new has the coarse layer's whole mass. Each match adds its odds of that to its own cell.
-            anchors, odds = self._fine.matches(reading.fingerprint(), known)
-            window, cells = np.arange(len(log))[:, None], self._fine.cell[anchors]
-            elsewhere = log[window, cells]
+            anchors, odds = self.fine.matches(reading.fingerprint(), windows.online)
+            cells = self.fine.cell[anchors]
+            unmatched = np.take_along_axis(log, cells, axis=1)
             matched = odds + np.log(np.exp(log).sum(axis=1, keepdims=True))
             for rank in reversed(range(anchors.shape[1])):  # the best of a cell's anchors is written last
-                won = np.flatnonzero(matched[:, rank] > elsewhere[:, rank])
+                won = np.flatnonzero(matched[:, rank] > unmatched[:, rank])
                 log[won, cells[won, rank]] = matched[won, rank]
-                xy[won, cells[won, rank]] = self._fine.xy[anchors[won, rank]]
-        return Evidence(log, xy, {}, self.calibration.radius_scale.item())
+                xy[won, cells[won, rank]] = self.fine.xy[anchors[won, rank]]
+        return Evidence(log, xy, {}, self.calibration.radius_scale)
 
     def locate(self, windows: Windows) -> Fixes:
-        log, xy, _, _ = self.evidence(windows, self.grid)
-        fixes = summarise(self.grid, normalise(log), xy)
-        return replace(fixes, radius90=fixes.radius90 * self.calibration.radius_scale)
+        evidence = self.evidence(windows, self.grid)
+        fixes = summarise(self.grid, normalise(evidence.log), evidence.xy)
+        return replace(fixes, radius90=fixes.radius90 * evidence.radius_scale)
 
     def leave_one_out(self) -> HeldOut:
-        """Return surveyed windows' true positions and floors, and their fixes from maps made without their spots."""
         held = self.calibration
         return HeldOut(held.true_xy, held.true_floor, Fixes(held.xy, held.floor, held.radius90))
 
-    def _coarse_evidence(self, features: np.ndarray, known: np.ndarray) -> np.ndarray:
-        """Return the tempered log-likelihood [window, cell], averaged over the device's possible powers."""
-        gains = np.outer(GAINS_DB, np.arange(features.shape[-1]) < self._coarse.powers).astype(np.float32)
-        shifted = (features[:, None] - gains[:, None]).reshape(-1, *features.shape[1:])
-        log = self._coarse.log_likelihood(shifted, np.repeat(known, len(gains), axis=0))
-        log = log.reshape(len(features), len(gains), -1) / float(self.calibration.temperature[0])
+    def departures(self, windows: Windows, xy: np.ndarray, floor: np.ndarray) -> np.ndarray:
+        """Return `Coarse.departures` for windows at known positions, NaN where a link was not listening."""
+        signatures = Reading(windows.csi).signature(self.phase_folds)
+        found = self.coarse.departures(signatures, self.grid.nearest(xy, floor))
+        found[~windows.online] = np.nan
+        return found
+
+    def _coarse_evidence(self, features: np.ndarray, listening: np.ndarray) -> np.ndarray:
+        """Return log Σ P(gain) p(features - gain | cell)^(1 / temperature), [window, cell], up to a constant."""
+        shifts = np.zeros((len(GAINS_DB), 1, features.shape[-1]), np.float32)
+        shifts[:, 0, : self.coarse.powers] = np.array(GAINS_DB)[:, None]
+        shifted = (features[:, None] - shifts).reshape(-1, *features.shape[1:])
+        log = self.coarse.log_likelihood(shifted, np.repeat(listening, len(shifts), axis=0))
+        log = log.reshape(len(features), len(shifts), -1) / self.calibration.temperature
         log -= log.max(axis=(1, 2), keepdims=True)
         return np.log(GAIN_CHANCES @ np.exp(np.maximum(log, -DEEPEST_NATS)))
 
-    def departures(self, windows: Windows, xy: np.ndarray, floor: np.ndarray) -> np.ndarray:
-        """Return `Coarse.departures` for windows at known places, NaN where a link was offline."""
-        reading = Reading(windows.csi)
-        found = self._coarse.departures(reading.signature(self.state["folds"]), self.grid.nearest(xy, floor))
-        found[~(windows.online | reading.heard)] = np.nan
-        return found
 
-    @cached_property
-    def grid(self) -> Grid:
-        return Grid.from_state(self.state)
-
-    @cached_property
-    def _coarse(self) -> Coarse:
-        return self._part(Coarse)
-
-    @cached_property
-    def _fine(self) -> Fine:
-        return self._part(Fine)
-
-    @cached_property
-    def calibration(self) -> Calibration:
-        return self._part(Calibration)
-
-    def _part(self, kind: type[Part]) -> Part:
-        return kind(*(self.state[f"{kind.__name__.lower()}.{field.name}"] for field in fields(kind)))
-
-
-def _arrays(part: Any) -> dict[str, np.ndarray]:
-    return {f"{type(part).__name__.lower()}.{field.name}": getattr(part, field.name) for field in fields(part)}
-
-
-def _node_places(data: Dataset, site: Site) -> np.ndarray:
-    """Return the place of each link's node, [link, 3]; NaN where it is not on the plan."""
+def _node_coordinates(data: Dataset, site: Site) -> np.ndarray:
+    """Return the site coordinates of each link's node, [link, 3]; NaN where it is not on the plan."""
     placed = {node.name: (*node.xy, node.floor) for node in site.nodes if node.xy}
     found = np.array([placed.get(link.node, (np.nan,) * 3) for link in data.links], float)
-    return places(found[:, :2], found[:, 2])
+    return site_coordinates(found[:, :2], found[:, 2])

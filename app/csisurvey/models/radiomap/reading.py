@@ -16,14 +16,15 @@ from csisurvey.models.features import DEEPEST_FADE_DB, correlations, has_phase, 
 RIPPLES, TERMS = 6, 16  # cosine terms across the band, in a signature and in a fingerprint
 DELAYS = 0.75 * np.arange(-2, 5)  # after the mean delay, in units of 1 / bandwidth
 EARLY, LATE = DELAYS < 0, DELAYS > 0  # the first path carries the bearing of the node; echoes carry the room
-FLOOR = 10 ** (-DEEPEST_FADE_DB / 10)
-SOFT_FLOOR = 0.1  # the depth of a fade is what changes most between two visits, so a fingerprint fills fades in
-CHUNK_VALUES = 200_000
+DEEPEST_FADE = 10 ** (-DEEPEST_FADE_DB / 10)
+FADE_FILL = 0.1  # the depth of a fade is what changes most between two visits, so a fingerprint fills fades in
+CHUNK_VALUES = 200_000  # read at once: more leave the processor's cache, and fewer add overhead
 
 
 def power_features(csi: np.ndarray) -> int:
     """Return how many features, counted from the first, are powers in dB and so follow the path loss."""
-    return 2 + len(DELAYS) * np.iscomplexobj(csi)
+    levels = 2  # the mean power, and the mean of the spectrum in dB
+    return levels + len(DELAYS) if np.iscomplexobj(csi) else levels
 
 
 class Reading:
@@ -65,7 +66,7 @@ class Reading:
 
     def fingerprint(self) -> np.ndarray:
         """Return [window, link, term]: cosine terms of each antenna's spectrum in dB; NaN where not heard."""
-        decibels = self._level[..., None] + 10 * np.log10(self._spectrum + SOFT_FLOOR)
+        decibels = self._level[..., None] + 10 * np.log10(self._spectrum + FADE_FILL)
         terms = decibels @ _cosines(decibels.shape[-1])
         return terms.reshape(*self.heard.shape, -1).astype(np.float32)
 
@@ -80,7 +81,7 @@ def readings(csi: np.ndarray, rows: np.ndarray) -> Iterator[tuple[float, Reading
 
 
 def _decibels(relative_power: np.ndarray) -> np.ndarray:
-    return 10 * np.log10(relative_power + FLOOR)
+    return 10 * np.log10(relative_power + DEEPEST_FADE)
 
 
 @cache
@@ -96,6 +97,7 @@ def _taps(csi: np.ndarray) -> np.ndarray:
     count = csi.shape[-1]
     index = np.arange(count, dtype=np.float32)
     slope = np.angle(np.vecdot(csi[..., :-2], csi[..., 2:]).sum(axis=-1)) / 2
+    # tap(delay) = Σ taper(k) csi(k) exp(-i slope k) exp(2πi k delay / count), over subcarriers k
     turn = slope[..., None, None] * index
     taper = np.sqrt(np.hanning(count + 2)[1:-1]) / count
     transform = (taper[:, None] * np.exp(2j * np.pi * np.outer(index, DELAYS) / count)).astype(np.complex64)
