@@ -38,9 +38,11 @@ from csisurvey.survey.listening import ALWAYS
 from csisurvey.survey.project import Project
 from csisurvey.survey.recording import align
 
-RECEIVERS, RATE_HZ = 8, 1000
+RECEIVERS = 8
+RATE_HZ = 1000
 HIGHER_RATES_HZ = (2000, 4000, 8000, 12000, 15000)  # the last is near the limit on one peer's bytes
-TICK_MS, SMOOTH_MS = 5, 33
+TICK_MS = 5
+SMOOTH_MS = 33  # a frame at 30 a second
 KEPT_UP_S = 0.5
 
 
@@ -66,8 +68,16 @@ def survey(folder, model):
 
 
 def spin(seconds=600.0, until=lambda: False):
-    loop, poll, end = QEventLoop(), QTimer(interval=50), time.monotonic() + seconds
-    poll.timeout.connect(lambda: loop.quit() if until() or time.monotonic() > end else None)
+    """Run the event loop until a condition holds or the time is up."""
+    loop = QEventLoop()
+    end = time.monotonic() + seconds
+
+    def quit_if_done():
+        if until() or time.monotonic() > end:
+            loop.quit()
+
+    poll = QTimer(interval=50)
+    poll.timeout.connect(quit_if_done)
     poll.start()
     loop.exec()
 
@@ -76,7 +86,9 @@ class Probe:
     """Watches the window's event loop, its dot and its memory."""
 
     def __init__(self, track):
-        self.ticks, self.latencies, self.memory_mb = array("d"), array("d"), array("d")
+        self.ticks = array("d")
+        self.latencies = array("d")
+        self.memory_mb = array("d")
         self._drawn = self._painted = 0.0
         self._timers = [QTimer(interval=ms, timerType=Qt.TimerType.PreciseTimer) for ms in (TICK_MS, 1000)]
         self._timers[0].timeout.connect(lambda: self.ticks.append(time.perf_counter()))
@@ -102,7 +114,8 @@ class Probe:
             timer.start()
 
     def report(self):
-        gaps, late = 1000 * np.diff(self.ticks), 1000 * np.array(self.latencies)
+        gaps = 1000 * np.diff(self.ticks)
+        late = 1000 * np.array(self.latencies)
         stuck = gaps[gaps > SMOOTH_MS].sum() / gaps.sum()
         thirds = [f"{np.median(part):.0f}" for part in np.array_split(self.memory_mb, 3)]
         print(f"Memory: {', '.join(thirds)} MB in the first, second and last third")
@@ -116,7 +129,8 @@ def percentiles(ms):
 
 def others_cpu_s():
     """Return the processor time that everything but this process and its children has used."""
-    machine, ours = psutil.cpu_times(), [psutil.Process(), *psutil.Process().children(recursive=True)]
+    machine = psutil.cpu_times()
+    ours = [psutil.Process(), *psutil.Process().children(recursive=True)]
     return machine.user + machine.nice + machine.system - sum(sum(process.cpu_times()[:4]) for process in ours)
 
 
@@ -126,7 +140,8 @@ def stream(hub, senders, rate_hz, seconds):
     def arrived():
         return sum(status.packets for status in hub.receivers())
 
-    before, start = arrived(), time.time() + 0.3
+    before = arrived()
+    start = time.time() + 0.3
     for sender in senders:
         print(rate_hz, start, start + seconds, file=sender.stdin, flush=True)
     sent = len(senders) * int(rate_hz * (start + seconds - start))
@@ -139,7 +154,8 @@ def measure(window, folder, options, stack):
     project, hub = window.workspace.project, window.workspace.hub
     track, trainer = window.features.track, window.features.train.trainer
     hub.add(source := TcpSource(port=0))
-    script, senders = Path(__file__).with_name("live_sender.py"), []
+    script = Path(__file__).with_name("live_sender.py")
+    senders = []
     for node in project.nodes.values():
         command = [sys.executable, script, folder / f"{node.name}.dat", str(source.port), node.name]
         senders.append(stack.enter_context(subprocess.Popen(command, stdin=subprocess.PIPE, text=True)))
@@ -159,7 +175,8 @@ def measure(window, folder, options, stack):
     training.start()
     stream(hub, senders, RATE_HZ, 5)
     probe.start()
-    cpu, others = time.process_time(), others_cpu_s()
+    cpu = time.process_time()
+    others = others_cpu_s()
     sent, arrived, _ = stream(hub, senders, RATE_HZ, options.seconds)
     print(f"{RECEIVERS} receivers at {RATE_HZ:,} packets a second for {options.seconds:g} s")
     print(f"Tracking with {options.track}, training {options.train}")
@@ -169,7 +186,8 @@ def measure(window, folder, options, stack):
     print(f"The window's process used {(time.process_time() - cpu) / options.seconds:.0%} of a core")
     probe.report()
     held = RATE_HZ if sent == arrived else 0
-    for rate_hz in HIGHER_RATES_HZ if held and options.step else ():
+    higher_rates_hz = HIGHER_RATES_HZ if held and options.step else ()
+    for rate_hz in higher_rates_hz:
         sent, arrived, late_s = stream(hub, senders, rate_hz, options.step)
         if sent != arrived or late_s > KEPT_UP_S:
             print(f"At {rate_hz:,} a second, {sent - arrived:,} were lost and the last came {late_s:.1f} s late")

@@ -11,6 +11,7 @@ from csisurvey.capture import forwarder
 from csisurvey.capture.routing import Routing
 from csisurvey.capture.source import Receiver, Source
 from csisurvey.radio import intel5300
+from csisurvey.radio.senders import SEQUENCE_KEY
 
 PHONE, LAPTOP = 0x020000000001, 0x020000000002
 
@@ -29,9 +30,8 @@ def packets_at(times, sender=PHONE, first=1, mark=1, streams=1, **fields):
     times = np.asarray(times, float)
     numbers = first + np.arange(len(times))
     raw = np.full((len(times), streams, 3, 30, 2), mark)
-    return intel5300.build(
-        raw, times, sender, (numbers % 2**16 + 2**16) * bool(sender), **({"count": numbers} | fields)
-    )
+    keys = np.where(np.asarray(sender) > 0, numbers % 2**16 + SEQUENCE_KEY, 0)
+    return intel5300.build(raw, times, sender, keys, **({"count": numbers} | fields))
 
 
 def marks(packets):
@@ -54,6 +54,17 @@ def csi_record(number, mark=1, time_s=None):
 
 def frame_record(sender, sequence, payload):
     return b"\xc1\x08\x00\x30\x00" + b"\xaa" * 6 + sender + b"\xcc" * 6 + struct.pack("<H", sequence) + payload
+
+
+def esp32_line(number, sender="1a:00:00:00:00:00", rssi=-52):
+    block = f"{rssi},11,1,7,0,0,1,0,0,0,0,-93,0,11,0,{int(time.time() * 1e6) % 2**32},0,47,0"
+    values = ",".join(["0"] * 12 + ["3", "4"] * 26 + ["0"] * 2 + ["3", "4"] * 26 + ["0"] * 10)
+    return f'CSI_DATA,{number},{sender},{block},128,0,"[{values}]"\r\n'.encode()
+
+
+def finished(recording):
+    until(lambda: recording.done)
+    return recording.result()
 
 
 def status_of(hub, name):
@@ -104,10 +115,13 @@ class Forwarder:
 
     def hear(self, count, mark=1):
         with self.lock:
-            now = forwarder.clock()
-            log = intel5300.encode(packets_at(np.full(count, now), first=self._sent + 1, mark=mark))
+            self.forward(packets_at(np.full(count, forwarder.clock()), first=self._sent + 1, mark=mark))
             self._sent += count
-            self.backlog.add([now] * count, log, 0, now)
+
+    def forward(self, packets):
+        with self.lock:
+            now = forwarder.clock()
+            self.backlog.add([now] * len(packets), intel5300.encode(packets), 0, now)
 
     @contextmanager
     def connected(self):

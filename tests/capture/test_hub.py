@@ -1,17 +1,13 @@
+import math
 import threading
 import time
 
-import numpy as np
+import pytest
 
-from csisurvey.capture import history, recorder
-from csisurvey.capture.routing import Routing, sender_address
+from csisurvey.capture.listening import SLACK_S, THROUGHOUT
+from csisurvey.capture.routing import Routing
 from csisurvey.capture.source import Source
-from live_support import LAPTOP, PHONE, Puppet, marks, packets_at, status_of, until
-
-
-def finished(recording):
-    until(lambda: recording.done)
-    return recording.result()
+from live_support import LAPTOP, PHONE, Puppet, finished, marks, packets_at, status_of, until
 
 
 def test_a_capture_needs_both_its_count_and_its_time(hub):
@@ -47,22 +43,51 @@ def test_only_a_witnessed_silence_is_silence(hub):
     source.sink.lost(source.receiver("overrun"), 3)
     source.hear("near", 3)
     source.vouch("near", "deaf", "overrun")
-    states = finished(recording).states
-    assert {node for node in states if states[node] == "offline"} == {"unplugged", "overrun", "no heartbeat"}
-    assert (states["near"], states["deaf"]) == ("heard", "silent")
+    listening = finished(recording).listening
+    assert {node for node in listening if listening[node] != THROUGHOUT} == {"unplugged", "overrun", "no heartbeat"}
+    assert listening["near"] == listening["deaf"] == THROUGHOUT
+    assert listening["unplugged"] == listening["no heartbeat"] == ()
 
 
-def test_a_receiver_that_drops_out_keeps_its_packets_but_counts_as_offline(hub):
+def test_a_receiver_that_drops_out_keeps_its_packets_and_listens_until_the_last(hub):
     source = Puppet(hub)
     source.vouch("steady", "flaky")
     recording = hub.record(4, 0)
     source.hear("steady", 2)
     source.hear("flaky", 2)
-    time.sleep(recorder.SLACK_S + 0.05)
+    time.sleep(SLACK_S + 0.05)
     source.hear("steady", 2)
     result = finished(recording)
-    assert result.states == {"steady": "heard", "flaky": "offline"}
     assert len(result.packets["flaky"]) == 2
+    assert result.listening == {
+        "steady": THROUGHOUT,
+        "flaky": ((-math.inf, result.packets["flaky"].meta["time_s"][-1]),),
+    }
+
+
+@pytest.mark.parametrize("mishap", ["reconnects", "loses packets"])
+def test_listening_is_broken_where_a_receiver_may_have_missed_packets(hub, mishap):
+    source = Puppet(hub)
+    source.vouch("steady", "flaky")
+    source.hear("never", 0)
+    recording = hub.record()
+    source.hear("steady")
+    source.vouch("flaky")
+    broke = time.time()
+    if mishap == "reconnects":
+        source.sink.gone(source.receiver("flaky"), "unplugged")
+    else:
+        source.sink.lost(source.receiver("flaky"), 3)
+    source.hear("steady")
+    mended = time.time()
+    source.vouch("flaky")
+    source.hear("steady")
+    source.vouch("flaky")
+    listening = recording.result().listening
+    (start, stopped), (resumed, end) = listening["flaky"]
+    assert (start, end) == (-math.inf, math.inf)
+    assert stopped <= broke <= mended <= resumed
+    assert (listening["steady"], listening["never"]) == (THROUGHOUT, ())
 
 
 def test_a_walk_leaves_out_its_pauses(hub):
@@ -93,7 +118,7 @@ def test_strangers_enter_nothing_until_accepted(hub):
     source = Puppet(hub, needs_acceptance=True)
     recording = hub.record(2, 0)
     source.hear("hall", 2, mark=1)
-    assert (recording.packets, hub.recent(60).packets, hub.senders()) == (0, {}, [])
+    assert (recording.packets, hub.recent(60, PHONE).packets, hub.senders()) == (0, {}, [])
     assert "Accept" in hub.why_nothing()
     hub.route(Routing(accepted=frozenset({"puppet/hall"}), nodes={"puppet/hall": "ap1"}))
     source.hear("hall", 2, mark=2)
@@ -130,25 +155,18 @@ def test_a_receiver_that_logs_no_frames_still_counts(hub):
     assert {node: len(heard) for node, heard in finished(recording).packets.items()} == {"bare": 2, "framed": 1}
 
 
-def test_a_carried_receiver_makes_each_access_point_a_node(hub):
+def test_recent_packets_are_never_from_a_sender_that_nobody_asked_for(hub):
     source = Puppet(hub)
-    nodes = {sender_address(PHONE): "east", sender_address(LAPTOP): "west", sender_address(7): "far"}
-    hub.route(Routing(receiver_carried=True, nodes=nodes))
-    source.vouch("card")
-    recording = hub.record(3, 0)
-    source.hear("card", 2, sender=LAPTOP, mark=2)
-    source.hear("card", 9, sender=99, mark=9)
-    source.hear("card", 3, sender=PHONE, mark=1)
-    source.vouch("card")
-    result = finished(recording)
-    assert {node: marks(heard) for node, heard in result.packets.items()} == {"east": [1, 1, 1], "west": [2, 2]}
-    assert (result.states["far"], result.sender) == ("silent", 0)
+    source.hear("hall", 20, sender=LAPTOP)
+    source.vouch("hall")
+    heard = hub.recent(60)
+    assert (heard.packets, heard.online) == ({}, set())
 
 
 def test_a_real_receiver_outranks_the_simulator_and_simulated_packets_are_labelled(hub):
     real, simulated = Puppet(hub), Puppet(hub, simulated=True)
     simulated.hear("hall", mark=2)
-    assert hub.recent(60).simulated
+    assert hub.recent(60, PHONE).simulated
     real.hear("hall", mark=1)
     recording = hub.record(1, 0)
     simulated.hear("hall", mark=2)
@@ -167,7 +185,7 @@ def test_the_tracker_is_woken_and_told_who_listens(hub):
     assert hub.wait(version, 20) != version
     source.vouch("deaf", "unplugged")
     source.sink.gone(source.receiver("unplugged"), "unplugged")
-    heard = hub.recent(60)
+    heard = hub.recent(60, PHONE)
     assert (list(heard.packets), heard.online) == (["near"], {"near", "deaf"})
 
 
@@ -192,16 +210,3 @@ def test_one_failing_source_is_a_message_and_stops_no_other(hub):
     assert status_of(hub, "hall").online
     hub.remove(source)
     assert hub.receivers() == []
-
-
-def test_history_is_bounded_and_takes_mixed_stream_counts():
-    kept = history.History()
-    kept.append(packets_at([0.0], mark=7))
-    early = kept.packets
-    for start in range(1, 20_000, 500):
-        kept.append(packets_at(np.arange(start, start + 500), streams=1 + (start == 19_001)))
-    times = kept.packets.meta["time_s"]
-    assert history.KEPT <= len(times) <= 2 * history.KEPT
-    assert np.array_equal(times, np.arange(20_001 - len(times), 20_001))
-    assert np.array_equal(kept.packets.raw[:, 1].any(axis=(1, 2, 3)), (times > 19_000) & (times <= 19_500))
-    assert marks(early) == [7]

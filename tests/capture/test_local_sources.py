@@ -1,3 +1,4 @@
+import math
 import os
 import time
 from pathlib import Path
@@ -6,11 +7,12 @@ import numpy as np
 import pytest
 
 from csisurvey.capture.follow import FollowedFile
+from csisurvey.capture.listening import THROUGHOUT
 from csisurvey.capture.replay import Replay, name_logs
 from csisurvey.capture.serialport import SerialSource
 from csisurvey.errors import SurveyError
 from csisurvey.radio import intel5300
-from live_support import count_of, csi_record, marks, packets_at, status_of, until
+from live_support import count_of, csi_record, esp32_line, marks, packets_at, status_of, until
 
 
 class Logger:
@@ -60,12 +62,6 @@ def test_following_goes_on_when_the_logger_restarts(hub, tmp_path, restart):
     assert marks(hub.recent(60).packets["hall"])[-count:] == [2] * count
 
 
-def esp32_line(number):
-    block = f"-52,11,1,7,0,0,1,0,0,0,0,-93,0,11,0,{int(time.time() * 1e6) % 2**32},0,47,0"
-    values = ",".join(["0"] * 12 + ["3", "4"] * 26 + ["0"] * 2 + ["3", "4"] * 26 + ["0"] * 10)
-    return f'CSI_DATA,{number},1a:00:00:00:00:00,{block},128,0,"[{values}]"\r\n'.encode()
-
-
 def test_an_esp32_on_a_pseudo_terminal(hub):
     board, port = os.openpty()
     name = Path(os.ttyname(port)).name
@@ -109,7 +105,9 @@ def test_replay_keeps_the_pace_and_puts_receivers_in_step(hub, tmp_path):
     assert early - early[0] == pytest.approx(times[:30], abs=1e-4)
     assert late - early[0] == pytest.approx(times[10:], abs=1e-4)
     assert late[-1] <= time.time()
-    assert result.states["deaf"] == "silent"
+    assert result.listening["deaf"] == THROUGHOUT
+    assert result.listening["early"] == ((-math.inf, early[-1]),)
+    assert result.listening["late"] == ((late[0], math.inf),)
 
 
 def test_the_corridor_walk_replays_in_step(shared):

@@ -7,11 +7,23 @@ import numpy as np
 import pytest
 
 from csisurvey.capture import forwarder, network, peers
+from csisurvey.capture.listening import THROUGHOUT
 from csisurvey.capture.network import LOOPBACK, TcpSource, UdpSource
 from csisurvey.capture.routing import Routing
 from csisurvey.errors import SurveyError
 from csisurvey.radio import intel5300
-from live_support import Forwarder, accept_all, count_of, csi_record, marks, packets_at, split_records, status_of, until
+from live_support import (
+    PHONE,
+    Forwarder,
+    accept_all,
+    count_of,
+    csi_record,
+    marks,
+    packets_at,
+    split_records,
+    status_of,
+    until,
+)
 
 
 def connect(source):
@@ -44,7 +56,7 @@ def test_a_forwarders_packets_arrive_on_our_clock_and_its_silence_counts(hub, tc
             near.hear(5)
             time.sleep(0.02)
     result = recording.result()
-    assert result.states == {"near": "heard", "deaf": "silent"}
+    assert (list(result.packets), result.listening) == (["near"], {"near": THROUGHOUT, "deaf": THROUGHOUT})
     assert (np.abs(result.packets["near"].meta["time_s"] - time.time()) < 30).all()
 
 
@@ -55,7 +67,7 @@ def test_a_forwarder_with_no_driver_is_not_taken_for_silent(hub, tcp, monkeypatc
         recording = hub.record()
         time.sleep(0.2)
         assert status_of(hub, "broken").online
-        assert recording.result().states == {"broken": "offline"}
+        assert recording.result().listening == {"broken": ()}
 
 
 def test_a_backlog_is_delivered_but_never_labelled_with_a_later_point(hub, tcp):
@@ -79,7 +91,9 @@ def test_a_cut_link_loses_and_repeats_nothing(hub, tcp):
             tcp._links[0].socket.shutdown(socket.SHUT_RDWR)
             hall.hear(30)
             until(lambda: count_of(hub, "hall") >= 60 * turn)  # noqa: B023
-    assert np.array_equal(hub._stations[f"hall@{LOOPBACK}"].history.packets.header["count"], np.arange(1, 181))
+    assert np.array_equal(
+        hub._stations[f"hall@{LOOPBACK}"].history.senders[PHONE].packets.header["count"], np.arange(1, 181)
+    )
     assert status_of(hub, "hall").lost == 0
 
 
@@ -102,8 +116,8 @@ def test_log_to_server_in_either_byte_order(hub, tcp, shared, order):
         for start in range(0, len(stream), 4999):
             link.sendall(stream[start : start + 4999])
         until(lambda: count_of(hub, LOOPBACK) == 2998)
-    kept = hub._stations[f"tcp/{LOOPBACK}:{tcp.port}"].history.packets
-    assert np.array_equal(kept.raw, intel5300.decode(log).packets.raw)
+    (kept,) = hub._stations[f"tcp/{LOOPBACK}:{tcp.port}"].history.senders.values()
+    assert np.array_equal(kept.packets.raw, intel5300.decode(log).packets.raw)
 
 
 def test_a_log_poured_down_the_socket_enters_no_capture_and_the_user_is_told(hub, tcp):

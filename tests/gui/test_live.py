@@ -85,12 +85,12 @@ def test_a_forwarder_from_listening_to_accepting(user, tmp_path, monkeypatch):
     user.press("Close", form)
     with Forwarder(port, "<b>hall").connected() as hall:
         user.wait(lambda: hall.hear(1) or cells(user, "<b>hall@127.0.0.1")[3])
-        assert user.hub.recent(60).packets == {}
+        assert user.hub.recent(60, PHONE).packets == {}
         user.press("Accept")
-        assert list(user.hub.recent(60).packets) == ["<b>hall"]
+        assert list(user.hub.recent(60, PHONE).packets) == ["<b>hall"]
         assert [(node.name, node.address) for node in user.project.nodes.values()] == [("<b>hall", "<b>hall@127.0.0.1")]
         user.project.undo()
-        assert user.hub.recent(60).packets == {}
+        assert user.hub.recent(60, PHONE).packets == {}
     user.wait(lambda: "closed the connection" in user.panel.advice.text() or "broke" in user.panel.advice.text())
     assert cells(user, "<b>hall@127.0.0.1")[1] == "offline"
 
@@ -122,7 +122,7 @@ def test_accepting_asks_which_placed_node_a_receiver_is(user):
     user.wait(lambda: source.hear("ubuntu") or cells(user, "puppet/ubuntu")[3])
     user.press("Accept")
     pick(QApplication.activePopupWidget(), "Use as west")
-    assert list(user.hub.recent(60).packets) == ["west"]
+    assert list(user.hub.recent(60, PHONE).packets) == ["west"]
     assert cells(user, "puppet/ubuntu")[0] == "west (ubuntu)"
 
 
@@ -157,7 +157,7 @@ def test_a_replayed_log_feeds_the_projects_only_node(user, tmp_path):
     write_log(tmp_path / "monday.dat", packets_at([n / 50 for n in range(3000)]))
     add_source(user, "Replay logs")
     user.choose_file(tmp_path / "monday.dat")
-    user.wait(lambda: list(user.hub.recent(60).packets) == ["hall"])
+    user.wait(lambda: list(user.hub.recent(60, PHONE).packets) == ["hall"])
 
 
 def test_sources_that_cannot_start_say_why(user, tmp_path):

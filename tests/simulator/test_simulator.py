@@ -11,6 +11,7 @@ from csisurvey.capture.simulator.paths import FLOOR_LOSS_DB, WALL_LOSS_DB
 from csisurvey.capture.simulator.walks import tour
 from csisurvey.radio.matching import match
 from csisurvey.radio.packets import Packets
+from csisurvey.radio.senders import is_injector
 from csisurvey.site import geometry
 from csisurvey.site.layout import Floor, Node, Shape, Site
 from csisurvey.site.samples import sample, sample_names
@@ -124,6 +125,23 @@ def test_live_with_two_transmitters_a_walk_and_a_changing_site():
     for _ in range(2):
         simulator.remove_transmitter()
         assert simulator.positions == [(1, (2, 1))]
+
+
+def test_a_carried_card_hears_an_injector_of_its_own_at_each_node():
+    site = sample("Classroom").site
+    simulator = Simulator(site, loss=0, receiver_carried=True)
+    heard, carried_transmitter = simulator.capture(1, (4, 3), 200), Simulator(site).capture(1, (4, 3), 200)
+    assert {int(packets.meta["sender"][0]): node for node, packets in heard.items()} == simulator.fixed_senders
+    assert len(simulator.fixed_senders) == len(site.nodes)
+    assert all(map(is_injector, simulator.fixed_senders))
+    reports = np.concatenate([packets.header["count"] for packets in heard.values()])
+    assert sorted(reports) == list(range(1, 200 * len(site.nodes) + 1))  # one card counted them all
+    assert max(rows.max() for rows in match(list(heard.values()))) < 205
+    for node, packets in heard.items():
+        assert packets.meta["rss_dbm"].mean() == pytest.approx(carried_transmitter[node].meta["rss_dbm"].mean(), abs=4)
+    fewer = Simulator(replace(site, nodes=site.nodes[1:]))
+    assert fewer.fixed_senders.items() < simulator.fixed_senders.items()
+    assert Simulator(Site(), receiver_carried=True).capture(0, (0, 0)) == {}
 
 
 def test_wandering_with_nothing_drawn():

@@ -34,7 +34,9 @@ class CardSource(Source):
             raise SurveyError(f"This kernel has no netlink connector: {error.strerror}.") from error
 
     def run(self, sink: Sink, stop: Event) -> None:
-        receiver, decoder, overruns = Receiver("card", socket.gethostname()), StreamDecoder("big"), 0
+        receiver = Receiver("card", socket.gethostname())
+        decoder = StreamDecoder("big")
+        overruns = 0
         working = not any(finding.blocking for finding in forwarder.check_machine())
         while not stop.is_set():
             times, records = self._reader.read()
@@ -42,7 +44,8 @@ class CardSource(Source):
             if self._reader.overruns > overruns:
                 sink.lost(receiver, self._reader.overruns - overruns)
                 overruns = self._reader.overruns
-            sink.deliver(receiver, stamp(decoder.feed(records), np.array(times) + (now - forwarder.clock())))
+            to_wall_clock = now - forwarder.clock()
+            sink.deliver(receiver, stamp(decoder.feed(records), np.array(times) + to_wall_clock))
             working = working or bool(times)
             if working:
                 sink.alive(receiver, now)

@@ -1,23 +1,28 @@
 """Why no CSI arrives, or what is wrong with the CSI that does. The checks of a machine are in the forwarder."""
 
 import sys
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
 
 from csisurvey.capture import forwarder
+from csisurvey.capture.advice import BACKLOG
 from csisurvey.capture.card import CardSource
 from csisurvey.capture.forwarder import USUAL_CAUSES, Finding
-from csisurvey.capture.hub import BACKLOG, Hub, ReceiverStatus
+from csisurvey.capture.hub import Hub, ReceiverStatus
 from csisurvey.capture.network import TcpSource
 from csisurvey.capture.serialport import SerialSource
 from csisurvey.radio.intel5300 import antenna_dbm
 from csisurvey.radio.packets import Packets
+from csisurvey.radio.senders import label
 
-LOW_RATE_HZ = 10.0
+LOW_RATE_HZ = 10.0  # below this, the default capture of 100 packets takes over ten seconds
 WEAK_DB = 15.0  # below the best antenna; fading alone seldom makes so wide a gap over a whole channel
+# Smaller shares would find milder faults, and also warn of more that do no harm.
 MIXED_SHARE = 0.05
 LOST_SHARE = 0.01
+MOST_JUDGED = 4  # senders, where it is not known which is surveyed
 CONNECTORS = {"A": "1", "B": "2", "C": "3, the middle one"}
 FIX_RATE = "echo 0x4101 | sudo tee $(sudo find /sys/kernel/debug -name monitor_tx_rate)  # on an injector"
 SEND_FASTER = "sudo ping -i 0.01 ACCESS-POINT  # or, on an injector: sudo ./random_packets 1000000 100 1 1000"
@@ -34,11 +39,12 @@ def antenna_levels(packets: Packets) -> np.ndarray:
     """Return each antenna's mean level in dBm; NaN for one that most packets lack."""
     levels = antenna_dbm(packets.header) if packets.hardware == "intel5300" else packets.meta["rss_dbm"][:, None]
     counts = np.isfinite(levels).sum(axis=0)
-    return np.nansum(levels, axis=0) / np.where(2 * counts > len(levels), counts, np.nan)
+    in_most_packets = counts > len(levels) / 2
+    return np.nansum(levels, axis=0) / np.where(in_most_packets, counts, np.nan)
 
 
 def check_packets(packets: Packets, rate_hz: float) -> list[Finding]:
-    """Judge one receiver's latest packets."""
+    """Judge the latest packets that one receiver has from one sender."""
     findings = []
     if rate_hz < LOW_RATE_HZ:
         findings.append(
@@ -55,10 +61,8 @@ def check_packets(packets: Packets, rate_hz: float) -> list[Finding]:
                 findings.append(
                     Finding(f"Antenna {antenna} is weak: {best - level:.0f} dB below the best. {check}", "", False)
                 )
-    senders, counts = np.unique(packets.meta["sender"], return_counts=True)
-    meta = packets.meta[packets.meta["sender"] == senders[counts.argmax()]]
     for field, what in (("streams", "number of streams"), ("width_mhz", "channel width")):
-        odd = 1 - np.bincount(meta[field]).max() / len(meta)
+        odd = 1 - np.bincount(packets.meta[field]).max() / len(packets)
         if odd > MIXED_SHARE:
             problem = f"The {what} keeps changing, so {odd:.0%} of packets will be set aside. Fix the sender's rate."
             findings.append(Finding(problem, FIX_RATE, False))
@@ -77,12 +81,15 @@ def diagnose(hub: Hub, check_machine: bool = False) -> list[Diagnosis]:
     """Examine every source and receiver. With none running, or when asked, examine this machine too."""
     sources, receivers = hub.sources(), hub.receivers()
     found = [check_this_machine()] if check_machine or not sources else []
+    connected = {status.source for status in receivers if status.online}
     for source, running, error in sources:
         if error:
             found.append(Diagnosis(source.label, f"It has stopped: {error}", [], False))
-        elif running and source.needs_acceptance and not any(r.source is source and r.online for r in receivers):
+        elif running and source.needs_acceptance and source not in connected:
             found.append(Diagnosis(source.label, "No receiver is connected.", _unreached(source), False))
-    return found + [_examine(status) for status in receivers]
+    transmitter = hub.surveyed_sender()
+    surveyed = {route.sender(transmitter) for route in hub.routes().values()}
+    return found + [_examine(status, surveyed) for status in receivers]
 
 
 def _unreached(source: object) -> list[Finding]:
@@ -99,24 +106,36 @@ def _unreached(source: object) -> list[Finding]:
     ]
 
 
-def _examine(status: ReceiverStatus) -> Diagnosis:
+def _examine(status: ReceiverStatus, surveyed: Collection[int | None]) -> Diagnosis:
     name = status.receiver.name + (" (simulated)" if status.source.simulated else "")
     if not status.online:
         return Diagnosis(name, f"Offline: {status.reason}.", [], False)
     if status.backlog:
         return Diagnosis(name, BACKLOG, [], False)
     machine = _machine_findings(status)
-    if status.latest is None:
+    if not status.senders:
         if any(finding.blocking for finding in machine):
             return Diagnosis(name, "Online, but not set up for CSI.", machine, False)
         return Diagnosis(
             name, "Online, but it hears nothing. It may be out of range.", machine + _causes(status), False
         )
-    findings = [finding for finding in machine if not finding.blocking] + check_packets(status.latest, status.rate_hz)
+    findings = [finding for finding in machine if not finding.blocking] + _check_senders(status, surveyed)
     if status.lost > LOST_SHARE * status.packets:
         problem = f"{status.lost:,} packets were lost between its driver and the app. Use Ethernet, or send fewer."
         findings.append(Finding(problem, "sudo ./random_packets 1000000 100 1 5000  # 200 a second", False))
     return Diagnosis(name, f"{status.rate_hz:.0f} packets a second arrive.", findings, True)
+
+
+def _check_senders(status: ReceiverStatus, surveyed: Collection[int | None]) -> list[Finding]:
+    """Judge each surveyed sender by itself, so that a busy neighbour neither hides its faults nor lends it any."""
+    judged = [window for window in status.senders if window.sender in surveyed]
+    if not judged:
+        judged = sorted(status.senders, key=lambda window: window.rate_hz, reverse=True)[:MOST_JUDGED]
+    findings = []
+    for sender, rate_hz, packets in judged:
+        prefix = f"{label(sender)}: " if len(status.senders) > 1 else ""
+        findings += [found._replace(problem=prefix + found.problem) for found in check_packets(packets, rate_hz)]
+    return findings
 
 
 def _machine_findings(status: ReceiverStatus) -> list[Finding]:

@@ -10,10 +10,10 @@ from csisurvey.capture.source import Receiver, Sink, Source
 from csisurvey.errors import SurveyError
 from csisurvey.radio.intel5300 import StreamDecoder
 
-POLL_S = 0.02
+POLL_S = 0.02  # shorter dates packets more closely, and opens the file more often
 QUIET_S = 30.0  # at one packet a second, the logger writes once in 19 s
 READ_BYTES = 2**22
-HEAD_BYTES = 64
+HEAD_BYTES = 64  # these hold the first record's clock and count, so they change when the logger restarts
 
 
 class FollowedFile(Source):
@@ -31,14 +31,17 @@ class FollowedFile(Source):
         self._looked = time.time()
         try:
             with self._path.open("rb") as file:
-                status, self._head = os.fstat(file.fileno()), file.read(HEAD_BYTES)
+                status = os.fstat(file.fileno())
+                self._head = file.read(HEAD_BYTES)
         except OSError as error:
             raise SurveyError(f"Cannot read {path}: {error.strerror}.") from error
         self._start(status.st_size, min(status.st_mtime, self._looked))
 
     def _start(self, position: int, written: float) -> None:
-        self._position, self._written = position, written  # the last write came no earlier than `_written`
-        self._decoder, self._clock = StreamDecoder(), FlushClock()
+        self._position = position
+        self._written = written  # the last write came no earlier than this
+        self._decoder = StreamDecoder()
+        self._clock = FlushClock()
 
     def run(self, sink: Sink, stop: Event) -> None:
         grew = time.time()
@@ -54,8 +57,11 @@ class FollowedFile(Source):
             if len(packets):
                 self._clock.date(packets, self._written, time.time())
             if len(data) < READ_BYTES:  # else more of the same age is waiting
-                self._written, self._looked = self._looked if data else self._written, looked
-            grew = looked if data else grew
+                if data:
+                    self._written = self._looked
+                self._looked = looked
+            if data:
+                grew = looked
             if looked - grew < QUIET_S:
                 sink.deliver(self._receiver, packets)
 

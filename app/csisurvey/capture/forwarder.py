@@ -30,17 +30,30 @@ PING = struct.Struct("!dQ")  # the app's clock, the last batch that it has
 PONG_BODY = struct.Struct("!dd")  # the app's clock as pinged, ours
 BATCH_HEAD = struct.Struct("!QQIId")  # serial, packets before it, packets in it, overruns so far, our clock
 
-BATCH_S = 0.01
+BATCH_S = 0.01  # longer batches cost less to send and decode, but arrive later
 HEARTBEAT_S = 0.1
 APP_SILENT_S = 5.0
 RETRY_S = 1.0
 MOST_BATCH_RECORDS = 256
+MOST_BATCHES_A_SEND = 16  # so that pings are still answered while a backlog drains
 MOST_BACKLOG_BYTES = 8 * 2**20
 
-NETLINK_CONNECTOR, SOL_NETLINK, NETLINK_ADD_MEMBERSHIP, SO_RCVBUFFORCE, CLOCK_BOOTTIME = 11, 270, 1, 33, 7
+# Linux's numbers, which Python 3.4 does not name.
+NETLINK_CONNECTOR = 11
+SOL_NETLINK = 270
+NETLINK_ADD_MEMBERSHIP = 1
+SO_RCVBUFFORCE = 33
+CLOCK_BOOTTIME = 7
+IFF_UP = 1
+ARPHRD_IEEE80211_RADIOTAP = "803"  # the type of an interface in monitor mode
+
+INTEL = "0x8086"
+DEVICES_5300 = ("0x4235", "0x4236")
+LOG_CSI = 0x1  # bits of connector_log
+LOG_FRAMES = 0x4
 CONNECTOR_HEAD = struct.Struct("=16xII8xH2x")  # idx, val, bytes of record
 USUAL_GROUPS = (26, 25)
-CSI, FRAME = 0xBB, 0xC1
+CSI, FRAME = 0xBB, 0xC1  # a record's first byte
 SHORTEST_FRAME = 24
 INJECTOR = b"\x00\x16\xea\x12\x34\x56"
 
@@ -157,16 +170,18 @@ class Backlog:
         # type: (int) -> None
         self._most_bytes = most_bytes
         self._messages = {}  # type: dict[int, bytes]
-        self._oldest, self._next, self._packets, self._bytes = 1, 1, 0, 0
+        self._oldest = 1  # serials
+        self._next = 1
+        self._packets = 0
+        self._bytes = 0
         self._changed = threading.Condition()
 
     def add(self, times, records, overruns, now):
         # type: (list[float], bytes, int, float) -> None
         with self._changed:
             head = BATCH_HEAD.pack(self._next, self._packets, len(times), overruns, now)
-            batch = self._messages[self._next] = message(
-                BATCH, head + struct.pack("!%dd" % len(times), *times) + records
-            )
+            batch = message(BATCH, head + struct.pack("!%dd" % len(times), *times) + records)
+            self._messages[self._next] = batch
             self._next += 1
             self._packets += len(times)
             self._bytes += len(batch) + self.OVERHEAD
@@ -187,7 +202,7 @@ class Backlog:
         with self._changed:
             self._changed.wait_for(lambda: self._next - 1 > serial, HEARTBEAT_S)
             first = max(serial + 1, self._oldest)
-            serials = range(first, min(first + 16, self._next))
+            serials = range(first, min(first + MOST_BATCHES_A_SEND, self._next))
             return first + len(serials) - 1, b"".join(self._messages[each] for each in serials)
 
 
@@ -201,7 +216,10 @@ def converse(link, hello, backlog, stop):
     """Answer the app's pings and send it the backlog, until the link fails."""
     link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     link.sendall(MAGIC + message(HELLO, json.dumps(hello).encode()))
-    sent, pinged, inbox, welcomed = 0, clock(), b"", False
+    sent = 0  # the serial of the last batch sent
+    pinged = clock()
+    inbox = b""
+    welcomed = False  # by the app's first ping
     while not stop.is_set():
         if select.select([link], [], [], 0 if welcomed else HEARTBEAT_S)[0]:
             received = link.recv(4096)
@@ -209,10 +227,12 @@ def converse(link, hello, backlog, stop):
                 raise ConnectionError("the app closed the connection; its Receivers panel says why")
             inbox += received
         while len(inbox) >= PING.size:
-            (app_clock, confirmed), inbox = PING.unpack_from(inbox), inbox[PING.size :]
+            app_clock, confirmed = PING.unpack_from(inbox)
+            inbox = inbox[PING.size :]
             link.sendall(message(PONG, PONG_BODY.pack(app_clock, clock())))
             backlog.confirm(confirmed)
-            pinged, welcomed = clock(), True
+            pinged = clock()
+            welcomed = True
         if clock() - pinged > APP_SILENT_S:
             raise ConnectionError("the app does not answer")
         if welcomed:
@@ -223,7 +243,8 @@ def converse(link, hello, backlog, stop):
 def send_forever(address, name, backlog, stop, say=print):
     # type: (tuple[str, int], str, Backlog, threading.Event, collections.abc.Callable[[str], None]) -> None
     """Keep connecting to the app and streaming to it, until `stop` is set."""
-    run, said = str(int.from_bytes(os.urandom(8), "big")), ""
+    run = str(int.from_bytes(os.urandom(8), "big"))
+    said = ""  # the last error shown, which is not repeated
     while not stop.is_set():
         try:
             with socket.create_connection(address, APP_SILENT_S) as link:
@@ -242,7 +263,9 @@ def check_machine(root="/"):
     """Check this machine's card, driver, firmware and Wi-Fi link."""
     devices = glob.glob(os.path.join(root, "sys/bus/pci/devices/*"))
     cards = [
-        d for d in devices if read_text(d, "vendor") == "0x8086" and read_text(d, "device") in ("0x4235", "0x4236")
+        device
+        for device in devices
+        if read_text(device, "vendor") == INTEL and read_text(device, "device") in DEVICES_5300
     ]
     if not cards:
         return [Finding("This machine has no Intel 5300 card.", "lspci -nn | grep -i network  # see what it has", True)]
@@ -261,9 +284,9 @@ def _check_driver(root):
             "cd linux-80211n-csitool && %s modules && sudo %s INSTALL_MOD_DIR=updates modules_install && sudo depmod"
         )
         return [Finding("The loaded driver is not the CSI Tool's.", remedy % (build, build) + " && " + RELOAD, True)]
-    if not int(logged, 0) & 1:
+    if not int(logged, 0) & LOG_CSI:
         return [Finding("connector_log is %s, so the driver reports no CSI." % logged, RELOAD, True)]
-    if not int(logged, 0) & 4:
+    if not int(logged, 0) & LOG_FRAMES:
         return [Finding("connector_log is %s, so senders cannot be told apart." % logged, RELOAD, False)]
     return []
 
@@ -290,9 +313,11 @@ def _check_link(card):
     interfaces = sorted(glob.glob(os.path.join(card, "net/*")))
     if not interfaces:
         return [Finding("The card has no network interface.", RELOAD, True)]
-    raised = [each for each in interfaces if int(read_text(each, "flags") or "0", 16) & 1]
-    if any(read_text(each, "type") == "803" or read_text(each, "operstate") == "up" for each in raised):
-        return []  # 803 is monitor mode
+    raised = [each for each in interfaces if int(read_text(each, "flags") or "0", 16) & IFF_UP]
+    if any(
+        read_text(each, "type") == ARPHRD_IEEE80211_RADIOTAP or read_text(each, "operstate") == "up" for each in raised
+    ):
+        return []
     name = os.path.basename(interfaces[0])
     remedy = "sudo ip link set %s up && sudo iw dev %s connect OPEN-NETWORK && sudo dhclient %s" % (name, name, name)
     return [Finding("%s is neither on a network nor in monitor mode." % name, remedy, True)]
@@ -326,7 +351,8 @@ def check_stream(seconds):
         return [Finding("Reading the driver needs root.", "sudo python3 forwarder.py --doctor", True)], b""
     except OSError:
         return [Finding("This kernel has no netlink connector.", "sudo modprobe cn", True)], b""
-    heard, end = [], clock() + seconds
+    heard = []
+    end = clock() + seconds
     while clock() < end:
         heard.append(reader.read()[1])
     reader.close()
@@ -356,11 +382,13 @@ def doctor(address):
     findings, heard = check_stream(2.0)
     findings += [each for each in check_machine() if not (heard and each.blocking)]
     unexplained = not heard and not any(finding.blocking for finding in findings)
-    findings += check_app(address) if address else []
+    if address:
+        findings += check_app(address)
     print("CSI is arriving." if heard else "No CSI is arriving.", describe(findings), sep="\n")
     if unexplained:
         print("The machine is set up. The usual causes are:", describe(USUAL_CAUSES), sep="\n")
-    return int(not heard or any(finding.blocking for finding in findings))
+    healthy = heard and not any(finding.blocking for finding in findings)
+    return 0 if healthy else 1
 
 
 def main():
@@ -380,7 +408,8 @@ def main():
         reader = NetlinkReader()
     except OSError as error:
         sys.exit("Cannot read the driver (%s). Run this with sudo, or try --doctor." % error)
-    backlog, stop = Backlog(), threading.Event()
+    backlog = Backlog()
+    stop = threading.Event()
     arguments = (address, options.name, backlog, stop, lambda text: print(text, flush=True))
     sender = threading.Thread(target=send_forever, args=arguments, daemon=True)
     sender.start()

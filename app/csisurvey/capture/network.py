@@ -22,9 +22,11 @@ LOOPBACK = "127.0.0.1"
 UDP_PORT = 10010
 MOST_PEERS = 64
 MOST_PEERS_A_HOST = 32
+MOST_RUNS = 4 * MOST_PEERS  # forwarders whose place in their stream is remembered
+MOST_DATAGRAMS = 2048  # in one round, so that a flood cannot keep the source from stopping
 READ_BYTES = 2**17  # from one peer in one round, so that none can starve the rest
 ROUND_S = 0.005  # gathering this long makes batches large enough to decode cheaply
-TICK_S = 0.05
+TICK_S = 0.05  # how often quiet peers are pinged and checked for stalls
 TAKEOVER_S = 2.0  # a connection this long silent gives way to a new one from the same receiver
 UDP_BAN_S = 30.0
 
@@ -54,7 +56,7 @@ def _bind(kind: socket.SocketKind, host: str, port: int) -> socket.socket:
 
 
 @dataclass(eq=False)
-class _Link:
+class _Connection:
     socket: socket.socket
     host: str
     opened: float
@@ -83,20 +85,22 @@ class TcpSource(_Listener):
     def __init__(self, host: str = LOOPBACK, port: int = PORT) -> None:
         super().__init__(socket.SOCK_STREAM, host, port)
         self.runs: dict[str, Run] = {}  # by receiver's address
-        self._links: list[_Link] = []
+        self._links: list[_Connection] = []
 
     def command(self, script: str = "forwarder.py") -> str:
         """Return what to run on a receiver so that it streams here."""
-        return f"sudo python3 {shlex.quote(script)} {self.host}" + (f" --port {self.port}" if self.port != PORT else "")
+        command = f"sudo python3 {shlex.quote(script)} {self.host}"
+        return command if self.port == PORT else f"{command} --port {self.port}"
 
     def run(self, sink: Sink, stop: Event) -> None:
         ticked = 0.0
         while not stop.wait(ROUND_S):
             ready = [key.data for key, _ in self._selector.select(TICK_S)]
-            if None in ready:
+            if None in ready:  # the listening socket has no connection attached
                 self._accept(sink)
             due = abs(time.time() - ticked) > TICK_S
-            ticked = time.time() if due else ticked
+            if due:
+                ticked = time.time()
             for link in list(self._links):
                 try:
                     if link in ready and link in self._links:
@@ -125,12 +129,12 @@ class TcpSource(_Listener):
             for option in ("TCP_KEEPIDLE", "TCP_KEEPINTVL", "TCP_KEEPCNT"):  # notice a pulled cable within 20 s
                 if hasattr(socket, option):
                     connection.setsockopt(socket.IPPROTO_TCP, getattr(socket, option), 4)
-            link = _Link(connection, host, time.time())
+            link = _Connection(connection, host, time.time())
             self._links.append(link)
             self._selector.register(connection, selectors.EVENT_READ, link)
-            self._hold_limits(host, sink)
+            self._enforce_limits(host, sink)
 
-    def _hold_limits(self, host: str, sink: Sink) -> None:
+    def _enforce_limits(self, host: str, sink: Sink) -> None:
         """Past a limit, drop the oldest link that has not said what it is, which may be the new one."""
         same_host = [link for link in self._links if link.host == host]
         for links, most in ((same_host, MOST_PEERS_A_HOST), (self._links, MOST_PEERS)):
@@ -138,8 +142,9 @@ class TcpSource(_Listener):
                 link = next(link for link in links if link.peer is None)
                 self._drop(link, sink, f"refused: over the limit of {most} connections")
 
-    def _read(self, link: _Link, sink: Sink) -> None:
-        data, now = link.socket.recv(READ_BYTES), time.time()
+    def _read(self, link: _Connection, sink: Sink) -> None:
+        data = link.socket.recv(READ_BYTES)
+        now = time.time()
         if not data:
             if link.peer is None and not link.greeting:  # someone checked that the port is open
                 self._forget(link)
@@ -148,24 +153,33 @@ class TcpSource(_Listener):
             return
         if link.peer is None:
             link.greeting += data
-            if not link.greeting.startswith(MAGIC[: len(link.greeting)]):
-                link.peer, data = BarePeer(self._claim(self._bare(link), sink), now, connected=True), link.greeting
-            elif greeted := read_hello(link.greeting):
-                hello, data = greeted
-                receiver = Receiver(f"{hello.name}@{link.host}", hello.name)
-                run = self.runs.get(receiver.address)
-                resumed = run is not None and run.id == hello.run
-                self._claim(receiver, sink, resumed)
-                run = run if run and resumed else Run(hello.run, [])
-                run.findings = [Finding(*finding) for finding in hello.findings]
-                self._remember(receiver.address, run)
-                link.peer = ForwarderPeer(receiver, now, run)
-                self._tick(link, sink)
-            else:
-                return
-        link.peer.take(data, sink, now)
+            data = self._identify(link, sink, now)
+        if link.peer:
+            link.peer.take(data, sink, now)
 
-    def _tick(self, link: _Link, sink: Sink) -> None:
+    def _identify(self, link: _Connection, sink: Sink, now: float) -> bytes:
+        """Give a link its peer once its first bytes say which kind it is. Return the bytes that the peer must read."""
+        may_be_forwarder = link.greeting.startswith(MAGIC[: len(link.greeting)])
+        if not may_be_forwarder:
+            receiver = self._bare(link)
+            self._claim(receiver, sink)
+            link.peer = BarePeer(receiver, now, connected=True)
+            return link.greeting
+        greeted = read_hello(link.greeting)
+        if greeted is None:
+            return b""
+        hello, rest = greeted
+        receiver = Receiver(f"{hello.name}@{link.host}", hello.name)
+        earlier = self.runs.get(receiver.address)
+        run = earlier if earlier and earlier.id == hello.run else Run(hello.run, [])
+        self._claim(receiver, sink, resumed=run is earlier)
+        run.findings = [Finding(*finding) for finding in hello.findings]
+        self._remember(receiver.address, run)
+        link.peer = ForwarderPeer(receiver, now, run)
+        self._tick(link, sink)
+        return rest
+
+    def _tick(self, link: _Connection, sink: Sink) -> None:
         now = time.time()
         if link.peer:
             if answer := link.peer.tick(sink, now):
@@ -175,31 +189,30 @@ class TcpSource(_Listener):
         elif not link.greeting and now - link.opened > 1:  # log_to_server says nothing until it hears a packet
             sink.deliver(self._bare(link), NO_PACKETS)
 
-    def _bare(self, link: _Link) -> Receiver:
+    def _bare(self, link: _Connection) -> Receiver:
         return Receiver(f"tcp/{link.host}:{self.port}", link.host)
 
-    def _claim(self, receiver: Receiver, sink: Sink, resumed: bool = False) -> Receiver:
+    def _claim(self, receiver: Receiver, sink: Sink, resumed: bool = False) -> None:
         """Make room for a receiver, unless another live link already speaks for it."""
         for other in list(self._links):
             if other.peer and other.peer.receiver == receiver:
                 if not resumed and time.time() - other.peer.heard_at < TAKEOVER_S:
                     raise BadPeer(f"{receiver.name} is connected already; each needs its own forwarder name or port")
                 self._drop(other, sink, "it connected again")
-        return receiver
 
     def _remember(self, address: str, run: Run) -> None:
         self.runs.pop(address, None)
         self.runs[address] = run
-        if len(self.runs) > 4 * MOST_PEERS:
+        if len(self.runs) > MOST_RUNS:
             del self.runs[next(iter(self.runs))]
 
-    def _drop(self, link: _Link, sink: Sink, reason: str) -> None:
+    def _drop(self, link: _Connection, sink: Sink, reason: str) -> None:
         if isinstance(link.peer, BarePeer):
             link.peer.release(sink, math.inf)
         sink.gone(link.peer.receiver if link.peer else Receiver(f"refused/{link.host}", link.host), reason)
         self._forget(link)
 
-    def _forget(self, link: _Link) -> None:
+    def _forget(self, link: _Connection) -> None:
         self._links.remove(link)
         self._selector.unregister(link.socket)
         link.socket.close()
@@ -216,14 +229,15 @@ class UdpSource(_Listener):
     def run(self, sink: Sink, stop: Event) -> None:
         while not stop.wait(ROUND_S):
             self._selector.select(TICK_S)
-            arrived, now = self._gather(), time.time()
+            arrived = self._gather()
+            now = time.time()
             self._banned_until = {host: until for host, until in self._banned_until.items() if until > now}
             for host in (arrived.keys() | self._peers.keys()) - self._banned_until.keys():
                 self._serve(host, arrived.get(host, []), sink, now)
 
     def _gather(self) -> dict[str, list[bytes]]:
         arrived = defaultdict(list)
-        for _ in range(2048):
+        for _ in range(MOST_DATAGRAMS):
             try:
                 record, (host, _) = self._server.recvfrom(2**16)
             except BlockingIOError:
@@ -236,7 +250,9 @@ class UdpSource(_Listener):
         if host not in self._peers and len(self._peers) + len(self._banned_until) >= MOST_PEERS:
             sink.gone(receiver, f"refused: over the limit of {MOST_PEERS} senders")
             return
-        peer = self._peers.get(host) or self._peers.setdefault(host, BarePeer(receiver, now, connected=False))
+        if host not in self._peers:
+            self._peers[host] = BarePeer(receiver, now, connected=False)
+        peer = self._peers[host]
         try:
             if records:
                 peer.charge(Backlog.OVERHEAD * len(records))

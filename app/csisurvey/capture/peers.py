@@ -17,7 +17,8 @@ from csisurvey.radio.packets import Packets
 MOST_BYTES_A_SECOND = 4 * 2**20  # over ten times what a card makes at 1,000 packets a second
 MOST_BURST_BYTES = forwarder.MOST_BACKLOG_BYTES + MOST_BYTES_A_SECOND
 MOST_MESSAGE_BYTES = 2**18
-MOST_RUBBISH_BYTES = 8192  # more than the stream's sound bytes
+MOST_DAMAGED_BYTES = 8192  # a peer is dropped once it has sent this many more damaged bytes than good ones
+TIME_BYTES = 8  # each packet's time in a batch
 PING_S = 0.5
 STALL_S = 5.0
 BARE_STALL_S = 30.0
@@ -35,7 +36,8 @@ class Peer(ABC):
         self.receiver = receiver
         self.heard_at = now
         self._decoder = StreamDecoder()
-        self._allowance, self._rubbish = float(MOST_BURST_BYTES), 0
+        self._allowance = float(MOST_BURST_BYTES)  # a token bucket: the bytes that it may still send
+        self._excess_damage = 0
 
     def take(self, data: bytes, sink: Sink, now: float) -> None:
         self._allowance = min(self._allowance + abs(now - self.heard_at) * MOST_BYTES_A_SECOND, MOST_BURST_BYTES)
@@ -46,7 +48,7 @@ class Peer(ABC):
     def charge(self, size: int) -> None:
         self._allowance -= size
         if self._allowance < 0:
-            raise BadPeer(f"it sent more than the limit of {MOST_BYTES_A_SECOND >> 20} MB a second")
+            raise BadPeer(f"it sent more than the limit of {MOST_BYTES_A_SECOND // 2**20} MB a second")
 
     @abstractmethod
     def tick(self, sink: Sink, now: float) -> bytes:
@@ -59,18 +61,20 @@ class Peer(ABC):
         before = self._decoder.skipped_bytes
         packets = self._decoder.feed(data)
         skipped = self._decoder.skipped_bytes - before
-        self._rubbish = max(0, self._rubbish + skipped - (len(data) - skipped))
-        if self._rubbish > MOST_RUBBISH_BYTES:
+        good = len(data) - skipped
+        self._excess_damage = max(0, self._excess_damage + skipped - good)
+        if self._excess_damage > MOST_DAMAGED_BYTES:
             raise BadPeer("it sent data that is not Intel 5300 CSI")
         return packets
 
 
 class BarePeer(Peer):
-    """Log records and nothing else, as from `log_to_server`. With no heartbeat, it is never known to be silent."""
+    """Log records and nothing else, as from `log_to_server`. It is known to listen only while it hears packets."""
 
     def __init__(self, receiver: Receiver, now: float, connected: bool) -> None:
         super().__init__(receiver, now)
-        self._clock, self._connected = ArrivalClock(now), connected
+        self._clock = ArrivalClock(now)
+        self._connected = connected
         self._packets = 0
 
     def _read(self, data: bytes, sink: Sink, now: float) -> None:
@@ -80,7 +84,8 @@ class BarePeer(Peer):
             sink.deliver(self.receiver, self._clock.date(packets, now))
 
     def tick(self, sink: Sink, now: float) -> bytes:
-        waited, decoder = now - self.heard_at, self._decoder
+        waited = now - self.heard_at
+        decoder = self._decoder
         if not self._packets and waited > STALL_S and (decoder.skipped_bytes or decoder.mid_record):
             raise BadPeer("it sent data that is not Intel 5300 CSI")
         if self._connected and waited > BARE_STALL_S and decoder.mid_record:
@@ -137,7 +142,7 @@ def _next_message(data: bytes, start: int) -> tuple[int, bytes, int] | None:
         return None
     kind, size = MESSAGE.unpack_from(data, start)
     if size > MOST_MESSAGE_BYTES:
-        raise BadPeer(f"it sent a message over the limit of {MOST_MESSAGE_BYTES >> 10} KB")
+        raise BadPeer(f"it sent a message over the limit of {MOST_MESSAGE_BYTES // 2**10} KB")
     end = start + MESSAGE.size + size
     return (kind, data[end - size : end], end) if end <= len(data) else None
 
@@ -150,7 +155,8 @@ class ForwarderPeer(Peer):
         self.run = run
         self._decoder = StreamDecoder("big")
         self._inbox = b""
-        self._pinged, self._advanced = 0.0, now
+        self._pinged = 0.0
+        self._advanced = now  # when its last batch came
 
     def tick(self, sink: Sink, now: float) -> bytes:
         if now - self._advanced > STALL_S:
@@ -161,7 +167,8 @@ class ForwarderPeer(Peer):
         return PING.pack(now, self.run.serial)
 
     def _read(self, data: bytes, sink: Sink, now: float) -> None:
-        data, start = self._inbox + data, 0
+        data = self._inbox + data
+        start = 0
         batches = []
         while message := _next_message(data, start):
             kind, body, start = message
@@ -179,18 +186,26 @@ class ForwarderPeer(Peer):
             self._report(batches, sink, now)
 
     def _report(self, batches: list[bytes], sink: Sink, now: float) -> None:
-        run, stamps, records, through = self.run, [], [], None
+        run = self.run
+        stamps, records = [], []
+        through = None  # the forwarder's clock at its newest batch
         for body in batches:
             serial, before, count, overruns, sealed = BATCH_HEAD.unpack_from(body)
             if serial <= run.serial:
                 continue
-            if BATCH_HEAD.size + 8 * count > len(body):
+            records_start = BATCH_HEAD.size + TIME_BYTES * count
+            if records_start > len(body):
                 raise BadPeer("it sent a batch that is cut short")
-            if run.packets is not None and (lost := before - run.packets + overruns - run.overruns) > 0:
-                sink.lost(self.receiver, lost)
-            run.serial, run.packets, run.overruns, through = serial, before + count, overruns, sealed
-            stamps.append(body[BATCH_HEAD.size : BATCH_HEAD.size + 8 * count])
-            records.append(body[BATCH_HEAD.size + 8 * count :])
+            if run.packets is not None:
+                lost = (before - run.packets) + (overruns - run.overruns)  # from its backlog, and in its kernel
+                if lost > 0:
+                    sink.lost(self.receiver, lost)
+            run.serial = serial
+            run.packets = before + count
+            run.overruns = overruns
+            through = sealed
+            stamps.append(body[BATCH_HEAD.size : records_start])
+            records.append(body[records_start:])
         if through is None:
             return
         times = np.append(np.frombuffer(b"".join(stamps), ">f8"), through) + run.clock.offset

@@ -10,29 +10,36 @@ from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 
+from csisurvey.capture.listening import SLACK_S, THROUGHOUT, Intervals, clip, widen
 from csisurvey.capture.routing import Route
 from csisurvey.capture.station import Station
 from csisurvey.radio.packets import Packets
 
 MOST_PACKETS = 2_000_000  # a recording ends here, before it can fill the memory
-SLACK_S = 0.5  # how long a finished recording waits for packets still on their way
+HINT_AFTER_S = 1.0  # without a packet; less would flash a hint between the packets of a slow sender
 
 
 class Recorded(NamedTuple):
-    """A finished recording. A node that was online for only part of it keeps its packets, but counts as offline."""
+    """A finished recording."""
 
     packets: dict[str, Packets]  # by node, for those that heard any
-    states: dict[str, Literal["heard", "silent", "offline"]]
+    listening: dict[str, Intervals]  # by node: when it is known to have listened, from THROUGHOUT down to () for never
     started: float
     ended: float
     simulated: bool
     sender: int  # the transmitter that was recorded; 0 where unknown, or where the receiver is carried
 
+    @property
+    def states(self) -> dict[str, Literal["heard", "silent", "offline"]]:
+        """One word for each node. One that listened for only part of the time counts as offline."""
+        return {
+            node: "offline" if intervals != THROUGHOUT else "heard" if node in self.packets else "silent"
+            for node, intervals in self.listening.items()
+        }
 
-class Supply(Protocol):
+
+class _Hub(Protocol):
     """What a recorder asks of the hub."""
-
-    lock: RLock
 
     def routes(self) -> dict[str, Route]: ...
     def surveyed_sender(self) -> int: ...
@@ -40,30 +47,41 @@ class Supply(Protocol):
 
 
 @dataclass
-class _Share:
+class _Feed:
+    """What one node has given so far."""
+
     route: Route
     batches: list[Packets] = field(default_factory=list)
     packets: int = 0
+    first: float = math.inf  # when its first packet was heard
+    last: float = -math.inf
 
 
 class Recorder:
-    """Keeps the packets heard from now on, however late they arrive, and none heard before. Poll `done`."""
+    """Keeps the packets heard from now on, however late they arrive, and none heard before. Poll `done`.
 
-    def __init__(self, supply: Supply, packets: int | None, seconds: float) -> None:
-        self._supply, self._wanted, self._seconds = supply, packets, seconds
+    Any thread may use it, since it shares the hub's lock.
+    """
+
+    def __init__(self, hub: _Hub, lock: RLock, packets: int | None, seconds: float) -> None:
+        self._hub = hub
+        self._lock = lock
+        self._wanted = packets
+        self._seconds = seconds
         self.started = time.time()
         self._edges = [self.started]  # recording runs from each even entry to the next
         self._ended: float | None = None
-        self._sender = supply.surveyed_sender()
-        self._shares: dict[str, _Share] = {}
-        self._states: dict[str, Literal["heard", "silent", "offline"]] | None = None
-        self._first, self._last = math.inf, -math.inf
+        self._sender = hub.surveyed_sender()
+        self._feeds: dict[str, _Feed] = {}
+        self._listening: dict[str, Intervals] | None = None  # None until it is closed
+        self._first = math.inf  # when any node heard the first packet
+        self._last = -math.inf
 
     @property
     def packets(self) -> int:
         """The count so far at the node that has heard most."""
-        with self._supply.lock:
-            return max((share.packets for share in self._shares.values()), default=0)
+        with self._lock:
+            return max((feed.packets for feed in self._feeds.values()), default=0)
 
     @property
     def progress(self) -> float:
@@ -76,20 +94,21 @@ class Recorder:
     @property
     def hint(self) -> str:
         """Why no packets are being recorded, and what to do; empty while they are."""
-        return "" if self.paused or time.time() - max(self.started, self._last) < 1 else self._supply.why_nothing()
+        waited_s = time.time() - max(self.started, self._last)
+        return "" if self.paused or waited_s < HINT_AFTER_S else self._hub.why_nothing()
 
     @property
     def paused(self) -> bool:
-        return self._ended is None and len(self._edges) % 2 == 0
+        return self._ended is None and not self._running
 
     @property
     def closed(self) -> bool:
         """Whether it takes no more packets."""
-        return self._states is not None
+        return self._listening is not None
 
     @property
     def done(self) -> bool:
-        with self._supply.lock:
+        with self._lock:
             if self.progress >= 1:
                 self.finish()
             if self._ended is not None and not self.closed and self._all_arrived(self._edges[-1]):
@@ -97,79 +116,88 @@ class Recorder:
             return self.closed
 
     def pause(self) -> None:
-        with self._supply.lock:
-            if len(self._edges) % 2:
+        with self._lock:
+            if self._running:
                 self._edges.append(time.time())
 
     def resume(self) -> None:
-        with self._supply.lock:
+        with self._lock:
             if self.paused:
                 self._edges.append(time.time())
 
     def finish(self) -> None:
         """End the recording now. It is `done` within half a second, once packets on their way have arrived."""
-        with self._supply.lock:
+        with self._lock:
             if self._ended is None:
                 self.pause()
                 self._ended = time.time()
 
     def cancel(self) -> None:
-        with self._supply.lock:
+        with self._lock:
             self.finish()
-            self._shares, self._states = {}, {}
+            self._feeds = {}
+            self._listening = {}
 
     def result(self) -> Recorded:
         """Return what was recorded, ending the recording if it still runs."""
-        with self._supply.lock:
+        with self._lock:
             self.finish()
-            states = self._close() if self._states is None else self._states
-        shares = self._shares.items()
-        packets = {node: Packets.join(share.batches) for node, share in shares if share.packets}
-        used = [share.route for node, share in shares if share.packets or states[node] == "silent"]
+            listening = self._close() if self._listening is None else self._listening
+        packets = {node: Packets.join(feed.batches) for node, feed in self._feeds.items() if feed.packets}
+        used = [feed.route for node, feed in self._feeds.items() if feed.packets or listening[node]]
         simulated = any(route.station.source.simulated for route in used)
-        sender = self._sender if any(r.access_point is None and r.station.identifies for r in used) else 0
-        return Recorded(packets, states, self.started, self._edges[-1], simulated, sender)
+        identified = any(route.fixed_sender is None and route.station.identifies for route in used)
+        sender = self._sender if identified else 0
+        return Recorded(packets, listening, self.started, self._edges[-1], simulated, sender)
 
     def offer(self, station: Station, batch: Packets) -> None:
         """Take what belongs to this recording from a delivery. The hub calls this, holding its lock."""
         if not self._sender and station.identifies:
-            self._sender = self._supply.surveyed_sender()
+            self._sender = self._hub.surveyed_sender()
         times = batch.meta["time_s"]
         in_time = (np.searchsorted(self._edges, times, "right") % 2 == 1) & np.isfinite(times)
-        for node, route in self._supply.routes().items():
-            if route.station is not station:
-                continue
-            keep = in_time & route.admits(batch.meta["sender"], self._sender)
-            if not keep.any():
-                continue
-            share = self._shares.setdefault(node, _Share(route))
-            if share.route != route:  # another radio took the node over; two radios never share a fingerprint
-                continue
-            kept = batch if keep.all() else batch[keep]
-            share.batches.append(kept)
-            share.packets += len(kept)
-            heard = kept.meta["time_s"]
-            self._first, self._last = min(self._first, heard[0]), max(self._last, heard[-1])
-        if sum(share.packets for share in self._shares.values()) >= MOST_PACKETS:
+        for node, route in self._hub.routes().items():
+            if route.station is station and (sender := route.sender(self._sender)) is not None:
+                keep = in_time & (batch.meta["sender"] == sender)
+                if keep.any():
+                    self._keep(node, route, batch if keep.all() else batch[keep])
+        if sum(feed.packets for feed in self._feeds.values()) >= MOST_PACKETS:
             self.finish()
+
+    @property
+    def _running(self) -> bool:
+        return len(self._edges) % 2 == 1
+
+    def _keep(self, node: str, route: Route, batch: Packets) -> None:
+        feed = self._feeds.setdefault(node, _Feed(route))
+        if feed.route != route:  # another radio took the node over; two radios never share a fingerprint
+            return
+        feed.batches.append(batch)
+        feed.packets += len(batch)
+        times = batch.meta["time_s"]
+        feed.first = min(feed.first, float(times[0]))
+        feed.last = max(feed.last, float(times[-1]))
+        self._first = min(self._first, feed.first)
+        self._last = max(self._last, feed.last)
 
     def _all_arrived(self, end: float) -> bool:
         now = time.time()
-        stations = [route.station for route in self._supply.routes().values()]
-        return now > end + SLACK_S or all(max(s.vouched, s.newest) >= end for s in stations if s.online(now))
+        stations = [route.station for route in self._hub.routes().values()]
+        return now > end + SLACK_S or all(station.known_until >= end for station in stations if station.online(now))
 
-    def _close(self) -> dict[str, Literal["heard", "silent", "offline"]]:
-        for node, route in self._supply.routes().items():
-            self._shares.setdefault(node, _Share(route))
-        self._states = {node: self._state(share) for node, share in self._shares.items()}
-        return self._states
+    def _close(self) -> dict[str, Intervals]:
+        for node, route in self._hub.routes().items():
+            self._feeds.setdefault(node, _Feed(route))
+        self._listening = {node: self._intervals(feed) for node, feed in self._feeds.items()}
+        return self._listening
 
-    def _state(self, share: _Share) -> Literal["heard", "silent", "offline"]:
-        station = share.route.station
+    def _intervals(self, feed: _Feed) -> Intervals:
+        route, station = feed.route, feed.route.station
+        if not feed.packets and (route.sender(self._sender) is None or not route.can_be_silent):
+            return ()
         first, last = (self._first, self._last) if self.packets else (self.started, self._edges[-1])
-        if share.packets:
-            whole = station.since <= first + SLACK_S and max(station.vouched, station.newest) >= last - SLACK_S
-            return "heard" if whole else "offline"
-        # Silence is evidence of position, so it needs a witness for all the time that the others heard packets.
-        witnessed = station.since <= first + SLACK_S and station.vouched >= max(first, last - SLACK_S)
-        return "silent" if witnessed and station.lost_at < self.started else "offline"
+        intervals = station.listening.during(self.started, first, last, station.online(time.time()))
+        if route.can_be_silent:
+            return intervals
+        # Only its packets show that the receiver had joined this access point.
+        return clip(intervals, *widen(feed.first, feed.last, first + SLACK_S, last - SLACK_S))

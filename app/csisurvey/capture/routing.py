@@ -4,15 +4,14 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import numpy as np
-
 from csisurvey.capture.station import Station
+from csisurvey.radio.senders import is_injector
 
 SENDER_PREFIX = "sender/"
 
 
 def sender_address(sender: int) -> str:
-    """Return the `Node.address` of a fixed access point."""
+    """Return the `Node.address` of a fixed sender: an access point, an injector or an ESP32."""
     return f"{SENDER_PREFIX}{sender:x}"
 
 
@@ -20,15 +19,27 @@ class Route(NamedTuple):
     """Where a node's packets come from."""
 
     station: Station
-    access_point: int | None  # the sender that is this node; None where the node is the receiver itself
+    fixed_sender: int | None  # the sender that is this node; None where the node is the receiver itself
 
-    def admits(self, senders: np.ndarray, transmitter: int) -> np.ndarray:
-        """Mark the packets that belong to the node, when `transmitter` is the carried one."""
-        if self.access_point is not None:
-            return senders == self.access_point
+    def sender(self, transmitter: int) -> int | None:
+        """Return whose packets are the node's when `transmitter` is carried, or None while that is not known."""
+        if self.fixed_sender is not None:
+            return self.fixed_sender
         if not self.station.identifies:  # it logs no frames, so all that it hears must count as one sender
-            return np.ones(len(senders), bool)
-        return senders == transmitter if transmitter else np.zeros(len(senders), bool)
+            return 0
+        return transmitter or None
+
+    @property
+    def can_be_silent(self) -> bool:
+        """Whether the receiver, while it listens, would hear this node if it were in range.
+
+        A 5300 hears every injector, but of access points only the one that it has joined.
+        """
+        if self.fixed_sender is None:
+            return True
+        if self.station.logs_no_frames:
+            return False
+        return self.station.hardware == "esp32" or is_injector(self.fixed_sender)
 
 
 @dataclass(frozen=True)
@@ -38,21 +49,32 @@ class Routing:
     receiver_carried: bool = False
     sender: int = 0  # the surveyed transmitter; 0 until one is chosen
     accepted: frozenset[str] = frozenset()  # receivers' addresses
-    nodes: Mapping[str, str] = field(default_factory=dict)  # a receiver's or access point's address -> node name
+    nodes: Mapping[str, str] = field(default_factory=dict)  # a receiver's or fixed sender's address -> node name
+
+    @property
+    def fixed_senders(self) -> dict[int, str]:
+        """The senders that are nodes, and their nodes' names."""
+        return {
+            int(address.removeprefix(SENDER_PREFIX), 16): name
+            for address, name in self.nodes.items()
+            if address.startswith(SENDER_PREFIX)
+        }
 
     def accepts(self, station: Station) -> bool:
         return not station.source.needs_acceptance or station.receiver.address in self.accepted
 
     def routes(self, stations: Iterable[Station], now: float) -> dict[str, Route]:
         """Give each node one receiver: of several, an online one, then a real one, then the latest to arrive."""
-        ranked = sorted(filter(self.accepts, stations), key=lambda s: (s.online(now), not s.source.simulated, s.since))
+
+        def preference(station: Station) -> tuple[bool, bool, float]:
+            return station.online(now), not station.source.simulated, station.since
+
         routes = {}
-        for station in ranked:
-            # A channel is the same both ways, so the simulator's receivers also stand for access points.
-            if self.receiver_carried and not station.source.simulated:
-                for address, name in self.nodes.items():
-                    if address.startswith(SENDER_PREFIX):
-                        routes[name] = Route(station, int(address.removeprefix(SENDER_PREFIX), 16))
+        for station in sorted(filter(self.accepts, stations), key=preference):  # a later one replaces an earlier one
+            if self.receiver_carried:
+                own_senders = station.source.fixed_senders
+                for sender, name in (self.fixed_senders if own_senders is None else own_senders).items():
+                    routes[name] = Route(station, sender)
             else:
                 routes[self.nodes.get(station.receiver.address, station.receiver.name)] = Route(station, None)
         return routes

@@ -13,7 +13,7 @@ from csisurvey.errors import SurveyError
 from csisurvey.radio.esp32 import StreamDecoder
 
 BAUD = 921600
-READ_S = 0.02
+READ_S = 0.02  # longer makes larger batches, which are cheaper to decode but arrive later
 REOPEN_S = 0.5
 
 
@@ -47,7 +47,9 @@ class SerialSource(Source):
                 stop.wait(REOPEN_S)
 
     def _read(self, sink: Sink, stop: Event) -> None:
-        decoder, clock, working = StreamDecoder(), ArrivalClock(time.time()), False
+        decoder = StreamDecoder()
+        clock = ArrivalClock(time.time())
+        working = False
         while not stop.is_set():
             packets = decoder.feed(self._port.read(2**16))
             now = time.time()

@@ -1,6 +1,7 @@
 """The one interface that every supply of live packets has."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from threading import Event
 from typing import NamedTuple, Protocol
 
@@ -27,7 +28,7 @@ class Sink(Protocol):
     def alive(self, receiver: Receiver, through_s: float) -> None:
         """Vouch that the receiver was listening, and that all it heard up to `through_s` has been delivered.
 
-        Call it several times a second. A receiver that nobody vouches for is never recorded as silent.
+        Call it several times a second. Without it, a receiver is known to listen only while it hears packets.
         """
 
     def lost(self, receiver: Receiver, packets: int) -> None:
@@ -36,6 +37,9 @@ class Sink(Protocol):
     def gone(self, receiver: Receiver, reason: str) -> None:
         """Mark the receiver offline, with a plain reason."""
 
+    def forget(self, receiver: Receiver) -> None:
+        """Withdraw a receiver that no longer exists, so that it feeds no node."""
+
 
 class Source(ABC):
     """A supply of packets from one or more receivers. Its constructor raises SurveyError if it cannot start."""
@@ -43,10 +47,14 @@ class Source(ABC):
     label: str  # what the user sees in the list of sources
     simulated = False
     needs_acceptance = False  # True where strangers can send: their packets enter no survey until accepted
+    fixed_senders: Mapping[int, str] | None = None  # sender -> node, where the source knows; else the project says
 
     @abstractmethod
     def run(self, sink: Sink, stop: Event) -> None:
         """Report to `sink` until `stop` is set or the supply ends. The hub calls this once, in a thread of its own."""
+
+    def set_receiver_carried(self, carried: bool) -> None:  # noqa: B027 - real radios are carried by hand
+        """Learn which end of the link moves. The hub's owner calls this, before `run` and at any time after."""
 
     def close(self) -> None:  # noqa: B027 - most sources hold nothing
         """Release what the constructor took. The hub calls this after `run` has returned."""

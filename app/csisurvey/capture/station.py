@@ -2,16 +2,20 @@
 
 import math
 from bisect import bisect_left
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from csisurvey.capture.history import History
+from csisurvey.capture.history import PACE_PACKETS, History
+from csisurvey.capture.listening import Listening
 from csisurvey.capture.source import Receiver, Source
-from csisurvey.radio.packets import Packets
+from csisurvey.radio.packets import Hardware, Packets
 
-OFFLINE_AFTER_S = 3.0
-STATUS_WINDOW_S = 2.0
+OFFLINE_AFTER_S = 3.0  # longer would ride out more stalls, but be slower to show an unplugged receiver
+STATUS_WINDOW_S = 2.0  # longer would steady the rates that are shown, but follow changes more slowly
+SHORTEST_RATE_WINDOW_S = 0.1  # keeps a receiver's first packets from passing for a huge rate
+COUNTER_WRAP = 2**16  # the 5300's driver counts its reports in 16 bits
 
 
 class SenderStatus(NamedTuple):
@@ -20,25 +24,52 @@ class SenderStatus(NamedTuple):
     rss_dbm: float
 
 
+class SenderWindow(NamedTuple):
+    """The latest packets of a sender that is still being heard."""
+
+    sender: int
+    rate_hz: float
+    packets: Packets
+
+
 class Station:
-    """A receiver's recent packets, its counts, and for how long it has been listening."""
+    """A receiver's recent packets, its counts, and when it was listening. Use it only under the hub's lock."""
 
     def __init__(self, receiver: Receiver, source: Source, now: float) -> None:
-        self.receiver, self.source = receiver, source
+        self.receiver = receiver
+        self.source = source
+        self.hardware: Hardware | None = None  # None until its first packet
         self.history = History()
+        self.listening = Listening()
         self.packets = 0
-        self.since = now  # the start of its present unbroken spell online
-        self.vouched = -math.inf  # all that it heard up to this time has arrived
-        self.newest = -math.inf  # when it heard its latest packet
-        self.lost_at = -math.inf
+        self.since = now  # when it last came online
         self.identifies = False  # whether its packets name their senders
         self.reason = ""  # why it is offline, where its source said
-        self._sign = now
-        self._reported_lost = self._skipped_counts = 0
+        self._last_contact = now
+        self._vouched = -math.inf
+        self._newest = -math.inf  # when it heard its latest packet
+        self._oldest = math.inf  # when it heard its first
+        self._reported_lost = 0
+        self._skipped_counts = 0
         self._last_count: int | None = None
 
     def online(self, now: float) -> bool:
-        return not self.reason and now - self._sign < OFFLINE_AFTER_S
+        return not self.reason and now - self._last_contact < OFFLINE_AFTER_S
+
+    @property
+    def known_until(self) -> float:
+        """All that it heard up to this time has arrived."""
+        return max(self._vouched, self._newest)
+
+    @property
+    def backlog(self) -> bool:
+        """Whether its newest packets are of unknown age."""
+        return self.packets > 0 and self._newest == -math.inf
+
+    @property
+    def logs_no_frames(self) -> bool:
+        """Whether it hears packets, and none of them names its sender."""
+        return self.packets > 0 and not self.identifies
 
     @property
     def lost(self) -> int:
@@ -46,48 +77,70 @@ class Station:
         return max(self._reported_lost, self._skipped_counts)
 
     def touch(self, now: float) -> None:
+        """Note that its source has had word of it."""
         if not self.online(now):
             self.since = now
-        self._sign, self.reason = now, ""
+            self.listening.interrupt(now)
+        self._last_contact = now
+        self.reason = ""
 
-    def add(self, batch: Packets) -> None:
-        self.history.append(batch)
+    def vouch(self, through_s: float) -> None:
+        self._vouched = through_s
+        self.listening.extend(through_s, through_s)
+
+    def add(self, batch: Packets, protected: Collection[int]) -> None:
+        """Take a batch that is not empty. The `protected` senders are never forgotten."""
+        if batch.hardware != self.hardware:
+            self.hardware = batch.hardware
+            self.history = History()
+        self.history.append(batch, protected)
         self.packets += len(batch)
-        self.newest = float(batch.meta["time_s"][-1])
+        times = batch.meta["time_s"]
+        first = float(times[0])
+        self._newest = float(times[-1])
+        self._oldest = min(self._oldest, first)
+        self.listening.extend(first, self._newest)
         self.identifies = self.identifies or bool(batch.meta["sender"].any())
         if batch.hardware == "intel5300":
             self._count_gaps(batch.header["count"])
 
     def add_lost(self, packets: int, now: float) -> None:
         self._reported_lost += packets
-        self.lost_at = now
+        self.listening.interrupt(now, unknown_until=now)
 
-    def _count_gaps(self, counts: np.ndarray) -> None:
-        previous, self._last_count = self._last_count, int(counts[-1])
-        if previous is None or (self._last_count - previous) % 2**16 == len(counts):
+    def windows(self) -> Iterator[SenderWindow]:
+        """Yield the last two seconds of each sender that it hears, or longer for one that sends slowly."""
+        if self.backlog:
             return
-        steps = np.diff(counts.astype(int), prepend=previous) % 2**16
-        # A step back, or to the first count, is a reloaded driver.
-        self._skipped_counts += int(np.sum(steps - 1, where=(steps > 1) & (steps < 2**15) & (counts != 1)))
-
-    def window(self) -> tuple[Packets | None, float]:
-        """Return the packets of the last moments that are known about, and how many seconds those cover."""
-        packets = self.history.packets
-        if packets is None or self.newest == -math.inf:
-            return None, STATUS_WINDOW_S
-        times, end = packets.meta["time_s"], max(self.vouched, self.newest)
-        start = max(end - STATUS_WINDOW_S, times[0])
-        return packets[bisect_left(times, start) :], max(end - start, 0.1)
+        end = self.known_until
+        for sender, held in self.history.senders.items():
+            packets = held.packets
+            times = packets.meta["time_s"]
+            start = max(end - STATUS_WINDOW_S, times[0] if held.trimmed else self._oldest)
+            first = bisect_left(times, start)
+            seconds = end - start
+            if not held.trimmed or seconds <= 0:
+                seconds = max(seconds, SHORTEST_RATE_WINDOW_S)
+            rate_hz = (len(times) - first) / seconds
+            if len(times) - first < PACE_PACKETS and held.longest_gap_s > STATUS_WINDOW_S:
+                # It sends too few in the window to count them, so its pace gives the rate.
+                first = bisect_left(times, end - held.longest_gap_s)
+                rate_hz = 1 / held.usual_gap_s
+            if first < len(times) and (sender or not self.identifies):
+                yield SenderWindow(sender, float(rate_hz), packets[first:])
 
     def senders(self) -> list[SenderStatus]:
-        packets, seconds = self.window()
-        if packets is None:
-            return []
-        every, level = packets.meta["sender"], packets.meta["rss_dbm"]
-        if len(every) and (every == every[0]).all():  # usual, and far quicker than sorting
-            senders, counts, levels = every[:1], np.array([len(every)]), level.mean(keepdims=True)
-        else:
-            senders, which, counts = np.unique(every, return_inverse=True, return_counts=True)
-            levels = np.bincount(which, level) / counts
-        found = map(SenderStatus, senders.tolist(), (counts / seconds).tolist(), levels.tolist())
-        return [status for status in found if status.sender or not self.identifies]
+        return [
+            SenderStatus(sender, rate_hz, float(packets.meta["rss_dbm"].mean()))
+            for sender, rate_hz, packets in self.windows()
+        ]
+
+    def _count_gaps(self, counts: np.ndarray) -> None:
+        previous = self._last_count
+        self._last_count = int(counts[-1])
+        if previous is None or (self._last_count - previous) % COUNTER_WRAP == len(counts):
+            return
+        steps = np.diff(counts.astype(int), prepend=previous) % COUNTER_WRAP
+        # A step back, or to the first count, is a reloaded driver.
+        skips = (steps > 1) & (steps < COUNTER_WRAP // 2) & (counts != 1)
+        self._skipped_counts += int(np.sum(steps[skips] - 1))

@@ -18,8 +18,8 @@ from csisurvey.tracking.locator import Locator
 from csisurvey.tracking.newest import NewestWindow
 
 SHORTEST_ROUND_S = 0.03  # no screen shows more fixes than this allows
-IDLE_S = 0.1
-FORGET_SENDER_S = 60.0
+IDLE_S = 0.1  # the longest wait before a change of senders, or a stop, is noticed
+FORGET_SENDER_S = 60.0  # a sender that is followed again sooner carries on with its track
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +45,8 @@ class Follower:
     """Follows one sender."""
 
     def __init__(self, locator: Locator, sender: int) -> None:
-        self._locator, self._sender = locator, sender
+        self._locator = locator
+        self._sender = sender
         self._tracker = locator.tracker()
         self.newest = NewestWindow(on_any_channel(locator.links))
         self.time_s = 0.0
@@ -53,11 +54,13 @@ class Follower:
     def poll(self, hub: Hub) -> LiveFix | None:
         """Return a fix from the newest window, or None until a whole new one has arrived."""
         heard = hub.recent(self.newest.horizon_s, self._sender)
-        windows = self.newest.take(heard.packets, heard.online)
+        windows = self.newest.take(heard.packets, heard.listening_since)
         if windows is None:
             return None
-        locator, self.time_s = self._locator, float(windows.time_s[0])
-        evidence, verdict = locator.evidence(windows), locator.familiarity.judge(windows)
+        locator = self._locator
+        self.time_s = float(windows.time_s[0])
+        evidence = locator.evidence(windows)
+        verdict = locator.familiarity.judge(windows)
         tracked = self._tracker.update(windows, evidence, verdict.strangeness)
         return LiveFix(
             self._sender,
@@ -84,7 +87,9 @@ class LiveTracker:
         self.locator: Locator | None = None  # None while it loads
         self.error = ""  # why the thread has ended
         self.unusable = False  # packets arrive, but not of the kind that was surveyed
-        self._hub, self._deliver, self._stop = hub, deliver, Event()
+        self._hub = hub
+        self._deliver = deliver
+        self._stop = Event()
         self._thread = Thread(target=self._run, args=(saved,), name="tracker", daemon=True)
         self._thread.start()
 
@@ -111,22 +116,32 @@ class LiveTracker:
         except Exception as error:  # a dot that froze without a word would be worse
             log.exception("Tracking failed")
             self.error = f"Tracking stopped on an unexpected error: {error!r}"
+        finally:
+            self._hub.follow(self, ())
 
     def _follow(self, locator: Locator) -> None:
         followers: dict[int, Follower] = {}
         version = -1
         while not self._stop.is_set():
             version = self._hub.wait(version, IDLE_S)
-            start, senders, fixed = time.monotonic(), self.senders, False
+            start = time.monotonic()
+            senders = self.senders
+            self._hub.follow(self, senders)
+            shortest_round_s = 0.0
             forgotten = time.time() - FORGET_SENDER_S
-            followers = {s: f for s, f in followers.items() if s in senders or f.time_s > forgotten}
+            followers = {
+                sender: follower
+                for sender, follower in followers.items()
+                if sender in senders or follower.time_s > forgotten
+            }
             for sender in senders:
                 if sender not in followers:
                     followers[sender] = Follower(locator, sender)
-                if (fix := followers[sender].poll(self._hub)) and not self._stop.is_set():
+                fix = followers[sender].poll(self._hub)
+                if fix and not self._stop.is_set():
                     self._deliver(fix)
-                    fixed = True
+                    shortest_round_s = SHORTEST_ROUND_S
             self.unusable = any(followers[sender].newest.unusable for sender in senders)
             # Resting as long as it worked leaves the interpreter to the window and the readers half of the time.
             worked = time.monotonic() - start
-            self._stop.wait(max(SHORTEST_ROUND_S * fixed - worked, min(worked, IDLE_S)))
+            self._stop.wait(max(shortest_round_s - worked, min(worked, IDLE_S)))

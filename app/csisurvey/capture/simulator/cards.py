@@ -11,20 +11,30 @@ from csisurvey.radio.packets import Packets
 from csisurvey.site.layout import Node
 
 TONES = intel5300.SUBCARRIERS[20]
-NOISE_DBM, DISTORTION_DB, GAIN_JITTER_DB = -94.0, -30.0, 0.3
-SENSITIVITY_DBM, SENSITIVITY_WIDTH_DB, DEAF_DBM = -84.0, 1.0, -88.0
+
+# Plausible values for a 5300, not fitted to any card. docs/simulator.md lists them.
+NOISE_DBM = -94.0
+DISTORTION_DB = -30.0
+GAIN_JITTER_DB = 0.3
+SENSITIVITY_DBM = -84.0  # half of the packets are heard at this level
+SENSITIVITY_WIDTH_DB = 1.0
+DEAF_DBM = -88.0
 TIMING_TURNS = 0.01  # spread of the phase slope, for each subcarrier step
-FULL_SCALE, TARGET_RSSI = 30.0, 38
+FULL_SCALE = 30.0  # the size of the strongest antenna's 8-bit values
+TARGET_RSSI = 38  # what gain control aims for
 
 
 class Cards:
     """One card at each node."""
 
     def __init__(self, nodes: Sequence[Node], quarter_turns: bool, loss: float, rng: np.random.Generator) -> None:
-        self.quarter_turns, self.loss, self.rng = quarter_turns, loss, rng
+        self.quarter_turns = quarter_turns
+        self.loss = loss
+        self.rng = rng
         draws = np.array([node_rng(node, "card").random(7) for node in nodes]).reshape(-1, 7)
-        self.chain = 10 ** ((draws[:, :3] - 0.5) / 10) * phasor(draws[:, 3:6])
-        self.boot_s = draws[:, 6] * 4000
+        gain_db = 2 * draws[:, :3] - 1
+        self.chain = 10 ** (gain_db / 20) * phasor(draws[:, 3:6])  # [card, antenna] fixed gain and phase
+        self.boot_s = draws[:, 6] * 4000  # each card's clock starts somewhere before its 32-bit wrap
         self.reports = np.zeros(len(nodes), int)
 
     def hear(self, csi: np.ndarray, time_s: np.ndarray, sender: np.ndarray, key: np.ndarray) -> list[Packets]:
@@ -32,6 +42,7 @@ class Cards:
         rng = self.rng
         power = np.mean(np.abs(csi) ** 2, axis=3).sum(axis=2)
         level_dbm = 10 * np.log10(power + 1e-30)
+        # A logistic curve of the level, 1 / (1 + e^-x) = (1 + tanh(x / 2)) / 2, in the form that cannot overflow.
         chance = (1 - self.loss) * (1 + np.tanh((level_dbm - SENSITIVITY_DBM) / (2 * SENSITIVITY_WIDTH_DB))) / 2
         heard = (rng.random(power.shape) < chance) & (level_dbm > DEAF_DBM)
         card, packet = np.nonzero(heard)
@@ -49,6 +60,7 @@ class Cards:
         antenna_dbm = 10 * np.log10(antenna_mw) + rng.normal(0, GAIN_JITTER_DB, (count, 1))
         agc = np.rint(TARGET_RSSI - intel5300.RSSI_OFFSET_DB - antenna_dbm.max(axis=1)).clip(0, 63)
         parts *= (FULL_SCALE / np.sqrt(antenna_mw.max(axis=1)))[:, None, None, None]
+        strongest_first = np.argsort(-antenna_dbm, axis=1)
         made = intel5300.build(
             np.rint(parts).clip(-128, 127)[:, None],
             time_s[packet] + self.boot_s[card],
@@ -56,7 +68,7 @@ class Cards:
             key[packet],
             rssi=np.rint(antenna_dbm + intel5300.RSSI_OFFSET_DB + agc[:, None]).clip(1, 255),
             agc=agc,
-            antenna_sel=np.argsort(-antenna_dbm, axis=1) @ (1, 4, 16),  # the strongest antenna gets the first chain
+            antenna_sel=strongest_first @ (1, 4, 16),  # two bits for each chain's antenna
             count=(self.reports[:, None] + heard.cumsum(axis=1))[heard],
         )
         self.reports += heard.sum(axis=1)

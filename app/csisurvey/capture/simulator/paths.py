@@ -1,4 +1,4 @@
-"""Radio paths from a transmitter to one floor's receivers: direct, off walls, floor and ceiling, and off furniture."""
+"""Radio paths between a device and one floor's nodes: direct, off walls, floor and ceiling, and off furniture."""
 
 import zlib
 from collections.abc import Sequence
@@ -9,34 +9,47 @@ import numpy as np
 from csisurvey.site.layout import Node
 
 LIGHT_M_S = 299_792_458.0
+
+# Plausible values for an office, not fitted to any building. docs/simulator.md lists them.
 POWER_DBM = 8.0
-WALL_LOSS_DB, FLOOR_LOSS_DB, CLUTTER_DB_PER_M = 7.0, 18.0, 0.35
-WALL_REFLECTION, SLAB_REFLECTION = 0.35, 0.2
-SCATTERERS, SCATTER_M = 12, 0.3  # a scatterer passes on this length over the product of its two distances
-SHADOW_DB, SHADOW_WAVES, SHADOW_WAVELENGTH_M = 2.0, 8, 9.0
-STOREY_M, RECEIVER_HEIGHT_M, CARRIED_HEIGHT_M = 3.2, 2.0, 1.1
-MIRRORS, OBSTACLES = 16, 400  # the most walls that reflect to one receiver, and that obstruct
-BLOCK = 8
+WALL_LOSS_DB = 7.0
+FLOOR_LOSS_DB = 18.0
+CLUTTER_DB_PER_M = 0.35
+WALL_REFLECTION = 0.35
+SLAB_REFLECTION = 0.2
+SCATTERERS = 12
+SCATTER_M = 0.3  # a scatterer passes on this length over the product of its two distances
+SHADOW_DB = 2.0
+SHADOW_WAVES = 8
+SHADOW_WAVELENGTH_M = 9.0
+STOREY_M = 3.2
+NODE_HEIGHT_M = 2.0
+CARRIED_HEIGHT_M = 1.1
 ANTENNA_SPACING = 0.5  # wavelengths
+
+MIRRORS = 16  # the most walls that reflect to one node; more would cost time for weak paths
+OBSTACLES = 400  # the most walls that obstruct
+BLOCK = 8  # packets in one matrix product
+MIDWAY_SHARE = 0.617  # a straight path is split here, off the round numbers where walls are drawn
 
 
 def node_rng(node: Node, purpose: str) -> np.random.Generator:
-    """Return the generator of a receiver's lasting traits, which depend on its name alone."""
+    """Return the generator of a node's lasting traits, which depend on its name alone."""
     return np.random.default_rng(zlib.crc32(f"{purpose} {node.name}".encode()))
 
 
 @dataclass(frozen=True)
 class Paths:
-    """What holds within a few decimetres of one spot. Each path seems to run straight to an image of its receiver."""
+    """What holds within a few decimetres of one spot. Each path seems to run straight to an image of its node."""
 
-    image: np.ndarray  # [receiver, path] x + iy
-    height_m: np.ndarray  # [receiver, path] of the image over the transmitter
-    onward_m: np.ndarray  # [receiver, path] from the image to the receiver, for a scatterer
-    response: np.ndarray  # [receiver, path, antenna × subcarrier] in root milliwatts, less the carrier's phase
+    image: np.ndarray  # [node, path] x + iy
+    height_m: np.ndarray  # [node, path] of the image over the device
+    onward_m: np.ndarray  # [node, path] from the image to the node, for a scatterer
+    response: np.ndarray  # [node, path, antenna × subcarrier] in root milliwatts, less the carrier's phase
     wavelength_m: float
 
     def csi(self, xy: np.ndarray) -> np.ndarray:
-        """Return [receiver, packet, antenna × subcarrier] for positions [packet, xy] near the spot."""
+        """Return [node, packet, antenna × subcarrier] for positions [packet, xy] near the spot."""
         across = np.abs(xy[:, 0, None] + 1j * xy[:, 1, None] - self.image[:, None])
         length = np.hypot(across, self.height_m[:, None]) + self.onward_m[:, None]
         turning = phasor(-length / self.wavelength_m)
@@ -51,16 +64,17 @@ def phasor(turns: np.ndarray) -> np.ndarray:
 
 
 class Tracer:
-    """The fixed part of the scene, for the receivers of one floor. Positions on the plan are complex numbers."""
+    """The fixed part of the scene, for the nodes of one floor. Positions on the plan are complex numbers."""
 
     def __init__(self, nodes: Sequence[Node], walls: np.ndarray, carrier_hz: float, tones_hz: np.ndarray) -> None:
-        self.wavelength_m, self.tones_hz = LIGHT_M_S / carrier_hz, tones_hz
-        self.receiver = np.array([complex(*node.xy or ()) for node in nodes])[:, None]
+        self.wavelength_m = LIGHT_M_S / carrier_hz
+        self.tones_hz = tones_hz
+        self.node = np.array([complex(*node.xy or ()) for node in nodes])[:, None]
         ends = walls[..., 0] + 1j * walls[..., 1]
         ends = ends[ends[:, 0] != ends[:, 1]]
         start, along = ends[:, 0], ends[:, 1] - ends[:, 0]
         # In a wall's own frame it runs from 0 to 1, and a mirror image is a conjugate.
-        local = (self.receiver - start) / along
+        local = (self.node - start) / along
         remoteness = np.abs(local - local.real.clip(0, 1))  # distance over length
         kept = np.argsort(remoteness.min(axis=0))[:OBSTACLES]
         self.start, self.along = start[kept], along[kept]
@@ -68,43 +82,50 @@ class Tracer:
         self.mirrored = np.take_along_axis(local[:, kept].conj(), self.mirror, axis=1)
         draws = np.array([node_rng(node, "scene").random((7, max(SCATTERERS, SHADOW_WAVES))) for node in nodes])
         radius, bearing, self.scatter_turns, *waves, facing = draws.swapaxes(0, 1)
-        self.scatterer = self.receiver + (1 + 4 * radius) * phasor(bearing)
+        self.scatterer = self.node + (1 + 4 * radius) * phasor(bearing)
         self.wave = ((0.5 + waves[0]) * phasor(waves[1]) / SHADOW_WAVELENGTH_M)[:, :SHADOW_WAVES]
         self.wave_turns = waves[2][:, :SHADOW_WAVES]
         self.array_axis = phasor(facing[:, :1])
 
-    def trace(self, xy: np.ndarray, storeys_up: int) -> Paths:
-        """Trace the paths from a transmitter that is `storeys_up` above these receivers."""
-        spot, receiver = complex(*xy), self.receiver
+    def trace(self, xy: np.ndarray, storeys_up: int, receiver_carried: bool) -> Paths:
+        """Trace the paths between these nodes and a device that is `storeys_up` above them.
+
+        Paths are the same both ways, but the row of antennas is at the end that receives.
+        """
+        spot = complex(*xy)
+        node = self.node
         wall_image, wall_bounce, hits = self._reflections(spot)
-        straight = np.repeat(receiver, 3, axis=1)  # direct, off the floor and off the ceiling
+        straight = np.repeat(node, 3, axis=1)  # direct, off the floor and off the ceiling
         image = np.hstack([straight, wall_image, self.scatterer])
-        bounce = np.hstack([0.617 * straight + 0.383 * spot, wall_bounce, self.scatterer])
-        height = np.full(image.shape, RECEIVER_HEIGHT_M)
-        height[:, 1:3] = -RECEIVER_HEIGHT_M, 2 * STOREY_M - RECEIVER_HEIGHT_M
+        midway = MIDWAY_SHARE * straight + (1 - MIDWAY_SHARE) * spot
+        bounce = np.hstack([midway, wall_bounce, self.scatterer])
+        height = np.full(image.shape, NODE_HEIGHT_M)
+        height[:, 1:3] = -NODE_HEIGHT_M, 2 * STOREY_M - NODE_HEIGHT_M
         height -= CARRIED_HEIGHT_M + storeys_up * STOREY_M
         onward = np.zeros(image.shape)
-        onward[:, -SCATTERERS:] = np.abs(self.scatterer - receiver)
-        slab = np.full((len(receiver), 2), -SLAB_REFLECTION * (storeys_up == 0))
+        onward[:, -SCATTERERS:] = np.abs(self.scatterer - node)
+        slab = np.full((len(node), 2), -SLAB_REFLECTION if storeys_up == 0 else 0.0)
         scatter = SCATTER_M * phasor(self.scatter_turns) / onward[:, -SCATTERERS:]
-        strength = np.hstack([np.ones(receiver.shape), slab, -WALL_REFLECTION * hits, scatter])
+        strength = np.hstack([np.ones(node.shape), slab, -WALL_REFLECTION * hits, scatter])
 
         first_leg = np.hypot(np.abs(image - spot), height)
         length = first_leg + onward
-        walls = self._crossings(bounce, receiver) + self._crossings(bounce, np.array(spot))
+        walls = self._crossings(bounce, node) + self._crossings(bounce, np.array(spot))
         shadow = phasor((self.wave * spot).real + self.wave_turns).real.sum(axis=1, keepdims=True)
+        # Friis: amplitude = strength × 10^(level / 20) × λ / (4π × distance), with every other loss in the level.
         level_db = POWER_DBM + shadow * SHADOW_DB * (2 / SHADOW_WAVES) ** 0.5 - FLOOR_LOSS_DB * abs(storeys_up)
         level_db = level_db - WALL_LOSS_DB * walls - CLUTTER_DB_PER_M * length
         gain = strength * 10 ** (level_db / 20) * self.wavelength_m / (4 * np.pi * first_leg)
 
-        arrival = np.exp(1j * np.angle(bounce - receiver))
-        steering = phasor((arrival / self.array_axis).real[..., None] * ANTENNA_SPACING * np.arange(3))
+        # The bearing from which each path arrives, relative to the row of antennas. A carried row lies along x.
+        bearing = np.angle(bounce - spot) if receiver_carried else np.angle((bounce - node) / self.array_axis)
+        steering = phasor(np.cos(bearing)[..., None] * ANTENNA_SPACING * np.arange(3))
         delay = phasor(-((length - length[:, :1]) / LIGHT_M_S)[..., None] * self.tones_hz)
         response = (gain[..., None].astype(np.complex64) * steering)[..., None] * delay[..., None, :]
         return Paths(image, height, onward, response.reshape(*image.shape, -1), self.wavelength_m)
 
     def _reflections(self, spot: complex) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return, each [receiver, wall], the receiver's image, where the path meets the wall, and whether it does."""
+        """Return, each [node, wall], the node's image, where the path meets the wall, and whether it does."""
         start, along = self.start[self.mirror], self.along[self.mirror]
         meets, hits = _meeting((spot - start) / along, self.mirrored)
         return start + self.mirrored * along, start + meets.clip(0, 1) * along, hits
@@ -112,11 +133,15 @@ class Tracer:
     def _crossings(self, bounce: np.ndarray, end: np.ndarray) -> np.ndarray:
         """Count the walls between each bounce and an end of its path, leaving out the wall that it bounces off."""
         clear = bounce + (end - bounce) * 1e-4
-        return _meeting(*((xy[..., None] - self.start) / self.along for xy in (clear, end)))[1].sum(axis=-1)
+        _, hits = _meeting(self._in_wall_frames(clear), self._in_wall_frames(end))
+        return hits.sum(axis=-1)
+
+    def _in_wall_frames(self, position: np.ndarray) -> np.ndarray:
+        return (position[..., None] - self.start) / self.along
 
 
-def _meeting(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """In a wall's frame, return where the line from a to b meets the wall's line, and whether it meets the wall."""
-    opposite = (a.imag > 0) != (b.imag > 0)
-    where = a.real + (b.real - a.real) * a.imag / np.where(opposite, a.imag - b.imag, 1)
+def _meeting(start: np.ndarray, end: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """In a wall's frame, return where a path meets the wall's line, and whether it meets the wall itself."""
+    opposite = (start.imag > 0) != (end.imag > 0)
+    where = start.real + (end.real - start.real) * start.imag / np.where(opposite, start.imag - end.imag, 1)
     return where, opposite & (where >= 0) & (where < 1)

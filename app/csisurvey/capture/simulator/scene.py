@@ -1,6 +1,7 @@
 """A site as radio sees it: the channel from anywhere to each placed node."""
 
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -19,7 +20,8 @@ class Scene:
     def __init__(self, site: Site, channel: int) -> None:
         self.nodes = sorted((node for node in site.nodes if node.xy is not None), key=lambda node: node.floor)
         self._storey = {floor.id: storey for storey, floor in enumerate(site.floors)}
-        carrier_hz = ((2407 if channel <= LAST_2_4_GHZ_CHANNEL else 5000) + 5 * channel) * 1e6
+        band_start_mhz = 2407 if channel <= LAST_2_4_GHZ_CHANNEL else 5000
+        carrier_hz = (band_start_mhz + 5 * channel) * 1e6
         self._tracers = {
             floor: Tracer(
                 [node for node in self.nodes if node.floor == floor],
@@ -31,18 +33,24 @@ class Scene:
         }
         self._paths = lru_cache(16)(self._trace)
 
-    def csi(self, floor: int, xy: np.ndarray, sway: np.ndarray) -> np.ndarray:
+    def csi(self, floor: int, xy: np.ndarray, sway: np.ndarray, receiver_carried: bool) -> np.ndarray:
         """Return the true CSI, [node, packet, antenna, subcarrier], of a device held `sway` away from `xy`."""
+        shape = (len(self.nodes), len(xy), ANTENNAS, len(TONES))
         csi = np.empty((len(self.nodes), len(xy), ANTENNAS * len(TONES)), np.complex64)
+        if not csi.size:
+            return csi.reshape(shape)
         spots = np.rint(xy / SPOT_M).astype(int)
-        starts = [0, *(np.flatnonzero(np.diff(spots, axis=0).any(axis=1)) + 1).tolist()]
-        for start, stop in zip(starts, [*starts[1:], len(xy)], strict=True) if csi.size else ():
+        changes = np.flatnonzero(np.diff(spots, axis=0).any(axis=1)) + 1
+        for start, stop in pairwise([0, *changes.tolist(), len(xy)]):
             device = xy[start:stop] + sway[start:stop]
-            traced = self._paths(floor, *spots[start].tolist())
+            traced = self._paths(floor, tuple(spots[start].tolist()), receiver_carried)
             csi[:, start:stop] = np.concatenate([paths.csi(device) for paths in traced])
-        return csi.reshape(*csi.shape[:2], ANTENNAS, len(TONES))
+        return csi.reshape(shape)
 
-    def _trace(self, floor: int, *spot: int) -> list[Paths]:
+    def _trace(self, floor: int, spot: tuple[int, int], receiver_carried: bool) -> list[Paths]:
         storey = self._storey.get(floor, 0)
         xy = np.array(spot) * SPOT_M + 1e-3  # off the round numbers where walls are drawn
-        return [tracer.trace(xy, storey - self._storey.get(other, 0)) for other, tracer in self._tracers.items()]
+        return [
+            tracer.trace(xy, storey - self._storey.get(other, 0), receiver_carried)
+            for other, tracer in self._tracers.items()
+        ]

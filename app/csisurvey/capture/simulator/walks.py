@@ -1,4 +1,4 @@
-"""How a carried transmitter moves: swaying on the spot, or walking round walls."""
+"""How a carried device moves: swaying on the spot, or walking round walls."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -11,10 +11,11 @@ from csisurvey.site import geometry
 from csisurvey.site.layout import XY, Site
 
 CLEARANCE_M = 0.3
-OPEN_MARGIN_M, FARTHEST_M = 1.5, 25.0  # beyond the receivers, in the open and in drawn rooms
+OPEN_MARGIN_M = 1.5  # how far beyond the nodes a walk goes where no room is drawn
+FARTHEST_M = 25.0  # and in drawn rooms
 TOUR_GOALS = 12
 SWAY_M = 0.015
-SWAY_HZ = np.array([[0.13, 0.37, 0.83], [0.17, 0.29, 0.71]])
+SWAY_HZ = np.array([[0.13, 0.37, 0.83], [0.17, 0.29, 0.71]])  # [xy, wave]; unrelated, so that the sway seldom repeats
 
 
 @dataclass(frozen=True)
@@ -28,14 +29,17 @@ class Motion:
     loop: bool = False
 
     def _reached_s(self) -> np.ndarray:
-        return np.concatenate([[0], np.hypot(*np.diff(self.path, axis=0).T).cumsum()]) / self.speed_m_s
+        """Return how long after the start each vertex is reached."""
+        legs_m = np.linalg.norm(np.diff(self.path, axis=0), axis=1)
+        return np.concatenate([[0], legs_m.cumsum()]) / self.speed_m_s
 
     def moving(self, time_s: float) -> bool:
         duration = self._reached_s()[-1]
         return bool(duration > 0 and (self.loop or time_s < self.start_s + duration))
 
     def at(self, time_s: np.ndarray) -> np.ndarray:
-        reached, elapsed = self._reached_s(), np.maximum(time_s - self.start_s, 0)
+        reached = self._reached_s()
+        elapsed = np.maximum(time_s - self.start_s, 0)
         if self.loop and reached[-1] > 0:
             elapsed %= reached[-1]
         return np.stack([np.interp(elapsed, reached, values) for values in self.path.T], axis=1)
@@ -54,16 +58,16 @@ def tour(site: Site, floor: int, start: XY, rng: np.random.Generator) -> np.ndar
     shapely.prepare(space)
     triangles = shapely.get_parts(shapely.constrained_delaunay_triangles(space))
     corners = shapely.get_coordinates(triangles).reshape(-1, 4, 2)[:, :3]
-    gates = _gates(corners)
+    crossings = _crossing_points(corners)
     area = shapely.area(triangles)
     home = int(shapely.distance(triangles, shapely.Point(start)).argmin())
     path = [shapely.get_coordinates(shapely.shortest_line(space, shapely.Point(start)))[0]]
     here = home
     for goal in rng.choice(len(corners), TOUR_GOALS, p=area / area.sum()).tolist():
-        spot = rng.dirichlet((1, 1, 1)) @ corners[goal]
-        path += _straighten(space, [path[-1], *_route(gates, here, goal), spot])
+        spot = rng.dirichlet((1, 1, 1)) @ corners[goal]  # uniform over the triangle
+        path += _straighten(space, [path[-1], *_route(crossings, here, goal), spot])
         here = goal
-    return np.array(path + _straighten(space, [path[-1], *_route(gates, here, home), path[0]]))
+    return np.array(path + _straighten(space, [path[-1], *_route(crossings, here, home), path[0]]))
 
 
 def _space(site: Site, floor: int, start: XY) -> BaseGeometry:
@@ -80,36 +84,40 @@ def _space(site: Site, floor: int, start: XY) -> BaseGeometry:
     return pieces[shapely.distance(pieces, shapely.Point(start)).argmin()] if len(pieces) else shapely.Polygon()
 
 
-def _gates(corners: np.ndarray) -> dict[int, dict[int, np.ndarray]]:
+def _crossing_points(corners: np.ndarray) -> dict[int, dict[int, np.ndarray]]:
     """Return, for each triangle, its neighbours and the middle of the side that it shares with each."""
-    gates: dict[int, dict[int, np.ndarray]] = defaultdict(dict)
+    crossings: dict[int, dict[int, np.ndarray]] = defaultdict(dict)
     first: dict[bytes, int] = {}
     for triangle, middles in enumerate((corners + np.roll(corners, 1, axis=1)) / 2):
         for middle in middles:
             other = first.setdefault(middle.tobytes(), triangle)
             if other != triangle:
-                gates[triangle][other] = gates[other][triangle] = middle
-    return gates
+                crossings[triangle][other] = crossings[other][triangle] = middle
+    return crossings
 
 
-def _route(gates: dict[int, dict[int, np.ndarray]], start: int, goal: int) -> list[np.ndarray]:
-    towards, queue = {goal: goal}, [goal]
+def _route(crossings: dict[int, dict[int, np.ndarray]], start: int, goal: int) -> list[np.ndarray]:
+    """Return the points at which to cross from triangle to triangle, by a breadth-first search from the goal."""
+    towards = {goal: goal}
+    queue = [goal]
     for triangle in queue:
-        fresh = [other for other in gates[triangle] if other not in towards]
+        fresh = [other for other in crossings[triangle] if other not in towards]
         towards |= dict.fromkeys(fresh, triangle)
         queue += fresh
     route = []
     while start != goal:
-        route.append(gates[start][towards[start]])
+        route.append(crossings[start][towards[start]])
         start = towards[start]
     return route
 
 
 def _straighten(space: BaseGeometry, vertices: list[np.ndarray]) -> list[np.ndarray]:
     """Return the vertices after the first, less those that a straight line can skip."""
-    kept, at = [], 0
+    kept = []
+    at = 0
     while at < len(vertices) - 1:
         clear = shapely.covers(space, shapely.linestrings([(vertices[at], later) for later in vertices[at + 1 :]]))
-        at += 1 + int(np.flatnonzero(clear).max(initial=0))
+        skipped = int(np.flatnonzero(clear).max(initial=0))
+        at += 1 + skipped
         kept.append(vertices[at])
     return kept
