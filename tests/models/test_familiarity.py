@@ -5,6 +5,7 @@ import toy_survey
 from csisurvey.exchange.npz import read_dataset
 from csisurvey.models.familiarity import Familiarity
 from csisurvey.survey.assemble import assemble, load_dataset
+from csisurvey.survey.listening import ALWAYS
 from csisurvey.tracking.misfit import MisfitHistory
 
 BETWEEN = np.repeat([(x + 0.5, y + 0.5) for x in range(3) for y in range(3)], 10, axis=0)
@@ -17,7 +18,7 @@ def survey(tmp_path_factory):
 
 
 def judge(survey, heard, online=()):
-    data = assemble(heard, survey.links, online)
+    data = assemble(heard, survey.links, dict.fromkeys(online, ALWAYS))
     return Familiarity.learn(survey).judge(data.windows(data.window_rows(10)))
 
 

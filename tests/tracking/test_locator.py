@@ -5,10 +5,13 @@ import pytest
 
 import toy_survey
 from csisurvey.errors import SurveyError
+from csisurvey.site.layout import Site
 from csisurvey.survey import blobs
 from csisurvey.survey.assemble import assemble, load_dataset
+from csisurvey.survey.dataset import Link
 from csisurvey.tracking import locator as module
 from csisurvey.tracking.locator import Locator
+from model_surveys import BETWEEN, standing
 
 PATH = np.linspace((0.2, 0.2), (2.8, 2.0), 150)
 
@@ -61,6 +64,58 @@ def test_data_of_another_form_is_refused_with_the_difference(locator, walk):
         locator.locate(replace(walk, csi=abs(walk.csi)))
     with pytest.raises(SurveyError, match="smaller window"):
         locator.locate(walk, window=10**12)
+
+
+def test_amplitudes_are_refused_however_they_are_dressed_up(locator, walk):
+    amplitudes = np.abs(walk.csi).astype(np.complex64)
+    one_link = walk.csi.copy()
+    one_link[:, 1] = amplitudes[:, 1]
+    one_capture = replace(walk, csi=np.r_[walk.csi[:100], amplitudes[100:]], capture=np.arange(150) // 100)
+    for data in (replace(walk, csi=amplitudes), one_capture):
+        with pytest.raises(SurveyError, match="amplitudes only"):
+            locator.locate(data)
+    with pytest.raises(SurveyError, match=f"amplitudes only for {locator.links[1].name}, but"):
+        locator.locate(replace(walk, csi=one_link))
+
+
+@pytest.mark.parametrize("padding", [np.nan, 0])
+@pytest.mark.parametrize(
+    ("part", "lack"), [(np.s_[2], "1 of the 3 antennas"), (np.s_[:, 6:], "2 of the 8 subcarriers")]
+)
+def test_padding_does_not_pass_for_antennas_or_subcarriers(locator, walk, padding, part, lack):
+    np.moveaxis(walk.csi[:, 1], 0, -1)[part] = padding
+    with pytest.raises(SurveyError, match=f"{locator.links[1].name} lacks {lack}"):
+        locator.locate(walk)
+
+
+def test_an_antenna_that_drops_out_of_some_packets_is_accepted(locator, walk):
+    walk.csi[::3, :, 2] = np.nan
+    located = locator.locate(walk)
+    assert np.linalg.norm(located.fixes.xy - PATH[located.packet], axis=1).mean() < 0.5
+
+
+def test_another_channel_width_is_refused():
+    def on(width_mhz):
+        data = standing()
+        return replace(data, links=tuple(Link(link.name, link.node, width_mhz=width_mhz) for link in data.links))
+
+    with pytest.raises(SurveyError, match="width of link1 is 40 in the data, but 20 in the survey"):
+        Locator.train("knn", on(20), Site()).locate(on(40))
+
+
+@pytest.mark.parametrize("lack", ["phase", "one link's phase", "an antenna"])
+def test_what_the_survey_lacked_is_ignored_in_the_data(lack):
+    def without(data):
+        if lack == "an antenna":
+            data.csi[:, 0, 2] = np.nan
+        else:
+            links = slice(None) if lack == "phase" else 0
+            data.csi[:, links] = np.abs(data.csi[:, links])
+        return data
+
+    locator = Locator.train("radiomap", without(standing()), Site())
+    alike, fuller = (locator.locate(data).fixes.xy for data in (without(standing(BETWEEN)), standing(BETWEEN)))
+    assert fuller == pytest.approx(alike, abs=0.01)
 
 
 def test_damage_to_a_saved_model_is_found_on_loading_or_harmless(locator, walk):

@@ -17,7 +17,7 @@ from csisurvey.models import features
 from csisurvey.models.features import known_mean
 from csisurvey.models.record import Axes, Record
 from csisurvey.survey.dataset import Dataset, Windows
-from csisurvey.survey.windows import at_most, sample_windows
+from csisurvey.survey.windows import Samples, at_most, sample_windows
 
 STRETCH_M = 0.25  # of a walk that counts as one place
 MOST_PLACES = 2000
@@ -51,9 +51,11 @@ class Familiarity(Record):
 
     @staticmethod
     def learn(data: Dataset) -> Familiarity:
-        samples = sample_windows(data, stretch_m=STRETCH_M).pooled(MOST_PLACES)
-        samples = samples[np.concatenate([own[at_most(len(own), WINDOWS_A_PLACE)] for own in samples.by_spot()])]
-        rows, place = samples.rows, samples.spot
+        rows = sample_windows(data).rows
+        ends = Samples.of(data, rows[:, -1:], STRETCH_M).pooled(MOST_PLACES)  # a fix is for a window's last packet
+        kept = np.concatenate([own[at_most(len(own), WINDOWS_A_PLACE)] for own in ends.by_spot()])
+        rows, samples = rows[kept], ends[kept]
+        place = samples.spot
         folds = features.phase_folds(data)
         silence = features.silence_levels(features.link_levels(data.csi[rows[:, -1]]))
         parts = np.array_split(rows, math.ceil(len(rows) / WINDOWS_AT_ONCE))
