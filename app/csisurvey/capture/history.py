@@ -120,7 +120,9 @@ class History:
 
 def _write(store: Packets, start: int, batch: Packets) -> None:
     rows = slice(start, start + len(batch))
-    corner = map(slice, batch.raw.shape[1:])  # the store may have room for more streams
-    store.raw[(rows, *corner)] = batch.raw
+    if batch.raw.shape[1:] == store.raw.shape[1:]:
+        store.raw[rows] = batch.raw
+    else:  # the store has room for more streams
+        store.raw[(rows, *map(slice, batch.raw.shape[1:]))] = batch.raw
     store.meta[rows] = batch.meta
     store.header[rows] = batch.header

@@ -159,8 +159,8 @@ class Recorder:
         for node, route in self._hub.routes().items():
             if route.station is station and (sender := route.sender(self._sender)) is not None:
                 keep = in_time & (batch.meta["sender"] == sender)
-                if keep.any():
-                    self._keep(node, route, batch if keep.all() else batch[keep])
+                if count := np.count_nonzero(keep):  # quicker than any() and all()
+                    self._keep(node, route, batch if count == len(batch) else batch[keep])
         if sum(feed.packets for feed in self._feeds.values()) >= MOST_PACKETS:
             self.finish()
 
