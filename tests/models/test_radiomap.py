@@ -84,6 +84,15 @@ def test_a_surveyed_spot_is_recognised_and_a_new_one_is_not():
     assert np.mean(errors <= fixes.radius90) > 0.8
 
 
+@pytest.mark.parametrize(("step_m", "click_m"), [(0.05, 0), (0.1, 0), (0.1, 0.005), (0.15, 0)])
+def test_a_grid_finer_than_a_place_keeps_its_points_apart(step_m, click_m):
+    points = np.mgrid[:12, :12].reshape(2, -1).T * step_m
+    survey = faded_points(np.tile(points, (2, 1)))
+    clicks = np.random.default_rng(0).uniform(-click_m, click_m, (2 * len(points), 2))
+    model = fitted("radiomap", replace(survey, xy=survey.xy + clicks[survey.capture]))
+    assert located(model, faded_points(points, seed=1))[1].mean() < 0.01
+
+
 def test_a_retraced_walk_is_placed_more_finely_than_a_cell():
     path, capture = np.linspace((0, 0), (4, 3), 2500), np.zeros(2500, int)
     model = fitted("radiomap", faded(path, capture))

@@ -15,6 +15,10 @@ from csisurvey.site.layout import XY
 # nothing that was meant to differ: at least so many places remain, typically this many radii from each other.
 NARROW_RADIUS_M, WIDE_RADIUS_M = 0.15, 0.3
 FEWEST_WIDE_PLACES, WIDE_SPACING_IN_RADII = 5, 3
+# A survey may step more finely than the narrow radius on purpose. It has when, for this share of its positions, another
+# place is nearly as close as the nearest position: the clicks for one spot leave a gap round them, and a grid does not.
+FINEST_STEP_M = 0.04  # under a wavelength, so that closer positions have much the same fading
+GRID_SHARE, NEARLY_AS_CLOSE = 0.5, 1.5
 ON_A_WALK = -1  # the place number of a position that was walked through
 COORDINATE_DIGITS = 4  # what survives float32 and a spreadsheet
 
@@ -40,6 +44,23 @@ def place_numbers(xy: np.ndarray, floor: np.ndarray) -> np.ndarray:
     """Number standing positions, [n, 2] on floors [n], from 0 without gaps. The order of the input does not matter."""
     positions, position = np.unique(np.c_[floor, xy], axis=0, return_inverse=True)
     return _gather(positions, place_radius(positions[:, 1:], positions[:, 0]))[position.ravel()]
+
+
+def grid_point_numbers(xy: np.ndarray, floor: np.ndarray, place: np.ndarray) -> np.ndarray:
+    """Return the `place` [n] of standing positions, or on a grid that is finer than its places, number its points."""
+    positions, first, position = np.unique(np.c_[floor, xy], axis=0, return_index=True, return_inverse=True)
+    point = _gather(positions, FINEST_STEP_M)
+    one_of_each = first[np.unique(point, return_index=True)[1]]
+    point_xy, point_floor, point_place = xy[one_of_each], floor[one_of_each], place[one_of_each]
+    shares_place = np.bincount(point_place)[point_place] > 1
+    if not shares_place.any():
+        return place
+    reach = NEARLY_AS_CLOSE * nearest_distances(point_xy, point_floor, point_xy, point_floor, others=True)
+    points = np.asarray(shapely.points(point_xy))
+    own, other = shapely.STRtree(points).query(points, "dwithin", np.where(shares_place, reach, 0))
+    borders = own[(point_place[own] != point_place[other]) & (point_floor[own] == point_floor[other])]
+    on_grid = np.isin(np.flatnonzero(shares_place), borders).mean() >= GRID_SHARE
+    return point[position.ravel()] if on_grid else place
 
 
 def spot_numbers(place: np.ndarray, xy: np.ndarray, floor: np.ndarray, stretch_m: float) -> np.ndarray:

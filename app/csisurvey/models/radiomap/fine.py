@@ -21,7 +21,7 @@ from csisurvey.models.grid import Grid
 from csisurvey.models.radiomap.field import site_coordinates
 from csisurvey.models.radiomap.observations import averager
 from csisurvey.models.record import Axes, Record, SavedAs
-from csisurvey.survey.places import NARROW_RADIUS_M, spot_numbers
+from csisurvey.survey.places import NARROW_RADIUS_M, grid_point_numbers, spot_numbers
 from csisurvey.survey.windows import Samples, at_most, mean_positions
 
 SHRINKAGE = 0.05  # of the covariance at one spot, towards a multiple of the identity: more trusts the survey less
@@ -55,8 +55,9 @@ class Fine(Record):
     def fit(prints: np.ndarray, samples: Samples, capture: np.ndarray, grid: Grid) -> Fine:
         """Learn from the samples' fingerprints [window, link, term]. The windows of walks overlap, and are in order."""
         standing = ~samples.walking
-        # A place is one anchor, and so is each window of a walk.
-        label = np.where(standing, samples.spot, len(samples) + np.arange(len(samples)))
+        # Each window of a walk is an anchor, and so is each place, or each point of a grid that is finer than places.
+        label = len(samples) + np.arange(len(samples))
+        label[standing] = grid_point_numbers(samples.xy[standing], samples.floor[standing], samples.place[standing])
         _, first, anchor = np.unique(label, return_index=True, return_inverse=True)
         xy, floor = mean_positions(samples.xy, anchor), samples.floor[first]
         means = _means(prints, anchor)
