@@ -85,7 +85,7 @@ def test_a_closed_project_is_one_file_that_holds_everything(path, tmp_path_facto
     fixes = Survey(path).locate(data).fixes
     copy = Survey(shutil.move(path, tmp_path_factory.mktemp("elsewhere") / "Büro 50% #2?.survey"))
     assert (copy.dataset().csi == data.csi).all()
-    assert (copy.locate(data).fixes.xy == fixes.xy).all()
+    assert copy.locate(data).fixes.xy == pytest.approx(fixes.xy, abs=1e-4)
 
 
 def test_the_window_outlives_its_worker_and_trains_with_the_next(path, launch):

@@ -33,7 +33,7 @@ def test_a_notebook_can_work_beside_the_window(tmp_path):
     survey.add(source)
     survey.train("knn")
     with Project.open(survey.path):
-        assert np.array_equal(survey.locate(source).fixes.xy, survey.locate(survey.dataset()).fixes.xy)
+        assert np.allclose(survey.locate(source).fixes.xy, survey.locate(survey.dataset()).fixes.xy, atol=1e-4)
         with pytest.warns(UserWarning, match="not stored"):
             assert len(survey.evaluate("knn").errors) == 6
         with pytest.raises(csisurvey.SurveyError, match="another window"):

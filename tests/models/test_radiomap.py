@@ -8,7 +8,9 @@ from csisurvey.errors import SurveyError
 from csisurvey.models.radiomap import calibration, field, observations
 from csisurvey.models.radiomap.field import Field, site_coordinates
 from csisurvey.models.radiomap.pathloss import path_loss
+from csisurvey.site.layout import Site
 from csisurvey.survey.dataset import Dataset
+from csisurvey.tracking.locator import Locator
 from model_surveys import BETWEEN, GRID, RECEIVERS, channel, fitted, located, standing
 
 RANDOM_SPOTS = site_coordinates(np.random.default_rng(0).uniform(0, 10, (25, 2)), np.ones(25))
@@ -97,6 +99,15 @@ def test_a_retraced_walk_is_placed_more_finely_than_a_cell():
     path, capture = np.linspace((0, 0), (4, 3), 2500), np.zeros(2500, int)
     model = fitted("radiomap", faded(path, capture))
     assert np.median(located(model, faded(path[::-1], capture, seed=1))[1]) < model.grid.cell_m / 3
+
+
+def test_tracking_a_retraced_walk_does_not_lag_by_half_a_window():
+    path, capture = np.linspace((0, 0), (4, 3), 2500), np.zeros(2500, int)
+    locator = Locator.train("radiomap", faded(path, capture), Site())
+    for again in (faded(path, capture, seed=1), faded(path[::-1], capture, seed=1)):
+        tracked = locator.locate(again, track=True)
+        half_a_window_m = np.linalg.norm(path[9] - path[0]) / 2
+        assert np.median(np.linalg.norm(tracked.fixes.xy - again.xy[tracked.packet], axis=1)) < half_a_window_m / 2
 
 
 def test_held_out_errors_know_nothing_of_their_own_points():

@@ -8,6 +8,7 @@ from csisurvey.models.evidence import Evidence
 from csisurvey.models.grid import Grid
 from csisurvey.models.posterior import normalise, summarise
 from csisurvey.survey.dataset import Windows
+from csisurvey.survey.places import NARROW_RADIUS_M
 from csisurvey.tracking.dot import Barriers, Dot, Place
 from csisurvey.tracking.misfit import MisfitHistory
 from csisurvey.tracking.motion import Motion
@@ -45,6 +46,7 @@ class Tracker:
         self._misfit = MisfitHistory()
         self._time_s = np.nan
         self._last_xy = grid.xy
+        self._last_match = np.full(2, np.nan)
 
     def update(self, windows: Windows, evidence: Evidence, strangeness: np.ndarray, number: int = 0) -> Tracked:
         """Take in window `number`, with its rows of evidence and of strangeness. Its time may be unknown."""
@@ -67,7 +69,7 @@ class Tracker:
 
         self._last_xy = evidence.xy[number]
         walked_s = (1 - still) * seconds if seconds <= LONGEST_WALK_S else 0
-        xy = self._at_last_packet(evidence.xy[number], walked_s)
+        xy = self._at_last_packet(evidence.xy[number], int(log.argmax()), walked_s)
         fixes = summarise(self._grid, np.stack([belief, normalise(log)]), np.broadcast_to(xy, (2, *xy.shape)))
         estimate = Place(fixes.xy[0], int(fixes.floor[0]))
         filtered, alone = fixes.radius90 * evidence.radius_scale
@@ -115,9 +117,18 @@ class Tracker:
         # Flattening the prediction's peak keeps what it does know: which room, and which way was shut.
         return predicted * gain * (predicted / predicted.max() + PEAK_SHARE) ** np.float32(-FLATTENING * added)
 
-    def _at_last_packet(self, xy: np.ndarray, walked_s: float) -> np.ndarray:
-        """Carry the cells' centres on from the middle of a window to its end. A spot that the model named stays."""
-        ahead = self._belief.sum(axis=1) @ self._motion.velocity * (LAG_SHARE * walked_s)
+    def _at_last_packet(self, xy: np.ndarray, best: int, walked_s: float) -> np.ndarray:
+        """Carry positions [cell, 2] on from the middle of a window to its end.
+
+        The cells' centres move at the belief's velocity. A spot that the model named stays, unless the `best` cell's
+        is just beside the last window's: then the device is retracing a surveyed walk, a step in each window.
+        """
         off_centre = np.abs(xy - self._grid.xy) > 1e-4
-        central = ~(off_centre[:, 0] | off_centre[:, 1])
-        return np.where(central, xy.T + ahead[:, None], xy.T).T
+        named = off_centre[:, 0] | off_centre[:, 1]
+        match = xy[best] if named[best] else np.full(2, np.nan)
+        step = match - self._last_match
+        self._last_match = match
+        if not (walked_s > 0 and np.linalg.norm(step) < NARROW_RADIUS_M):
+            step = np.zeros(2)
+        walked = self._belief.sum(axis=1) @ self._motion.velocity * walked_s
+        return (xy.T + LAG_SHARE * np.where(named, step[:, None], walked[:, None])).T
