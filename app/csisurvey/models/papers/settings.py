@@ -146,6 +146,7 @@ def _changes(**values: Any) -> dict[str, Any]:
     return values
 
 
+# What the `paper` presets share. The values of the `default` presets trade accuracy against training time.
 _EVERY_PACKET = _changes(average=False, windows=10_000)
 _PLAIN_LOOP = _EVERY_PACKET | _changes(anneal=False, least_steps=0)
 _DEEPPOS = _PLAIN_LOOP | _changes(first=50, second=30, third=20, code=5, optimiser="rmsprop", rate=1e-3, batch=0)
