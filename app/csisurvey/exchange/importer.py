@@ -26,7 +26,7 @@ from csisurvey.survey.locking import new_project_file
 from csisurvey.survey.places import coordinates
 from csisurvey.survey.project import Edit, Project
 from csisurvey.survey.selection import select
-from csisurvey.survey.stray_points import describe_stray, stray_points
+from csisurvey.survey.stray_points import stray_points
 
 TABLE_ENDINGS = (".csv", ".tsv", ".txt")
 NOTHING_STATED = Stated()
@@ -145,18 +145,13 @@ class _Import:
 
     def summary(self) -> Imported:
         captures, notes = self.captures(), list(self.incoming.notes)
-        strays = [point for point in stray_points(self.edit, self.edit.captures.values()) if point.id in self.sources]
-        for point in strays[:MOST_NAMED]:
-            notes.append(f"The position in {self.sources[point.id]} (point {point.id}) {describe_stray(point)}.")
-        if len(strays) > MOST_NAMED:
-            notes.append(f"So are {len(strays) - MOST_NAMED} more.")
-        if strays:
-            notes.append("No model learns from such a point until it is corrected, or lies in a drawn room.")
-        elif packets_in(captures):
-            try:
-                select(self.edit)
-            except SurveyError as error:
-                notes.append(f"Before training: {error}")
+        try:
+            senders = select(self.edit).senders if packets_in(captures) else {}
+        except SurveyError as error:
+            senders = {}
+            notes.append(f"Before training: {error}")
+        strays = [s for s in stray_points(self.edit, self.edit.captures.values(), senders) if s.point.id in self.sources]
+        notes += [f"The position in {self.sources[s.point.id]} {s.fault}" for s in strays[:MOST_NAMED]]
         points = {capture.point for capture in captures} - {None}
         return Imported(len(captures), len(points), packets_in(captures), tuple(notes))
 

@@ -15,7 +15,7 @@ from csisurvey.survey.links import choose_links, mismatch, surveyed_kinds
 from csisurvey.survey.places import COORDINATE_DIGITS
 from csisurvey.survey.setups import comparable, merged, oldest_first
 from csisurvey.survey.store import content_key
-from csisurvey.survey.stray_points import describe_stray, stray_points
+from csisurvey.survey.stray_points import stray_points
 from csisurvey.survey.surveyed_sender import heard_in, surveyed_senders
 
 NO_PACKETS = "The project has no packets yet, or only in tests. Capture or import some training points first."
@@ -36,7 +36,7 @@ def select(project: Contents, among: Collection[int] | None = None) -> Selection
     if not links:
         raise SurveyError(NO_PACKETS)
     captures = _with_usable_packets(captures, links, senders, notes)
-    captures = _without_strays(project, captures, notes)
+    captures = _without_strays(project, captures, senders, notes)
     training = [capture for capture in captures if capture.role == "train"]
     tests = [capture for capture in captures if capture.role == "test"]
     describer = _Describer(project, senders)
@@ -78,19 +78,20 @@ def _with_usable_packets(
     return kept
 
 
-def _without_strays(project: Contents, captures: list[Capture], notes: list[str]) -> list[Capture]:
-    strays = stray_points(project, captures)
-    named = [f"Point {point.id} {describe_stray(point)}." for point in strays[:MOST_NAMED]]
+def _without_strays(project: Contents, captures: list[Capture], senders: Senders, notes: list[str]) -> list[Capture]:
+    strays = stray_points(project, captures, senders)
     points = {capture.point for capture in captures}
     if len(strays) > max(MOST_STRAYS * len(points), 1):
+        first = strays[0].point
         raise SurveyError(
-            f"{named[0]} So are {len(strays) - 1} more of the {len(points)} points. Correct their positions, which "
-            "must all be in metres, or draw the rooms that they are in."
+            f"{len(strays)} of the {len(points)} points do not lie with the rest, such as point {first.id} at "
+            f"({first.xy[0]:g}, {first.xy[1]:g}). Correct their positions, which must all be in metres, or draw the "
+            "rooms that they are in."
         )
-    notes += [f"{text} It was set aside: correct it, or draw the room that it is in." for text in named]
+    notes += [f"Point {stray.point.id} {stray.fault}" for stray in strays[:MOST_NAMED]]
     if len(strays) > MOST_NAMED:
-        notes.append(f"So were {len(strays) - MOST_NAMED} more points.")
-    numbers = {point.id for point in strays}
+        notes.append(f"So are {len(strays) - MOST_NAMED} more points.")
+    numbers = {stray.point.id for stray in strays}
     return [capture for capture in captures if capture.point not in numbers]
 
 

@@ -1,6 +1,7 @@
-"""Points whose coordinates must be mistyped, since they lie far from all the rest of the survey."""
+"""Points whose coordinates must be mistyped: they lie far from the survey, or sound like another part of it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import shapely
@@ -8,13 +9,41 @@ import shapely
 from csisurvey.site import geometry
 from csisurvey.site.plans import transforms
 from csisurvey.survey.contents import Contents
-from csisurvey.survey.items import Capture, Point
-from csisurvey.survey.places import nearest_distances
+from csisurvey.survey.items import Capture, Feed, Point, Senders
+from csisurvey.survey.places import NARROW_RADIUS_M, nearest_distances
 
 FEWEST_POSITIONS = 4  # fewer have no bulk to be far from
 LEAST_GAP_M = 3.0  # nobody would call a point this close a stray, however small the site
 GAP_IN_SPACINGS = 4  # a surveyor may skip a row or two of points
 SMALLEST_AREA = 3  # positions close to each other are another room, however far it is. Typing slips scatter
+
+# Lower limits catch smaller slips, and set aside more good points. These flag none in three real and ray-traced
+# surveys, and catch nine in ten of the slips that go further than half the site's width.
+FEWEST_NODES, FEWEST_POINTS = 3, 12  # with fewer, levels do not tell one part of a site from another
+MOST_POINTS = 4000  # the cost grows with their square, and among more one slip hardly counts
+NEIGHBOURS = 4
+UNLIKE_FACTOR, LEAST_UNLIKE_DB = 2.5, 5.0  # times the usual difference from the likest neighbour, and in any case
+TWIN_SHARE = 0.5  # of that difference, within which some other point must match
+
+
+class Stray(NamedTuple):
+    point: Point
+    twin: Point | None  # the point whose signal it has; None where it is simply too far out
+
+    @property
+    def fault(self) -> str:
+        """Words that follow the point's name, with the remedy."""
+        x, y = self.point.xy
+        if self.twin is None:
+            return (
+                f"at ({x:g}, {y:g}) is far from the rest of the survey, as if mistyped or in another unit. "
+                "It is set aside until it is corrected, or the room that it is in is drawn."
+            )
+        twin_x, twin_y = self.twin.xy
+        return (
+            f"at ({x:g}, {y:g}) has the signal of ({twin_x:g}, {twin_y:g}) and not of its neighbours, as if mistyped. "
+            "It is set aside until it is corrected or captured again."
+        )
 
 
 def far_from_the_rest(xy: np.ndarray) -> np.ndarray:
@@ -41,8 +70,8 @@ def far_from_the_rest(xy: np.ndarray) -> np.ndarray:
     return ~joined[position.ravel()]
 
 
-def stray_points(project: Contents, captures: Iterable[Capture]) -> list[Point]:
-    """Return the captures' points that are far from the rest, and neither on a scaled plan nor in a drawn room."""
+def stray_points(project: Contents, captures: Iterable[Capture], senders: Senders) -> list[Stray]:
+    """Return the strays among the captures' points. None is too far that is on a scaled plan or in a drawn room."""
     captures = list(captures)
     strays = []
     for floor in sorted({capture.floor for capture in captures}):
@@ -50,14 +79,66 @@ def stray_points(project: Contents, captures: Iterable[Capture]) -> list[Point]:
         points = [project.points[number] for number in dict.fromkeys(c.point for c in here) if number is not None]
         walked = [xy for capture in here for xy in capture.outline]
         far = far_from_the_rest(np.reshape([*(point.xy for point in points), *walked], (-1, 2)))
-        suspects = [point for point, is_far in zip(points, far, strict=False) if is_far]
-        strays += [point for point in suspects if not _on_the_plan(project, point)]
+        near = []
+        for point, is_far in zip(points, far, strict=False):
+            if is_far and not _on_the_plan(project, point):
+                strays.append(Stray(point, None))
+            else:
+                near.append(point)
+        if FEWEST_POINTS <= len(near) <= MOST_POINTS:
+            twins = signal_twins(np.array([point.xy for point in near]), _levels(near, here, senders))
+            strays += [Stray(near[odd], near[twin]) for odd, twin in twins.items()]
     return strays
 
 
-def describe_stray(point: Point) -> str:
-    x, y = point.xy
-    return f"at ({x:g}, {y:g}) is far from the rest of the survey, as if mistyped or in another unit"
+def signal_twins(xy: np.ndarray, levels: np.ndarray) -> dict[int, int]:
+    """Find the points [n, 2] whose levels [n, node] are unlike every neighbour's, and like those of a point elsewhere.
+
+    A point alone behind a wall is unlike its neighbours too, but it has no such twin.
+    """
+    position = (xy - xy.mean(axis=0)).astype(np.float32).view(np.complex64)[:, 0]
+    distance = np.abs(position[:, None] - position)
+    distance[distance < NARROW_RADIUS_M] = np.inf  # a slip that is repeated at a second visit cannot vouch for itself
+    neighbours = np.argpartition(distance, NEIGHBOURS, axis=1)[:, :NEIGHBOURS]
+    unlike = _level_difference(levels[:, None], levels[neighbours]).min(axis=1)
+    if not np.isfinite(unlike).any():
+        return {}
+    limit = max(UNLIKE_FACTOR * np.median(unlike[np.isfinite(unlike)]), LEAST_UNLIKE_DB)
+    twins = {}
+    for odd in np.flatnonzero(np.isfinite(unlike) & (unlike > limit)).tolist():
+        # Only a point that fits its own neighbours can say where that signal belongs.
+        difference = np.where(unlike <= limit, _level_difference(levels[odd], levels), np.inf)
+        if difference.min() < TWIN_SHARE * unlike[odd]:
+            twins[odd] = int(difference.argmin())
+    return twins
+
+
+def _level_difference(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Return the root mean square over the last axis, in dB, or infinity where too few nodes are known on both sides."""
+    squares = np.square(first - second)
+    known = np.isfinite(squares).sum(axis=-1)
+    return np.where(known >= FEWEST_NODES, np.sqrt(np.nansum(squares, axis=-1) / np.maximum(known, 1)), np.inf)
+
+
+def _levels(points: Sequence[Point], captures: Sequence[Capture], senders: Senders) -> np.ndarray:
+    """Return dBm, [point, node], from each point's latest visit. Silence is the weakest level; NaN is unknown."""
+    nodes = list(dict.fromkeys(node for capture in captures for node in capture.feeds))
+    latest = {capture.point: capture for capture in captures}
+    levels = np.full((len(points), len(nodes)), np.nan)
+    for row, point in enumerate(points):
+        for column, node in enumerate(nodes):
+            if feed := latest[point.id].feeds.get(node):
+                levels[row, column] = _level(feed, senders.get(node))
+    weakest = levels[np.isfinite(levels)].min(initial=0)
+    return np.where(levels == -np.inf, weakest, levels)
+
+
+def _level(feed: Feed, surveyed: tuple[int, ...] | None) -> float:
+    if feed.state == "silent":
+        return -np.inf
+    if feed.rss_dbm is None or (surveyed and any(kind.sender not in (0, *surveyed) for kind in feed.kinds)):
+        return np.nan  # the stored level is of all senders together
+    return feed.rss_dbm
 
 
 def _on_the_plan(project: Contents, point: Point) -> bool:
