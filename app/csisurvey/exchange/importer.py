@@ -150,7 +150,9 @@ class _Import:
         except SurveyError as error:
             senders = {}
             notes.append(f"Before training: {error}")
-        strays = [s for s in stray_points(self.edit, self.edit.captures.values(), senders) if s.point.id in self.sources]
+        strays = [
+            s for s in stray_points(self.edit, self.edit.captures.values(), senders) if s.point.id in self.sources
+        ]
         notes += [f"The position in {self.sources[s.point.id]} {s.fault}" for s in strays[:MOST_NAMED]]
         points = {capture.point for capture in captures} - {None}
         return Imported(len(captures), len(points), packets_in(captures), tuple(notes))

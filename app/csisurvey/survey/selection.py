@@ -79,7 +79,8 @@ def _with_usable_packets(
 
 
 def _without_strays(project: Contents, captures: list[Capture], senders: Senders, notes: list[str]) -> list[Capture]:
-    strays = stray_points(project, captures, senders)
+    found = stray_points(project, captures, senders)
+    strays = list({stray.point.id: stray for stray in found}.values())
     points = {capture.point for capture in captures}
     if len(strays) > max(MOST_STRAYS * len(points), 1):
         first = strays[0].point
@@ -91,8 +92,8 @@ def _without_strays(project: Contents, captures: list[Capture], senders: Senders
     notes += [f"Point {stray.point.id} {stray.fault}" for stray in strays[:MOST_NAMED]]
     if len(strays) > MOST_NAMED:
         notes.append(f"So are {len(strays) - MOST_NAMED} more points.")
-    numbers = {stray.point.id for stray in strays}
-    return [capture for capture in captures if capture.point not in numbers]
+    numbers = {stray.capture.id for stray in found}
+    return [capture for capture in captures if capture.id not in numbers]
 
 
 class _Describer:

@@ -20,13 +20,14 @@ SMALLEST_AREA = 3  # positions close to each other are another room, however far
 # Lower limits catch smaller slips, and set aside more good points. These flag none in three real and ray-traced
 # surveys, and catch nine in ten of the slips that go further than half the site's width.
 FEWEST_NODES, FEWEST_POINTS = 3, 12  # with fewer, levels do not tell one part of a site from another
-MOST_POINTS = 4000  # the cost grows with their square, and among more one slip hardly counts
+MOST_CAPTURES = 4000  # the cost grows with their square, and among more one slip hardly counts
 NEIGHBOURS = 4
 UNLIKE_FACTOR, LEAST_UNLIKE_DB = 2.5, 5.0  # times the usual difference from the likest neighbour, and in any case
 TWIN_SHARE = 0.5  # of that difference, within which some other point must match
 
 
 class Stray(NamedTuple):
+    capture: Capture
     point: Point
     twin: Point | None  # the point whose signal it has; None where it is simply too far out
 
@@ -71,23 +72,24 @@ def far_from_the_rest(xy: np.ndarray) -> np.ndarray:
 
 
 def stray_points(project: Contents, captures: Iterable[Capture], senders: Senders) -> list[Stray]:
-    """Return the strays among the captures' points. None is too far that is on a scaled plan or in a drawn room."""
+    """Return the captures whose points are strays. None is too far that is on a scaled plan or in a drawn room."""
     captures = list(captures)
     strays = []
     for floor in sorted({capture.floor for capture in captures}):
         here = [capture for capture in captures if capture.floor == floor]
-        points = [project.points[number] for number in dict.fromkeys(c.point for c in here) if number is not None]
+        visits = [(capture, project.points[capture.point]) for capture in here if capture.point is not None]
         walked = [xy for capture in here for xy in capture.outline]
-        far = far_from_the_rest(np.reshape([*(point.xy for point in points), *walked], (-1, 2)))
+        far = far_from_the_rest(np.reshape([*(point.xy for _, point in visits), *walked], (-1, 2)))
         near = []
-        for point, is_far in zip(points, far, strict=False):
+        for (capture, point), is_far in zip(visits, far, strict=False):
             if is_far and not _on_the_plan(project, point):
-                strays.append(Stray(point, None))
+                strays.append(Stray(capture, point, None))
             else:
-                near.append(point)
-        if FEWEST_POINTS <= len(near) <= MOST_POINTS:
-            twins = signal_twins(np.array([point.xy for point in near]), _levels(near, here, senders))
-            strays += [Stray(near[odd], near[twin]) for odd, twin in twins.items()]
+                near.append((capture, point))
+        if len({point.xy for _, point in near}) >= FEWEST_POINTS and len(near) <= MOST_CAPTURES:
+            levels = _levels([capture for capture, _ in near], senders)
+            twins = signal_twins(np.array([point.xy for _, point in near]), levels)
+            strays += [Stray(*near[odd], twin=near[twin][1]) for odd, twin in twins.items()]
     return strays
 
 
@@ -99,7 +101,9 @@ def signal_twins(xy: np.ndarray, levels: np.ndarray) -> dict[int, int]:
     position = (xy - xy.mean(axis=0)).astype(np.float32).view(np.complex64)[:, 0]
     distance = np.abs(position[:, None] - position)
     distance[distance < NARROW_RADIUS_M] = np.inf  # a slip that is repeated at a second visit cannot vouch for itself
-    neighbours = np.argpartition(distance, NEIGHBOURS, axis=1)[:, :NEIGHBOURS]
+    # Repeat visits to one neighbour would crowd the others out.
+    count = min(NEIGHBOURS * len(xy) // len(np.unique(position)), len(xy) - 1)
+    neighbours = np.argpartition(distance, count, axis=1)[:, :count]
     unlike = _level_difference(levels[:, None], levels[neighbours]).min(axis=1)
     if not np.isfinite(unlike).any():
         return {}
@@ -114,20 +118,19 @@ def signal_twins(xy: np.ndarray, levels: np.ndarray) -> dict[int, int]:
 
 
 def _level_difference(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Return the root mean square over the last axis, in dB, or infinity where too few nodes are known on both sides."""
+    """Return the root mean square over the last axis, or infinity where too few nodes are known on both sides."""
     squares = np.square(first - second)
     known = np.isfinite(squares).sum(axis=-1)
     return np.where(known >= FEWEST_NODES, np.sqrt(np.nansum(squares, axis=-1) / np.maximum(known, 1)), np.inf)
 
 
-def _levels(points: Sequence[Point], captures: Sequence[Capture], senders: Senders) -> np.ndarray:
-    """Return dBm, [point, node], from each point's latest visit. Silence is the weakest level; NaN is unknown."""
+def _levels(captures: Sequence[Capture], senders: Senders) -> np.ndarray:
+    """Return dBm, [capture, node]. Silence is the weakest level, and NaN is unknown."""
     nodes = list(dict.fromkeys(node for capture in captures for node in capture.feeds))
-    latest = {capture.point: capture for capture in captures}
-    levels = np.full((len(points), len(nodes)), np.nan)
-    for row, point in enumerate(points):
+    levels = np.full((len(captures), len(nodes)), np.nan)
+    for row, capture in enumerate(captures):
         for column, node in enumerate(nodes):
-            if feed := latest[point.id].feeds.get(node):
+            if feed := capture.feeds.get(node):
                 levels[row, column] = _level(feed, senders.get(node))
     weakest = levels[np.isfinite(levels)].min(initial=0)
     return np.where(levels == -np.inf, weakest, levels)
