@@ -24,7 +24,6 @@ from csisurvey.capture.network import TcpSource
 from csisurvey.capture.simulator import Simulator
 from csisurvey.evaluate.evaluation import Trial
 from csisurvey.gui.ids import Dock, Stage
-from csisurvey.gui.live.choices import accept
 from csisurvey.gui.track.marks import Dot
 from csisurvey.gui.window import MainWindow
 from csisurvey.jobs.stored import store_model
@@ -35,6 +34,7 @@ from csisurvey.site.samples import sample
 from csisurvey.survey import plan_edits, route
 from csisurvey.survey.edits import add_capture
 from csisurvey.survey.listening import ALWAYS
+from csisurvey.survey.live import accept
 from csisurvey.survey.project import Project
 from csisurvey.survey.recording import align
 

@@ -4,16 +4,16 @@ from pathlib import Path
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QLabel
+from PySide6.QtWidgets import QApplication, QLabel, QMessageBox
 
 from csisurvey.capture import forwarder
 from csisurvey.capture.network import TcpSource
 from csisurvey.gui.ids import Dock
-from csisurvey.gui.live.choices import accept
 from csisurvey.gui.live.doctor import DoctorDialog
 from csisurvey.gui.live.forms import ForwarderDialog, NetworkDialog, SerialDialog, SetupDialog
 from csisurvey.radio.logs import write_log
 from csisurvey.site.layout import Node
+from csisurvey.survey.live import accept
 from driver import LEFT, label
 from live_support import LAPTOP, PHONE, Forwarder, Puppet, packets_at
 
@@ -150,6 +150,10 @@ def test_with_a_carried_receiver_access_points_become_nodes(user):
     user.wait(lambda: source.hear("card", sender=PHONE) or cells(user, f"sender/{PHONE:x}")[1])
     user.press("Accept")
     assert list(user.hub.recent(60).packets) == [node.name for node in user.project.nodes.values()] == ["AP 00:01"]
+    user.wait(lambda: source.hear("card", sender=LAPTOP) or cells(user, f"sender/{LAPTOP:x}")[1])
+    user.press("Accept")
+    assert "5300" in user.dialog(QMessageBox).text()  # it measures only the access point that it has joined
+    assert len(user.project.nodes) == 1
 
 
 def test_a_replayed_log_feeds_the_projects_only_node(user, tmp_path):

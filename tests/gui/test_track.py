@@ -201,7 +201,7 @@ def test_closing_the_window_keeps_a_recording(user):
 
 def test_fixes_are_published_only_while_that_is_turned_on(user):
     panel = user.stage.panel
-    assert user.stage.session.publisher is None
+    assert user.stage.publisher is None
     with socket.create_server((HOST, 0)) as taken:
         panel.port.setValue(taken.getsockname()[1])
         QTest.keyClick(panel.publish, Qt.Key.Key_Space)

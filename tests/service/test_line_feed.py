@@ -8,6 +8,7 @@ import pytest
 from csisurvey.errors import SurveyError
 from csisurvey.service.line_feed import HOST, Publisher
 from csisurvey.tracking.live import LiveFix
+from csisurvey.tracking.session import Report
 
 ADDRESS = 0xAABBCCDDEEFF
 
@@ -20,7 +21,7 @@ def publisher():
 
 def publish(publisher, time_s):
     fix = LiveFix(ADDRESS, time_s, (1.0, 2.0), 1, 0.5, False, True, "", (), {}, np.ones(1), False, {})
-    publisher.publish(fix, "Transmitter 1", "Ground", 'The "big"\nroom')
+    publisher.publish(Report(fix, "Transmitter 1", "Ground", 'The "big"\nroom'))
 
 
 def connect(publisher):

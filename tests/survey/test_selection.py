@@ -40,7 +40,7 @@ def on_channels(tmp_path, channels):
 
 def test_two_channels_are_never_blended(tmp_path):
     survey = on_channels(tmp_path, [(point, 6 if point < 6 else 11) for point in range(10)])
-    with pytest.raises(SurveyError, match="6 on channel 6 and 4 on channel 11.*--channel"):
+    with pytest.raises(SurveyError, match=r"6 on channel 6 and 4 on channel 11.*--channel"):
         survey.train()
     survey.choose(channel=11)
     data = survey.dataset()

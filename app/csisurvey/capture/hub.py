@@ -22,7 +22,7 @@ from csisurvey.radio.senders import evident_sender
 MOST_RECEIVERS = 128  # beyond this, those longest offline are forgotten
 WITNESS_S = 1.0  # a receiver counts as listening for this long after it last heard a packet or was vouched for
 FRESH_S = 0.1  # how long an answer that is costly to find is reused
-JUDGED_S = 10.0  # senders are compared by what they send in this time, so that one packet a second is no passer-by
+JUDGED_S = 20.0  # senders are compared by what they send in this time, so that a slow ping is no passer-by
 
 
 class Heard(NamedTuple):

@@ -6,11 +6,11 @@ import math
 import time
 from dataclasses import dataclass, field
 from threading import RLock
-from typing import Literal, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from csisurvey.capture.listening import SLACK_S, THROUGHOUT, Intervals, clip, widen
+from csisurvey.capture.listening import SLACK_S, Intervals, clip, widen
 from csisurvey.capture.routing import Route
 from csisurvey.capture.station import Station
 from csisurvey.radio.packets import Packets
@@ -28,14 +28,6 @@ class Recorded(NamedTuple):
     ended: float
     simulated: bool
     sender: int  # the transmitter that was recorded; 0 where unknown, or where the receiver is carried
-
-    @property
-    def states(self) -> dict[str, Literal["heard", "silent", "offline"]]:
-        """One word for each node. One that listened for only part of the time counts as offline."""
-        return {
-            node: "offline" if intervals != THROUGHOUT else "heard" if node in self.packets else "silent"
-            for node, intervals in self.listening.items()
-        }
 
 
 class _Hub(Protocol):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from csisurvey.capture.station import Station
-from csisurvey.radio.senders import is_injector
+from csisurvey.radio.senders import always_heard_in_range
 
 SENDER_PREFIX = "sender/"
 
@@ -13,6 +13,11 @@ SENDER_PREFIX = "sender/"
 def sender_address(sender: int) -> str:
     """Return the `Node.address` of a fixed sender: an access point, an injector or an ESP32."""
     return f"{SENDER_PREFIX}{sender:x}"
+
+
+def addressed_sender(address: str) -> int | None:
+    """Undo `sender_address`. The address of a receiver gives None."""
+    return int(address.removeprefix(SENDER_PREFIX), 16) if address.startswith(SENDER_PREFIX) else None
 
 
 class Route(NamedTuple):
@@ -31,15 +36,12 @@ class Route(NamedTuple):
 
     @property
     def can_be_silent(self) -> bool:
-        """Whether the receiver, while it listens, would hear this node if it were in range.
-
-        A 5300 hears every injector, but of access points only the one that it has joined.
-        """
+        """Whether the receiver, while it listens, would hear this node if it were in range."""
         if self.fixed_sender is None:
             return True
         if self.station.logs_no_frames:
             return False
-        return self.station.hardware == "esp32" or is_injector(self.fixed_sender)
+        return always_heard_in_range(self.fixed_sender, self.station.hardware)
 
 
 @dataclass(frozen=True)
@@ -54,11 +56,8 @@ class Routing:
     @property
     def fixed_senders(self) -> dict[int, str]:
         """The senders that are nodes, and their nodes' names."""
-        return {
-            int(address.removeprefix(SENDER_PREFIX), 16): name
-            for address, name in self.nodes.items()
-            if address.startswith(SENDER_PREFIX)
-        }
+        senders = {addressed_sender(address): name for address, name in self.nodes.items()}
+        return {sender: name for sender, name in senders.items() if sender is not None}
 
     def accepts(self, station: Station) -> bool:
         return not station.source.needs_acceptance or station.receiver.address in self.accepted

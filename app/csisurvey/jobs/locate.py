@@ -133,7 +133,7 @@ class Query:
         surveyed = self._context.transmitter or (evident_sender([heard]),)
         if followed := next((sender for sender in surveyed if sender in heard), 0):
             return dict.fromkeys(self.nodes, (followed,))
-        if self._context.known_only_by_label:
+        if self._context.transmitter and not self._context.knows_address:
             raise SenderNeeded("The survey came from an export that left out its transmitter's address.", heard)
         if self._context.transmitter:
             raise SenderNeeded(

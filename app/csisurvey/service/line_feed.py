@@ -5,7 +5,7 @@ import socket
 from contextlib import suppress
 
 from csisurvey.errors import SurveyError
-from csisurvey.tracking.live import LiveFix
+from csisurvey.tracking.session import Report
 
 HOST = "127.0.0.1"
 PORT = 47530
@@ -29,8 +29,8 @@ class Publisher:
     def readers(self) -> int:
         return len(self._unsent)
 
-    def publish(self, fix: LiveFix, sender: str, floor: str, room: str) -> None:
-        """Send a fix with the names of its sender, floor and room. The sender's address stays here."""
+    def publish(self, report: Report) -> None:
+        fix, sender, floor, room = report
         self._accept()
         fields = {
             "time_s": round(fix.time_s, 4),

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from csisurvey.radio.packets import Packets
-from csisurvey.radio.senders import is_injector
+from csisurvey.radio.senders import always_heard_in_range
 from csisurvey.survey.listening import ALWAYS, NEVER, Spans
 from csisurvey.survey.recording import Recording, align
 
@@ -12,7 +12,6 @@ def split_by_sender(packets: Packets, nodes: Mapping[int, str]) -> tuple[dict[st
     """Return a recording for each of the fixed senders `nodes` that was heard, and when each was listened for."""
     streams = {node: packets[packets.meta["sender"] == sender] for sender, node in nodes.items()}
     listening = {
-        node: ALWAYS if packets.hardware != "intel5300" or is_injector(sender) else NEVER
-        for sender, node in nodes.items()
+        node: ALWAYS if always_heard_in_range(sender, packets.hardware) else NEVER for sender, node in nodes.items()
     }
     return align(streams), listening

@@ -5,20 +5,15 @@ from pathlib import Path
 from msgspec.structs import asdict, replace
 
 from csisurvey.errors import SurveyError
-from csisurvey.radio.senders import is_injector, is_label, named_sender, spelling
+from csisurvey.radio.senders import is_label, named_sender, spelling
 from csisurvey.survey.items import Setup
 from csisurvey.survey.project import Edit, Project
 from csisurvey.survey.surveyed_sender import SenderNeeded, heard_in
 
 
 def choose_sender(edit: Edit, sender: int) -> None:
-    """Say which transmitter is surveyed, or with 0, leave that to the evidence."""
-    if is_label(sender):
-        # The chosen address would outrank it if that is an injector's, which exports keep.
-        address = 0 if is_injector(edit.options.sender) else edit.options.sender
-        edit.change(edit.options, sender=address, sender_label=sender)
-    else:
-        edit.change(edit.options, sender=sender)
+    """Say which transmitter is surveyed. A label is kept apart too, for when the device's address is chosen later."""
+    edit.change(edit.options, sender=sender, sender_label=sender if is_label(sender) else edit.options.sender_label)
 
 
 def change_setup(edit: Edit, setup: Setup) -> None:

@@ -49,7 +49,8 @@ def surveyed_senders(project: Contents, captures: Sequence[Capture]) -> Senders:
     options = project.options
     # An injector keeps its address in an export, beside its neighbours' labels.
     chosen_label = options.sender if options.sender in heard_in(labelled) else options.sender_label
-    for group, chosen in ((addressed, options.sender), (labelled, chosen_label)):
+    chosen_address = 0 if is_label(options.sender) else options.sender
+    for group, chosen in ((addressed, chosen_address), (labelled, chosen_label)):
         if group:
             for node, sender in _settle(project, group, nodes, chosen).items():
                 found.setdefault(node, {})[sender] = None

@@ -91,7 +91,7 @@ SHAPES: dict[type[Item], type[Item]] = {
 
 
 def upgraded_options(options: items.Options) -> items.Options:
-    return replace(options, sender=0, sender_label=options.sender) if is_label(options.sender) else options
+    return replace(options, sender_label=options.sender) if is_label(options.sender) else options
 
 
 def upgraded_capture(old: Capture, live_nodes: set[str]) -> items.Capture:

@@ -42,9 +42,9 @@ class ModelContext:
         return ModelContext(frame_change, transmitter, setup, channels)
 
     @property
-    def known_only_by_label(self) -> bool:
-        """Whether an export left out the transmitter's address, so that no packet on the air can be matched to it."""
-        return bool(self.transmitter) and all(map(is_label, self.transmitter))
+    def knows_address(self) -> bool:
+        """Whether packets on the air can be matched to the transmitter. An export's label cannot."""
+        return not all(map(is_label, self.transmitter))
 
     def changed_channel(self, channels: Mapping[str, int]) -> str:
         """Say which node is on another channel than in the survey, or return an empty string.

@@ -82,7 +82,9 @@ class Follower:
 class LiveTracker:
     """Runs a saved locator on a hub. `deliver` is called from its thread; any thread may read its attributes."""
 
-    def __init__(self, hub: Hub, saved: bytes, deliver: Callable[[LiveFix], None], senders: Sequence[int] = ()) -> None:
+    def __init__(
+        self, hub: Hub, saved: bytes, deliver: Callable[[LiveFix], object], senders: Sequence[int] = ()
+    ) -> None:
         self.senders = tuple(senders)  # whom to follow; replace it at any time
         self.locator: Locator | None = None  # None while it loads
         self.error = ""  # why the thread has ended

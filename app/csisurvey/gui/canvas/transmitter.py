@@ -7,6 +7,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QToolButton
 
+from csisurvey.errors import SurveyError
 from csisurvey.gui import style
 from csisurvey.gui.canvas.tool import Tool
 from csisurvey.gui.canvas.view import Z
@@ -70,6 +71,8 @@ class Transmitters(Tool):
 
     def _add(self) -> None:
         if simulator := self._workspace.simulator:
+            if simulator.receiver_carried:
+                raise SurveyError("The receiver is carried, so the transmitters are the fixed nodes on the plan.")
             centre = self._canvas.box.viewRect().center()
             aside = ASIDE_PX * len(simulator.positions) * self._canvas.metres_per_pixel  # or it would hide the first
             simulator.add_transmitter(self._workspace.floor, (centre.x() + aside, centre.y()))

@@ -1,20 +1,25 @@
 """Live packets in the window: the Receivers panel, its sources, the set-up and the doctor."""
 
 from csisurvey.gui.ids import Command, Dock, Stage
-from csisurvey.gui.live.choices import routing_of
 from csisurvey.gui.live.doctor import DoctorDialog
 from csisurvey.gui.live.forms import SetupDialog
 from csisurvey.gui.live.panel import ReceiversPanel
 from csisurvey.gui.live.sources import Sources
 from csisurvey.gui.window import MainWindow
 from csisurvey.site.layout import Node
-from csisurvey.survey.items import Options
+from csisurvey.survey.items import Capture, Options
+from csisurvey.survey.live import routing_of
 
 
 def install(window: MainWindow) -> ReceiversPanel:
     workspace = window.workspace
     project, hub = workspace.project, workspace.hub
-    workspace.watch((Options, Node), lambda: hub.route(routing_of(project)))
+
+    def route() -> None:
+        hub.route(routing_of(project, simulating=workspace.simulator is not None))
+
+    workspace.watch((Options, Node, Capture), route)
+    workspace.simulator_changed.connect(route)
     sources = Sources(window)
     window.menus.tools.addMenu(sources.menu)
     window.add_action(

@@ -10,12 +10,12 @@ from PySide6.QtWidgets import QComboBox, QHBoxLayout, QVBoxLayout, QWidget
 
 from csisurvey.capture.hub import ReceiverStatus
 from csisurvey.capture.network import TcpSource
-from csisurvey.capture.routing import SENDER_PREFIX, sender_address
+from csisurvey.capture.routing import SENDER_PREFIX, addressed_sender, sender_address
 from csisurvey.capture.station import SenderStatus
+from csisurvey.errors import SurveyError
 from csisurvey.gui import style
 from csisurvey.gui.dialogs import guarded, offer
 from csisurvey.gui.ids import Command
-from csisurvey.gui.live import choices
 from csisurvey.gui.live.forms import ForwarderDialog
 from csisurvey.gui.live.plots import LivePlots
 from csisurvey.gui.live.sources import Sources
@@ -23,6 +23,8 @@ from csisurvey.gui.live.tree import Group, ReceiverTree, Row, source_group
 from csisurvey.gui.widgets import button
 from csisurvey.gui.window import MainWindow
 from csisurvey.radio.senders import label
+from csisurvey.survey import live
+from csisurvey.survey.choices import choose_sender
 from csisurvey.survey.plan_edits import unused_name
 
 PLOT_MS = 125  # faster plots look smoother, and take processor time from capture
@@ -64,7 +66,9 @@ class ReceiversPanel(QWidget):
         groups = [source_group(status, receivers) for status in sources]
         named = [status.sender for status in senders if status.sender]
         if self._carrying_receiver and any(not status.source.simulated for status in sources):
-            groups.append(Group("Access points heard", None, self._access_points(senders)))
+            simulator = self._window.workspace.simulator
+            real = [each for each in senders if not (simulator and each.sender in simulator.fixed_senders)]
+            groups.append(Group("Fixed senders heard", None, self._access_points(real)))
         self.tree.show_groups(groups)
         self._show_transmitters(named)
         self.tree.setVisible(bool(sources))
@@ -141,7 +145,7 @@ class ReceiversPanel(QWidget):
         return "\n".join(lines)
 
     def _access_points(self, senders: list[SenderStatus]) -> list[Row]:
-        nodes = choices.routing_of(self._project).nodes
+        nodes = {node.address: node.name for node in self._project.nodes.values()}
         rows = []
         for sender, rate_hz, rss_dbm in sorted(senders):
             address = sender_address(sender)
@@ -153,8 +157,7 @@ class ReceiversPanel(QWidget):
         return rows
 
     def _show_transmitters(self, heard: list[int]) -> None:
-        chosen = self._project.options.sender
-        senders = sorted({*heard, chosen} - {0})
+        senders = sorted({*heard, self._hub.surveyed_sender()} - {0})
         self._transmitter_row.setVisible(bool(senders) and not self._carrying_receiver)
         if self.transmitter.view().isVisible():
             return
@@ -167,7 +170,11 @@ class ReceiversPanel(QWidget):
         self.transmitter.setCurrentIndex(self.transmitter.findData(str(self._hub.surveyed_sender())))
 
     def _choose_sender(self) -> None:
-        guarded(self, choices.choose_sender, self._project, int(self.transmitter.currentData()))
+        def store() -> None:
+            with self._project.edit("Choose transmitter") as edit:
+                choose_sender(edit, int(self.transmitter.currentData()))
+
+        guarded(self, store)
 
     def _remove_source(self) -> None:
         if source := self.tree.source:
@@ -180,13 +187,18 @@ class ReceiversPanel(QWidget):
         free = self._free_nodes()
         unclaimed = [node.name for node in self._project.nodes.values() if not node.address]
         if self._carrying_receiver and not address.startswith(SENDER_PREFIX):
-            choices.accept(self._project, address, None)
+            self._accept_as(address, None)
         elif name in free and name in unclaimed:
-            choices.accept(self._project, address, name)
+            self._accept_as(address, name)
         elif not free:
-            choices.accept(self._project, address, self._new_node_name(name))
+            self._accept_as(address, self._new_node_name(name))
         else:
             offer(self, self._assignments(address), QCursor.pos())
+
+    def _accept_as(self, address: str, name: str | None) -> None:
+        if name and (sender := addressed_sender(address)) and (reason := self._hub.why_not_acceptable(sender, name)):
+            raise SurveyError(reason)
+        live.accept(self._project, address, name)
 
     def _new_node_name(self, wanted: str) -> str:
         """Return the name that a radio calls itself, numbered from 2 if a node has that name already."""
@@ -198,14 +210,14 @@ class ReceiversPanel(QWidget):
 
     def _free_nodes(self) -> list[str]:
         """Name the nodes that no real radio feeds now."""
-        live = (status for status in self._hub.receivers() if status.online and not status.source.simulated)
-        fed = {node for status in live for node in status.nodes}
+        real = (status for status in self._hub.receivers() if status.online and not status.source.simulated)
+        fed = {node for status in real for node in status.nodes}
         return [node.name for node in self._project.nodes.values() if node.name not in fed]
 
     def _assignments(self, address: str) -> dict[str, Callable[[], object]]:
         new = self._new_node_name(self._names[address])
         names = {f"Use as {name}": name for name in self._free_nodes()} | {f"Use as a new node, {new}": new}
-        return {text: partial(choices.accept, self._project, address, name) for text, name in names.items()}
+        return {text: partial(self._accept_as, address, name) for text, name in names.items()}
 
     def _offer_menu(self, position: QPoint) -> None:
         address, source = self.tree.address, self.tree.source
@@ -214,7 +226,7 @@ class ReceiversPanel(QWidget):
         if address and not (source and source.simulated) and self._carrying_receiver == is_access_point:
             entries |= self._assignments(address)
         if is_access_point or (address in self._project.options.accepted and source and source.needs_acceptance):
-            entries["Stop accepting"] = partial(choices.refuse, self._project, address)
+            entries["Stop accepting"] = partial(live.refuse, self._project, address)
         if isinstance(source, TcpSource):
             entries["Connect a receiver…"] = lambda: ForwarderDialog(self._window, source)
         if source:

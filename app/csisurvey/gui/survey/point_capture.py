@@ -10,10 +10,11 @@ from csisurvey.capture.recorder import Recorder
 from csisurvey.gui import style
 from csisurvey.gui.canvas.view import Z
 from csisurvey.gui.survey.ring import Ring
-from csisurvey.gui.survey.saving import CaptureSaver, store
+from csisurvey.gui.survey.saving import CaptureSaver
 from csisurvey.gui.window import MainWindow
 from csisurvey.survey import route
 from csisurvey.survey.items import Capture, Point, Role
+from csisurvey.survey.live import store_recorded
 from csisurvey.survey.project import Edit
 from csisurvey.survey.quality import judge
 from csisurvey.survey.recording import align
@@ -118,7 +119,7 @@ class PointCapture(QObject):
             if replaces:
                 edit.delete(replaces)
             where = edit.points.get(point.id) or replace(point, id=0)  # it may have been deleted meanwhile
-            return store(edit, where.floor, where, recorded, align(recorded.packets), role)
+            return store_recorded(edit, where.floor, where, recorded, align(recorded.packets), role)
 
         self._saver.save("Recapture" if replaces else "Capture", put, self._report)
 

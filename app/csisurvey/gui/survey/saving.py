@@ -1,31 +1,16 @@
 """Putting a finished recording on disk, and keeping it for another try if that fails."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 
-import numpy as np
 from PySide6.QtWidgets import QApplication
 
-from csisurvey.capture.recorder import Recorded
 from csisurvey.errors import SurveyError
 from csisurvey.gui import dialogs
 from csisurvey.gui.ids import Dock
 from csisurvey.gui.window import MainWindow
-from csisurvey.survey.edits import add_capture
-from csisurvey.survey.items import Capture, Point, Role
-from csisurvey.survey.listening import ALWAYS, NEVER
+from csisurvey.survey.items import Capture
 from csisurvey.survey.project import Edit
-from csisurvey.survey.recording import Recording
-
-
-def store(
-    edit: Edit, floor: int, where: Point | np.ndarray, recorded: Recorded, rows: Mapping[str, Recording], role: Role
-) -> Capture:
-    if recorded.sender and not edit.options.sender and not recorded.simulated:
-        edit.change(edit.options, sender=recorded.sender)  # so that later captures cannot drift to another
-    listening = {node: NEVER if state == "offline" else ALWAYS for node, state in recorded.states.items()}
-    started = recorded.started
-    return add_capture(edit, floor, where, rows, listening, role=role, started=started, simulated=recorded.simulated)
 
 
 class CaptureSaver:

@@ -12,10 +12,11 @@ from csisurvey.gui import style
 from csisurvey.gui.canvas.drawn import line_layer, path_through
 from csisurvey.gui.canvas.tool import Tool
 from csisurvey.gui.canvas.view import Z
-from csisurvey.gui.survey.saving import CaptureSaver, store
+from csisurvey.gui.survey.saving import CaptureSaver
 from csisurvey.gui.window import MainWindow
 from csisurvey.site.layout import XY
 from csisurvey.survey.items import Capture, Role
+from csisurvey.survey.live import store_recorded
 from csisurvey.survey.quality import judge
 from csisurvey.survey.recording import align, row_times
 from csisurvey.survey.walks import Walk
@@ -151,7 +152,7 @@ class WalkTool(Tool):
             self._window.banner.tell("Nothing was saved: a walk needs two clicks, with packets between.", problem=True)
             return
         path = walk.positions(row_times(rows))
-        self._saver.save("Walk", lambda edit: store(edit, floor, path, recorded, rows, role), self._report)
+        self._saver.save("Walk", lambda edit: store_recorded(edit, floor, path, recorded, rows, role), self._report)
 
     def _report(self, capture: Capture) -> None:
         problems = judge(self._workspace.project, capture)

@@ -15,6 +15,8 @@ from PySide6.QtWidgets import (
 from csisurvey.gui import style
 from csisurvey.gui.canvas.view import Canvas, Z
 from csisurvey.models.grid import Grid
+from csisurvey.site.layout import Affine
+from csisurvey.site.plans import transforms
 from csisurvey.tracking.recorded import Sighting
 
 COLOURS = (style.BLUE, style.RED, style.GREEN, style.PURPLE, style.ORANGE, style.INK, style.SKY)
@@ -127,8 +129,8 @@ class Marks:
                 self.by_sender[sighting.sender] = Mark(self._canvas)
             self.by_sender[sighting.sender].show(sighting, floor, numbered=len(sightings) > 1)
 
-    def show_glow(self, grid: Grid, likelihoods: list[np.ndarray], floor: int) -> None:
-        """Show each device's likelihood, [cell]."""
+    def show_glow(self, grid: Grid, likelihoods: list[np.ndarray], floor: int, change: Affine) -> None:
+        """Show each device's likelihood, [cell]. `change` leads from the grid's coordinates to the plan's."""
         self.glow.setVisible(floor in grid.floor)
         if not self.glow.isVisible():
             return
@@ -143,4 +145,5 @@ class Marks:
         rows, columns = pixels.shape
         image = QImage(data, columns, rows, QImage.Format.Format_ARGB32)
         self.glow.setPixmap(QPixmap.fromImage(image.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied)))
-        self.glow.setTransform(QTransform(grid.cell_m, 0, 0, grid.cell_m, x0, y0))
+        a, b, d, e, left, bottom = transforms.then((grid.cell_m, 0, 0, grid.cell_m, x0, y0), change)
+        self.glow.setTransform(QTransform(a, d, b, e, left, bottom))

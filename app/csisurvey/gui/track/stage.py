@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, cast
 
-from PySide6.QtCore import QObject, QTimer
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from csisurvey.errors import SurveyError
 from csisurvey.gui.dialogs import ask, guarded
@@ -15,11 +16,12 @@ from csisurvey.gui.track.display import Display
 from csisurvey.gui.track.marks import Marks
 from csisurvey.gui.track.panel import TrackPanel
 from csisurvey.gui.track.player import Player, clock
-from csisurvey.gui.track.session import Choice, Session
 from csisurvey.models.registry import MODELS
 from csisurvey.radio.senders import label
+from csisurvey.service.line_feed import Publisher
 from csisurvey.tracking.locator import choose_model
 from csisurvey.tracking.recorded import Sighting, sender_label
+from csisurvey.tracking.session import Choice, TrackingSession
 
 if TYPE_CHECKING:
     from csisurvey.gui.window import MainWindow
@@ -30,22 +32,24 @@ DESCRIBE_MS = 200  # the text and the glow are redrawn at this pace; only the do
 class TrackStage(QObject):
     """Tracking runs while this stage is shown, and in any stage while it records or publishes.
 
-    Everything here runs on the GUI thread. The session brings fixes over from the tracker's thread.
+    Everything here runs on the GUI thread. Fixes are handed over from the tracker's thread by a signal.
     """
+
+    _handed_over = Signal(object)  # a function to call
 
     def __init__(self, window: MainWindow) -> None:
         super().__init__(window)
         self._window = window
         self._workspace = window.workspace
         self._project = window.workspace.project
-        self.session = Session(self._workspace)
+        self.session = TrackingSession(self._project, self._workspace.hub, self._handed_over.emit)
+        self.publisher: Publisher | None = None
         self.player = Player(self._workspace)
         self.panel = TrackPanel(self.player)
         self.marks = Marks(window.canvas)
         self.display: Display | None = None
         self.sightings: list[Sighting] = []  # what the plan shows
         self._picked: str | None = None  # the name of the model that the user chose
-        self._choice: Choice = "ours"
         self._stale = False
         self._followed: tuple[object, int | None] | None = None  # the recorded track, if any, and its floor
         self._describe_timer = QTimer(self, interval=DESCRIBE_MS)
@@ -73,7 +77,8 @@ class TrackStage(QObject):
         workspace, panel = self._workspace, self.panel
         self._describe_timer.timeout.connect(self._describe)
         self._draw_timer.timeout.connect(self._draw)
-        for signal in (self.session.fixed, self.player.changed, workspace.floor_changed):
+        self._handed_over.connect(self._take_fix)
+        for signal in (self.player.changed, workspace.floor_changed):
             signal.connect(self._draw_timer.start)
         panel.model.activated.connect(self._pick_model)
         panel.transmitter.activated.connect(self._pick_transmitter)
@@ -90,7 +95,7 @@ class TrackStage(QObject):
         shown = self._workspace.stage == Stage.TRACK
         names = dict.fromkeys(model.name for model in project.models.values() if model.name in MODELS)
         model = choose_model(project, self._picked if self._picked in names else None) if names else None
-        needed = shown or session.recorded is not None or session.publisher is not None
+        needed = shown or session.recorded is not None or self.publisher is not None
         session.run(model if needed else None)
         self._stale = bool(session.model and project.is_stale(session.model))
         self.panel.model.offer({name: MODELS[name].title for name in names}, model.name if model else None)
@@ -103,6 +108,10 @@ class TrackStage(QObject):
         else:
             self._describe_timer.stop()
         self._describe()
+
+    def _take_fix(self, take: Callable[[], None]) -> None:
+        take()
+        self._draw_timer.start()
 
     def _draw(self) -> None:
         if self._workspace.stage != Stage.TRACK:
@@ -139,7 +148,7 @@ class TrackStage(QObject):
             seconds = session.recorded[-1][0] - session.recorded[0][0] if session.recorded else 0
             notes = f"Recording: {clock(seconds)}\n{notes}".strip()
         panel.notes.setText(notes)
-        panel.readers.setText(wording.readers(session))
+        panel.readers.setText(wording.readers(self.publisher))
         self._offer_transmitters()
         self._show_evidence(live)
 
@@ -147,23 +156,25 @@ class TrackStage(QObject):
         trusted = [self.session.latest[each.sender] for each in sightings if each.fits and not each.stopped]
         locator = self.session.tracker.locator if self.session.tracker else None
         self.panel.weights.describe(trusted[0].extra if trusted else {})
-        if trusted and locator and self.glow.isChecked():
-            self.marks.show_glow(locator.grid, [fix.likelihood for fix in trusted], self._workspace.floor)
+        if trusted and locator and self.session.context and self.glow.isChecked():
+            floor = self._workspace.floor
+            change = self.session.context.frame_change.of_floor(floor)
+            self.marks.show_glow(locator.grid, [fix.likelihood for fix in trusted], floor, change)
         else:
             self.marks.glow.hide()
 
     def _offer_transmitters(self) -> None:
         session = self.session
         senders = set(session.heard)
-        if isinstance(self._choice, int):
-            senders.add(self._choice)
+        if isinstance(session.choice, int):
+            senders.add(session.choice)
         senders.discard(0)  # a sender with no address
         numbers = {fix.sender: number for number, fix in session.latest.items()}
         labels: dict[Choice, str] = {"ours": "The surveyed one, and any injector", "all": "All that are heard"}
         for sender in sorted(senders):
             labels[sender] = f"{sender_label(numbers[sender])}: {label(sender)}" if sender in numbers else label(sender)
         self.panel.transmitter.offer(
-            labels if self._project.options.setup.carried == "transmitter" else {}, self._choice
+            labels if self._project.options.setup.carried == "transmitter" else {}, session.choice
         )
 
     def _pick_model(self) -> None:
@@ -171,8 +182,8 @@ class TrackStage(QObject):
         self._update_tracking()
 
     def _pick_transmitter(self) -> None:
-        self._choice = cast(Choice, self.panel.transmitter.value)
-        self.session.choose(self._choice)
+        self.session.choose(cast(Choice, self.panel.transmitter.value))
+        self._draw_timer.start()
 
     def _record(self) -> None:
         try:
@@ -195,11 +206,21 @@ class TrackStage(QObject):
 
     def _publish(self) -> None:
         try:
-            self.session.publish(self.panel.port.value() if self.panel.publish.isChecked() else None)
+            self._publish_on(self.panel.port.value() if self.panel.publish.isChecked() else None)
         finally:
-            self.panel.publish.setChecked(self.session.publisher is not None)
-            self.panel.port.setEnabled(self.session.publisher is None)
+            self.panel.publish.setChecked(self.publisher is not None)
+            self.panel.port.setEnabled(self.publisher is None)
             self._update_tracking()
+
+    def _publish_on(self, port: int | None) -> None:
+        """Publish fixes on a loopback port, or with None, stop."""
+        if self.publisher:
+            self.session.listeners.remove(self.publisher.publish)
+            self.publisher.close()
+            self.publisher = None
+        if port is not None:
+            self.publisher = Publisher(port)
+            self.session.listeners.append(self.publisher.publish)
 
     def _open_display(self) -> None:
         if self.display:
@@ -233,5 +254,6 @@ class TrackStage(QObject):
         if self.display:
             self.display.close()
         self.session.close()
+        self._publish_on(None)
         self._describe_timer.stop()
         self._draw_timer.stop()

@@ -1,12 +1,12 @@
 """What the Track stage says about its state."""
 
-from csisurvey.gui.track.session import Session
 from csisurvey.gui.workspace import Workspace
-from csisurvey.service.line_feed import HOST
+from csisurvey.service.line_feed import HOST, Publisher
 from csisurvey.tracking.recorded import Sighting
+from csisurvey.tracking.session import TrackingSession
 
 
-def hint(session: Session, workspace: Workspace, sightings: list[Sighting]) -> str:
+def hint(session: TrackingSession, workspace: Workspace, sightings: list[Sighting]) -> str:
     """Say what keeps the dot from being trusted, and what to do about it."""
     tracker = session.tracker
     moving = [sighting for sighting in sightings if not sighting.stopped]
@@ -22,6 +22,8 @@ def hint(session: Session, workspace: Workspace, sightings: list[Sighting]) -> s
         if not session.heard and (reason := workspace.hub.why_nothing()):
             return reason
         if not set(tracker.senders) & {0, *session.heard}:
+            if session.choice == "ours" and session.context and not session.context.knows_address:
+                return "The survey does not hold its transmitter's address. Choose yours in Receivers."
             return "The chosen transmitter is not heard, but another is. Choose it under Transmitter if it is yours."
         nodes = dict.fromkeys(link.node for link in tracker.locator.links)
         return f"Waiting for packets from the surveyed receivers: {', '.join(nodes)}."
@@ -39,7 +41,7 @@ def hint(session: Session, workspace: Workspace, sightings: list[Sighting]) -> s
     return "Tracking. The ring holds the device nine times in ten."
 
 
-def notes(session: Session, stale: bool, sightings: list[Sighting]) -> str:
+def notes(session: TrackingSession, stale: bool, sightings: list[Sighting]) -> str:
     lines = ["This model is stale: the survey has changed since it was trained."] if stale else []
     moving = [session.latest[sighting.sender] for sighting in sightings if not sighting.stopped]
     if moving and moving[0].offline:
@@ -47,8 +49,8 @@ def notes(session: Session, stale: bool, sightings: list[Sighting]) -> str:
     return "\n".join(lines)
 
 
-def readers(session: Session) -> str:
-    if not (publisher := session.publisher):
+def readers(publisher: Publisher | None) -> str:
+    if not publisher:
         return "Off. Nothing listens."
     noun = "reader" if publisher.readers == 1 else "readers"
     return f"On {HOST}:{publisher.port}, with {publisher.readers} {noun}."

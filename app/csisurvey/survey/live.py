@@ -1,0 +1,64 @@
+"""A project and its live packets: which of them it admits, and storing a recording of them."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from csisurvey.capture.recorder import Recorded
+from csisurvey.capture.routing import SENDER_PREFIX, Routing
+from csisurvey.radio.senders import is_label
+from csisurvey.site.layout import Node
+from csisurvey.survey.choices import choose_sender
+from csisurvey.survey.edits import add_capture
+from csisurvey.survey.items import Capture, Point, Role
+from csisurvey.survey.listening import spans_during
+from csisurvey.survey.project import Edit, Project
+from csisurvey.survey.recording import Recording, row_times
+from csisurvey.survey.surveyed_sender import transmitter_of
+
+
+def routing_of(project: Project, simulating: bool = False) -> Routing:
+    """With no transmitter chosen, the one that an imported survey shows is still the only one to capture."""
+    options = project.options
+    sender = options.sender
+    if not (sender or simulating or project.simulated) and (selection := project.selection_if_any):
+        sender = next((name for name in transmitter_of(selection.senders) if not is_label(name)), 0)
+    nodes = {node.address: node.name for node in project.nodes.values() if node.address}
+    return Routing(options.setup.carried == "receiver", sender, frozenset(options.accepted), nodes)
+
+
+def accept(project: Project, address: str, name: str | None) -> None:
+    """Let a receiver or access point into the survey, as the node `name`. A carried receiver is no node."""
+    with project.edit("Accept receiver") as edit:
+        accepted = dict.fromkeys(edit.options.accepted)
+        for node in list(edit.nodes.values()):
+            if node.name == name:
+                accepted.pop(node.address, None)  # or the radio that it replaces would come back as a new node
+                edit.change(node, address=address)
+            elif node.address == address:
+                edit.change(node, address="")
+        if name and not any(node.name == name for node in edit.nodes.values()):
+            edit.put(Node(name, address=address))
+        if not address.startswith(SENDER_PREFIX):
+            accepted[address] = None
+        edit.change(edit.options, accepted=tuple(accepted))
+
+
+def refuse(project: Project, address: str) -> None:
+    with project.edit("Stop accepting receiver") as edit:
+        edit.change(edit.options, accepted=tuple(each for each in edit.options.accepted if each != address))
+        for node in list(edit.nodes.values()):
+            if node.address == address:
+                edit.change(node, address="")
+
+
+def store_recorded(
+    edit: Edit, floor: int, where: Point | np.ndarray, recorded: Recorded, rows: Mapping[str, Recording], role: Role
+) -> Capture:
+    """Add a live capture, given its packets as matched into `rows`."""
+    if recorded.sender and not edit.options.sender and not recorded.simulated:
+        choose_sender(edit, recorded.sender)  # so that later captures cannot drift to another
+    times = row_times(rows)
+    listening = {node: spans_during(intervals, times) for node, intervals in recorded.listening.items()}
+    started = recorded.started
+    return add_capture(edit, floor, where, rows, listening, role=role, started=started, simulated=recorded.simulated)
