@@ -1,12 +1,14 @@
 """Projects that earlier releases saved. If one of these fails, mend the code: the files must never change."""
 
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from csisurvey import Survey
+from csisurvey import Survey, SurveyError
 from csisurvey.evaluate.evaluation import Evaluation
 from csisurvey.site.layout import Node
 from csisurvey.survey.project import Project
@@ -53,6 +55,48 @@ def test_its_models_find_the_points_that_they_were_trained_on(old, model):
     found = Survey(old).locate(data, model)
     assert (found.fixes.floor == data.floor[found.packet]).all()
     assert np.linalg.norm(found.fixes.xy - data.xy[found.packet], axis=1).mean() < 0.7  # they are 1.4 m apart
+
+
+def test_looking_leaves_the_file_alone_and_the_first_edit_upgrades_it_whole(old):
+    before = old.read_bytes()
+    with Project.open(old) as project:
+        items = everything(project)
+    assert old.read_bytes() == before
+    with Project.open(old) as project:
+        with pytest.raises(ZeroDivisionError), project.edit("Fails"):
+            raise ZeroDivisionError
+        with project.edit("Note") as edit:
+            edit.change(edit.points[1], note="changed")
+        project.undo()
+    with closing(sqlite3.connect(old)) as database:
+        assert database.execute("PRAGMA user_version").fetchone() == (FORMAT_VERSION,)
+    with Project.open(old) as project:
+        assert everything(project) == items
+        assert not any(map(project.is_stale, [*project.models.values(), *project.results.values()]))
+    assert len(Survey(old).locate(Survey(old).dataset()[:80]).fits) == 8
+
+
+def everything(project):
+    tables = (project.points, project.captures, project.models, project.results, project.tracks)
+    return project.options, project.site, tables
+
+
+def test_a_version_1_model_that_learned_from_a_neighbour_is_stale_and_still_locates(tmp_path):
+    """The project has ESP32 logs on channel 11, in which a neighbour sends more than the surveyor."""
+    path = shutil.copy(FIXTURES / "version-1-neighbour.survey", tmp_path / "old.survey")
+    with Project.open(path) as project:
+        (model,) = project.models.values()
+        assert project.is_stale(model)
+        assert model.selection.senders == {"board": (0x3C22FB000001,)}
+        assert {kind.channel for capture in project.captures.values() for kind in capture.feeds["board"].kinds} == {11}
+    survey = Survey(path)
+    with pytest.raises(SurveyError, match="several transmitters"):
+        survey.train("knn")
+    survey.choose(sender="3c:22:fb:00:00:01")
+    data = survey.dataset()
+    with pytest.warns(UserWarning, match="stale"):
+        found = survey.locate(data)
+    assert np.abs(found.fixes.xy - data.xy[found.packet]).max() < 0.3
 
 
 def test_the_window_shows_it_and_can_change_it(old, launch):

@@ -24,8 +24,8 @@ class Form(NamedTuple):
     channel: int
 
     @staticmethod
-    def of(described: Link | Kind) -> "Form":
-        return Form(*(getattr(described, name) for name in Form._fields))
+    def of(kind: Kind) -> "Form":
+        return Form(kind.streams, kind.width_mhz, kind.subcarriers, kind.antennas, kind.phase, kind.channel)
 
 
 def surveyed_kinds(capture: Capture, senders: Senders) -> Iterator[tuple[str, Kind]]:

@@ -1,10 +1,10 @@
 """What a model learns from. A project keeps every record, and the choice among them is made here alone."""
 
+import math
 from collections import Counter
 from collections.abc import Collection, Sequence
 
 import msgspec
-import numpy as np
 
 from csisurvey.errors import SurveyError
 from csisurvey.site.layout import XY
@@ -67,11 +67,11 @@ def _with_usable_packets(
     link_of = {link.node: link for link in links}
     kept, reasons = [], Counter[str]()
     for capture in captures:
-        faults = [mismatch(kind, link_of[node]) for node, kind in surveyed_kinds(capture, senders) if node in link_of]
-        if not all(faults):
+        heard = [(kind, link_of[node]) for node, kind in surveyed_kinds(capture, senders) if node in link_of]
+        if any(not mismatch(kind, link) for kind, link in heard):
             kept.append(capture)
-        elif faults:
-            reasons[f"their packets have {faults[0]}"] += 1
+        elif heard:
+            reasons[f"their packets have {mismatch(*heard[0])}"] += 1
         elif heard_in([capture]):
             reasons["they hold only other senders' packets"] += 1
     notes += [f"{count} of {len(captures)} captures were set aside: {reason}." for reason, count in reasons.items()]
@@ -101,7 +101,7 @@ class _Describer:
 
     def __init__(self, project: Contents, senders: Senders) -> None:
         self._project, self._senders = project, senders
-        self._origins = {number: np.array(floor.frame[4:]) for number, floor in project.floors.items()}
+        self._origins = {number: floor.frame[4:] for number, floor in project.floors.items()}
 
     def site(self) -> list[object]:
         project = self._project
@@ -120,11 +120,15 @@ class _Describer:
             described.append([self._placed(capture.floor, where), feeds, senders])
         return described
 
-    def _placed(self, floor: int, positions: Sequence[XY]) -> tuple[int, list[list[int]]]:
+    def _placed(self, floor: int, positions: Sequence[XY]) -> tuple[int, list[tuple[int, int]]]:
         """Measure positions from the floor's first origin, in whole steps so that rounding errors do not show."""
-        steps = (np.reshape(positions, (-1, 2)) - self._origins.get(floor, 0)) * 10**COORDINATE_DIGITS
-        # Typed numbers fall on whole and half steps, so the boundary between two steps is put where they do not.
-        return floor, np.floor(steps + 1 / 3).astype(int).tolist()
+        x0, y0 = self._origins.get(floor, (0, 0))
+        return floor, [(_whole_steps(x - x0), _whole_steps(y - y0)) for x, y in positions]
+
+
+def _whole_steps(metres: float) -> int:
+    # Typed numbers fall on whole and half steps, so the boundary between two steps is put where they do not.
+    return math.floor(metres * 10**COORDINATE_DIGITS + 1 / 3)
 
 
 def _digest(described: object) -> str:

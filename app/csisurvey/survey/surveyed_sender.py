@@ -43,7 +43,7 @@ def surveyed_senders(project: Contents, captures: Sequence[Capture]) -> Senders:
     labelled: list[Capture] = []
     addressed: list[Capture] = []
     for capture in captures:
-        if heard := heard_in([capture]):
+        if heard := {kind.sender for feed in capture.feeds.values() for kind in feed.kinds if kind.sender}:
             (labelled if any(map(is_label, heard)) else addressed).append(capture)
     found: dict[str, dict[int, None]] = {}
     options = project.options
@@ -71,6 +71,8 @@ def _settle(project: Contents, captures: list[Capture], nodes: Collection[str], 
         return dict.fromkeys(nodes, chosen)
     if chosen and not captures[0].simulated:
         raise SenderNeeded(f"The chosen transmitter, {spelling(chosen)}, is in none of the captures.", heard)
+    if len(heard) == 1:
+        return dict.fromkeys(nodes, next(iter(heard)))
     if _nodes_share_no_sender(captures, nodes):  # as when one receiver measures each access point in turn
         return _sender_of_each(project, captures, nodes)
     if evident := evident_sender([_loudest_counts(capture) for capture in captures]):
