@@ -22,7 +22,7 @@ from PySide6.QtWidgets import QApplication
 
 from csisurvey.capture.network import TcpSource
 from csisurvey.capture.simulator import Simulator
-from csisurvey.evaluate.evaluation import Trial
+from csisurvey.evaluate.trial import Trial
 from csisurvey.gui.ids import Dock, Stage
 from csisurvey.gui.track.marks import Dot
 from csisurvey.gui.window import MainWindow

@@ -17,6 +17,7 @@ from csisurvey.gui import launcher
 from csisurvey.gui.ids import Command
 from csisurvey.gui.results.overlay import Layer, Overlay
 from csisurvey.gui.results.panel import LAYERS
+from csisurvey.jobs.stored import Evaluated
 from csisurvey.models.model import Fixes
 from csisurvey.site.plans import transforms
 from csisurvey.survey import plan_edits, route
@@ -96,7 +97,7 @@ def display(user):
     floor, guesses = np.ones(len(xy), int), xy + np.random.default_rng(0).normal(0, 0.5, xy.shape)
     errors = Evaluation.approximate("radiomap", xy, floor, Fixes(guesses, floor, np.ones(len(xy))), simulated=True)
     with user.doing("Show an error heatmap"):
-        user.window.features.results.loaded.put_approximate(errors)
+        user.window.features.results.loaded.put_approximate(Evaluated(errors, user.project.selection))
     user.pan_and_zoom()
 
 

@@ -2,14 +2,17 @@
 
 import numpy as np
 
+from csisurvey.evaluate.parts import Parts
 from csisurvey.radio.packets import Packets
 from csisurvey.site.layout import Node
+from csisurvey.survey.dataset import Dataset
 from csisurvey.survey.edits import add_capture
 from csisurvey.survey.items import Point
 from csisurvey.survey.project import Project
 from csisurvey.survey.recording import Recording
 
 RECEIVERS = {"north": (1.5, 4.0), "west": (-1.0, -1.0), "east": (4.0, -1.0)}
+OURS, NEIGHBOUR = 0x0000AA000001, 0x0000BB000002
 GRID = [(float(x), float(y)) for x in range(4) for y in range(4)]
 
 
@@ -32,6 +35,27 @@ def stand(edit, xy, floor=1, packets=20, heard=None, **options):
 def walk(edit, start, end, packets=60, **options):
     path = np.linspace(start, end, packets)
     return add_capture(edit, 1, path, recordings(path), **options)
+
+
+def parts(captures, tests=(), floors=None):
+    """Return the Parts of captures, oldest first, each given as a position or as a path [packet, 2]."""
+    paths = [np.tile(where, (10, 1)) if np.ndim(where) == 1 else where for where in captures]
+    capture = np.repeat(np.arange(len(paths)), [len(path) for path in paths])
+    floor = np.array(floors or [1] * len(paths))[capture]
+    given = {"xy": np.concatenate(paths).astype(float), "floor": floor, "test": np.isin(capture, tests)}
+    return Parts.of(Dataset.of(np.ones((len(capture), 1, 1, 1)), capture, **given), range(len(paths)))
+
+
+def with_neighbour(heard):
+    """Turn recordings of 20 transmissions into OURS, followed by as many louder ones from NEIGHBOUR."""
+    both = {}
+    for name, recording in heard.items():
+        count = len(recording.row)
+        packets = recording.packets[np.r_[:count, :count]]
+        packets.meta["sender"][:count], packets.meta["sender"][count:] = OURS, NEIGHBOUR
+        packets.meta["rss_dbm"][count:] += 30
+        both[name] = Recording(packets, np.r_[recording.row, 20 + recording.row])
+    return both
 
 
 def fill(project, **options):

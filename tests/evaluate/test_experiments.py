@@ -1,6 +1,6 @@
 import csv
-from collections import Counter
 
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -9,11 +9,10 @@ from csisurvey.cli.experiment import EXPERIMENTS
 from csisurvey.cli.main import main
 from csisurvey.evaluate import validation
 from csisurvey.evaluate.experiments import designs
-from csisurvey.evaluate.splits import Visit
 from csisurvey.models import registry
 
 OPTIONS = designs.Options("default", seed=0, points=10, repeats=2)
-VISITS = [Visit(n, 1, (n % 30, 0), False) for n in range(60)] + [Visit(60, 1, (0.5, 0), True)]
+PARTS = toy_survey.parts([(n % 30, 0) for n in range(60)] + [(0.5, 0)], tests=[60])
 
 
 def test_the_command_offers_every_design():
@@ -21,17 +20,17 @@ def test_the_command_offers_every_design():
 
 
 def test_sampling_keeps_points_whole_and_keeps_the_tests():
-    kept = designs.sampled(VISITS, OPTIONS)
-    assert Counter(Counter(visit.xy for visit in kept).values()) == {2: 10, 1: 1}
+    kept = designs.sampled(PARTS, OPTIONS)
+    assert sorted(np.unique(kept.path[:, 0, 0], return_counts=True)[1]) == [1] + [2] * 10
 
 
 def test_growing_training_sets_are_nested_and_never_hold_a_scored_point():
-    runs = [run for run in designs.points(VISITS, OPTIONS) if (run.trial.model, run.trial.seed) == ("sae", 0)]
+    runs = [run for run in designs.points(PARTS, OPTIONS) if (run.trial.model, run.trial.seed) == ("sae", 0)]
     assert [run.value for run in runs] == [3, 8, 14, 19, 24]
     folds = [run.folds[0] for run in runs]
-    assert [len(fold.train) for fold in folds] == [2 * run.value for run in runs]
-    assert all(fold.train <= folds[-1].train and fold.held_out == folds[0].held_out for fold in folds)
-    assert not {n % 30 for n in folds[-1].train} & {n % 30 for n in folds[0].held_out}
+    assert [fold.train.sum() for fold in folds] == [2 * run.value for run in runs]
+    assert all((fold.train <= folds[-1].train).all() and (fold.held_out == folds[0].held_out).all() for fold in folds)
+    assert not set(PARTS.path[folds[-1].train, 0, 0]) & set(PARTS.path[folds[0].held_out, 0, 0])
 
 
 @pytest.mark.parametrize(

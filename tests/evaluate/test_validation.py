@@ -6,14 +6,17 @@ import pytest
 import toy_survey
 from csisurvey.errors import SurveyError
 from csisurvey.evaluate import validation
-from csisurvey.evaluate.evaluation import Evaluation, Trial
+from csisurvey.evaluate.evaluation import Evaluation
 from csisurvey.evaluate.meter import Meter
 from csisurvey.evaluate.table import table
+from csisurvey.evaluate.trial import Trial
 from csisurvey.jobs.evaluate import evaluate
 from csisurvey.jobs.stored import store_model, trial_of
 from csisurvey.jobs.train import train
 from csisurvey.models.model import Fixes, Model
 from csisurvey.site.layout import Floor
+from csisurvey.survey import plan_edits
+from csisurvey.survey.project import Project
 
 
 class Origin(Model):
@@ -58,15 +61,25 @@ def test_the_statistics_match_a_case_worked_by_hand(project, shown):
     assert Evaluation.from_bytes(evaluation.to_bytes()).summary() == evaluation.summary()
 
 
-def test_no_fold_learns_from_any_visit_to_its_point_or_any_part_of_its_walk(project, shown):
+def test_no_fold_learns_from_any_visit_to_its_place_or_a_walk_through_it(project, shown):
     with project.edit("More") as edit:
-        toy_survey.stand(edit, (1.0, 1.0))
-        walk = toy_survey.walk(edit, (0.2, 0.5), (2.8, 0.5))
+        toy_survey.stand(edit, (1.01, 1.0))
+        toy_survey.walk(edit, (0.2, 1.05), (2.8, 1.05), 200)
     evaluation = run(project, "loo")
-    assert evaluation.trial.folds == len(shown) == 17
-    assert sorted(int((data.xy == (1, 1)).all(axis=1).sum()) for data in shown) == [0] + [40] * 16
-    assert sorted(int((data.capture == walk.id).sum()) for data in shown) == [0] + [60] * 16
-    assert evaluation.walking.sum() == 6
+    assert evaluation.result.folds == len(shown)
+    clearances = [np.linalg.norm(data.xy - (1, 1), axis=1).min() for data in shown]
+    assert max(clearances) >= 0.29
+    assert evaluation.walking.sum() == 20
+    assert len(evaluation.spots(1).xy) == 16 + 6  # places, and half-metre stretches
+
+
+def test_a_single_walk_is_measured_and_no_window_straddles_a_cut(tmp_path, shown):
+    with Project.open(tmp_path / "walk.survey", create=True) as project, project.edit("Walk") as edit:
+        toy_survey.walk(edit, (0, 0), (12, 0), 305)
+    assert len(run(project, "").xy) == 30
+    assert max(len(data.spans()) for data in shown) > 1
+    for data in shown:
+        assert max(np.diff(data.xy[span, 0]).max() for span in data.spans()) < 0.05
 
 
 def test_a_long_capture_does_not_outweigh_the_others(project, shown):
@@ -77,10 +90,10 @@ def test_a_long_capture_does_not_outweigh_the_others(project, shown):
 
 def test_the_latest_visit_is_by_the_clock_not_by_the_order_of_import(tmp_path, shown):
     with toy_survey.create(tmp_path, started=2000.0) as project, project.edit("Older") as edit:
-        older = toy_survey.stand(edit, (0.0, 0.0), started=1000.0)
+        toy_survey.stand(edit, (0.0, 0.0), started=1000.0)
     run(project, "visit")
-    assert older.id in shown[0].capture
-    assert 1 not in shown[0].capture
+    assert shown[0].xy[-1].tolist() == [0, 0]  # the visit that was added last
+    assert shown[0].xy[0].tolist() == [0, 1]
 
 
 def test_tests_of_a_kind_never_trained_on_are_refused(project, shown):
@@ -125,6 +138,15 @@ def test_a_model_just_trained_is_reused_only_for_the_test_split_of_the_same_surv
         toy_survey.stand(edit, (5.0, 5.0))
     evaluate(project.path, trial_of(stored), trained)
     assert len(shown) == 7
+
+
+def test_a_model_trained_before_the_origin_moved_is_not_scored_in_the_new_coordinates(project):
+    with project.edit("Test") as edit:
+        toy_survey.stand(edit, (1.5, 1.5), role="test")
+    trained = train(project.path, "knn")
+    with project.edit("Origin") as edit:
+        plan_edits.move_floor(edit, 1, (1, 0, 0, 1, -10, -10))
+    assert evaluate(project.path, trial_of(trained.item), trained).evaluation.statistics.mean < 0.7
 
 
 def test_the_meter_sees_memory_taken_inside_it():

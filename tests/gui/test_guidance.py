@@ -51,7 +51,7 @@ def test_the_heatmap_follows_each_capture_and_its_undoing(surveyed):
 
     user.click(5, 3)
     user.wait(lambda: shows(len(SPOTS) + 1))
-    assert results.loaded.current.evaluation.trial.approximate
+    assert results.loaded.current.evaluation.result.approximate
     assert not user.project.results
     user.keys("Ctrl+Z")
     user.wait(lambda: shows(len(SPOTS)))

@@ -4,11 +4,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 import toy_survey
-from csisurvey.evaluate.evaluation import Evaluation, Trial
+from csisurvey.evaluate.evaluation import Evaluation
+from csisurvey.evaluate.trial import Trial
 from csisurvey.gui.ids import Dock
 from csisurvey.gui.results.scales import Scale
 from csisurvey.jobs.evaluate import evaluate
-from csisurvey.jobs.stored import store_result
+from csisurvey.jobs.stored import Evaluated, store_result
 from csisurvey.models.model import Fixes
 from csisurvey.site.layout import Floor
 from csisurvey.survey.items import StoredResult
@@ -82,12 +83,12 @@ def test_each_layer_follows_the_receiver_and_the_floor(app):
 def test_an_estimate_is_labelled_and_displaces_only_a_stale_result(app):
     xy, floor = np.array(toy_survey.GRID), np.ones(16, int)
     estimate = Evaluation.approximate("radiomap", xy, floor, Fixes(xy + 0.1, floor, np.ones(16)), simulated=False)
-    app.window.features.results.loaded.put_approximate(estimate)
+    app.window.features.results.loaded.put_approximate(Evaluated(estimate, app.project.selection))
     assert app.results.loaded.chosen == "knn"
     with app.project.edit("Another point") as edit:
         toy_survey.stand(edit, (0.5, 0.5), simulated=True)
     app.wait(lambda: "Stale" in app.overlay.legend.caution)
-    app.window.features.results.loaded.put_approximate(estimate)
+    app.window.features.results.loaded.put_approximate(Evaluated(estimate, app.project.selection))
     app.wait(lambda: app.overlay.legend.caution == "Approximate")
     assert len(app.project.results) == 1
 

@@ -16,7 +16,7 @@ def test_there_is_no_estimate_until_the_fourth_training_point(tmp_path):
         assert estimate(project.path) is None
         with project.edit("A fourth") as edit:
             toy_survey.stand(edit, (0.0, 3.0))
-        assert len(estimate(project.path).spots(1).xy) == 4
+        assert len(estimate(project.path).evaluation.spots(1).xy) == 4
 
 
 def test_walks_alone_give_an_estimate_and_suggestions_off_their_paths(tmp_path):
@@ -24,8 +24,8 @@ def test_walks_alone_give_an_estimate_and_suggestions_off_their_paths(tmp_path):
         with project.edit("Walks") as edit:
             for y in (0, 2):
                 toy_survey.walk(edit, (0, y), (3, y), 200)
-        assert estimate(project.path).statistics.mean < 1.5
-        assert len(picks := where_next(project.path, 1, 3))
+        assert estimate(project.path).evaluation.statistics.mean < 1.5
+        assert len(picks := where_next(project.path, 1, 3)[0])
         assert not any(abs(y - walked) < 0.2 for _, y in picks for walked in (0, 2))
 
 

@@ -8,6 +8,7 @@ import pypdfium2
 import pytest
 from PIL import Image
 
+import toy_survey
 from csisurvey import Survey
 from csisurvey.cli.main import main
 from csisurvey.errors import SurveyError
@@ -70,6 +71,36 @@ def test_errors_from_before_a_change_are_never_shown(measured, tmp_path):
     assert new.method != old.method
     assert new.method in text
     assert f"knn {new.statistics.mean:.2f}" in text
+
+
+def test_the_headline_is_of_the_trained_model_and_not_of_one_with_its_name(tmp_path):
+    with toy_survey.create(tmp_path) as project:
+        survey = Survey(project.path)
+    right = survey.evaluate("knn", neighbours=200, power=0).statistics.mean
+    survey.train("knn", neighbours=200, power=0)
+    other = survey.evaluate("knn").statistics.mean
+    assert abs(right - other) > 0.05
+    report(survey.path, tmp_path / "out.html")
+    assert f"placed the device {right:.2f} m" in Page(tmp_path / "out.html").text
+
+
+def test_a_capture_that_was_set_aside_is_marked_and_neither_counted_nor_a_stamp(tmp_path):
+    with toy_survey.create(tmp_path) as project, project.edit("Try the simulator") as edit:
+        toy_survey.stand(edit, (5.0, 5.0), simulated=True)
+    report(project.path, tmp_path / "out.pdf")
+    text = " ".join(pdf_pages(tmp_path / "out.pdf"))
+    assert "Simulated data" not in text
+    assert "16 320 median error" in text  # points, and transmissions: three receivers made 960 records of them
+    assert "set aside 5.00 5.00 0 0" in text
+
+
+def test_a_survey_with_no_sender_chosen_says_so_without_giving_addresses(tmp_path):
+    with Project.open(tmp_path / "two.survey", create=True) as project, project.edit("Capture") as edit:
+        toy_survey.stand(edit, (0.0, 0.0), heard=toy_survey.with_neighbour(toy_survey.recordings(np.zeros((20, 2)))))
+    report(project.path, tmp_path / "out.html")
+    text = Page(tmp_path / "out.html").text
+    assert "do not show which one was carried" in text
+    assert "00:00:aa" not in text
 
 
 def test_names_stay_text_and_addresses_stay_home(tmp_path):

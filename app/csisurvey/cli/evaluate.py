@@ -13,7 +13,8 @@ from csisurvey.cli.terminal import note, progress_bar
 from csisurvey.errors import SurveyError
 
 if TYPE_CHECKING:
-    from csisurvey.evaluate.evaluation import Evaluation, Trial
+    from csisurvey.evaluate.evaluation import Evaluation
+    from csisurvey.evaluate.trial import Trial
     from csisurvey.jobs.stored import Evaluated
     from csisurvey.survey.contents import Contents
 
@@ -53,14 +54,16 @@ def run(arguments: argparse.Namespace) -> int:
         trials = _trials(arguments, project)
     if arguments.plot:
         check_picture_path(arguments.plot)
-    results, refusals = [], {}
+    results = []
+    refusals = {}
     for trial in trials:
         try:
             with progress_bar() as progress:
                 results.append(evaluate(project.path, trial, progress=progress))
         except SurveyError as error:
             refusals[trial.model] = str(error)
-    if not results and len(reasons := set(refusals.values())) == 1:
+    reasons = set(refusals.values())
+    if not results and len(reasons) == 1:
         raise SurveyError(*reasons)
     for model, reason in refusals.items():
         note(f"csi-survey: {model} was left out. {reason}")
@@ -69,7 +72,7 @@ def run(arguments: argparse.Namespace) -> int:
         _print(evaluations, arguments.json)
         if arguments.plot:
             save(comparison(evaluations, project.site), arguments.plot)
-    return int(bool(refusals))
+    return 1 if refusals else 0
 
 
 def _trials(arguments: argparse.Namespace, project: Contents) -> list[Trial]:
@@ -98,11 +101,11 @@ def _store(path: Path, results: list[Evaluated]) -> None:
 
 
 def _print(evaluations: list[Evaluation], as_json: bool) -> None:
-    from csisurvey.evaluate.table import as_text, table
+    from csisurvey.evaluate.table import as_text, explanation, table
 
-    for text in dict.fromkeys(text for evaluation in evaluations for text in evaluation.trial.notes):
+    for text in dict.fromkeys(text for evaluation in evaluations for text in evaluation.result.notes):
         note(text)
     if as_json:
         print(json.dumps([evaluation.summary() for evaluation in evaluations], indent=2))
     else:
-        print(as_text(table(evaluations)), evaluations[0].method, sep="\n\n")
+        print(as_text(table(evaluations)), "\n".join(explanation(evaluations)), sep="\n\n")

@@ -38,19 +38,19 @@ def count(text: str) -> int:
 def run(arguments: argparse.Namespace) -> None:
     from csisurvey.evaluate.experiments.designs import Options
     from csisurvey.evaluate.experiments.outcome import run_experiment
-    from csisurvey.evaluate.survey import Survey
+    from csisurvey.evaluate.fold_data import FoldData
     from csisurvey.evaluate.table import as_text
     from csisurvey.survey.project import Project
 
     options = Options(arguments.preset, arguments.seed, arguments.points, arguments.repeats)
     with Project.open(arguments.project, write=False) as project, progress_bar() as progress:
-        survey = Survey(project)
+        survey = FoldData(project)
         arguments.out.mkdir(parents=True, exist_ok=True)
         outcome = run_experiment(arguments.name, survey, options, progress)
     for text in outcome.notes:
         note(text)
     print(as_text(outcome.table()))
-    if outcome.evaluations[0].trial.simulated:
+    if outcome.evaluations[0].result.simulated:
         print("\nSimulated data.")
     outcome.save(arguments.out, arguments.name)
     note(f"Wrote {arguments.name}.png and {arguments.name}.csv in {arguments.out}.")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -11,11 +11,14 @@ import msgspec
 import numpy as np
 
 from csisurvey.errors import SurveyError
-from csisurvey.evaluate.heatmap import Heatmap, heatmap, spot_numbers
+from csisurvey.evaluate.heatmap import Heatmap, heatmap, spots_on_floor
 from csisurvey.evaluate.splits import SPLITS
-from csisurvey.models.model import WINDOW, Fixes
+from csisurvey.evaluate.trial import Statistics, Trial, TrialResult
+from csisurvey.models.model import Fixes
 from csisurvey.site.layout import Site
 from csisurvey.survey.blobs import pack, unpack
+from csisurvey.survey.frames import FrameChange
+from csisurvey.survey.windows import WINDOW
 
 ARRAYS: dict[str, tuple[type[np.generic], tuple[int, ...]]] = {  # the type and shape of a row
     "xy": (np.float64, (2,)),
@@ -25,45 +28,8 @@ ARRAYS: dict[str, tuple[type[np.generic], tuple[int, ...]]] = {  # the type and 
     "estimated_floor": (np.int64, ()),
     "radius90": (np.float64, ()),
     "centre": (np.float64, (2,)),
+    "revisit": (np.bool, ()),
 }
-
-
-class Cost(msgspec.Struct, frozen=True):
-    """What one model takes, measured on a fold that is trained alone."""
-
-    train_seconds: float
-    fix_ms: float
-    memory_mb: float  # how far training raised the memory of the process, at the peak
-    size_kb: float
-
-
-class Trial(msgspec.Struct, frozen=True):
-    """What was evaluated, and how."""
-
-    model: str
-    split: str = ""  # empty until one is chosen
-    preset: str = "default"
-    changes: dict[str, Any] = {}  # settings that differ from the preset
-    seed: int = 0
-    folds: int = 0
-    seconds: float = 0.0  # of all folds together
-    cost: Cost | None = None
-    simulated: bool = False
-    approximate: bool = False  # from the model's own quick test, which shares some tuning across points
-    notes: tuple[str, ...] = ()
-
-
-class Statistics(NamedTuple):
-    """Of errors, in metres."""
-
-    mean: float
-    median: float
-    std: float
-    p90: float
-
-    @staticmethod
-    def of(errors: np.ndarray) -> Statistics:
-        return Statistics(*map(np.float64, (errors.mean(), np.median(errors), errors.std(), np.percentile(errors, 90))))
 
 
 class Spots(NamedTuple):
@@ -74,11 +40,12 @@ class Spots(NamedTuple):
     error: np.ndarray  # [spot] mean over its fixes
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Evaluation:
     """A row for each held-out window of packets."""
 
     trial: Trial
+    result: TrialResult
     xy: np.ndarray  # [window, 2] the true position
     floor: np.ndarray  # [window]
     walking: np.ndarray  # [window]
@@ -86,15 +53,41 @@ class Evaluation:
     estimated_floor: np.ndarray  # [window]
     radius90: np.ndarray  # [window]
     centre: np.ndarray  # [window, 2] the guess that ignores CSI
+    revisit: np.ndarray  # [window] True on a place or a path that the model was trained on
+
+    def __repr__(self) -> str:
+        return f"<Evaluation of {self.trial.model}: mean error {self.statistics.mean:.2f} m. {self.method}>"
 
     @staticmethod
     def approximate(
         model: str, xy: np.ndarray, floor: np.ndarray, fixes: Fixes, simulated: bool, walking: np.ndarray | bool = False
     ) -> Evaluation:
         """Wrap what a model's `leave_one_out` returns."""
-        trial = Trial(model, "loo", simulated=simulated, approximate=True)
-        on_walk, centre = np.full(len(xy), walking), centre_guess(xy, floor, floor)
-        return Evaluation(trial, xy, floor, on_walk, fixes.xy, fixes.floor, fixes.radius90, centre)
+        return Evaluation(
+            Trial(model, "loo"),
+            TrialResult(simulated=simulated, approximate=True),
+            xy,
+            floor,
+            np.full(len(xy), walking),
+            fixes.xy,
+            fixes.floor,
+            fixes.radius90,
+            centre_guess(xy, floor, floor),
+            revisit=np.zeros(len(xy), bool),
+        )
+
+    def moved(self, change: FrameChange) -> Evaluation:
+        """Return the same fixes in other coordinates."""
+        if not change.by_floor:
+            return self
+        return replace(
+            self,
+            xy=change.positions(self.xy, self.floor),
+            # An error is measured across the true floor's plan, even where the fix names another floor.
+            estimate=change.positions(self.estimate, self.floor),
+            centre=change.positions(self.centre, self.floor),
+            radius90=change.lengths(self.radius90, self.floor),
+        )
 
     @cached_property
     def errors(self) -> np.ndarray:
@@ -122,20 +115,72 @@ class Evaluation:
         return float(np.mean((self.errors <= self.radius90) & (self.estimated_floor == self.floor)))
 
     @property
-    def method(self) -> str:
-        """Say how the errors were measured."""
-        if self.trial.approximate:
+    def revisits(self) -> float:
+        """The share of the fixes that are on a place or a path that the model was trained on."""
+        return float(self.revisit.mean())
+
+    @property
+    def measures_revisits(self) -> bool:
+        """Whether most fixes are revisits, so that `statistics` says little about the rest of the floor."""
+        return self.revisits > 0.5
+
+    @property
+    def at_revisits(self) -> Statistics | None:
+        return Statistics.of(self.errors[self.revisit]) if self.revisit.any() else None
+
+    @property
+    def at_new_points(self) -> Statistics | None:
+        """The error away from the training points, or None where it could not be measured."""
+        if self.result.kfold:
+            return self.result.kfold
+        return None if self.revisit.all() else Statistics.of(self.errors[~self.revisit])
+
+    @property
+    def revisit_note(self) -> str:
+        """Say which part of the error is from revisits, and give the error at new points. Empty if none is."""
+        if not (revisited := self.at_revisits):
+            return ""
+        count, total = int(self.revisit.sum()), len(self.revisit)
+        if count == total:
+            text = "This measures revisits: every fix is where the model was trained."
+        else:
+            text = f"{count:,} of {total:,} fixes are revisits to where the model was trained"
+            text += f", and are off by {revisited.mean:.2f} m on average."
+            if self.measures_revisits:
+                text = f"This mostly measures revisits: {text}"
+        if not (new := self.at_new_points):
+            return f"{text} The error at new points was not measured."
+        source = "with groups of points held out" if self.result.kfold else "from the other fixes"
+        return f"{text} At new points the mean error is {new.mean:.2f} m, {source}."
+
+    @property
+    def procedure(self) -> str:
+        """Say how the errors were measured, in words that all models on the same folds share."""
+        if self.result.approximate:
             how = "Approximate: the radio map's own quick test, refitted without a few points at a time."
         else:
             how = f"Held out from training: {SPLITS[self.trial.split]}. {len(self.xy):,} fixes of {WINDOW} packets."
-        return f"Simulated data. {how}" if self.trial.simulated else how
+        return f"Simulated data. {how}" if self.result.simulated else how
+
+    @property
+    def method(self) -> str:
+        """Say how the errors were measured, and how to read them."""
+        return f"{self.procedure} {self.revisit_note}".strip()
 
     def spots(self, floor: int) -> Spots:
+        return self._spots_by_floor.get(floor) or Spots(np.empty((0, 2)), np.empty((0, 2)), np.empty(0))
+
+    @cached_property
+    def _spots_by_floor(self) -> dict[int, Spots]:
+        return {floor: self._find_spots(floor) for floor in np.unique(self.floor).tolist()}
+
+    def _find_spots(self, floor: int) -> Spots:
         here = np.flatnonzero(self.floor == floor)
-        spot = spot_numbers(self.xy[here], self.walking[here])
+        spot = spots_on_floor(self.xy[here], self.walking[here])
         count = np.bincount(spot)
         by_error = here[np.lexsort((self.errors[here], spot))]
-        typical = by_error[np.cumsum(count) - count + (count - 1) // 2]
+        first_of_spot = np.cumsum(count) - count
+        typical = by_error[first_of_spot + (count - 1) // 2]
         return Spots(self.xy[typical], self.estimate[typical], np.bincount(spot, self.errors[here]) / count)
 
     def heatmap(self, site: Site, floor: int) -> Heatmap | None:
@@ -145,35 +190,47 @@ class Evaluation:
 
     def summary(self) -> dict[str, Any]:
         """Return the figures as plain values, as `evaluate --json` prints them."""
-        about = msgspec.to_builtins(self.trial)
+        revisited, new = self.at_revisits, self.at_new_points
         return {
-            "model": about.pop("model"),
+            "model": self.trial.model,
             **self.statistics._asdict(),
-            "seconds": about.pop("seconds"),
+            "seconds": self.result.seconds,
+            "measures": "revisits" if self.measures_revisits else "new points",
+            "revisits": self.revisits,
+            "at_revisits": revisited._asdict() if revisited else None,
+            "at_new_points": new._asdict() if new else None,
             "centre": self.centre_statistics._asdict(),
             "in_radius90": self.in_radius90,
             "wrong_floor": self.wrong_floor,
             "fixes": len(self.xy),
-            **(about.pop("cost") or {}),
-            **about,
+            **(msgspec.to_builtins(self.result.cost) or {}),
+            **msgspec.to_builtins(self.trial),
+            "folds": self.result.folds,
+            "simulated": self.result.simulated,
+            "approximate": self.result.approximate,
+            "notes": self.result.notes,
         }
 
     def to_bytes(self) -> bytes:
-        trial = np.frombuffer(msgspec.json.encode(self.trial), np.uint8)
-        return pack({"trial": trial} | {name: getattr(self, name) for name in ARRAYS})
+        about = msgspec.json.encode(msgspec.to_builtins(self.trial) | msgspec.to_builtins(self.result))
+        return pack({"trial": np.frombuffer(about, np.uint8)} | {name: getattr(self, name) for name in ARRAYS})
 
     @staticmethod
     def from_bytes(data: bytes) -> Evaluation:
+        """Read it as it was saved. `jobs.stored.load_result` gives it in today's coordinates."""
         arrays = unpack(data)
         try:
             trial = msgspec.json.decode(arrays["trial"].tobytes(), type=Trial)
+            result = msgspec.json.decode(arrays["trial"].tobytes(), type=TrialResult)
             count = len(arrays["xy"])
+            if not result.by_place:
+                arrays = {**arrays, "revisit": np.zeros(count, bool)}
             columns = [arrays[name].astype(kind).reshape(count, *shape) for name, (kind, shape) in ARRAYS.items()]
             if not count or trial.split not in SPLITS or not all(np.isfinite(column).all() for column in columns):
                 raise ValueError("its values make no sense")
         except (msgspec.MsgspecError, KeyError, ValueError, TypeError) as error:
             raise SurveyError(f"The stored result is damaged ({error}). Train or evaluate again.") from error
-        return Evaluation(trial, *columns)
+        return Evaluation(trial, result, *columns)
 
 
 def centre_guess(known_xy: np.ndarray, known_floor: np.ndarray, floor: np.ndarray) -> np.ndarray:

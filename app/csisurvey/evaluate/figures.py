@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,7 +11,7 @@ import numpy as np
 
 from csisurvey.errors import SurveyError
 from csisurvey.evaluate.evaluation import Evaluation, cdf, error_scale
-from csisurvey.evaluate.table import CENTRE, label
+from csisurvey.evaluate.table import CENTRE, curve_label
 from csisurvey.files import replacing
 from csisurvey.models.registry import MODELS
 from csisurvey.site.geometry import wall_segments
@@ -56,7 +57,7 @@ def new_figure(width: float, height: float, simulated: bool) -> Figure:
 
 def draw_cdf(axes: Axes, evaluations: Sequence[Evaluation]) -> None:
     for each in evaluations:
-        axes.plot(*cdf(each.errors), color=colour_of(each.trial.model), label=label(each.trial))
+        axes.plot(*cdf(each.errors), color=colour_of(each.trial.model), label=curve_label(each))
     axes.plot(*cdf(evaluations[0].centre_errors), color=CENTRE_COLOUR, linestyle="--", label=CENTRE)
     axes.set(xlabel="Error, m", ylabel="Share of fixes within", xlim=(0, None), ylim=(0, 1))
     axes.grid(alpha=0.3)
@@ -87,15 +88,16 @@ def comparison(evaluations: Sequence[Evaluation], site: Site) -> Figure:
     """Draw the overlaid CDFs, and each model's heatmap on one scale."""
     maps = [(each, floor) for floor in site.floors for each in evaluations if floor.id in each.floor]
     across = min(len(maps), HEATMAPS_ACROSS)
-    down = -(-len(maps) // across)
-    figure = new_figure(max(3 * across + 1, 7), 3.5 + 3 * down, evaluations[0].trial.simulated)
+    down = math.ceil(len(maps) / across)
+    figure = new_figure(max(3 * across + 1, 7), 3.5 + 3 * down, evaluations[0].result.simulated)
     above, below = figure.subfigures(2, 1, squeeze=False, height_ratios=[3.5, 3 * down])[:, 0]
     draw_cdf(above.subplots(), evaluations)
-    panels, top = np.ravel(below.subplots(down, across)), error_scale(evaluations)
+    panels = np.ravel(below.subplots(down, across))
+    top = error_scale(evaluations)
     for axes, (each, floor) in zip(panels, maps, strict=False):
         image = draw_heatmap(axes, each, site, floor.id, top)
         where = f", {floor.name}" if len(site.floors) > 1 else ""
-        axes.set_title(f"{label(each.trial)}{where}", fontsize="medium", parse_math=False)
+        axes.set_title(f"{curve_label(each)}{where}", fontsize="medium", parse_math=False)
     for axes in panels[len(maps) :]:
         axes.set_axis_off()
     below.colorbar(image, ax=list(panels), label="Mean error, m", extend="max")

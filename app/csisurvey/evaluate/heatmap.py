@@ -8,11 +8,12 @@ import shapely
 
 from csisurvey.site.geometry import walkable, wall_segments
 from csisurvey.site.layout import XY, Site
+from csisurvey.survey.places import ON_A_WALK, place_numbers, spot_numbers
 
-CELLS = 160_000
-LONGEST_SIDE = 2000
+CELLS = 160_000  # in one picture: more are sharper, and slower to compute
+LONGEST_SIDE = 2000  # in cells
 STRETCH_M = 0.5  # of a walk that counts as one spot
-LEAST_REACH_M, MOST_REACH_M = 0.3, 3.0
+LEAST_REACH_M, MOST_REACH_M = 0.3, 3.0  # how far from a spot its colour may extend
 TO_THE_WALLS_M = 0.75  # surveyors keep about this far from walls
 BLEND = 1.5  # a spot tints its neighbours' cells out to this many reaches
 
@@ -38,25 +39,31 @@ class Heatmap:
         return float(self.values[row, column]) if inside else np.nan
 
 
-def spot_numbers(xy: np.ndarray, walking: np.ndarray) -> np.ndarray:
-    """Number positions [n, 2] so that those at one point, or in one stretch of a walk, share a number."""
-    cell = np.round(xy / np.where(walking, STRETCH_M, 0.01)[:, None])
-    return np.unique(cell[:, 0] + walking / 2 + 1j * cell[:, 1], return_inverse=True)[1]  # far quicker than by rows
+def spots_on_floor(xy: np.ndarray, walking: np.ndarray) -> np.ndarray:
+    """Number one floor's positions [n, 2] so that those at one place, or in one stretch of a walk, share a number."""
+    floor = np.zeros(len(xy), int)
+    place = np.full(len(xy), ON_A_WALK)
+    place[~walking] = place_numbers(xy[~walking], floor[~walking])
+    return spot_numbers(place, xy, floor, STRETCH_M)
 
 
 def heatmap(site: Site, floor: int, xy: np.ndarray, values: np.ndarray) -> Heatmap | None:
     """Blend values [n] at positions [n, 2] by inverse distance. NaN is unknown. Return None if all are."""
     if not np.isfinite(values).any():
         return None
-    raster, reach = _Raster(site, floor, xy, MOST_REACH_M), _reaches(xy)
-    total, weights, near = np.zeros(raster.shape), np.zeros(raster.shape), np.zeros(raster.shape, bool)
+    raster = _Raster(site, floor, xy, MOST_REACH_M)
+    reach = _reaches(xy)
+    total, weights = np.zeros((2, *raster.shape))
+    near = np.zeros(raster.shape, bool)
     to_known, to_unknown = np.full((2, *raster.shape), np.inf, np.float32)
     for (patch, distance), value, radius in zip(raster.views(xy, BLEND * reach), values, reach.tolist(), strict=True):
         nearest = (to_known if np.isfinite(value) else to_unknown)[patch]
         np.minimum(nearest, distance, out=nearest)
         if not np.isfinite(value):
             continue
-        weight = np.maximum(1 / (distance + radius / 20) - 1 / ((BLEND + 1 / 20) * radius), 0) ** 2
+        # Shepard's weight, (1 / d - 1 / d_max)², which falls to 0 at d_max. The softening keeps it finite at d = 0.
+        softening = radius / 20
+        weight = np.maximum(1 / (distance + softening) - 1 / (BLEND * radius + softening), 0) ** 2
         total[patch] += weight * value
         weights[patch] += weight
         near[patch] |= distance <= radius
@@ -80,9 +87,13 @@ def _reaches(xy: np.ndarray) -> np.ndarray:
     """Return how far each position speaks for: enough to meet its neighbours, and no further."""
     if len(xy) == 1:
         return np.ones(1)
-    z, neighbour = (xy - xy[0]) @ np.array([1, 1j]), min(3, len(xy) - 1)
-    blocks = np.array_split(z.astype(np.complex64), len(z) // 64 + 1)
-    gaps = np.vstack([np.sort(np.partition(abs(b[:, None] - z), neighbour)[:, : neighbour + 1]) for b in blocks])
+    positions = ((xy - xy[0]) @ np.array([1, 1j])).astype(np.complex64)  # as x + iy, whose abs() is a distance
+    neighbours = min(3, len(xy) - 1)
+    nearest = []
+    for block in np.array_split(positions, len(positions) // 64 + 1):
+        distances = abs(block[:, None] - positions)
+        nearest.append(np.sort(np.partition(distances, neighbours)[:, : neighbours + 1]))
+    gaps = np.vstack(nearest)  # [position, rank]; rank 0 is the position itself
     spacing = np.median(gaps[:, 1])
     least = np.clip(1.5 * spacing, LEAST_REACH_M, TO_THE_WALLS_M)
     return np.clip(0.8 * np.minimum(gaps[:, -1], 2 * spacing), least, MOST_REACH_M)
@@ -98,7 +109,7 @@ class _Raster:
         self.origin = np.maximum(corners.min(axis=0), xy.min(axis=0) - margin)
         size = np.maximum(np.minimum(corners.max(axis=0), xy.max(axis=0) + margin) - self.origin, LEAST_REACH_M)
         self.cell_m = float(max(np.sqrt(size.prod() / CELLS), size.max() / LONGEST_SIDE))
-        self.x, self.y = (self.origin[n] + np.arange(self.cell_m / 2, size[n], self.cell_m) for n in (0, 1))
+        self.x, self.y = (self.origin[axis] + np.arange(self.cell_m / 2, size[axis], self.cell_m) for axis in (0, 1))
         self.shape = len(self.y), len(self.x)
 
     def views(self, xy: np.ndarray, radius: np.ndarray) -> Iterator[tuple[Patch, np.ndarray]]:
@@ -107,15 +118,15 @@ class _Raster:
         lows, highs = xy - radius[:, None], xy + radius[:, None]
         columns = np.searchsorted(self.x, np.column_stack([lows[:, 0], highs[:, 0]])).tolist()
         rows = np.searchsorted(self.y, np.column_stack([lows[:, 1], highs[:, 1]])).tolist()
-        for n, position in enumerate(xy):
-            patch = slice(*rows[n]), slice(*columns[n])
+        for number, position in enumerate(xy):
+            patch = slice(*rows[number]), slice(*columns[number])
             dx = (self.x[patch[1]] - position[0]).astype(np.float32)
             dy = (self.y[patch[0], None] - position[1]).astype(np.float32)
             distance = np.sqrt(dx * dx + dy * dy)
-            nearby = self.walls[((wall_low <= highs[n]) & (wall_high >= lows[n])).all(axis=1)] - position
+            nearby = self.walls[((wall_low <= highs[number]) & (wall_high >= lows[number])).all(axis=1)] - position
             for (ax, ay), (bx, by) in nearby.tolist():
                 # A wall's shadow is the wedge between its ends, beyond its line.
-                turn = ax * by - ay * bx
+                turn = ax * by - ay * bx  # the cross product a × b, positive if b is anticlockwise from a
                 if turn < 0:
                     ax, ay, bx, by, turn = bx, by, ax, ay, -turn
                 if turn > 1e-9:

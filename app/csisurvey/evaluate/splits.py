@@ -1,97 +1,100 @@
-"""Which captures are held out. Packets of one capture are near copies, so a capture is never divided."""
+"""Which parts of a survey are held out, and which may be learned from meanwhile."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from csisurvey.errors import SurveyError
-from csisurvey.site.layout import XY
+from csisurvey.evaluate.parts import Parts
 
 FOLDS = 5
+MOST_WALK_FOLDS = 20  # in `loo`. Each is a training, and with this many, each holds out only about 5% of the walks
 SPLITS = {
     "test": "the captures marked as tests",
     "kfold": "groups of points, each group in turn",
     "loo": "one point at a time",
     "visit": "the latest visit to each point",
 }
-
-
-class Visit(NamedTuple):
-    capture: int
-    floor: int
-    xy: XY | None  # to the centimetre; None for a walk
-    test: bool
+TOO_SMALL = (
+    "Measuring the error needs at least two training points, or a walk of a few metres, so that some is held out."
+)
 
 
 class Fold(NamedTuple):
-    """Capture numbers to learn from, and to be judged on."""
+    """Flags for each of the survey's `Parts`."""
 
-    train: frozenset[int]
-    held_out: frozenset[int]
-
-
-def default_split(visits: Sequence[Visit]) -> str:
-    return "test" if any(visit.test for visit in visits) else "kfold"
+    train: np.ndarray
+    held_out: np.ndarray
+    revisit: np.ndarray  # held out, but on a place or a path that the fold learns from
 
 
-def make_folds(visits: Sequence[Visit], split: str, seed: int = 0) -> list[Fold]:
-    """Divide visits, given earliest first. Those marked as tests are scored, but no fold learns from them."""
+def default_split(has_tests: bool) -> str:
+    return "test" if has_tests else "kfold"
+
+
+def make_folds(parts: Parts, split: str, seed: int = 0) -> list[Fold]:
+    """Divide a survey. The parts that are marked as tests are scored, but no fold learns from them."""
     if split not in SPLITS:
         raise SurveyError(f"There is no split called {split!r}. The splits are {', '.join(SPLITS)}.")
-    training = captures_of(visit for visit in visits if not visit.test)
-    if not training:
+    if parts.test.all():
         raise SurveyError("There is nothing to learn from. Capture some points that are not marked as tests.")
-    if split == "test":
-        held_out = [_marked(visits)]
-    elif split == "visit":
-        held_out = [_latest(visits)]
+    if split in ("test", "visit"):
+        held_out = _marked(parts) if split == "test" else _latest(parts)
+        train = ~parts.test & ~held_out
+        revisit = np.zeros(len(parts), bool)
+        revisit[held_out] = parts[held_out].revisiting(parts[train])
+        return [Fold(train, held_out, revisit)]
+    folds = [fold_at_new_points(parts, np.isin(parts.piece, group)) for group in _groups(parts, split, seed)]
+    if not all(fold.train.any() for fold in folds):
+        raise SurveyError(TOO_SMALL)
+    return folds
+
+
+def fold_at_new_points(parts: Parts, held_out: np.ndarray) -> Fold:
+    """Hold out some parts, and learn from none that is close enough to give their positions away."""
+    train = ~parts.test & ~held_out & ~parts.close_to(parts[held_out])
+    return Fold(train, held_out, np.zeros(len(parts), bool))
+
+
+def _marked(parts: Parts) -> np.ndarray:
+    if not parts.test.any():
+        raise SurveyError("No capture is marked as a test. Mark some, or hold out groups of points (kfold).")
+    return parts.test
+
+
+def _latest(parts: Parts) -> np.ndarray:
+    """Flag the latest visit to each place that an earlier one teaches. A floor's walks count as one place."""
+    place = np.where(parts.walking, -parts.floor, parts.piece)  # floors are numbered from 1, and pieces from 0
+    held_out = np.zeros(len(parts), bool)
+    for number in np.unique(place):
+        here = place == number
+        latest = here & (parts.recency == parts.recency[here].max())
+        if (here & ~latest & ~parts.test).any():
+            held_out |= latest
+    if not held_out.any():
+        raise SurveyError("No point has a second visit. Add some, or hold out groups of points (kfold).")
+    return held_out
+
+
+def _groups(parts: Parts, split: str, seed: int) -> list[np.ndarray]:
+    """Return the pieces that each fold holds out."""
+    training = parts[~parts.test]
+    if len(np.unique(training.piece)) < 2:
+        raise SurveyError(TOO_SMALL)
+    pieces, first_part = np.unique(parts.piece, return_index=True)
+    costs_training = np.isin(pieces, parts.piece[parts.close_to(training)])
+    # Taking each floor's shuffled pieces in turn keeps every floor in every fold's training.
+    shuffled = np.random.default_rng(seed).permutation(first_part[costs_training])
+    shuffled = shuffled[np.argsort(parts.floor[shuffled], kind="stable")]
+    order, walked = parts.piece[shuffled], parts.walking[shuffled]
+    if split == "kfold":
+        groups = _in_turn(order, FOLDS)
     else:
-        held_out = _by_place(visits, FOLDS if split == "kfold" else len(visits), seed)
-    return [Fold(training - captures, captures) for captures in held_out]
+        groups = _in_turn(order[~walked], len(order)) + _in_turn(order[walked], MOST_WALK_FOLDS)
+    if not costs_training.all():
+        groups.append(pieces[~costs_training])  # tests far from all training change none, so one fold serves them all
+    return groups
 
 
-def captures_of(visits: Iterable[Visit]) -> frozenset[int]:
-    return frozenset(visit.capture for visit in visits)
-
-
-def places(visits: Sequence[Visit]) -> list[list[Visit]]:
-    """Gather the visits to each point. A walk is a place of its own."""
-    gathered = defaultdict(list)
-    for visit in visits:
-        gathered[visit.floor, visit.xy or visit.capture].append(visit)
-    return list(gathered.values())
-
-
-def taught_and_not(some: Sequence[list[Visit]]) -> tuple[list[list[Visit]], list[list[Visit]]]:
-    """Part the places that have a training visit from those that have only tests."""
-    return [p for p in some if not all(v.test for v in p)], [p for p in some if all(v.test for v in p)]
-
-
-def _marked(visits: Sequence[Visit]) -> frozenset[int]:
-    if marked := captures_of(visit for visit in visits if visit.test):
-        return marked
-    raise SurveyError("No capture is marked as a test. Mark some, or hold out groups of points (kfold).")
-
-
-def _latest(visits: Sequence[Visit]) -> frozenset[int]:
-    history = defaultdict(list)
-    for visit in visits:
-        history[visit.floor, visit.xy].append(visit)  # the walks of a floor count as visits to one place
-    if latest := captures_of(last for *earlier, last in history.values() if any(not v.test for v in earlier)):
-        return latest
-    raise SurveyError("No point has a second visit. Add some, or hold out groups of points (kfold).")
-
-
-def _by_place(visits: Sequence[Visit], count: int, seed: int) -> list[frozenset[int]]:
-    taught, untaught = taught_and_not(places(visits))
-    if len(taught) < 2:
-        raise SurveyError("Measuring the error needs at least two training points or walks, so that one is held out.")
-    # Dealing each floor's shuffled places in turn keeps every floor in every fold's training.
-    shuffled = [taught[n] for n in np.random.default_rng(seed).permutation(len(taught))]
-    shuffled.sort(key=lambda place: place[0].floor)
-    hands = [shuffled[start::count] for start in range(min(count, len(taught)))]
-    if untaught:
-        hands.append(untaught)  # holding these out changes no training, so one fold serves them all
-    return [captures_of(visit for place in hand for visit in place) for hand in hands]
+def _in_turn(pieces: np.ndarray, most_groups: int) -> list[np.ndarray]:
+    return [pieces[start::most_groups] for start in range(min(most_groups, len(pieces)))]

@@ -1,37 +1,65 @@
 """The table that compares models, as text. The window, the command line and the report all show this one."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from enum import Enum
 
-from csisurvey.evaluate.evaluation import Evaluation, Statistics, Trial
+from csisurvey.evaluate.evaluation import Evaluation
+from csisurvey.evaluate.trial import Statistics, Trial
 
 CENTRE = "guess the centre"
-COLUMNS = {
-    "Model": "",
-    "Mean m": "Mean distance from the fix to the true position",
-    "Median m": "Half of the fixes are at least this close",
-    "Std m": "Standard deviation of the error",
-    "90% m": "Nine fixes in ten are at least this close",
-    "In radius": "Share of true positions inside the model's own 90% radius",
-    "Wrong floor": "Share of fixes on another floor. The distances leave height out",
-    "Train s": "Time to train on one fold",
-    "Fix ms": "Time to place one window of packets",
-    "Memory MB": "Peak memory that training one fold adds",
-    "Size kB": "Size of the trained model",
-}
+
+
+class Column(Enum):
+    MODEL = "Model", ""
+    MEAN = "Mean m", "Mean distance from the fix to the true position"
+    MEDIAN = "Median m", "Half of the fixes are at least this close"
+    STD = "Std m", "Standard deviation of the error"
+    P90 = "90% m", "Nine fixes in ten are at least this close"
+    REVISITS = "Revisits", "Share of the fixes that are where the model was trained"
+    NEW_POINTS = "New points m", "Mean error away from where the model was trained"
+    IN_RADIUS = "In radius", "Share of true positions inside the model's own 90% radius"
+    WRONG_FLOOR = "Wrong floor", "Share of fixes on another floor. The distances leave height out"
+    TRAIN_SECONDS = "Train s", "Time to train on one fold"
+    FIX_MS = "Fix ms", "Time to place one window of packets"
+    MEMORY = "Memory MB", "Peak memory that training one fold adds"
+    SIZE = "Size kB", "Size of the trained model"
+
+    def __init__(self, heading: str, meaning: str) -> None:
+        self.heading = heading
+        self.meaning = meaning
 
 
 def label(trial: Trial) -> str:
     """Name a model, with whatever sets it apart from the default."""
-    details = [trial.preset] * (trial.preset != "default") + [f"{k}={v}" for k, v in trial.changes.items()]
+    details = [f"{name}={value}" for name, value in trial.changes.items()]
+    if trial.preset != "default":
+        details.insert(0, trial.preset)
     return f"{trial.model} ({', '.join(details)})" if details else trial.model
 
 
-def table(evaluations: Sequence[Evaluation]) -> list[list[str]]:
+def curve_label(evaluation: Evaluation) -> str:
+    """Name a curve or a heatmap, which may be seen without its table."""
+    name = label(evaluation.trial)
+    return f"{name}, at revisits" if evaluation.measures_revisits else name
+
+
+def columns_of(evaluations: Sequence[Evaluation], among: Collection[Column] = tuple(Column)) -> list[Column]:
+    """Return the columns in which some evaluation has a figure."""
+    filled = {column for each in evaluations for column in _row(each)}
+    return [column for column in Column if column in filled and column in among]
+
+
+def table(evaluations: Sequence[Evaluation], among: Collection[Column] = tuple(Column)) -> list[list[str]]:
     """Return a header, a row for each evaluation, and a last row for the guess that ignores CSI."""
-    rows = [_row(each) for each in evaluations]
-    rows.append(_errors(CENTRE, evaluations[0].centre_statistics))
-    header = [name for name in COLUMNS if any(name in row for row in rows)]
-    return [header, *([row.get(name, "") for name in header] for row in rows)]
+    columns = columns_of(evaluations, among)
+    rows = [*map(_row, evaluations), _errors(CENTRE, evaluations[0].centre_statistics)]
+    return [[column.heading for column in columns], *([row.get(column, "") for column in columns] for row in rows)]
+
+
+def explanation(evaluations: Sequence[Evaluation]) -> list[str]:
+    """Say how models on the same folds were measured, and what revisits mean for each."""
+    notes = [f"{label(each.trial)}: {each.revisit_note}" for each in evaluations if each.revisit_note]
+    return [evaluations[0].procedure, *notes]
 
 
 def as_text(rows: Sequence[Sequence[str]]) -> str:
@@ -41,15 +69,28 @@ def as_text(rows: Sequence[Sequence[str]]) -> str:
     return "\n".join(lines)
 
 
-def _errors(name: str, statistics: Statistics) -> dict[str, str]:
-    return dict(zip(COLUMNS, [name, *(f"{metres:.2f}" for metres in statistics)], strict=False))
+def _errors(name: str, statistics: Statistics) -> dict[Column, str]:
+    return {
+        Column.MODEL: name,
+        Column.MEAN: f"{statistics.mean:.2f}",
+        Column.MEDIAN: f"{statistics.median:.2f}",
+        Column.STD: f"{statistics.std:.2f}",
+        Column.P90: f"{statistics.p90:.2f}",
+    }
 
 
-def _row(evaluation: Evaluation) -> dict[str, str]:
-    row = _errors(label(evaluation.trial), evaluation.statistics) | {"In radius": f"{evaluation.in_radius90:.0%}"}
+def _row(evaluation: Evaluation) -> dict[Column, str]:
+    row = _errors(label(evaluation.trial), evaluation.statistics)
+    row[Column.IN_RADIUS] = f"{evaluation.in_radius90:.0%}"
+    if evaluation.revisits:
+        new = evaluation.at_new_points
+        row[Column.REVISITS] = f"{evaluation.revisits:.0%}"
+        row[Column.NEW_POINTS] = f"{new.mean:.2f}" if new else "unknown"
     if len({*evaluation.floor.tolist(), *evaluation.estimated_floor.tolist()}) > 1:
-        row["Wrong floor"] = f"{evaluation.wrong_floor:.1%}"
-    if cost := evaluation.trial.cost:
-        row["Train s"], row["Fix ms"] = f"{cost.train_seconds:.2f}", f"{cost.fix_ms:.2f}"
-        row["Memory MB"], row["Size kB"] = f"{cost.memory_mb:.0f}", f"{cost.size_kb:.0f}"
+        row[Column.WRONG_FLOOR] = f"{evaluation.wrong_floor:.1%}"
+    if cost := evaluation.result.cost:
+        row[Column.TRAIN_SECONDS] = f"{cost.train_seconds:.2f}"
+        row[Column.FIX_MS] = f"{cost.fix_ms:.2f}"
+        row[Column.MEMORY] = f"{cost.memory_mb:.0f}"
+        row[Column.SIZE] = f"{cost.size_kb:.0f}"
     return row

@@ -5,11 +5,11 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from csisurvey.errors import SurveyError
-from csisurvey.evaluate.evaluation import Trial
+from csisurvey.evaluate.fold_data import FoldData
 from csisurvey.evaluate.splits import default_split, make_folds
-from csisurvey.evaluate.survey import Survey
-from csisurvey.evaluate.validation import Fitted, validate
-from csisurvey.jobs.stored import Evaluated, Trained, trial_of
+from csisurvey.evaluate.trial import Trial
+from csisurvey.evaluate.validation import Fitted, measure
+from csisurvey.jobs.stored import Evaluated, Trained, answers, trial_of
 from csisurvey.progress import Progress, silent
 from csisurvey.survey.project import Project
 from csisurvey.tracking.locator import Locator
@@ -22,11 +22,18 @@ def evaluate(path: Path, trial: Trial, trained: Trained | None = None, progress:
     `stored.store_result` keeps the result.
     """
     with Project.open(path, write=False) as project:
-        survey = Survey(project)
-        if trial.split == "test" and survey.notes and not project.selection.tests:
-            raise SurveyError(" ".join(["No test capture can be used.", *survey.notes]))
-        trial = replace(trial, split=trial.split or default_split(survey.visits))
-        folds, first = make_folds(survey.visits, trial.split, trial.seed), None
-        if trained and trial == trial_of(trained.item, "test") and not project.is_stale(trained.item):
+        selection = project.selection
+        if trial.split == "test" and selection.notes and not selection.tests:
+            raise SurveyError(" ".join(["No test capture can be used.", *selection.notes]))
+        trial = replace(trial, split=trial.split or default_split(bool(selection.tests)))
+        survey = FoldData(project)
+        folds = make_folds(survey.parts, trial.split, trial.seed)
+        first = None
+        if trained and answers(trial, trial_of(trained.item, "test")) and _is_up_to_date(project, trained):
             first = Fitted(Locator.from_bytes(trained.data).model, trained.item.seconds, trained.memory_mb)
-        return Evaluated(validate(survey, trial, folds, progress, first), project.selection)
+        return Evaluated(measure(survey, trial, folds, progress, first), selection)
+
+
+def _is_up_to_date(project: Project, trained: Trained) -> bool:
+    """A new origin leaves a model fresh, but its own fixes are then in other coordinates than the survey."""
+    return not project.is_stale(trained.item) and trained.item.selection.frames == project.selection.frames

@@ -4,16 +4,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-import shapely
 
 from csisurvey.errors import SurveyError
 from csisurvey.evaluate.evaluation import Evaluation
+from csisurvey.jobs.stored import Evaluated
 from csisurvey.jobs.train import training_data
 from csisurvey.models import registry
 from csisurvey.progress import Progress, portion, silent
 from csisurvey.survey import route
 from csisurvey.survey.assemble import load_dataset, load_path
-from csisurvey.survey.items import Capture
+from csisurvey.survey.items import Capture, Frames
+from csisurvey.survey.places import nearest_distances, place_radius
 from csisurvey.survey.project import Project
 from csisurvey.survey.selection import select
 from csisurvey.survey.setups import difference
@@ -24,21 +25,23 @@ if TYPE_CHECKING:
 LEAST_POINTS = 4  # with fewer, a point that is left out has too little around it to say anything
 
 
-def estimate(path: Path, progress: Progress = silent) -> Evaluation | None:
+def estimate(path: Path, progress: Progress = silent) -> Evaluated | None:
     """Return the radio map's approximate errors at the training points, or None while there are too few."""
     with Project.open(path, write=False) as project:
-        return _estimate(project, progress)
+        evaluation = _estimate(project, progress)
+        return Evaluated(evaluation, project.selection) if evaluation else None
 
 
-def where_next(path: Path, floor: int, count: int, progress: Progress = silent) -> np.ndarray:
-    """Return the positions [n, 2] most worth surveying, if the points already planned are surveyed too."""
+def where_next(path: Path, floor: int, count: int, progress: Progress = silent) -> tuple[np.ndarray, Frames]:
+    """Return the positions [n, 2] most worth surveying, beyond those already planned, and their frame."""
     from csisurvey.evaluate.suggest import suggest  # SciPy stays out of the window's process
 
     with Project.open(path, write=False) as project:
-        taught = [load_path(project, capture) for capture in _training_captures(project) if capture.floor == floor]
+        paths = [load_path(project, capture) for capture in _training_captures(project) if capture.floor == floor]
         planned = np.reshape([point.xy for point in route.planned(project, floor)], (-1, 2))
-        surveyed = np.concatenate([planned, *(np.unique(xy, axis=0) for xy in taught)])
-        return suggest(project.site, floor, surveyed, count, _estimate(project, progress))
+        surveyed = np.concatenate([planned, *(np.unique(xy, axis=0) for xy in paths)])
+        xy = suggest(project.site, floor, surveyed, count, _estimate(project, progress))
+        return xy, {floor: project.floors[floor].frame}
 
 
 def check_visits(path: Path, captures: list[int], progress: Progress = silent) -> "Check":
@@ -47,7 +50,7 @@ def check_visits(path: Path, captures: list[int], progress: Progress = silent) -
 
     with Project.open(path, write=False) as project:
         visits = [project.captures[number] for number in captures if number in project.captures]
-        older = {c.id for c in project.captures.values() if c.role == "train" and c.id not in captures}
+        older = {capture.id for capture in project.captures.values() if capture.role == "train"} - set(captures)
         if not visits or not older:
             raise SurveyError("A check needs a new visit, and an older survey to set it against.")
         selection = select(project, older)
@@ -64,12 +67,16 @@ def _training_captures(project: Project) -> list[Capture]:
 
 
 def _estimate(project: Project, progress: Progress) -> Evaluation | None:
-    points = {capture.point for capture in _training_captures(project)}
-    if len(points) < LEAST_POINTS and None not in points:
+    if not _training_captures(project):
         return None
-    data, model = training_data(project, portion(progress, 0, 0.1)), registry.create("radiomap")
+    data = training_data(project, portion(progress, 0, 0.1))
+    stands = ~data.walking()
+    if stands.all() and len(np.unique(data.place)) < LEAST_POINTS:
+        return None
+    model = registry.create("radiomap")
     model.fit(data, project.site, 0, portion(progress, 0.1, 1))
     xy, floor, fixes = model.leave_one_out()
-    stood = shapely.multipoints(np.unique(data.xy[~data.walking()], axis=0))
-    walking = ~np.asarray(shapely.dwithin(stood, shapely.points(xy), 0.001))
+    visits = [span.start for span in data.spans() if stands[span.start]]
+    stood = data.xy[visits], data.floor[visits]
+    walking = nearest_distances(xy, floor, *stood) >= place_radius(*stood)
     return Evaluation.approximate("radiomap", xy, floor, fixes, data.simulated, walking)

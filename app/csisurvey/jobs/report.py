@@ -3,14 +3,16 @@
 from pathlib import Path
 
 from csisurvey.errors import SurveyError
-from csisurvey.evaluate.evaluation import Evaluation, Trial
+from csisurvey.evaluate.evaluation import Evaluation
+from csisurvey.evaluate.trial import Trial
 from csisurvey.exchange.exporter import check_destination
 from csisurvey.exchange.outgoing import Outgoing
 from csisurvey.files import replacing
 from csisurvey.jobs.evaluate import evaluate
-from csisurvey.jobs.stored import trial_of
+from csisurvey.jobs.stored import answers, load_result, trial_of
 from csisurvey.models.registry import DEFAULT_MODEL
 from csisurvey.progress import Progress, Step, portion, silent
+from csisurvey.report.document import Errors
 from csisurvey.survey.project import Project
 from csisurvey.tracking.locator import choose_model
 
@@ -23,34 +25,53 @@ def report(path: Path, out: Path, addresses: bool = False, progress: Progress = 
         raise SurveyError(f"{out} must end in .pdf or .html.")
     with Project.open(path, write=False) as project:
         check_destination(path, out)
-        evaluations, notes = _evaluations(project, portion(progress, 0, MEASURING))
+        errors = _errors(project, portion(progress, 0, MEASURING))
         # These load matplotlib and more, which the window must be able to start without.
         from csisurvey.report.as_html import write_html
         from csisurvey.report.as_pdf import write_pdf
         from csisurvey.report.content import compose
 
-        document = compose(Outgoing(project, addresses), evaluations, notes, portion(progress, MEASURING, DRAWING))
+        document = compose(Outgoing(project, addresses), errors, portion(progress, MEASURING, DRAWING))
     progress(Step(DRAWING, "Writing the report"))
     with replacing(out) as partial:
         (write_pdf if out.suffix.lower() == ".pdf" else write_html)(document, partial)
         progress(Step(1, "Saving"))
-    return notes
+    return errors.notes
 
 
-def _evaluations(project: Project, progress: Progress) -> tuple[list[Evaluation], list[str]]:
-    """Return the up-to-date results, led by that of the model which `locate` uses. It is measured if need be."""
-    stored = {result.model: result for result in project.results.values()}
-    fresh = {name: Evaluation.from_bytes(project.blob(r.blob)) for name, r in stored.items() if not project.is_stale(r)}
-    if project.models:
-        main = trial_of(choose_model(project))
-    else:
-        main = Trial(DEFAULT_MODEL if DEFAULT_MODEL in fresh or not fresh else next(iter(fresh)))
+def _errors(project: Project, progress: Progress) -> Errors:
+    """Gather the up-to-date results. That of the model which `locate` uses is measured if need be."""
+    fresh: dict[str, Evaluation] = {}
+    stale: dict[str, list[str]] = {}  # models' names, by the reason
     notes = []
-    if main.model not in fresh:
+    for stored in project.results.values():
         try:
-            fresh[main.model] = evaluate(project.path, main, progress=progress).evaluation
+            loaded = load_result(project, stored)
         except SurveyError as error:
-            notes.append(f"The error of {main.model} could not be measured. {error}")
-    if stale := [name for name in stored if name not in fresh]:
-        notes.append(f"Left out, because the survey has changed since they were measured: {', '.join(stale)}.")
-    return sorted(fresh.values(), key=lambda evaluation: evaluation.trial.model != main.model), notes
+            notes.append(f"The result of {stored.model} was left out. {error}")
+            continue
+        if loaded.stale:
+            stale.setdefault(loaded.stale_because, []).append(stored.model)
+        else:
+            fresh[stored.model] = loaded.evaluation
+
+    wanted = _main_trial(project, fresh)
+    headline = fresh.pop(wanted.model, None)
+    if not (headline and answers(headline.trial, wanted)):
+        try:
+            headline = evaluate(project.path, wanted, progress=progress).evaluation
+        except SurveyError as error:
+            headline = None
+            notes.insert(0, f"The error of {wanted.model} could not be measured. {error}")
+    for reason, models in stale.items():
+        if left_out := [model for model in models if model != wanted.model]:
+            notes.append(f"Left out, because {reason} they were measured: {', '.join(left_out)}.")
+    return Errors(headline, list(fresh.values()), notes)
+
+
+def _main_trial(project: Project, fresh: dict[str, Evaluation]) -> Trial:
+    if project.models:
+        return trial_of(choose_model(project))
+    if fresh:
+        return fresh.get(DEFAULT_MODEL, next(iter(fresh.values()))).trial
+    return Trial(DEFAULT_MODEL)

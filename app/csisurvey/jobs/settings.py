@@ -6,13 +6,14 @@ from typing import Any
 import msgspec
 
 from csisurvey.errors import SurveyError
-from csisurvey.evaluate.evaluation import Trial
+from csisurvey.evaluate.trial import Trial
 from csisurvey.models import registry
 
 
 def differences(model: str, preset: str, changes: Mapping[str, Any]) -> dict[str, Any]:
     """Check changes to a preset, and return those that change anything, in the settings' own types."""
-    wanted, usual = (msgspec.to_builtins(registry.settings_for(model, preset, dict(given))) for given in (changes, {}))
+    wanted = msgspec.to_builtins(registry.settings_for(model, preset, dict(changes)))
+    usual = msgspec.to_builtins(registry.settings_for(model, preset, {}))
     return {name: value for name, value in wanted.items() if value != usual[name]}
 
 
@@ -22,11 +23,15 @@ def trials_for(models: Sequence[str], split: str, preset: str, changes: Mapping[
     A change named MODEL.SETTING goes to that model alone.
     """
     with_preset = [model for model in models if preset in registry.presets(model)] or models
-    trials, unused = [], set(changes)
+    trials = []
+    unused = set(changes)
     for model in models:
         fields = registry.presets(model)["default"].__struct_fields__
-        own = {key: key.removeprefix(f"{model}.") for key in sorted(changes, key=lambda key: "." in key)}
-        own = {key: name for key, name in own.items() if name in fields or name != key or len(models) == 1}
+        own = {}  # each key of `changes` that is for this model -> the setting's name
+        for key in sorted(changes, key=lambda key: "." in key):  # a change for one model overrides one for all
+            name = key.removeprefix(f"{model}.")
+            if name in fields or name != key or len(models) == 1:
+                own[key] = name
         unused -= set(own)
         chosen = preset if model in with_preset else "default"
         changed = differences(model, chosen, {name: changes[key] for key, name in own.items()})

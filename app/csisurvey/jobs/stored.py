@@ -2,14 +2,19 @@
 
 from typing import NamedTuple
 
-import msgspec
-
-from csisurvey.evaluate.evaluation import Evaluation, Trial
+from csisurvey.errors import SurveyError
+from csisurvey.evaluate.evaluation import Evaluation
+from csisurvey.evaluate.trial import Trial
+from csisurvey.evaluate.version1 import still_holds
 from csisurvey.jobs.settings import differences
 from csisurvey.models import registry
 from csisurvey.survey.contents import Contents
+from csisurvey.survey.frames import FrameChange
 from csisurvey.survey.items import Selection, StoredModel, StoredResult
 from csisurvey.survey.project import Project
+
+SURVEY_CHANGED = "the survey has changed since"
+MEASURED_BY_VERSION_1 = "an earlier version, which did not tell revisits from new points, was in use when"
 
 
 class Trained(NamedTuple):
@@ -21,6 +26,15 @@ class Trained(NamedTuple):
 class Evaluated(NamedTuple):
     evaluation: Evaluation
     selection: Selection  # what it read
+
+
+class LoadedResult(NamedTuple):
+    evaluation: Evaluation  # in today's coordinates
+    stale_because: str  # empty while it is true of the survey as it stands
+
+    @property
+    def stale(self) -> bool:
+        return bool(self.stale_because)
 
 
 def model_named(project: Contents, name: str) -> StoredModel | None:
@@ -46,9 +60,29 @@ def store_result(project: Project, evaluated: Evaluated) -> StoredResult:
         return edit.put(StoredResult(trial.model, trial.split, blob, digest, frames, id=earlier.id if earlier else 0))
 
 
-def same_settings(trial: Trial, item: StoredModel) -> bool:
-    preset = registry.presets(item.name).get(trial.preset)
-    return preset is not None and msgspec.to_builtins(preset) | trial.changes == item.settings
+def load_result(project: Project, stored: StoredResult) -> LoadedResult:
+    """Return a stored result in today's coordinates, and whether it may be shown as current."""
+    evaluation = Evaluation.from_bytes(project.blob(stored.blob)).moved(FrameChange(project, stored.frames))
+    if project.is_stale(stored):
+        return LoadedResult(evaluation, SURVEY_CHANGED)
+    if not evaluation.result.by_place and not still_holds(project, evaluation):
+        return LoadedResult(evaluation, MEASURED_BY_VERSION_1)
+    return LoadedResult(evaluation, "")
+
+
+def answers(measured: Trial, wanted: Trial) -> bool:
+    """Say whether a trial is the one wanted: the same model, settings and seed, and split if one is named."""
+    if (measured.model, measured.seed) != (wanted.model, wanted.seed) or wanted.split not in ("", measured.split):
+        return False
+    try:
+        ours, theirs = (registry.settings_for(each.model, each.preset, each.changes) for each in (measured, wanted))
+    except SurveyError:  # settings that this version does not know
+        return False
+    return bool(ours == theirs)
+
+
+def measures_model(measured: Trial, item: StoredModel) -> bool:
+    return answers(measured, Trial(item.name, "", item.preset, item.settings, item.seed))
 
 
 def trial_of(item: StoredModel, split: str = "") -> Trial:

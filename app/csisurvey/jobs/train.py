@@ -17,7 +17,7 @@ from csisurvey.survey.items import StoredModel
 from csisurvey.survey.project import Project
 from csisurvey.tracking.locator import Locator
 
-READING = 0.03  # of the whole job
+READING = 0.03  # the share of the progress bar that reading the captures gets
 
 
 def train(

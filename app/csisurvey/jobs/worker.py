@@ -49,7 +49,7 @@ class Worker:
     def call(
         self, job: Callable[..., Any], args: tuple, progress: Progress, cancel: threading.Event
     ) -> tuple[str, Any]:
-        """Return the job's last word, as `_serve` sent it."""
+        """Return the job's outcome, as `_serve` sent it."""
         try:
             self._pipe.send((job, args))
             while not cancel.is_set():
@@ -106,7 +106,7 @@ def _serve(pipe: Connection) -> None:
     threading.Thread(target=_die_with_parent, daemon=True).start()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C reaches the whole group, and is the parent's to handle
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # unwind, so that half-written files are removed
-    _leave_room()
+    _lower_priority()
     try:
         while True:
             pipe.send(_attempt(pipe, *pipe.recv()))
@@ -115,7 +115,8 @@ def _serve(pipe: Connection) -> None:
 
 
 def _attempt(pipe: Connection, job: Callable[..., Any], args: tuple) -> tuple[str, Any]:
-    last_time, last_message = 0.0, ""
+    last_time = 0.0
+    last_message = ""
 
     def report(step: Step) -> None:
         nonlocal last_time, last_message
@@ -135,7 +136,7 @@ def _attempt(pipe: Connection, job: Callable[..., Any], args: tuple) -> tuple[st
         return "crash", crash
 
 
-def _leave_room() -> None:
+def _lower_priority() -> None:
     """Let the window and the capture go first. The numeric libraries read these variables when they load."""
     process = psutil.Process()
     if sys.platform == "win32" or process.nice() < LOW_PRIORITY:

@@ -103,7 +103,7 @@ def _table(table: Table) -> platypus.Table:
         [stringWidth(cell, REGULAR if number else BOLD, CELL_SIZE) + 2 * CELL_PADDING for cell in row]
         for number, row in enumerate(rows)
     ]
-    widths = _shared([max(column) for column in zip(*needs, strict=True)])
+    widths = _column_widths([max(column) for column in zip(*needs, strict=True)])
     cells = [
         [
             cell if need <= width + 0.1 else _text(cell, CELL)
@@ -126,7 +126,7 @@ def _table(table: Table) -> platypus.Table:
     return platypus.LongTable(cells, widths, style=style, repeatRows=1, spaceBefore=2, spaceAfter=10)
 
 
-def _shared(needs: list[float]) -> list[float]:
+def _column_widths(needs: list[float]) -> list[float]:
     """Share the page among columns: evenly what is spare, and where there is too little, the widest give way."""
     if sum(needs) <= WIDTH:
         return [need + (WIDTH - sum(needs)) / len(needs) for need in needs]

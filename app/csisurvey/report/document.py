@@ -3,6 +3,16 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from csisurvey.evaluate.evaluation import Evaluation
+
+
+class Errors(NamedTuple):
+    """What a report can say of the accuracy."""
+
+    headline: Evaluation | None  # of the model that `locate` uses
+    others: list[Evaluation]
+    notes: list[str]  # why some are missing; the first is about the headline, if that is
+
 
 class Picture(NamedTuple):
     png: bytes

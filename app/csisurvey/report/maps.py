@@ -18,7 +18,7 @@ from csisurvey.evaluate.evaluation import Evaluation
 from csisurvey.evaluate.figures import draw_cdf, draw_heatmap
 from csisurvey.evaluate.heatmap import heatmap
 from csisurvey.evaluate.layers import reception
-from csisurvey.exchange.outgoing import Outgoing
+from csisurvey.exchange.outgoing import Outgoing, role_of
 from csisurvey.report.backdrop import plan_pixels
 from csisurvey.report.document import Picture
 from csisurvey.site.geometry import shapes_of, wall_segments
@@ -43,19 +43,28 @@ def cdf_picture(evaluations: Sequence[Evaluation], caption: str) -> Picture:
     axes.yaxis.label.set_fontsize(8)
     for text in axes.legend(loc="lower right", fontsize=8, frameon=False).get_texts():
         text.set_parse_math(False)
-    return _picture(axes, caption, evaluations[0].trial.simulated)
+    return _picture(axes, caption, evaluations[0].result.simulated)
 
 
 class FloorMaps:
     """The maps of one floor, which share their frame and their plan."""
 
-    def __init__(self, out: Outgoing, floor: Floor) -> None:
-        self.out, self.floor, self.site = out, floor, out.contents.site
+    def __init__(self, out: Outgoing, floor: Floor, used: set[int], levels_in_dbm: bool) -> None:
+        """`used` holds the ids of the captures that were not set aside."""
+        self.out = out
+        self.floor = floor
+        self.site = out.contents.site
+        self.level_unit = "dBm" if levels_in_dbm else "dB, as in the dataset"
         self.nodes = [node for node in self.site.nodes if node.floor == floor.id and node.xy]
-        walks = (c for c in out.project.captures.values() if c.floor == floor.id and c.point is None and c.rows)
-        self.walks = [load_path(out.project, walk) for walk in walks]
-        self.points, self.xy = out.contents.point_positions(floor.id)
-        extent = [self.xy, *self.walks, [node.xy for node in self.nodes]]
+        captures = [each for each in out.project.captures.values() if each.floor == floor.id and each.id in used]
+        self.walks = [load_path(out.project, each) for each in captures if each.point is None and each.rows]
+        self.roles = {}  # by point: train, test or planned
+        for number, all_visits in out.contents.visits().items():
+            visits = [visit for visit in all_visits if visit.id in used]
+            if visits or not all_visits:
+                self.roles[number] = role_of(visits).split()[0]
+        self.points = [point for point in out.contents.point_positions(floor.id)[0] if point.id in self.roles]
+        extent: list[Any] = [[point.xy for point in self.points], *self.walks, [node.xy for node in self.nodes]]
         extent += [shape.vertices for shape in self.site.shapes if shape.floor == floor.id]
         self.plan = plan = out.project.floors[floor.id].plan
         if plan:
@@ -69,17 +78,19 @@ class FloorMaps:
     def empty(self) -> bool:
         return not len(self.corners)
 
-    def survey(self, roles: dict[int, str], caption: str) -> Picture:
-        """Draw the plan with its points, which `roles` says are train, test or planned."""
-        axes, size = self._plan(), float(np.clip(4000 / max(len(self.points), 1), 4, 34))
+    def survey(self, caption: str) -> Picture:
+        """Draw the plan with its points and walks."""
+        axes = self._plan()
+        size = float(np.clip(4000 / max(len(self.points), 1), 4, 34))
         for number, walk in enumerate(self.walks):
             axes.plot(*walk.T, color="#009e73", linewidth=1.2, label="" if number else "Walk")
         for role, mark in MARKS.items():
-            if chosen := [point.xy for point in self.points if roles[point.id] == role]:
+            if chosen := [point.xy for point in self.points if self.roles[point.id] == role]:
                 x, y = np.transpose(chosen)
                 axes.scatter(x, y, size, linewidths=0.6, zorder=3, **mark)
-        for point in self.points if len(self.points) <= MOST_NUMBERED else ():
-            _label(axes, str(point.id), point.xy, 5, 2.5)
+        if len(self.points) <= MOST_NUMBERED:
+            for point in self.points:
+                _label(axes, str(point.id), point.xy, 5, 2.5)
         if axes.get_legend_handles_labels()[0]:
             axes.legend(loc="upper left", bbox_to_anchor=(1.02, 1), frameon=False, fontsize=7.5, borderaxespad=0)
         return self._finish(axes, caption)
@@ -98,13 +109,13 @@ class FloorMaps:
         axes = self._plan()
         image = axes.imshow(heat.values, "cividis", origin="lower", extent=heat.extent)
         axes.scatter(heard.xy[:, 0], heard.xy[:, 1], s=3, color="white", edgecolors=INK, linewidths=0.3)
-        unit = "dB, as in the dataset" if "dataset" in self.out.hardware else "dBm"
-        return self._finish(_with_scale(axes, image, f"Strongest link, {unit}", "neither"), caption)
+        return self._finish(_with_scale(axes, image, f"Strongest link, {self.level_unit}", "neither"), caption)
 
     def _limits(self) -> tuple[np.ndarray, np.ndarray]:
         low, high = self.corners.min(axis=0), self.corners.max(axis=0)
         size = (high - low).max() or 2.0
-        margin = np.maximum(size * 0.01 if self.plan else size * 0.07 + 0.3, (size / 5 - (high - low)) / 2)
+        border = size * 0.01 if self.plan else size * 0.07 + 0.3
+        margin = np.maximum(border, (size / 5 - (high - low)) / 2)  # no side is under a fifth of the longer one
         return low - margin, high + margin
 
     def _plan(self) -> Axes:
@@ -112,7 +123,8 @@ class FloorMaps:
         width, height = high - low
         axes = _axes(min((WIDTH_IN - 1.7) * height / width + 0.5, TALLEST_IN))
         if self.plan:
-            extent, transform = (0, self.plan.size[0], self.plan.size[1], 0), self.to_metres + axes.transData
+            extent = (0, self.plan.size[0], self.plan.size[1], 0)
+            transform = self.to_metres + axes.transData
             axes.imshow(self.pixels, extent=extent, transform=transform, zorder=-1)
         else:
             axes.grid(color=GRID, linewidth=0.5)
@@ -168,7 +180,8 @@ def _with_scale(axes: Axes, image: AxesImage, label: str, extend: str) -> Axes:
 def _picture(axes: Axes, caption: str, simulated: bool) -> Picture:
     if simulated:  # a picture is often copied out of its report
         axes.set_title("Simulated data", loc="right", size=7, color="#b35900", weight="bold", pad=3)
-    figure, png = axes.get_figure(root=True), io.BytesIO()
+    figure = axes.get_figure(root=True)
+    png = io.BytesIO()
     assert figure
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")

@@ -1,14 +1,15 @@
 """What each experiment trains and holds out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from csisurvey.errors import SurveyError
-from csisurvey.evaluate.evaluation import Trial
-from csisurvey.evaluate.splits import Fold, Visit, captures_of, default_split, make_folds, places, taught_and_not
+from csisurvey.evaluate.parts import Parts
+from csisurvey.evaluate.splits import Fold, default_split, fold_at_new_points, make_folds
+from csisurvey.evaluate.trial import Trial
 
 DEEPPOS_MODELS = ("sae", "deepfi")
 VSDL_MODELS = ("vsdl", "vdl", "dnn", "svr", "biloc", "cifi")
@@ -32,43 +33,47 @@ class Run(NamedTuple):
     value: Any = None
 
 
-def sampled(visits: Sequence[Visit], options: Options) -> list[Visit]:
-    """Keep every visit to a random choice of places."""
-    taught, untaught = taught_and_not(_shuffled(places(visits), np.random.default_rng(options.seed)))
-    kept = _captures(taught[: options.points] + untaught[: options.points])
-    return [visit for visit in visits if visit.capture in kept]
+def sampled(parts: Parts, options: Options) -> Parts:
+    """Keep every visit to a random choice of places, and of pieces of walks."""
+    pieces = np.random.default_rng(options.seed).permutation(np.unique(parts.piece))
+    for_training = np.isin(pieces, parts.piece[~parts.test])
+    kept = np.r_[pieces[for_training][: options.points], pieces[~for_training][: options.points]]
+    return parts[np.isin(parts.piece, kept)]
 
 
-def deeppos(visits: Sequence[Visit], options: Options) -> list[Run]:
-    folds = make_folds(visits, "loo", options.seed)
+def deeppos(parts: Parts, options: Options) -> list[Run]:
+    folds = make_folds(parts, "loo", options.seed)
     return [Run(Trial(model, "loo", options.preset, seed=options.seed), folds) for model in DEEPPOS_MODELS]
 
 
-def points(visits: Sequence[Visit], options: Options) -> list[Run]:
+def points(parts: Parts, options: Options) -> list[Run]:
     """Within one repeat the training sets are nested and the held-out points fixed, so only the size changes."""
-    everywhere = places([visit for visit in visits if not visit.test])
+    everywhere = np.unique(parts.piece[~parts.test])
     spared = max(len(everywhere) // 5, 1)
     if len(everywhere) - spared <= FEWEST_POINTS:
         raise SurveyError(f"This experiment needs at least {FEWEST_POINTS + 2} training points.")
     sizes = np.unique(np.linspace(FEWEST_POINTS, len(everywhere) - spared, SIZES).round().astype(int)).tolist()
     runs = []
     for seed in range(options.seed, options.seed + options.repeats):
-        order = _shuffled(everywhere, np.random.default_rng(seed))
+        order = np.random.default_rng(seed).permutation(everywhere)
+        largest = fold_at_new_points(parts, np.isin(parts.piece, order[-spared:]) & ~parts.test)
         for size in sizes:
-            fold = Fold(_captures(order[:size]), _captures(order[-spared:]))
-            runs += [Run(Trial(m, "kfold", options.preset, seed=seed), [fold], "points", size) for m in DEEPPOS_MODELS]
+            fold = largest._replace(train=largest.train & np.isin(parts.piece, order[:size]))
+            if fold.train.any():
+                trials = [Trial(model, "kfold", options.preset, seed=seed) for model in DEEPPOS_MODELS]
+                runs += [Run(trial, [fold], "points", size) for trial in trials]
     return runs
 
 
-def vsdl(visits: Sequence[Visit], options: Options) -> list[Run]:
-    split = default_split(visits)
-    folds = make_folds(visits, split, options.seed)
+def vsdl(parts: Parts, options: Options) -> list[Run]:
+    split = default_split(bool(parts.test.any()))
+    folds = make_folds(parts, split, options.seed)
     return [Run(Trial(model, split, options.preset, seed=options.seed), folds) for model in VSDL_MODELS]
 
 
-def sweeps(visits: Sequence[Visit], options: Options) -> list[Run]:
-    split = default_split(visits)
-    folds = make_folds(visits, split, options.seed)[:1]
+def sweeps(parts: Parts, options: Options) -> list[Run]:
+    split = default_split(bool(parts.test.any()))
+    folds = make_folds(parts, split, options.seed)[:1]
     return [
         Run(Trial("vsdl", split, options.preset, {setting: value}, seed), folds, setting, value)
         for setting, values in SWEEPS.items()
@@ -77,14 +82,6 @@ def sweeps(visits: Sequence[Visit], options: Options) -> list[Run]:
     ]
 
 
-DESIGNS: dict[str, Callable[[Sequence[Visit], Options], list[Run]]] = {
+DESIGNS: dict[str, Callable[[Parts, Options], list[Run]]] = {
     design.__name__: design for design in (deeppos, points, vsdl, sweeps)
 }
-
-
-def _shuffled(items: list[list[Visit]], random: np.random.Generator) -> list[list[Visit]]:
-    return [items[n] for n in random.permutation(len(items))]
-
-
-def _captures(some: list[list[Visit]]) -> frozenset[int]:
-    return captures_of(visit for place in some for visit in place)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import math
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,9 +15,9 @@ from csisurvey.errors import SurveyError
 from csisurvey.evaluate import figures
 from csisurvey.evaluate.evaluation import Evaluation
 from csisurvey.evaluate.experiments.designs import DESIGNS, Options, Run, sampled
-from csisurvey.evaluate.survey import Survey
+from csisurvey.evaluate.fold_data import FoldData
 from csisurvey.evaluate.table import CENTRE, table
-from csisurvey.evaluate.validation import validate
+from csisurvey.evaluate.validation import measure, validate
 from csisurvey.files import replacing
 from csisurvey.progress import Progress, portion, silent
 from csisurvey.site.layout import Site
@@ -46,12 +47,14 @@ class Outcome:
 
     def rows(self) -> list[Row]:
         """Return each run's figures as one flat row."""
-        return [
-            ({"varied": run.varied, "value": run.value} if run.varied else {})
-            | {name: value for name, value in each.summary().items() if isinstance(value, str | int | float)}
-            | {"centre_mean": each.centre_statistics.mean}
-            for run, each in self.results
-        ]
+        rows = []
+        for run, each in self.results:
+            row: Row = {"varied": run.varied, "value": run.value} if run.varied else {}
+            row |= {name: value for name, value in each.summary().items() if isinstance(value, str | int | float)}
+            row["centre_mean"] = each.centre_statistics.mean
+            row["new_points_mean"] = each.at_new_points.mean if each.at_new_points else ""
+            rows.append(row)
+        return rows
 
     def table(self) -> list[list[str]]:
         """Return the comparison's table or, where something is varied, the means over repeats."""
@@ -68,11 +71,9 @@ class Outcome:
     def figure(self) -> Figure:
         if not self.varied:
             return figures.comparison(self.evaluations, self.site)
-        panels = [
-            (varied, measure) for varied in self.varied for measure in (MEASURES if varied == "points" else ["mean"])
-        ]
-        figure = figures.new_figure(9, 1.8 * len(panels), self.evaluations[0].trial.simulated)
-        for axes, panel in zip(np.ravel(figure.subplots(-(-len(panels) // 2), 2)), panels, strict=False):
+        panels = [(varied, name) for varied in self.varied for name in (MEASURES if varied == "points" else ["mean"])]
+        figure = figures.new_figure(9, 1.8 * len(panels), self.evaluations[0].result.simulated)
+        for axes, panel in zip(np.ravel(figure.subplots(math.ceil(len(panels) / 2), 2)), panels, strict=False):
             self._draw(axes, *panel)
         return figure
 
@@ -92,40 +93,49 @@ class Outcome:
                 series[row["model"]][row["value"]].append(row)
         return series
 
-    def _draw(self, axes: Axes, varied: str, measure: str) -> None:
+    def _draw(self, axes: Axes, varied: str, quantity: str) -> None:
         """Draw each model's mean over repeats, in a band from the least to the most."""
         for model, series in self._series(varied).items():
-            x, repeats = list(series), [[row[measure] for row in rows] for rows in series.values()]
+            x = list(series)
+            repeats = [[row[quantity] for row in rows] for rows in series.values()]
             colour = figures.colour_of(model)
             axes.plot(x, [np.mean(values) for values in repeats], "o-", color=colour, label=model)
             axes.fill_between(x, list(map(min, repeats)), list(map(max, repeats)), color=colour, alpha=0.2, lw=0)
-        if measure == "mean":
+        if quantity == "mean":
             centre = [np.mean([row["centre_mean"] for row in rows]) for rows in series.values()]
             axes.plot(x, centre, "--", color=figures.CENTRE_COLOUR, label=CENTRE)
         if varied == "latent":
             axes.set_xscale("log")
             axes.minorticks_off()
         axes.set_xticks(x, [f"{value:g}" for value in x])
-        axes.set(xlabel=VARIED[varied], ylabel=MEASURES[measure], ylim=(0, None))
+        axes.set(xlabel=VARIED[varied], ylabel=MEASURES[quantity], ylim=(0, None))
         axes.grid(alpha=0.3)
         axes.legend(fontsize="small")
 
 
-def run_experiment(name: str, survey: Survey, options: Options, progress: Progress = silent) -> Outcome:
+def run_experiment(name: str, survey: FoldData, options: Options, progress: Progress = silent) -> Outcome:
     """Run every trial of an experiment. One that cannot use the survey is left out, with the reason in the notes."""
-    everything, visits = len(survey.visits), sampled(survey.visits, options)
-    survey.narrow(visits)
-    runs, results, refusals = DESIGNS[name](visits, options), [], []
+    all_captures = len(np.unique(survey.parts.capture))
+    survey.parts = sampled(survey.parts, options)
+    kept_captures = len(np.unique(survey.parts.capture))
+    runs = DESIGNS[name](survey.parts, options)
+    results = []
+    refusals = []
     for number, run in enumerate(runs):
         part = portion(progress, number / len(runs), (number + 1) / len(runs))
         try:
-            results.append((run, validate(survey, run.trial, run.folds, part)))
+            # A sweep compares settings with each other, so it is spared five more trainings for each.
+            run_trial = validate if run.varied else measure
+            results.append((run, run_trial(survey, run.trial, run.folds, part)))
         except SurveyError as error:
             where = f" at {run.varied} = {run.value}" if run.varied else ""
             refusals.append((f"{run.trial.model} was left out{where}.", str(error)))
     if not results:
         raise SurveyError(refusals[0][1])
-    notes = [*results[0][1].trial.notes, *dict.fromkeys(map(" ".join, refusals))]
-    if len(visits) < everything:
-        notes.append(f"Sampled {len(visits)} of {everything} captures. A larger --points uses more.")
+    first_run, first = results[0]
+    notes = [*first.result.notes, *dict.fromkeys(map(" ".join, refusals))]
+    if first_run.varied and first.revisits:
+        notes.append(f"{first.revisits:.0%} of the fixes are revisits. `evaluate` gives the error at new points too.")
+    if kept_captures < all_captures:
+        notes.append(f"Sampled {kept_captures} of {all_captures} captures. A larger --points uses more.")
     return Outcome(survey.site, results, notes)

@@ -17,6 +17,7 @@ from csisurvey.gui.exchange.importing import ImportJob
 from csisurvey.gui.exchange.views import save_view, views_of
 from csisurvey.gui.ids import Command, Stage
 from csisurvey.gui.jobs import Job, JobDialog
+from csisurvey.gui.sender_question import ask_for_sender
 
 if TYPE_CHECKING:
     from csisurvey.exchange.importer import Imported
@@ -94,6 +95,7 @@ class ExchangeCommands:
             workspace.set_stage(Stage.TRAIN)
         self.window.features.base_layers.show_all()
         self._tell(str(imported), imported.notes)
+        ask_for_sender(self.window, lambda: None)
 
     def _choose_source(self) -> None:
         choose_file(self.window, "Import", IMPORTS, self.start_import)

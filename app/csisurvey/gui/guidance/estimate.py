@@ -2,11 +2,12 @@
 
 from PySide6.QtCore import QObject, QTimer
 
-from csisurvey.evaluate.evaluation import Evaluation
 from csisurvey.gui.ids import Command
 from csisurvey.gui.jobs import Job
+from csisurvey.gui.sender_question import ask_for_sender
 from csisurvey.gui.window import MainWindow
 from csisurvey.jobs.guidance import estimate
+from csisurvey.jobs.stored import Evaluated
 
 SETTLE_MS = 150  # a drag or a run of undos asks many times
 
@@ -26,7 +27,7 @@ class LiveEstimate(QObject):
         self.action = window.add_action(
             Command.LIVE_ESTIMATE,
             "Live error estimate",
-            self._begin,
+            self._toggle,
             tip="After each capture, refresh an approximate error heatmap from the radio map",
             menu=window.menus.view,
             checkable=True,
@@ -35,6 +36,11 @@ class LiveEstimate(QObject):
         window.workspace.captured.connect(self._begin)
         window.workspace.changed.connect(self._schedule)
         window.workspace.closing.connect(lambda: self._timer.blockSignals(True))
+
+    def _toggle(self) -> None:
+        """Ask for the sender only here, where the user has asked for an estimate, and never after a capture."""
+        if self.action.isChecked():
+            ask_for_sender(self._window, self._begin)
 
     def _begin(self) -> None:
         self._surveying = True
@@ -63,6 +69,6 @@ class LiveEstimate(QObject):
         self.job.failed.connect(lambda reason: self._window.banner.tell(f"No error estimate: {reason}", problem=True))
         self.job.ended.connect(self._schedule)
 
-    def _show(self, evaluation: Evaluation | None) -> None:
-        if evaluation:
-            self._window.features.results.loaded.put_approximate(evaluation)
+    def _show(self, estimated: Evaluated | None) -> None:
+        if estimated:
+            self._window.features.results.loaded.put_approximate(estimated)

@@ -9,14 +9,14 @@ from PySide6.QtWidgets import QApplication, QHeaderView, QSizePolicy, QTableWidg
 
 from csisurvey.evaluate.evaluation import Evaluation, cdf
 from csisurvey.evaluate.figures import CENTRE_COLOUR, colour_of
-from csisurvey.evaluate.table import COLUMNS, table
+from csisurvey.evaluate.table import Column, columns_of, table
 from csisurvey.gui.style import plain_tip
 
 
 class ErrorTable(QTableWidget):
     """Each row has its curve's colour, so the table is the CDF's legend. Copy gives text for a spreadsheet."""
 
-    def __init__(self, columns: Sequence[str] = tuple(COLUMNS), parent: QWidget | None = None) -> None:
+    def __init__(self, columns: Sequence[Column] = tuple(Column), parent: QWidget | None = None) -> None:
         super().__init__(parent)
         self._columns = columns
         self.rows: list[list[str]] = []
@@ -31,14 +31,13 @@ class ErrorTable(QTableWidget):
         self.setAlternatingRowColors(True)
 
     def show_evaluations(self, evaluations: Sequence[Evaluation]) -> None:
-        kept = [column for column in zip(*table(evaluations), strict=True) if column[0] in self._columns]
-        self.rows = [list(row) for row in zip(*kept, strict=True)]
+        self.rows = table(evaluations, self._columns)
         header, *rows = self.rows
         self.setRowCount(len(rows))
         self.setColumnCount(len(header))
-        for column, name in enumerate(header):
-            self.setHorizontalHeaderItem(column, heading := QTableWidgetItem(name))
-            heading.setToolTip(COLUMNS[name])
+        for column, shown in enumerate(columns_of(evaluations, self._columns)):
+            self.setHorizontalHeaderItem(column, heading := QTableWidgetItem(shown.heading))
+            heading.setToolTip(shown.meaning)
         colours = [*(colour_of(each.trial.model) for each in evaluations), CENTRE_COLOUR]
         for row, (name, *cells) in enumerate(rows):
             self.setItem(row, 0, first := QTableWidgetItem(name))

@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QWidget
 
 from csisurvey.evaluate.evaluation import Evaluation, error_scale
-from csisurvey.evaluate.table import label
+from csisurvey.evaluate.table import curve_label
 from csisurvey.gui import style
 from csisurvey.gui.canvas.view import PAPER
 from csisurvey.gui.results.charts import ErrorTable, draw_cdfs, static_plot
@@ -71,7 +71,7 @@ class Comparison(QWidget):
         floors = self._workspace.project.floors
         where = f": {floors[self._workspace.floor].name}" if len(floors) > 1 else ""
         self.legend.show_scale(
-            colours, f"Mean error{where}", "Simulated" if self.evaluations[0].trial.simulated else ""
+            colours, f"Mean error{where}", "Simulated" if self.evaluations[0].result.simulated else ""
         )
         across = math.ceil(math.sqrt(2 * len(self.evaluations))) if len(self.evaluations) > 4 else 2
         for number, evaluation in enumerate(self.evaluations):
@@ -86,7 +86,7 @@ class Comparison(QWidget):
         self.images.append(image)
         for item in (image, pg.PlotCurveItem(*walls.T, connect="pairs", pen=style.INK)):
             box.addItem(item, ignoreBounds=True)
-        title = pg.TextItem(label(evaluation.trial), color=style.INK)
+        title = pg.TextItem(curve_label(evaluation), color=style.INK)
         title.setParentItem(box)
         if image.heat:
             # The same for every model, since all were judged at the same spots.

@@ -1,21 +1,17 @@
-"""The project's evaluations, loaded once each, and which of them is on show."""
+"""The project's evaluations, in today's coordinates, and which of them is on show."""
 
-from typing import NamedTuple
+from contextlib import suppress
 
 from PySide6.QtCore import QObject, Signal
 
 from csisurvey.errors import SurveyError
-from csisurvey.evaluate.evaluation import Evaluation
 from csisurvey.gui.workspace import Workspace
-from csisurvey.site.layout import Node, Shape, Zone
-from csisurvey.survey.items import Capture, Point, StoredResult
+from csisurvey.jobs.stored import SURVEY_CHANGED, Evaluated, LoadedResult, load_result
+from csisurvey.site.layout import Floor, Node, Shape, Zone
+from csisurvey.survey.frames import FrameChange
+from csisurvey.survey.items import Capture, Options, Point, StoredResult
 
 APPROXIMATE = "live estimate"  # the name of the one entry that the project does not store
-
-
-class Entry(NamedTuple):
-    evaluation: Evaluation
-    stale: bool
 
 
 class LoadedResults(QObject):
@@ -24,15 +20,15 @@ class LoadedResults(QObject):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self._project = workspace.project
-        self._loaded: dict[str, Evaluation] = {}  # by blob
-        self._approximate: tuple[Evaluation, str] | None = None  # with the survey's digest at the time
-        self.entries: dict[str, Entry] = {}  # by model name
+        self._loaded: dict[tuple, LoadedResult] = {}  # by all that each depends on
+        self._approximate: Evaluated | None = None
+        self.entries: dict[str, LoadedResult] = {}  # by model name
         self.problems: list[str] = []
         self.chosen = ""
-        workspace.watch([Capture, Point, Shape, Node, Zone, StoredResult], self._reload)
+        workspace.watch([Options, Floor, Capture, Point, Shape, Node, Zone, StoredResult], self._reload)
 
     @property
-    def current(self) -> Entry | None:
+    def current(self) -> LoadedResult | None:
         return self.entries.get(self.chosen)
 
     def choose(self, name: str) -> None:
@@ -40,31 +36,31 @@ class LoadedResults(QObject):
             self.chosen = name
             self.changed.emit()
 
-    def put_approximate(self, evaluation: Evaluation) -> None:
+    def put_approximate(self, estimate: Evaluated) -> None:
         """Show it, unless a measured result that is still current is on show."""
-        self._approximate = evaluation, self._project.digest
+        self._approximate = estimate
         if not self.current or self.current.stale:
             self.chosen = APPROXIMATE
         self._reload()
 
     def _reload(self) -> None:
-        results = self._project.results.values()
-        loaded = self._loaded
-        digest = self._project.digest
-        self._loaded = {}
+        project = self._project
+        loaded, self._loaded = self._loaded, {}
+        frames = tuple((floor.id, floor.frame) for floor in project.floors.values())
         self.entries = {}
         self.problems = []
-        for result in results:
+        for result in project.results.values():
+            key = result.blob, project.is_stale(result), frames
             try:
-                evaluation = loaded.get(result.blob) or Evaluation.from_bytes(self._project.blob(result.blob))
+                self.entries[result.model] = self._loaded[key] = loaded.get(key) or load_result(project, result)
             except SurveyError as error:
                 self.problems.append(f"{result.model}: {error}")
-                continue
-            self._loaded[result.blob] = evaluation
-            self.entries[result.model] = Entry(evaluation, result.survey != digest)
         if self._approximate:
-            evaluation, estimated = self._approximate
-            self.entries[APPROXIMATE] = Entry(evaluation, estimated != digest)
+            evaluation, selection = self._approximate
+            stale_because = "" if selection.digest_with_tests == project.digest else SURVEY_CHANGED
+            with suppress(SurveyError):  # one of its floors is gone, and the next estimate replaces it
+                moved = evaluation.moved(FrameChange(project, selection.frames))
+                self.entries[APPROXIMATE] = LoadedResult(moved, stale_because)
         if self.chosen not in self.entries:
             self.chosen = min(self.entries, key=lambda name: self.entries[name].stale, default="")
         self.changed.emit()

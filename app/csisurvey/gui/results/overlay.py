@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject, QTimer
 from csisurvey.errors import SurveyError
 from csisurvey.evaluate.evaluation import Spots, error_scale
 from csisurvey.evaluate.heatmap import MOST_REACH_M, Heatmap, coverage, heatmap
-from csisurvey.evaluate.layers import reception
+from csisurvey.evaluate.layers import reception, surveyed_spots
 from csisurvey.evaluate.table import label
 from csisurvey.gui.canvas.view import Z
 from csisurvey.gui.ids import Stage
@@ -82,7 +82,11 @@ class Overlay(QObject):
         stage, project = self._workspace.stage, self._workspace.project
         shown = stage in (Stage.SURVEY, Stage.TRAIN) or self.panel_in_front
         # The project replaces a table whenever it changes one, so these compare quickly, by identity.
-        source = self._results.current if self.layer == Layer.ERROR else (self.node, project.captures, project.points)
+        source = (
+            self._results.current
+            if self.layer == Layer.ERROR
+            else (self.node, project.selection_if_any, project.points)
+        )
         wanted = self.layer, self._workspace.floor, project.shapes, source
         if shown and wanted != self._drawn:
             self._drawn = wanted
@@ -103,15 +107,24 @@ class Overlay(QObject):
     def _content(self) -> LayerContent:
         if self.layer == Layer.NONE:
             return LayerContent()
-        return self._error() if self.layer == Layer.ERROR else self._survey()
+        try:
+            return self._error() if self.layer == Layer.ERROR else self._survey()
+        except SurveyError as error:
+            self._window.banner.tell(str(error), problem=True)
+            return LayerContent()
 
     def _error(self) -> LayerContent:
         if not (entry := self._results.current):
             return LayerContent()
-        evaluation, stale = entry
+        evaluation = entry.evaluation
         floor = self._workspace.floor
         trial = evaluation.trial
-        cautions = {"Stale": stale, "Approximate": trial.approximate, "Simulated": trial.simulated}
+        cautions = {
+            "Stale": entry.stale,
+            "Revisits": evaluation.measures_revisits,
+            "Approximate": evaluation.result.approximate,
+            "Simulated": evaluation.result.simulated,
+        }
         return LayerContent(
             evaluation.heatmap(self._workspace.project.site, floor),
             error_colours(error_scale([evaluation])),
@@ -124,17 +137,16 @@ class Overlay(QObject):
         project = self._workspace.project
         floor = self._workspace.floor
         node = self.node
-        try:
-            found = reception(project, floor)
-        except SurveyError as error:
-            self._window.banner.tell(str(error), problem=True)
-            return LayerContent()
         caution = "Simulated" if project.simulated else ""
         if self.layer == Layer.COVERAGE:
             colours = Scale("to a surveyed spot", "m", 0, MOST_REACH_M, "plasma", 1, open_ended=True)
             return LayerContent(
-                coverage(project.site, floor, found.xy), colours, "Distance to a surveyed spot", caution
+                coverage(project.site, floor, surveyed_spots(project, floor)),
+                colours,
+                "Distance to a surveyed spot",
+                caution,
             )
+        found = reception(project, floor)
         if self.layer == Layer.LOSS:
             heat = heatmap(project.site, floor, found.xy, 100 * found.loss_of(node))
             colours = Scale("loss", "%", 0, 100, "cividis", 0)

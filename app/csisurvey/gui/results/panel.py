@@ -3,13 +3,14 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QGridLayout, QLabel, QSlider, QVBoxLayout, QWidget
 
-from csisurvey.evaluate.table import label
+from csisurvey.evaluate.table import Column, label
 from csisurvey.gui import style
 from csisurvey.gui.results.charts import ErrorTable, draw_cdfs, static_plot
-from csisurvey.gui.results.loaded import APPROXIMATE, Entry, LoadedResults
+from csisurvey.gui.results.loaded import APPROXIMATE, LoadedResults
 from csisurvey.gui.results.overlay import Layer, Overlay
 from csisurvey.gui.widgets import check_box, narrow_combo_box, with_tip
 from csisurvey.gui.workspace import Workspace
+from csisurvey.jobs.stored import LoadedResult
 from csisurvey.site.layout import Node
 
 OPACITY = 75  # per cent
@@ -17,12 +18,12 @@ EMPTY = "No errors have been measured yet. Train a model, and its error at point
 LAYERS = {  # caption and tooltip
     Layer.ERROR: (
         "Error",
-        "Mean distance from the fix to the true position, at points that the model was not trained on",
+        "Mean distance from the fix to the true position, on data that the model was not trained on",
     ),
     Layer.LEVEL: ("Signal level", "Median received level. There is no colour where the receiver heard nothing"),
     Layer.LOSS: (
         "Packet loss",
-        "Share missed of the packets that any receiver heard. A lone receiver has nothing to be compared with",
+        "Share missed, while listening, of the packets that any receiver heard. A lone receiver always shows 0%",
     ),
     Layer.COVERAGE: ("Coverage", "Distance to the nearest surveyed spot that no wall hides"),
     Layer.NONE: ("None", "The plan alone"),
@@ -93,7 +94,7 @@ class ResultsPanel(QWidget):
         self.verdict = style.plain_label()
         self.method = style.plain_label()
         self.verdict.setStyleSheet("font-weight: bold")
-        self.table = ErrorTable(["Model", "Mean m", "Median m", "90% m"])
+        self.table = ErrorTable([Column.MODEL, Column.MEAN, Column.MEDIAN, Column.P90])
         self.cdf = static_plot()
         self._plotted: object = None
         column = QVBoxLayout(self)
@@ -112,7 +113,7 @@ class ResultsPanel(QWidget):
         entry = self.loaded.current
         for widget in (self.model, self.verdict, self.table, self.cdf):
             widget.setVisible(entry is not None)
-        said = [entry.evaluation.method, *entry.evaluation.trial.notes] if entry else [EMPTY]
+        said = [entry.evaluation.procedure, *entry.evaluation.result.notes] if entry else [EMPTY]
         self.method.setText("\n".join([*said, *self.loaded.problems]))
         if entry:
             self.verdict.setText(verdict(entry))
@@ -122,13 +123,13 @@ class ResultsPanel(QWidget):
             draw_cdfs(self.cdf, [entry.evaluation])
 
 
-def verdict(entry: Entry) -> str:
+def verdict(entry: LoadedResult) -> str:
     evaluation = entry.evaluation
     mean, centre = evaluation.statistics.mean, evaluation.centre_statistics.mean
     if entry.stale:
-        return "Stale: the survey has changed since this was measured. Train again to bring it up to date."
+        return f"Stale: {entry.stale_because} this was measured. Train again to bring it up to date."
     comparison = f"{1 - mean / centre:.0%} better" if mean < centre else "no better"
     text = f"Off by {mean:.2f} m on average, {comparison} than guessing."
     if evaluation.wrong_floor:
         text += f" {evaluation.wrong_floor:.1%} of fixes are on the wrong floor."
-    return text
+    return f"{text} {evaluation.revisit_note}".strip()

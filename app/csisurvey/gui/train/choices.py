@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QHBoxLayout, QLabel, QRadioButton, QWidget
 
 from csisurvey.errors import SurveyError
-from csisurvey.evaluate.evaluation import Trial
+from csisurvey.evaluate.trial import Trial
 from csisurvey.gui.widgets import with_tip
 from csisurvey.jobs.stored import trial_of
 from csisurvey.models import registry

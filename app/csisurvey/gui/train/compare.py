@@ -14,17 +14,20 @@ from PySide6.QtWidgets import (
 )
 
 from csisurvey.evaluate.splits import SPLITS, default_split
-from csisurvey.evaluate.survey import usable_captures, visits_of
+from csisurvey.evaluate.table import explanation
+from csisurvey.evaluate.trial import Trial
 from csisurvey.gui import style
 from csisurvey.gui.jobs import JobBar
 from csisurvey.gui.results.comparison import Comparison
 from csisurvey.gui.results.loaded import LoadedResults
+from csisurvey.gui.sender_question import ask_for_sender
 from csisurvey.gui.train.choices import Choices, PresetButtons
 from csisurvey.gui.train.panel import MAIN_MODELS
 from csisurvey.gui.train.settings_form import SettingsForm
 from csisurvey.gui.train.trainer import Trainer
 from csisurvey.gui.widgets import start_button, with_tip
 from csisurvey.gui.window import MainWindow
+from csisurvey.jobs.stored import answers
 from csisurvey.models.registry import MODELS
 
 SIDE_WIDTH = 290
@@ -53,7 +56,8 @@ class CompareDialog(QDialog):
         self.split = with_tip(QComboBox(), "What the models are judged on, and never trained on")
         for name, meaning in SPLITS.items():
             self.split.addItem(meaning.capitalize(), name)
-        usual = default_split(visits_of(self._project, usable_captures(self._project)))
+        selection = self._project.selection_if_any
+        usual = default_split(bool(selection and selection.tests))
         self.split.setCurrentIndex(self.split.findData(usual))
         self.presets = PresetButtons()
         self.form = SettingsForm()
@@ -68,7 +72,7 @@ class CompareDialog(QDialog):
         self.list.currentTextChanged.connect(choices.select)
         self.presets.picked.connect(lambda preset: choices.use_preset([*self.ticked(), choices.model], preset))
         self.form.edited.connect(choices.put)
-        self.button.clicked.connect(self._run)
+        self.button.clicked.connect(lambda: ask_for_sender(window, self._run))
         trainer.started.connect(self.bar.follow)
         trainer.refused.connect(self._note_refusal)
         for signal in (
@@ -115,8 +119,10 @@ class CompareDialog(QDialog):
 
     def _run(self) -> None:
         self._refusals.clear()
-        trials = [replace(self._choices.trials[name], split=self.split.currentData()) for name in self.ticked()]
-        self._trainer.compare(self._project, trials)
+        self._trainer.compare(self._project, self._trials())
+
+    def _trials(self) -> list[Trial]:
+        return [replace(self._choices.trials[name], split=self.split.currentData()) for name in self.ticked()]
 
     def _note_refusal(self, text: str) -> None:
         self._refusals.append(text)
@@ -134,11 +140,13 @@ class CompareDialog(QDialog):
         self.button.setVisible(not self._trainer.job)
         self.button.setEnabled(bool(ticked))
         # Only results from the same survey and the same folds belong in one table.
-        folds = self.split.currentData(), choices.trial.seed
-        fresh = [entry.evaluation for name in ticked if (entry := self._results.entries.get(name)) and not entry.stale]
-        shown = {each.trial.model: each for each in fresh if (each.trial.split, each.trial.seed) == folds}
+        shown = {}
+        for trial in self._trials():
+            entry = self._results.entries.get(trial.model)
+            if entry and not entry.stale and answers(entry.evaluation.trial, trial):
+                shown[trial.model] = entry.evaluation
         self.view.show_evaluations(list(shown.values()))
-        said = [next(iter(shown.values())).method] if shown else []
+        said = explanation(list(shown.values())) if shown else []
         if shown and (missing := [name for name in ticked if name not in shown]):
             said.append(f"Not measured yet: {', '.join(missing)}.")
-        self.status.setText("\n".join([" ".join(said), *self._refusals]))
+        self.status.setText("\n".join([*said, *self._refusals]))

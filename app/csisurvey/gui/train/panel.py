@@ -11,6 +11,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from csisurvey.evaluate.evaluation import Evaluation
 from csisurvey.evaluate.table import label
 from csisurvey.gui import style
 from csisurvey.gui.results.loaded import LoadedResults
@@ -21,7 +22,7 @@ from csisurvey.gui.train.trainer import Trainer
 from csisurvey.gui.train.zones import ZonesPanel
 from csisurvey.gui.widgets import icon_button, start_button
 from csisurvey.gui.workspace import Workspace
-from csisurvey.jobs.stored import model_named, same_settings
+from csisurvey.jobs.stored import measures_model, model_named
 from csisurvey.models.registry import MODELS
 from csisurvey.survey.items import StoredModel
 
@@ -46,8 +47,8 @@ class ModelsPanel(QWidget):
         self.list.setUniformRowHeights(True)
         self.list.setAllColumnsShowFocus(True)
         self.list.setHeaderLabels(["Model", "State", "Mean error"])
-        self.list.header().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
-        self.list.setStyleSheet("QTreeView::item { height: 26px; }")
+        self.list.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        self.list.setStyleSheet("QTreeView::item { height: 26px; padding-right: 8px; }")
         self.rows = {name: QTreeWidgetItem(self.list, [name]) for name in MODELS}
         self.more = _disclosure("Other models", "The systems that the two papers compare against")
         self.title = style.plain_label()
@@ -100,9 +101,9 @@ class ModelsPanel(QWidget):
             row.setToolTip(STATE, style.plain_tip(_state_tip(model, stale)))
             # A comparison may have measured the model with other settings than the trained one has.
             measured = entry.evaluation if entry and not entry.stale else None
-            if measured and model and not same_settings(measured.trial, model):
+            if measured and model and not measures_model(measured.trial, model):
                 measured = None
-            row.setText(ERROR, f"{measured.statistics.mean:.2f} m" if measured else "")
+            row.setText(ERROR, _error_text(measured) if measured else "")
             row.setToolTip(ERROR, style.plain_tip(f"{label(measured.trial)}\n{measured.method}" if measured else ""))
         shown = [row for row in self.rows.values() if not row.isHidden()]
         rows_height = len(shown) * self.list.sizeHintForRow(0)
@@ -128,6 +129,14 @@ def _disclosure(text: str, tip: str) -> QToolButton:
     button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
     button.toggled.connect(lambda shown: button.setIcon(style.icon("chevron-down" if shown else "chevron-right")))
     return button
+
+
+def _error_text(evaluation: Evaluation) -> str:
+    mean = f"{evaluation.statistics.mean:.2f} m"
+    if not evaluation.revisits:
+        return mean
+    new = f"{evaluation.at_new_points.mean:.2f} m" if evaluation.at_new_points else "unknown"
+    return f"{mean} {'revisits' if evaluation.measures_revisits else 'all'}, {new} new"
 
 
 def _state(model: StoredModel | None, stale: bool) -> tuple[str, str]:

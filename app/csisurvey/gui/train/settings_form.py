@@ -20,7 +20,7 @@ from PySide6.QtWidgets import (
 )
 
 from csisurvey.errors import SurveyError
-from csisurvey.evaluate.evaluation import Trial
+from csisurvey.evaluate.trial import Trial
 from csisurvey.gui import style
 from csisurvey.gui.widgets import with_tip
 from csisurvey.jobs.settings import differences

@@ -7,6 +7,7 @@ from csisurvey.gui.canvas.tool import Tool
 from csisurvey.gui.dialogs import guarded
 from csisurvey.gui.ids import Command, Dock, Stage
 from csisurvey.gui.results.loaded import LoadedResults
+from csisurvey.gui.sender_question import ask_for_sender
 from csisurvey.gui.train.choices import Choices
 from csisurvey.gui.train.compare import CompareDialog
 from csisurvey.gui.train.panel import ModelsPanel
@@ -62,12 +63,18 @@ class TrainStage:
             return
         if not self._project.writable:
             raise SurveyError("This project is open for reading only, so a model could not be kept.")
+        ask_for_sender(self._window, self._start_training)
+
+    def _start_training(self) -> None:
         self.panel.message.clear()
         self._window.banner.clear_news()
         self._window.show_dock(Dock.MODELS)
         self.trainer.train(self._project, self.choices.trial)
 
     def compare(self) -> None:
+        ask_for_sender(self._window, self._open_comparison)
+
+    def _open_comparison(self) -> None:
         self.dialog = self.dialog or CompareDialog(self._window, self.choices, self.trainer, self._results)
         self.dialog.present()
 

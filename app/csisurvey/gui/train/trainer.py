@@ -8,7 +8,7 @@ from typing import Any
 from PySide6.QtCore import QObject, Signal
 
 from csisurvey.errors import SurveyError
-from csisurvey.evaluate.evaluation import Trial
+from csisurvey.evaluate.trial import Trial
 from csisurvey.gui.jobs import Job
 from csisurvey.gui.workspace import Workspace
 from csisurvey.jobs.evaluate import evaluate

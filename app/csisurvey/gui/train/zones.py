@@ -24,10 +24,14 @@ from csisurvey.gui.canvas.view import Z
 from csisurvey.gui.dialogs import guarded, warn
 from csisurvey.gui.ids import Command
 from csisurvey.gui.jobs import Job, JobDialog
+from csisurvey.gui.sender_question import ask_for_sender
 from csisurvey.gui.widgets import button, narrow_combo_box
 from csisurvey.gui.window import MainWindow
 from csisurvey.jobs.zones import propose_zones
-from csisurvey.site.layout import XY, Node, Zone
+from csisurvey.site.layout import XY, Floor, Node, Zone
+from csisurvey.site.plans import transforms
+from csisurvey.survey.frames import FrameChange
+from csisurvey.survey.items import Frames
 from csisurvey.survey.plan_edits import unused_name
 
 COLOURS = (style.BLUE, style.ORANGE, style.GREEN, style.PURPLE, style.SKY, style.RED)
@@ -43,6 +47,7 @@ class ZonesPanel(QGroupBox):
         self._project = window.workspace.project
         self._wanted = self._in_front = False
         self.proposal: Sequence[Zone] = ()  # derived, and waiting to be accepted
+        self._proposal_frames: Frames = {}
         self.outlines: list[QGraphicsItem] = []
         self.boxes: dict[str, QCheckBox] = {}
         self.hint = style.plain_label()
@@ -58,7 +63,11 @@ class ZonesPanel(QGroupBox):
 
         self._editing_buttons = [
             add_button("Draw", "Draw a zone on the plan", lambda: window.commands[Command.DRAW_ZONE].trigger()),
-            add_button("Derive", "Propose zones from which receivers hear which points well", self._derive),
+            add_button(
+                "Derive",
+                "Propose zones from which receivers hear which points well",
+                lambda: ask_for_sender(window, self._derive),
+            ),
         ]
         self._delete_button = add_button("Delete", "Delete this zone", self._delete)
         self._proposal_buttons = [
@@ -71,6 +80,7 @@ class ZonesPanel(QGroupBox):
         column.addLayout(self._grid)
         column.addLayout(row)
         self._workspace.watch([Zone, Node], self._show)
+        self._workspace.watch([Floor], self._carry_proposal_along)
 
     @property
     def zones(self) -> Sequence[Zone]:
@@ -99,8 +109,24 @@ class ZonesPanel(QGroupBox):
     def _derive(self) -> None:
         job = Job(propose_zones, self._project.path)
         JobDialog(job, "Deriving zones", self._window)
-        job.finished.connect(self._propose)
+        job.finished.connect(self._take_derived)
         job.failed.connect(lambda text: warn(self._window, text))
+
+    def _take_derived(self, derived: tuple[Sequence[Zone], Frames]) -> None:
+        self.proposal, self._proposal_frames = derived
+        self._carry_proposal_along()
+
+    def _carry_proposal_along(self) -> None:
+        """Keep the proposed zones on their spots when a floor gets a new origin or scale."""
+        floors = self._project.floors
+        change = FrameChange(self._project, {key: old for key, old in self._proposal_frames.items() if key in floors})
+        self._proposal_frames = {floor.id: floor.frame for floor in floors.values()}
+        moved = []
+        for zone in self.proposal:
+            if zone.floor in floors:
+                vertices = transforms.apply(change.of_floor(zone.floor), zone.vertices).tolist()
+                moved.append(replace(zone, vertices=tuple((x, y) for x, y in vertices)))
+        self._propose(moved)
 
     def _propose(self, zones: Sequence[Zone]) -> None:
         self.proposal = zones
