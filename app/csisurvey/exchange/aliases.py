@@ -5,6 +5,8 @@ import itertools
 import re
 from dataclasses import replace
 
+import numpy as np
+
 from csisurvey.capture.routing import SENDER_PREFIX
 from csisurvey.radio.senders import FIRST_LABEL, is_injector, is_label, label
 from csisurvey.survey.project import Project
@@ -30,13 +32,15 @@ class Aliases:
 
     def __init__(self, project: Project, keep: bool) -> None:
         self.keep = keep
-        self._numbers: dict[int, int] = {}
+        self._aliases: dict[int, int] = {}
         self._count = 0
         # The surveyed device comes first, with one number even if the project knows it by a label and an address.
         for same in project.selection_if_any.senders.values() if project.selection_if_any else ():
             first = self.sender(same[0])
-            if not keep and is_label(first):
-                self._numbers |= dict.fromkeys(same, first - FIRST_LABEL)
+            if not keep:
+                self._aliases |= dict.fromkeys(same, first)
+        if self._aliases:
+            self._count = max(self._count, 1)  # beside an injector too, no neighbour is ever sender 1
         for sender in (project.options.sender, *heard_in(project.captures.values())):
             self.sender(sender)
         names = dict.fromkeys(node.name for node in project.nodes.values())
@@ -47,14 +51,14 @@ class Aliases:
         """Return the address that stands for a sender. The injector's is the same everywhere, so it stays."""
         if self.keep or not sender or is_injector(sender):
             return sender
-        if sender not in self._numbers:
+        if sender not in self._aliases:
             self._count += 1
-            self._numbers[sender] = self._count
-        return FIRST_LABEL + self._numbers[sender]
+            self._aliases[sender] = FIRST_LABEL + self._count
+        return self._aliases[sender]
 
     def recording(self, recording: Recording) -> Recording:
-        senders = set(recording.packets.meta["sender"].tolist())
-        return with_senders(recording, {old: new for old in senders if (new := self.sender(old)) != old})
+        senders = np.unique(recording.packets.meta["sender"]).tolist()
+        return with_senders(recording, {old: self.sender(old) for old in senders if self.sender(old) != old})
 
     def name(self, alias: int) -> str:
         """Name a sender that has been through `sender`."""
@@ -71,7 +75,7 @@ class Aliases:
             return text
         text = ADDRESS.sub(lambda match: self._name_of(match[0]), text)
         for written in LOOSE_ADDRESS.findall(text):
-            if _number(written) in self._numbers:
+            if _number(written) in self._aliases:
                 text = text.replace(written, self._name_of(written))
         return text
 

@@ -6,11 +6,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from csisurvey.exchange.extras import distinct
+from csisurvey.exchange.manifest import distinct
 from csisurvey.exchange.outgoing import Outgoing
 from csisurvey.progress import Progress, Step
 from csisurvey.radio import intel5300
-from csisurvey.survey.assemble import arrange_capture, fill, load_path, load_recordings, records_used, set_aside
+from csisurvey.survey.assemble import (
+    Arrangement,
+    arrange_capture,
+    fill,
+    load_path,
+    load_recordings,
+    records_used,
+    set_aside,
+)
 from csisurvey.survey.items import Capture
 from csisurvey.survey.recording import HEADERS, Recording
 from csisurvey.survey.selection import selected
@@ -26,6 +34,7 @@ MEANINGS = {
     "online": "[packet, link]. False where the receiver was off, so that its silence says nothing",
     "rss_dbm": "[packet, link]. Received signal strength, dBm",
     "header_intel5300": "[packet, link]. The card's own fields; zero where the link missed the packet",
+    "record": "[packet, link]. Each receiver's own time, the sender, and the `step` that a raw value of 1 became",
     "header_esp32": "[packet, link]. The board's own fields; zero where the link missed the packet",
 }
 
@@ -34,16 +43,20 @@ class Part(NamedTuple):
     capture: Capture
     recordings: dict[str, Recording]
     arrays: dict[str, np.ndarray]  # a row a packet; empty where none of the capture's packets is in the dataset
+    packet: np.ndarray  # for those rows, as `Arrangement.packet`
 
 
 class Columns:
     """The dataset that training would see, with the test captures."""
 
     def __init__(self, out: Outgoing) -> None:
-        self.out, project = out, out.project
+        self.out = out
+        project = out.project
         self._selection = project.selection
         captures = selected(project, self._selection)
-        self.links, self.notes = self._selection.links, list(self._selection.notes)
+        self.links = self._selection.links
+        self.simulated = self._selection.simulated
+        self.notes = list(self._selection.notes)
         self._used = 0
         self.link_names = distinct(out.aliases.text(link.name) for link in self.links)
         self._chosen = {capture.id: capture for capture in captures}
@@ -55,18 +68,22 @@ class Columns:
         captures = list(self.out.project.captures.values())
         for done, capture in enumerate(captures):
             progress(Step(done / len(captures), "Exporting captures"))
-            recordings, arrays = load_recordings(self.out.project, capture), {}
-            if capture.id in self._chosen:
-                arrays = self._arrays(capture, recordings)
-            yield Part(capture, recordings, arrays if len(arrays.get("csi", ())) else {})
+            recordings = load_recordings(self.out.project, capture)
+            arrangement = arrange_capture(capture, recordings, self._selection) if capture.id in self._chosen else None
+            if arrangement and len(arrangement.rows):
+                yield Part(capture, recordings, self._arrays(capture, recordings, arrangement), arrangement.packet)
+            else:
+                yield Part(capture, recordings, {}, np.empty((0, len(self.links)), int))
         self.notes += set_aside(self._chosen.values(), self._used)
 
     def about(self, arrays: list[str], setups: bool = True) -> str:
         """Describe the dataset, as JSON. The set-ups list every capture, which is too long for a spreadsheet's cell."""
         links = [self._link(name, index) for index, name in enumerate(self.link_names)]
         meanings = {name: MEANINGS[name] for name in arrays}
-        about = self.out.about(arrays=meanings, links=links)
-        return json.dumps(about | ({"setups": self.out.setups(), "left_out": self.notes} if setups else {}))
+        about = self.out.about(arrays=meanings, links=links, simulated=self.simulated)
+        if setups:
+            about |= {"setups": self.out.setups(), "left_out": [self.out.aliases.text(note) for note in self.notes]}
+        return json.dumps(about)
 
     def _link(self, name: str, index: int) -> dict[str, Any]:
         link = self.links[index]
@@ -78,10 +95,12 @@ class Columns:
             ).tolist()
         return about
 
-    def _arrays(self, capture: Capture, recordings: dict[str, Recording]) -> dict[str, np.ndarray]:
-        arrangement = arrange_capture(capture, recordings, self._selection)
+    def _arrays(
+        self, capture: Capture, recordings: dict[str, Recording], arrangement: Arrangement
+    ) -> dict[str, np.ndarray]:
         self._used += records_used(arrangement, self.links)
-        data, rows, heard = fill(recordings, self.links, arrangement), arrangement.rows, arrangement.heard
+        data = fill(recordings, self.links, arrangement)
+        heard = arrangement.heard
         count = len(data)
         rss_dbm = np.full(heard.shape, np.nan, np.float32)
         headers = {name: np.zeros(heard.shape, HEADERS[name]) for name in sorted(self.out.hardware & HEADERS.keys())}
@@ -94,7 +113,7 @@ class Columns:
         return {
             "csi": data.csi,
             "capture": np.full(count, capture.id, np.int64),
-            "xy": load_path(self.out.project, capture)[rows].astype(float),
+            "xy": load_path(self.out.project, capture)[arrangement.rows].astype(float),
             "time_s": data.time_s,
             "floor": np.full(count, self.out.floor_labels[capture.floor], self._floor_type),
             "role": np.full(count, capture.role, "U5"),

@@ -8,13 +8,14 @@ from csisurvey.exchange.outgoing import Outgoing
 from csisurvey.exchange.points_csv import TABLE
 from csisurvey.exchange.to_geojson import write_geojson
 from csisurvey.exchange.to_logs import write_logs
-from csisurvey.exchange.to_npz import write_npz
+from csisurvey.exchange.to_npz import export_npz
 from csisurvey.exchange.to_tables import write_csv, write_mat
 from csisurvey.files import replacing
 from csisurvey.progress import Progress, Step, silent
 from csisurvey.survey.project import Project
 
-WRITERS = {".npz": write_npz, ".mat": write_mat, ".csv": write_csv, ".geojson": write_geojson}
+WRITERS = {".mat": write_mat, ".csv": write_csv, ".geojson": write_geojson}
+ENDINGS = (".npz", *WRITERS)
 
 
 def export_file(
@@ -24,16 +25,19 @@ def export_file(
 
     A path with no ending or a final slash is a folder, as is any with `folder`. Senders get labels unless `addresses`.
     """
-    folder, out = folder or str(out).endswith(("/", os.sep)), Path(out).expanduser()
+    folder = folder or str(out).endswith(("/", os.sep))
+    out = Path(out).expanduser()
     with Project.open(project, write=False) as opened:
         outgoing = Outgoing(opened, addresses)
         if folder or out.is_dir() or not (out.suffix or out.exists()):
             return write_logs(outgoing, out, progress)
-        if out.suffix.lower() not in WRITERS:
-            raise SurveyError(f"{out} must end in {', '.join(WRITERS)}, or be a folder for logs and {TABLE}.")
+        if out.suffix.lower() not in ENDINGS:
+            raise SurveyError(f"{out} must end in {', '.join(ENDINGS)}, or be a folder for logs and {TABLE}.")
         if out.name.lower() == TABLE:
             raise SurveyError(f"For logs and a {TABLE}, export to a folder. For the dataset as CSV, use another name.")
         check_destination(project, out)
+        if out.suffix.lower() == ".npz":
+            return export_npz(outgoing, out, progress)
         with replacing(out) as partial:
             notes = WRITERS[out.suffix.lower()](outgoing, partial, progress)
             progress(Step(1, "Saving"))

@@ -1,195 +1,185 @@
 """The captures of a dataset .npz. Where the file is our export, whatever has been edited in it outranks the extras."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from csisurvey.exchange.archive import Archive
-from csisurvey.exchange.extras import MANIFEST, Extras, checksum
-from csisurvey.exchange.incoming import Incoming, Visit, counted
+from csisurvey.exchange.dataset_links import CsiForm, match_links, required_form
+from csisurvey.exchange.exported_dataset import ExportedDataset
+from csisurvey.exchange.extras import MANIFEST, Extras
+from csisurvey.exchange.incoming import Incoming, Visit
 from csisurvey.exchange.limits import MAX_CAPTURE_BYTES, MAX_CAPTURES
-from csisurvey.exchange.npz import read_captures, read_labels
+from csisurvey.exchange.npz import Rows, read_captures, read_labels
+from csisurvey.exchange.record_files import ID_ARRAY, open_set_aside
+from csisurvey.exchange.records import links_by_node
+from csisurvey.exchange.stray_packets import StrayPackets
 from csisurvey.progress import Progress, Step
 from csisurvey.radio.packets import Packets
 from csisurvey.site.layout import XY
-from csisurvey.survey.contents import Contents
-from csisurvey.survey.dataset import Link
-from csisurvey.survey.items import Capture, Role
-from csisurvey.survey.listening import NEVER, Spans, spans_of
+from csisurvey.survey.items import Role
+from csisurvey.survey.listening import Spans, spans_of
 from csisurvey.survey.project import Project
-from csisurvey.survey.recording import Recording, row_count
+from csisurvey.survey.recording import Recording, has_phase
+
+BYTES_BESIDE_CSI = 64  # more than a stored packet's time, sender, level and row take
 
 
 @contextmanager
 def open_dataset(path: Path, target: Project, progress: Progress) -> Iterator[Incoming]:
-    with Archive(path) as archive:
-        if MANIFEST in archive and "csi" not in archive:
+    with Archive(path) as archive, ExitStack() as opened:
+        if "csi" not in archive and MANIFEST in archive:
             raise archive.error("this file goes with a folder of logs. Import that folder's points.csv.")
-        reader = _Reader(archive, target)
-        nodes, named = list(reader.streams), reader.labels.link_names is not None
-        yield Incoming(reader.visits(progress), nodes, named, reader.extras, reader.notes)
+        if "csi" not in archive and ID_ARRAY in archive:
+            raise archive.error("this file holds what a dataset set aside. Import that dataset, with this beside it.")
+        reader = _Reader(archive, target, opened)
+        exported = reader.exported
+        yield Incoming(
+            reader.visits(progress),
+            nodes=list(reader.node_links),
+            named=reader.labels.link_names is not None,
+            extras=exported.extras if exported else None,
+            notes=reader.notes,
+            unlisted=exported.unlisted_visits() if exported else (),
+        )
 
 
 class _Reader:
-    def __init__(self, archive: Archive, target: Project) -> None:
-        self.archive, self.labels = archive, read_labels(archive)
-        self.extras = Extras(archive) if MANIFEST in archive else None
-        self.listed = self.extras.manifest.listed if self.extras else {}
-        self.floor_labels = self.extras.manifest.floor_labels() if self.extras else {}
-        self.by_checksum = {listed.packets: number for number, listed in self.listed.items()}
+    def __init__(self, archive: Archive, target: Project, opened: ExitStack) -> None:
+        self.archive = archive
+        self.labels = read_labels(archive)
+        extras = Extras(archive) if MANIFEST in archive else None
+        self.xy = self._positions()
+        self._check_size()
+        self.strays = StrayPackets(self.xy, self.labels.floor)
+        self.links = match_links(archive, self.labels.link_names, target, extras)
+        self.node_links = links_by_node(self.links)
+        self.required_form = required_form(target, self.links)
         self.notes: list[str] = []
-        self.rebuilt = 0
-        if self.labels.xy is None:
-            raise archive.error("there is no `xy` array, so it has no positions to learn from. `locate` can place it.")
-        self.xy = self.labels.xy
-        if len(unplaced := np.flatnonzero(np.isnan(self.xy).any(axis=1))):
-            raise archive.error(f"`xy` is NaN at packet {unplaced[0]}. Every packet of a survey needs a position.")
+        self.exported = None
+        if extras:
+            set_aside = open_set_aside(archive.path, extras.manifest.set_aside, opened)
+            self.exported = ExportedDataset(archive, extras, set_aside, self.links, self.notes)
+
+    def _positions(self) -> np.ndarray:
+        xy, error = self.labels.xy, self.archive.error
+        if xy is None:
+            raise error("there is no `xy` array, so it has no positions to learn from. `locate` can place it.")
+        unplaced = np.flatnonzero(np.isnan(xy).any(axis=1))
+        if len(unplaced):
+            raise error(f"`xy` is NaN at packet {unplaced[0]}. Every packet of a survey needs a position.")
+        return xy
+
+    def _check_size(self) -> None:
         sizes = np.unique(self.labels.capture, return_counts=True)[1]
-        shape = archive.header("csi").shape
         if len(sizes) > MAX_CAPTURES:
-            raise archive.error(f"it has {len(sizes):,} captures; the limit is {MAX_CAPTURES:,}.")
-        if int(sizes.max()) * (shape[2] * shape[3] * 8 + 64) > MAX_CAPTURE_BYTES:
-            raise archive.error(f"a capture has over {MAX_CAPTURE_BYTES // 10**6} MB a link, which is the limit.")
-        self.links = self._match_links(target)
-        self.streams: dict[str, list[int]] = defaultdict(list)
-        for index, link in sorted(enumerate(self.links), key=lambda pair: pair[1].stream):
-            self.streams[link.node].append(index)
+            raise self.archive.error(f"it has {len(sizes):,} captures; the limit is {MAX_CAPTURES:,}.")
+        antennas, subcarriers = self.archive.header("csi").shape[2:]
+        packet_bytes = antennas * subcarriers * np.dtype(np.complex64).itemsize + BYTES_BESIDE_CSI
+        if int(sizes.max()) * packet_bytes > MAX_CAPTURE_BYTES:
+            raise self.archive.error(f"a capture has over {MAX_CAPTURE_BYTES // 10**6} MB a link, which is the limit.")
 
-    def _match_links(self, target: Project) -> list[Link]:
-        """Say which node and stream each of the file's links is: by name where both sides have names, else by order."""
-        (_, count, *shape), _, dtype = self.archive.header("csi")
-        surveyed = target.selection_if_any.links if target.selection_if_any else ()
-        known: Sequence[Link] = self.extras.manifest.links if self.extras else surveyed
-        names = self.labels.link_names
-        if not self.extras and len(every := _with_deaf_nodes(target, surveyed)) == count and (surveyed or not names):
-            known = every
-        if not names or not all(link.named for link in known):
-            if len(known) == count and set(names or ()) != {link.name for link in known}:
-                names = tuple(link.name for link in known)
-            elif len(known) != count and known is surveyed and surveyed:
-                raise self.archive.error(
-                    f"it has {counted(count, 'link')} and the project has {len(known)}, and without names on both "
-                    "sides they cannot be matched. Import it into a new project."
-                )
-        names = names or tuple(f"link{n}" for n in range(1, count + 1))
-        spellings = {node.name.casefold(): node.name for node in target.nodes.values()}
-        spellings |= {link.name.casefold(): link.name for link in known}
-        if len({name.casefold() for name in names}) == count:
-            names = tuple(spellings.get(name.casefold(), name) for name in names)
-        partial = {link.node for link in known if link.name not in names}
-        whole = {link.name: link for link in known if link.node not in partial}
-        links = [whole.get(name, Link(name, name)) for name in names]
-        if {link.node for link in links} & {link.node for link in surveyed}:
-            theirs = (*shape, dtype.kind == "c")
-            ours = tuple(np.max([(link.antennas, link.subcarriers, link.phase) for link in surveyed], axis=0).tolist())
-            if theirs != ours:
-                raise self.archive.error(
-                    f"its links have {_form(*theirs)}, but the project's have {_form(*ours)}. "
-                    "Import it into a new project."
-                )
-        return links
-
-    def visits(self, progress: Progress) -> Iterator[Visit]:
-        done = 0
-        for packets, csi in read_captures(self.archive, self.labels):
-            progress(Step(done / len(self.xy), "Importing captures"))
-            done += len(packets)
-            # The project keeps one floor and one role a capture, so a walk up the stairs becomes two.
-            changes = np.diff(self.labels.floor[packets]) != 0
-            if self.labels.test is not None:
-                changes |= np.diff(self.labels.test[packets])
-            cuts = np.flatnonzero(changes) + 1
-            for part, part_csi in zip(np.split(packets, cuts), np.split(csi, cuts), strict=True):
-                yield self._visit(part, part_csi)
-        if self.rebuilt:
-            self.notes.append(
-                f"{counted(self.rebuilt, 'capture')} had been edited since the export: "
-                "the edited arrays were used, not the raw records."
+    def _check_form(self, phase: bool) -> None:
+        antennas, subcarriers = self.archive.header("csi").shape[2:]
+        form = CsiForm(antennas, subcarriers, phase)
+        if self.required_form and form != self.required_form:
+            raise self.archive.error(
+                f"its links have {form}, but the project's have {self.required_form}. Import it into a new project."
             )
 
-    def _visit(self, packets: np.ndarray, csi: np.ndarray) -> Visit:
-        labels, first, xy = self.labels, packets[0], self.xy[packets]
-        time_s, online, number = labels.time_s[packets], labels.online[packets], int(labels.capture[first])
-        origin, intact = self._origin(number, checksum(csi, time_s, online) if self.listed else 0)
+    def visits(self, progress: Progress) -> Iterator[Visit]:
+        # Complex numbers may hold amplitudes alone, which shows only once they have all been read.
+        is_complex = self.archive.header("csi").dtype.kind == "c"
+        if self.required_form and self.required_form[:2] != self.archive.header("csi").shape[2:]:
+            self._check_form(is_complex)
+        phase = False
+        done = 0
+        for capture in read_captures(self.archive, self.labels, self.exported.record_arrays if self.exported else ()):
+            progress(Step(done / len(self.xy), "Importing captures"))
+            done += len(capture.packets)
+            for rows in self._split(capture):
+                visit = self._visit(rows)
+                if is_complex and not phase:
+                    phase = any(has_phase(recording.packets) for recording in visit.recordings.values())
+                yield visit
+        self._check_form(phase)
+
+    def _split(self, capture: Rows) -> list[Rows]:
+        """The project keeps one floor and one role a capture, so a walk up the stairs becomes two."""
+        changes = np.diff(self.labels.floor[capture.packets]) != 0
+        if self.labels.test is not None:
+            changes |= np.diff(self.labels.test[capture.packets])
+        starts = [0, *(np.flatnonzero(changes) + 1)]
+        return [capture.part(slice(start, stop)) for start, stop in zip(starts, [*starts[1:], None], strict=True)]
+
+    def _visit(self, rows: Rows) -> Visit:
+        labels, first = self.labels, rows.packets[0]
+        xy = self.xy[rows.packets]
+        place: XY | np.ndarray = xy if np.ptp(xy, axis=0).any() else (float(xy[0, 0]), float(xy[0, 1]))
         floor = labels.floor_names[labels.floor[first]] if labels.floor_names else ""
         role: Role = "test" if labels.test is not None and labels.test[first] else "train"
-        place: XY | np.ndarray = xy if np.ptp(xy, axis=0).any() else (float(xy[0, 0]), float(xy[0, 1]))
-        listening: dict[str, Spans | None] = {}
-        if origin and self.extras:
-            number, floor = origin.id, floor or self.floor_labels[origin.floor]
-            role = origin.role if labels.test is None else role
-            linked = {link.node for link in self.extras.manifest.links}
-            listening = {node: feed.listening for node, feed in origin.feeds.items()}
-            unmoved = checksum(xy) == self.listed[origin.id].xy
-            if intact and self.extras.holds_recordings(origin):
-                recordings = self.extras.recordings(origin)
-                if unmoved or isinstance(place, tuple) or len(xy) == origin.rows:
-                    return Visit(
-                        number,
-                        floor,
-                        self.extras.place(origin) if unmoved else place,
-                        role,
-                        recordings,
-                        listening,
-                        origin,
-                    )
-            # The arrays now say when each link listened. Any other node has lost its packets, if it had some.
-            listening = {
-                node: NEVER if node in linked or feed.packets else feed.listening for node, feed in origin.feeds.items()
-            }
-            self.rebuilt += self.extras.holds_recordings(origin)
-            place = xy if unmoved and origin.point is None else place
-        recordings, rows = self._recordings(csi, time_s)
-        for node, indices in self.streams.items():
+        visit = Visit(int(labels.capture[first]), floor, place, role, {}, {}, simulated=labels.simulated)
+        match = self.exported.match(rows, labels) if self.exported else None
+        if not isinstance(place, tuple) and not (match and match.unmoved):
+            self._check_path(rows.packets)
+        if self.exported and match:
+            visit = self.exported.with_origin(visit, match, xy, has_roles=labels.test is not None)
+            if whole := self.exported.whole(visit, match, rows):
+                return whole
+            if recordings := self.exported.recordings_in_arrays(match, rows):
+                return self._with_recordings(visit, rows, recordings)
+        return self._with_recordings(visit, rows, self._recordings(rows))
+
+    def _check_path(self, packets: np.ndarray) -> None:
+        stray = self.strays.first_among(packets)
+        if stray is not None:
+            x, y = self.xy[stray]
+            raise self.archive.error(
+                f"`xy` at packet {stray}, in capture {self.labels.capture[stray]}, is ({x:g}, {y:g}), which is far "
+                "from the rest, as if mistyped or in another unit. Correct it to metres, or remove that packet."
+            )
+
+    def _recordings(self, rows: Rows) -> dict[str, Recording]:
+        """Divide a capture's CSI among the nodes. Each recording's rows count among all of `rows`."""
+        heard = ~np.isnan(rows.csi).all(axis=(2, 3))
+        time_s = self.labels.time_s[rows.packets]
+        recordings = {}
+        for node, indices in self.node_links.items():
+            row = np.flatnonzero(heard[:, indices].any(axis=1))
+            if not len(row):
+                continue
+            link = self.links[indices[0]]
+            values = rows.csi[row[:, None], indices]
+            if 0 < link.antennas * link.subcarriers < values[0, 0].size:
+                unpadded = values[:, :, : link.antennas, : link.subcarriers]
+                if np.isfinite(unpadded).sum() == np.isfinite(values).sum():
+                    values = unpadded
+            meta = Packets.from_csi(values[:, 0], time_s[row]).meta
+            meta["streams"] = len(indices)
+            meta["width_mhz"] = link.width_mhz & 0xFFFF  # a stranger's manifest may give any number
+            if self.exported:
+                meta["sender"] = self.exported.sender_at(node)
+            recordings[node] = Recording(Packets("dataset", values, meta, np.zeros(len(row), np.uint8)), row)
+        return recordings
+
+    def _with_recordings(self, visit: Visit, rows: Rows, recordings: dict[str, Recording]) -> Visit:
+        """Keep the rows that some link heard, and take from `online` when each node listened."""
+        heard = np.zeros(len(rows.packets), bool)
+        for recording in recordings.values():
+            heard[recording.row] = True
+        kept = np.flatnonzero(heard)
+        recordings = {
+            node: Recording(recording.packets, np.searchsorted(kept, recording.row))
+            for node, recording in recordings.items()
+        }
+        listening: dict[str, Spans | None] = dict(visit.listening)
+        online = self.labels.online[rows.packets]
+        for node, indices in self.node_links.items():
             listened = online[:, indices].any(axis=1)
             if listened.any():
-                listening[node] = spans_of(listened[rows] if len(rows) else listened)
-        place = place if isinstance(place, tuple) else xy[rows]
-        return Visit(number, floor, place, role, recordings, listening, origin, labels.simulated)
-
-    def _origin(self, number: int, packets_checksum: int) -> tuple[Capture | None, bool]:
-        """Find the exported capture that this one is, even if renumbered, and say whether its packets are unchanged."""
-        if not self.extras:
-            return None, False
-        if number not in self.listed or self.listed[number].packets != packets_checksum:
-            number = self.by_checksum.get(packets_checksum, number)
-        if number not in self.listed:
-            return None, False
-        same_links = [link.name for link in self.links] == [link.name for link in self.extras.manifest.links]
-        return self.extras.contents.captures[number], same_links and self.listed[number].packets == packets_checksum
-
-    def _recordings(self, csi: np.ndarray, time_s: np.ndarray) -> tuple[dict[str, Recording], np.ndarray]:
-        """Split a capture by node. Return also the packets that became its rows: those that any link heard."""
-        heard = ~np.isnan(csi).all(axis=(2, 3))
-        rows = np.flatnonzero(heard.any(axis=1))
-        recordings = {}
-        for node, indices in self.streams.items():
-            here = heard[rows][:, indices].any(axis=1)
-            if not here.any():
-                continue
-            row = np.flatnonzero(here)
-            link = self.links[indices[0]]
-            values = csi[rows[row, None], indices]
-            if 0 < link.antennas * link.subcarriers < values[0, 0].size:
-                inner = values[:, :, : link.antennas, : link.subcarriers]
-                values = inner if np.isfinite(inner).sum() == np.isfinite(values).sum() else values  # less its padding
-            meta = Packets.from_csi(values[:, 0], time_s[rows[row]]).meta
-            meta["streams"], meta["width_mhz"] = len(indices), link.width_mhz & 0xFFFF
-            recordings[node] = Recording(Packets("dataset", values, meta, np.zeros(len(row), np.uint8)), row)
-        return recordings, rows[: row_count(recordings)]
-
-
-def _with_deaf_nodes(project: Contents, links: Sequence[Link]) -> list[Link]:
-    """Add a link for each node that has heard nothing yet, since it still has its place in a file's order."""
-    every = []
-    for node in project.nodes.values():
-        deaf = Link(node.name, node.name, named=project.options.links_named)
-        every += [link for link in links if link.node == node.name] or [deaf]
-    return every
-
-
-def _form(antennas: int, subcarriers: int, phase: int) -> str:
-    return f"{antennas} × {subcarriers} {'complex' if phase else 'amplitude'} values"
+                listening[node] = spans_of(listened[kept] if len(kept) else listened)
+        place = visit.place if isinstance(visit.place, tuple) else visit.place[kept]
+        return replace(visit, place=place, recordings=recordings, listening=listening)

@@ -1,18 +1,22 @@
 """The captures of a points.csv. Where the folder is our export, the table and the logs outrank the extras."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from csisurvey.errors import SurveyError
+from csisurvey.exchange import version1
 from csisurvey.exchange.archive import Archive
 from csisurvey.exchange.extras import EXTRAS_FILE, Extras, file_checksum
 from csisurvey.exchange.fixed_senders import FixedSenders
-from csisurvey.exchange.incoming import Incoming, Visit, counted
+from csisurvey.exchange.incoming import Incoming, Visit, counted, exported_visit
+from csisurvey.exchange.log_facts import with_facts
+from csisurvey.exchange.other_logs import OtherLogs
 from csisurvey.exchange.points_csv import Row, read_rows
 from csisurvey.exchange.visits import find_logs, group_visits
 from csisurvey.progress import Progress, Step
-from csisurvey.radio.logs import read_log
+from csisurvey.radio.logs import STAMPS_ENDING, read_log
 from csisurvey.radio.packets import Packets
 from csisurvey.survey.assemble import Listening
 from csisurvey.survey.contents import Contents
@@ -21,6 +25,7 @@ from csisurvey.survey.listening import NEVER, Spans
 from csisurvey.survey.recording import Recording, align
 
 ONLY_RECEIVER = "receiver"
+MOST_NAMED = 5  # logs in a note
 
 
 @contextmanager
@@ -28,7 +33,8 @@ def open_logs(path: Path, target: Contents, progress: Progress, fixed: FixedSend
     progress(Step(0, f"Reading {path.name}"))
     rows = read_rows(path)
     try:
-        logs, visits = find_logs(rows, path.parent), group_visits(rows)
+        logs = find_logs(rows, path.parent)
+        visits = group_visits(rows)
     except SurveyError as error:
         raise SurveyError(f"{path.name}: {error}") from None
     exports = _exports_among(path, logs)
@@ -42,8 +48,14 @@ def open_logs(path: Path, target: Contents, progress: Progress, fixed: FixedSend
         reader = _Reader(path, logs, extras, receivers, fixed)
         if len(exports) > 1:
             reader.notes.append("The logs come from several exports, so their plans, set-ups and notes were left out.")
-        nodes = list(reader.nodes.values())
-        yield Incoming(reader.visits(visits, progress), nodes, "" not in reader.nodes, extras, reader.notes)
+        yield Incoming(
+            reader.visits(visits, progress),
+            nodes=list(receivers.values()),
+            named="" not in receivers,
+            extras=extras,
+            notes=reader.notes,
+            unlisted=reader.unlisted_visits(extras, exports[0].parent) if extras else (),
+        )
 
 
 def _exports_among(table: Path, logs: dict[Row, Path]) -> list[Path]:
@@ -83,9 +95,8 @@ class _Reader:
     ) -> None:
         self.table, self.logs, self.extras, self.nodes = table, logs, extras, nodes
         self.fixed = fixed
-        self.floor_labels = extras.manifest.floor_labels() if extras else {}
         self.notes: list[str] = []
-        self.skipped: dict[str, int] = {}
+        self.skipped: Counter[str] = Counter()  # bytes, by log
 
     def visits(self, visits: list[list[Row]], progress: Progress) -> Iterator[Visit]:
         number = 0
@@ -93,65 +104,91 @@ class _Reader:
             progress(Step(done / len(visits), "Importing logs"))
             origin = self._origin(rows)
             recordings, listening = self._recordings(rows, origin)
-            floor = rows[0].floor or (self.floor_labels[origin.floor] if origin else "")
-            number = origin.id if origin else number + 1
             first = rows[0]
+            floor = first.floor
+            if not floor and self.extras and origin:
+                floor = self.extras.floor_labels[origin.floor]
+            number = origin.id if origin else number + 1
+            simulated = any(row.simulated for row in rows)
             source = f"row {first.number}"
-            yield Visit(number, floor, first.xy, first.role, recordings, listening, origin, first.simulated, source)
-        if self.skipped:
-            worst = sorted(self.skipped, key=self.skipped.__getitem__, reverse=True)
-            names = ", ".join(f"{name} ({self.skipped[name]:,})" for name in worst[:5]) + ", …" * (len(worst) > 5)
-            total = counted(sum(self.skipped.values()), "byte")
-            self.notes.append(f"Skipped {total} of cut or damaged records in {counted(len(worst), 'log')}: {names}.")
+            yield Visit(number, floor, first.xy, first.role, recordings, listening, origin, simulated, source)
+        self._note_skipped_bytes()
+
+    def unlisted_visits(self, extras: Extras, folder: Path) -> Iterator[Visit]:
+        if extras.is_version_1:
+            for capture, copy in version1.unlisted_copies(extras):
+                yield exported_visit(extras, capture, copy)
+        else:
+            yield from OtherLogs(extras, folder, lambda path: self._read_log(path, path.name), self.notes).visits()
+            self._note_skipped_bytes()
+
+    def _note_skipped_bytes(self) -> None:
+        if not self.skipped:
+            return
+        names = [f"{name} ({count:,})" for name, count in self.skipped.most_common(MOST_NAMED)]
+        if len(self.skipped) > MOST_NAMED:
+            names.append("…")
+        total, logs = counted(self.skipped.total(), "byte"), counted(len(self.skipped), "log")
+        self.notes.append(f"Skipped {total} of cut or damaged records in {logs}: {', '.join(names)}.")
+        self.skipped.clear()
 
     def _recordings(self, rows: list[Row], origin: Capture | None) -> tuple[dict[str, Recording], Listening]:
         if self.fixed:
             return self.fixed.split(self._read(rows[0]), f"{self.table.name}: row {rows[0].number}")
         listening: dict[str, Spans | None] = dict.fromkeys(self.nodes[row.receiver] for row in rows)
-        stored = self._stored(rows, origin) if origin else None
-        for node, feed in origin.feeds.items() if origin else ():
-            if stored is not None and node in listening:
+        exported = self._as_exported(self.extras, rows, origin) if self.extras and origin else None
+        feeds = origin.feeds if origin else {}
+        for node, feed in feeds.items():
+            if exported is not None and node in listening:
                 listening[node] = feed.listening
             elif feed.state == "offline" and (feed.blob or node not in listening):
                 listening[node] = NEVER
-        if stored is None:
+        if exported is None:
             return align({self.nodes[row.receiver]: self._read(row) for row in rows}), listening
-        return stored, listening
+        return exported, listening
 
     def _origin(self, rows: list[Row]) -> Capture | None:
-        for row in rows:
-            if self.extras and self._exported(row) and (log := self.extras.manifest.logs.get(self.logs[row].name)):
-                return self.extras.contents.captures[log.capture]
+        """Return the exported capture that some rows' logs were written for."""
+        if self.extras:
+            for path in (self.logs[row] for row in rows):
+                log = self.extras.manifest.logs.get(path.name)
+                if log and (path.parent / EXTRAS_FILE).is_file():
+                    return self.extras.contents.captures[log.capture]
         return None
 
-    def _exported(self, row: Row) -> bool:
-        return (self.logs[row].parent / EXTRAS_FILE).is_file()
-
-    def _stored(self, rows: list[Row], origin: Capture) -> dict[str, Recording] | None:
-        """Return the exported recordings, with their exact times and matching, if the rows still name just those."""
-        assert self.extras
-        manifest, sources = self.extras.manifest, {}
+    def _as_exported(self, extras: Extras, rows: list[Row], origin: Capture) -> dict[str, Recording] | None:
+        """Return the recordings with their exact times and matching, if the rows name all of its logs, unchanged."""
+        manifest = extras.manifest
+        row_of = {}  # by exported node
         for row in rows:
             path = self.logs[row]
             log = manifest.logs.get(path.name)
-            files = (path, path.with_name(path.name + "stp"))
-            if (
-                not log
-                or log.capture != origin.id
-                or any(file_checksum(f) != manifest.checksums.get(f.name) for f in files)
-            ):
+            if not log or log.capture != origin.id:
                 return None
-            sources[self.nodes[row.receiver]] = log.node
-        stored = self.extras.recordings(origin)
-        if not stored.keys() <= set(sources.values()):
+            for file in (path, path.with_name(path.name + STAMPS_ENDING)):
+                if file_checksum(file) != manifest.checksums.get(file.name):
+                    return None
+            row_of[log.node] = row
+        heard = [node for node, feed in origin.feeds.items() if feed.blob]
+        if not set(heard) <= row_of.keys():
             return None
-        return {node: stored[source] for node, source in sources.items() if source in stored}
+        copy = version1.copy_of(extras, origin) if extras.is_version_1 else {}
+        recordings = {}
+        for node in heard:
+            recording = copy.get(node) or with_facts(self._read(row_of[node]), extras, origin, node)
+            if recording is None:
+                return None
+            recordings[self.nodes[row_of[node].receiver]] = recording
+        return recordings
 
     def _read(self, row: Row) -> Packets:
         try:
-            decoded = read_log(self.logs[row])
+            return self._read_log(self.logs[row], row.file)
         except SurveyError as error:
             raise SurveyError(f"{self.table.name}: row {row.number}: {error}") from None
+
+    def _read_log(self, path: Path, name: str) -> Packets:
+        decoded = read_log(path)
         if decoded.skipped_bytes:
-            self.skipped[row.file] = decoded.skipped_bytes
+            self.skipped[name] = decoded.skipped_bytes
         return decoded.packets

@@ -1,6 +1,6 @@
 """What every reader hands to the importer."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -43,6 +43,14 @@ class Incoming:
     named: bool  # whether the file gave those names
     extras: Extras | None = None
     notes: list[str] = field(default_factory=list)  # complete once the visits have been read
+    unlisted: Iterable[Visit] = ()  # of an export, the captures that its arrays or its table had no room for
+
+
+def exported_visit(extras: Extras, capture: Capture, recordings: Mapping[str, Recording]) -> Visit:
+    """Return a capture as the extras describe it."""
+    listening = {node: feed.listening for node, feed in capture.feeds.items()}
+    floor = extras.floor_labels[capture.floor]
+    return Visit(capture.id, floor, extras.place(capture), capture.role, recordings, listening, capture)
 
 
 def counted(count: int, noun: str) -> str:

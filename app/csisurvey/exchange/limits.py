@@ -11,3 +11,4 @@ MAX_TABLE_BYTES = 64_000_000
 MAX_TABLE_LINES = 1_100_000  # a spreadsheet may save all of its empty rows
 MAX_TABLE_ROWS = 200_000
 MAX_MANIFEST_BYTES = 256_000_000
+MAX_ITEM_NUMBER = 2**31 - 1  # of a point or a capture

@@ -1,9 +1,10 @@
 """The standard arrays of a dataset .npz, checked."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from csisurvey.exchange.archive import Archive
 from csisurvey.exchange.limits import MAX_COORDINATE_M, MAX_CSI_SHAPE, MAX_CSI_VALUE, MAX_NAME
 from csisurvey.survey.dataset import Dataset, Link
 
-NUMBERS, TEXT = "iuf", "US"
+NUMBERS = "iuf"  # NumPy's kinds of type
+TEXT = "US"
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,17 @@ class Labels:
     simulated: bool
 
 
+class Rows(NamedTuple):
+    """Some packets of a dataset."""
+
+    packets: np.ndarray  # their numbers in the file
+    csi: np.ndarray
+    others: dict[str, np.ndarray]  # their rows of other arrays, by name
+
+    def part(self, index: slice) -> "Rows":
+        return Rows(self.packets[index], self.csi[index], {name: rows[index] for name, rows in self.others.items()})
+
+
 def read_dataset(path: Path | str) -> Dataset:
     """Read a dataset, labelled or not, in the file's order and with its capture numbers.
 
@@ -44,18 +57,25 @@ def read_dataset(path: Path | str) -> Dataset:
     return replace(Dataset.of(csi, labels.capture, links, **given), simulated=labels.simulated)
 
 
-def read_captures(archive: Archive, labels: Labels) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Yield each capture's packet numbers and CSI, one capture in memory at a time where the file allows it."""
+def read_captures(archive: Archive, labels: Labels, others: Sequence[str] = ()) -> Iterator[Rows]:
+    """Yield each capture, with its rows of `others`. Only one is in memory at a time, where the file allows it."""
     capture = labels.capture
     starts = np.flatnonzero(np.diff(capture)) + 1
-    if len(starts) + 1 == len(np.unique(capture)):
-        runs = np.split(np.arange(len(capture)), starts)
-        for packets, csi in zip(runs, archive.pieces("csi", [len(run) for run in runs]), strict=True):
-            yield packets, _checked(archive, csi, labels.online[packets])
+    consecutive = len(starts) + 1 == len(np.unique(capture))
+    if consecutive:
+        groups = np.split(np.arange(len(capture)), starts)
     else:
-        order, csi = np.argsort(capture, kind="stable"), archive.read("csi")
-        for packets in np.split(order, np.flatnonzero(np.diff(capture[order])) + 1):
-            yield packets, _checked(archive, csi[packets], labels.online[packets])
+        order = np.argsort(capture, kind="stable")
+        groups = np.split(order, np.flatnonzero(np.diff(capture[order])) + 1)
+
+    def pieces(name: str) -> Iterator[np.ndarray]:
+        if consecutive:
+            return archive.pieces(name, [len(packets) for packets in groups])
+        whole = archive.read(name)
+        return (whole[packets] for packets in groups)
+
+    for packets, csi, *rows in zip(groups, pieces("csi"), *map(pieces, others), strict=True):
+        yield Rows(packets, _checked(archive, csi, labels.online[packets]), dict(zip(others, rows, strict=True)))
 
 
 def read_labels(archive: Archive) -> Labels:
@@ -63,7 +83,8 @@ def read_labels(archive: Archive) -> Labels:
     capture = _array(archive, "capture", (count,), NUMBERS)
     if capture.dtype.kind == "f" and not ((capture == capture.round()) & (abs(capture) < 2.0**63)).all():
         raise archive.error("`capture` must hold whole numbers.")
-    xy, time_s = None, np.full(count, np.nan)
+    xy = None
+    time_s = np.full(count, np.nan)
     if "xy" in archive:
         xy = _array(archive, "xy", (count, 2), NUMBERS).astype(float)
         if (abs(xy) > MAX_COORDINATE_M).any():
@@ -161,15 +182,15 @@ def _text(value: str | bytes | float) -> str:
 
 def _tests(archive: Archive, count: int) -> np.ndarray | None:
     """Read the `role` array that exports add. Somebody else's array of that name is ignored like any other."""
-    if (
-        archive.holds_plain("role")
-        and (header := archive.header("role")).dtype.kind in TEXT
-        and header.shape == (count,)
-    ):
-        names, which = _names(archive, "role", count)
-        roles = [name.lower() for name in names]
-        if {"train", "test"} & set(roles):
-            if others := set(roles) - {"train", "test"}:
-                raise archive.error(f"`role` must be train or test, not “{min(others)}”.")
-            return np.array([role == "test" for role in roles])[which]
-    return None
+    if not archive.holds_plain("role"):
+        return None
+    header = archive.header("role")
+    if header.dtype.kind not in TEXT or header.shape != (count,):
+        return None
+    names, which = _names(archive, "role", count)
+    roles = [name.lower() for name in names]
+    if {"train", "test"}.isdisjoint(roles):
+        return None
+    if others := set(roles) - {"train", "test"}:
+        raise archive.error(f"`role` must be train or test, not “{min(others)}”.")
+    return np.array([role == "test" for role in roles])[which]

@@ -14,11 +14,15 @@ import numpy as np
 from msgspec.structs import replace
 
 from csisurvey.exchange.aliases import Aliases
-from csisurvey.exchange.extras import MANIFEST, PREFIX, VERSION, Manifest
+from csisurvey.exchange.extras import MANIFEST, PREFIX
+from csisurvey.exchange.manifest import VERSION, Manifest, RawForm
+from csisurvey.exchange.record_files import write_array
 from csisurvey.radio.senders import is_label
-from csisurvey.survey.items import Capture
+from csisurvey.site.layout import Floor
+from csisurvey.survey.items import Capture, Options, Senders
 from csisurvey.survey.project import Project
 from csisurvey.survey.recording import Recording
+from csisurvey.survey.surveyed_sender import transmitter_of
 
 HARDWARE = {"intel5300": "Intel 5300", "esp32": "ESP32", "dataset": "unknown (imported from a dataset)"}
 COORDINATES = "Metres on the floor plan, x to the right and y up. Not longitude and latitude."
@@ -28,7 +32,9 @@ class Outgoing:
     """`contents` is for names and descriptions. Its items have the project's ids; its blobs are the extras' names."""
 
     def __init__(self, project: Project, addresses: bool) -> None:
-        self.project, self.aliases = project, Aliases(project, keep=addresses)
+        self.project = project
+        self.aliases = Aliases(project, keep=addresses)
+        self._forms: dict[str, RawForm] = {}
         self.manifest = self._manifest()
         self.contents = self.manifest.contents()
         self.floor_labels = self.manifest.floor_labels()
@@ -37,7 +43,11 @@ class Outgoing:
     def hardware(self) -> set[str]:
         """What recorded the survey. Only a recording says, so one is read for each kind of packet."""
         feeds = (feed for capture in self.project.captures.values() for feed in capture.feeds.values())
-        blob_of = {(k.width_mhz, k.subcarriers, k.antennas, k.phase): feed.blob for feed in feeds for k in feed.kinds}
+        blob_of = {
+            (kind.width_mhz, kind.subcarriers, kind.antennas, kind.phase): feed.blob
+            for feed in feeds
+            for kind in feed.kinds
+        }
         return {Recording.from_bytes(self.project.blob(blob)).packets.hardware for blob in blob_of.values()}
 
     def setups(self) -> list[dict[str, Any]]:
@@ -64,47 +74,61 @@ class Outgoing:
             "senders": "True addresses" if self.aliases.keep else "Labels: sender N has the address 02:00:00:00:00:0N",
         } | details
 
+    def about_every_capture(self, **details: object) -> dict[str, Any]:
+        """Describe a file that may hold any capture, so that real and simulated ones can lie side by side."""
+        simulated = [capture.id for capture in self.project.captures.values() if capture.simulated]
+        return self.about(simulated_captures=simulated, **details)
+
+    def recording_name(self, capture: Capture, node: str) -> str:
+        """Return the `Feed.blob` that stands in the export for a recording of one of the project's captures."""
+        return _recording_name(capture, list(capture.feeds).index(node))
+
     def write_capture(self, file: zipfile.ZipFile, capture: Capture, recordings: Mapping[str, Recording]) -> None:
-        """Add some of a capture's recordings, and its path, to the extras."""
-        for node, feed in zip(capture.feeds, self.contents.captures[capture.id].feeds.values(), strict=True):
-            if node in recordings:
-                labelled = self.aliases.recording(recordings[node])
-                unchanged = labelled is recordings[node]
-                data = self.project.blob(capture.feeds[node].blob) if unchanged else labelled.to_bytes()
-                _write_bytes(file, PREFIX + feed.blob, data)
+        """Add a capture's path, and the form of its recordings, to the extras. Its packets go elsewhere."""
+        for node, recording in recordings.items():
+            self._forms[self.recording_name(capture, node)] = RawForm.of(recording.packets)
         if capture.path:
-            _write_bytes(file, PREFIX + self.contents.captures[capture.id].path, self.project.blob(capture.path))
+            write_bytes(file, PREFIX + self.contents.captures[capture.id].path, self.project.blob(capture.path))
 
     def write_manifest(self, file: zipfile.ZipFile, **listing: Any) -> None:
         """Finish the extras. `listing` says how the standard part of the export relates to them."""
         for original, floor in zip(self.project.floors.values(), self.manifest.floors, strict=True):
             if original.plan and floor.plan:
-                _write_bytes(file, PREFIX + floor.plan.blob, self.project.blob(original.plan.blob))
+                write_bytes(file, PREFIX + floor.plan.blob, self.project.blob(original.plan.blob))
         for track in self.manifest.tracks:
-            _write_bytes(file, PREFIX + track.blob, self.project.blob(self.project.tracks[track.id].blob))
-        _write_bytes(file, MANIFEST, msgspec.json.encode(replace(self.manifest, **listing)))
+            write_bytes(file, PREFIX + track.blob, self.project.blob(self.project.tracks[track.id].blob))
+        write_bytes(file, MANIFEST, msgspec.json.encode(replace(self.manifest, forms=self._forms, **listing)))
 
     def _manifest(self) -> Manifest:
         project, aliases = self.project, self.aliases
-        accepted = tuple(filter(None, map(aliases.node_address, project.options.accepted)))
         surveyed = project.selection_if_any.senders if project.selection_if_any else {}
-        labels = {node: next(filter(is_label, map(aliases.sender, names)), 0) for node, names in surveyed.items()}
-        sender, sender_label = aliases.sender(project.options.sender), aliases.sender(project.options.sender_label)
-        if is_label(sender):
-            sender, sender_label = 0, sender
+        senders = {node: tuple(dict.fromkeys(map(aliases.sender, names))) for node, names in surveyed.items()}
         manifest = Manifest(
             VERSION,
-            replace(project.options, sender=sender, sender_label=sender_label, accepted=accepted),
-            tuple(replace(f, plan=f.plan and replace(f.plan, blob=f"plan{f.id}")) for f in project.floors.values()),
+            self._options(senders),
+            tuple(map(_renamed_plan, project.floors.values())),
             tuple(project.shapes.values()),
             tuple(replace(node, address=aliases.node_address(node.address)) for node in project.nodes.values()),
             tuple(project.zones.values()),
             tuple(project.points.values()),
             tuple(map(_renamed_blobs, project.captures.values())),
             tuple(replace(track, blob=f"track{track.id}") for track in project.tracks.values()),
-            {node: label for node, label in labels.items() if label},
+            senders,
         )
         return msgspec.convert(self._without_addresses(msgspec.to_builtins(manifest)), Manifest)
+
+    def _options(self, senders: Senders) -> Options:
+        options, aliases = self.project.options, self.aliases
+        if aliases.keep:
+            return options
+        accepted = tuple(filter(None, map(aliases.node_address, options.accepted)))
+        if transmitter := transmitter_of(senders):
+            sender, sender_label = (0, transmitter[0]) if is_label(transmitter[0]) else (transmitter[0], 0)
+        else:
+            sender, sender_label = aliases.sender(options.sender), aliases.sender(options.sender_label)
+            if is_label(sender):
+                sender, sender_label = 0, sender
+        return replace(options, sender=sender, sender_label=sender_label, accepted=accepted)
 
     def _without_addresses(self, value: Any) -> Any:
         """Go through every name and note, since an access point is often called by its address."""
@@ -120,19 +144,22 @@ def role_of(visits: Sequence[Capture]) -> str:
     return " and ".join(sorted({visit.role for visit in visits}, reverse=True)) or "planned"
 
 
+def _recording_name(capture: Capture, feed_index: int) -> str:
+    return f"capture{capture.id}_{feed_index + 1}"
+
+
 def _renamed_blobs(capture: Capture) -> Capture:
     """Name a capture's blobs for the extras. Its kinds of packet hold senders, and an import counts them again."""
     feeds = {
-        node: replace(feed, blob=feed.blob and f"capture{capture.id}_{number}", kinds=())
-        for number, (node, feed) in enumerate(capture.feeds.items(), 1)
+        node: replace(feed, blob=_recording_name(capture, index) if feed.blob else "", kinds=())
+        for index, (node, feed) in enumerate(capture.feeds.items())
     }
-    return replace(capture, feeds=feeds, path=capture.path and f"walk{capture.id}")
+    return replace(capture, feeds=feeds, path=f"walk{capture.id}" if capture.path else "")
 
 
-def write_array(file: zipfile.ZipFile, name: str, array: np.ndarray) -> None:
-    with file.open(f"{name}.npy", "w") as member:
-        np.lib.format.write_array(member, array, allow_pickle=False)
+def _renamed_plan(floor: Floor) -> Floor:
+    return replace(floor, plan=replace(floor.plan, blob=f"plan{floor.id}")) if floor.plan else floor
 
 
-def _write_bytes(file: zipfile.ZipFile, name: str, data: bytes) -> None:
+def write_bytes(file: zipfile.ZipFile, name: str, data: bytes) -> None:
     write_array(file, name, np.frombuffer(data, np.uint8))

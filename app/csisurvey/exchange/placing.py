@@ -10,12 +10,10 @@ from msgspec.structs import replace
 from csisurvey.errors import SurveyError
 from csisurvey.exchange.extras import Extras
 from csisurvey.exchange.limits import MAX_FLOORS
-from csisurvey.radio.senders import is_label
 from csisurvey.site.layout import XY, Floor, Node, Shape, Zone
 from csisurvey.survey.items import Point, Setup, StoredTrack
 from csisurvey.survey.places import Coordinates, coordinates
 from csisurvey.survey.project import FIRST_FLOOR, Edit
-from csisurvey.survey.surveyed_sender import heard_in
 from csisurvey.tracking.recorded import Track
 
 Drawn = TypeVar("Drawn", Shape, Zone, StoredTrack)
@@ -32,7 +30,8 @@ class Placing:
         self._taken = set(edit.points)
         first, *others = edit.floors.values()
         empty = not (others or first.plan or edit.points or edit.captures or edit.shapes or edit.zones)
-        self._spare = first if empty and first.name == FIRST_FLOOR and not edit.setup.positions else None
+        # A new project's one empty floor is renamed for the first that a file names, not left beside it.
+        self._unused_floor = first if empty and first.name == FIRST_FLOOR and not edit.setup.positions else None
 
     def floor(self, name: str) -> int:
         """Return the floor of that name, which is added if need be. With no name, it is the one that the user chose."""
@@ -43,11 +42,11 @@ class Placing:
                 raise SurveyError(
                     f"The file names no floor, and the project has several: {names}. Choose one with --floor."
                 )
-            self._spare = None
+            self._unused_floor = None
             return next(iter(self._edit.floors))
         if name.casefold() not in self._floors:
             self._add_floor(name, name)
-        self._spare = None
+        self._unused_floor = None
         return self._floors[name.casefold()]
 
     def point(self, floor: int, xy: XY, exported: Point | None = None) -> Point:
@@ -55,13 +54,14 @@ class Placing:
         key = coordinates(floor, xy)
         if exported is None:
             point = self._before.get(key) or self._added.get(key) or self._edit.put(Point(floor, xy))
-        elif (known := self._before.get(key) or self._exported_points.get((exported.id, key))) is None:
-            number = 0 if self._before or exported.id in self._taken else exported.id
-            point = self._exported_points[exported.id, key] = self._edit.put(
-                replace(exported, id=number, floor=floor, xy=xy)
-            )
+        elif key in self._before:
+            point = self._before[key]
+        elif (exported.id, key) in self._exported_points:
+            point = self._exported_points[exported.id, key]
         else:
-            point = known
+            number = 0 if self._before or exported.id in self._taken else exported.id
+            point = self._edit.put(replace(exported, id=number, floor=floor, xy=xy))
+            self._exported_points[exported.id, key] = point
         self._taken.add(point.id)
         self._added.setdefault(key, point)
         return point
@@ -77,13 +77,11 @@ class Placing:
     def add_site(self, extras: Extras) -> None:
         """Add an export's floors, plans, drawings, nodes and tracks, unless the project has them."""
         edit, manifest = self._edit, extras.manifest
-        if self._spare and not (edit.nodes or edit.tracks):
+        if self._unused_floor and not (edit.nodes or edit.tracks):
             edit.put(replace(manifest.options, setup=replace(manifest.options.setup, positions={})))
-        elif not edit.options.sender_label and not any(map(is_label, heard_in(edit.captures.values()))):
-            edit.change(edit.options, sender_label=manifest.options.sender_label)
-        if self._spare:
+        if self._unused_floor:
             self._floors.clear()
-        for number, label in manifest.floor_labels().items():
+        for number, label in extras.floor_labels.items():
             exported = extras.contents.floors[number]
             if label.casefold() not in self._floors:
                 self._add_floor(label, exported.name)
@@ -91,15 +89,17 @@ class Placing:
             self._exported_floors[number] = floor.id
             if exported.plan and not floor.plan:
                 edit.change(floor, plan=replace(exported.plan, blob=edit.blob(extras.blob(exported.plan.blob))))
-        self._add_new(
-            [replace(s, floor=self.exported_floor(s.floor)) for s in manifest.shapes], list(edit.shapes.values())
-        )
-        self._add_new(
-            [replace(z, floor=self.exported_floor(z.floor)) for z in manifest.zones], list(edit.zones.values())
-        )
+        shapes = [replace(shape, floor=self.exported_floor(shape.floor)) for shape in manifest.shapes]
+        self._add_new(shapes, list(edit.shapes.values()))
+        zones = [replace(zone, floor=self.exported_floor(zone.floor)) for zone in manifest.zones]
+        self._add_new(zones, list(edit.zones.values()))
         self._add_new([self._track(extras, track) for track in manifest.tracks], list(edit.tracks.values()))
+        self._add_nodes(manifest.nodes)
+
+    def _add_nodes(self, exported: tuple[Node, ...]) -> None:
+        edit = self._edit
         nodes = {node.name: node for node in edit.nodes.values()}
-        for node in manifest.nodes:
+        for node in exported:
             floor_id = self.exported_floor(node.floor)
             if node.name not in nodes:
                 # An address in a file must not let a receiver into a survey that is already under way.
@@ -111,10 +111,11 @@ class Placing:
     def _add_floor(self, label: str, name: str) -> None:
         if len(self._edit.floors) >= MAX_FLOORS:
             raise SurveyError(f"The file names over {MAX_FLOORS} floors, which is the limit.")
-        if self._spare:
+        if self._unused_floor:
             self._floors.clear()
-        floor = self._edit.change(self._spare, name=name) if self._spare else self._edit.put(Floor(name))
-        self._spare, self._floors[label.casefold()] = None, floor.id
+        floor = self._edit.change(self._unused_floor, name=name) if self._unused_floor else self._edit.put(Floor(name))
+        self._unused_floor = None
+        self._floors[label.casefold()] = floor.id
 
     def _add_new(self, items: list[Drawn], present: list[Drawn]) -> None:
         have = {replace(item, id=0) for item in present}

@@ -13,6 +13,7 @@ import re
 import shutil
 import zipfile
 import zlib
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,10 +22,15 @@ import numpy as np
 from csisurvey.errors import SurveyError
 from csisurvey.exchange.archive import Archive
 from csisurvey.exchange.cells import as_text
-from csisurvey.exchange.extras import EXTRAS_FILE, Extras, Log, file_checksum
+from csisurvey.exchange.extras import EXTRAS_FILE, PREFIX, Extras, file_checksum
 from csisurvey.exchange.incoming import counted
-from csisurvey.exchange.outgoing import Outgoing
+from csisurvey.exchange.log_facts import facts_of
+from csisurvey.exchange.manifest import Log
+from csisurvey.exchange.other_logs import path_file_name
+from csisurvey.exchange.outgoing import Outgoing, write_bytes
 from csisurvey.exchange.points_csv import TABLE
+from csisurvey.exchange.record_files import write_records
+from csisurvey.exchange.records import recording_arrays
 from csisurvey.files import replacing
 from csisurvey.progress import Progress, Step
 from csisurvey.radio.logs import SUFFIX, log_files
@@ -37,7 +43,8 @@ FILES = {
     "*.dat": "Logs of the Linux 802.11n CSI Tool. A *.datstp holds each record's Unix time",
     "*.csv": "Logs of an ESP32, as it prints them",
     "walk*_path.csv": "Where a walk was at each time. Its logs begin with the same name, and are not in points.csv",
-    EXTRAS_FILE: "Plans, set-ups, notes, walks and exact records, for importing into CSI Survey",
+    "capture*.npz, walk*.npz": "Packets that came from a dataset, and so have no log. They are not in points.csv",
+    EXTRAS_FILE: "Plans, set-ups, notes and exact times, for importing into CSI Survey. It holds no CSI",
 }
 
 
@@ -72,7 +79,8 @@ def _earlier_exports(folder: Path) -> dict[Path, dict[str, int]]:
     table = folder / TABLE
     if not (table.exists() or table.is_symlink()):
         return {}
-    found, checksum = {}, file_checksum(table)
+    found = {}
+    checksum = file_checksum(table)
     for logs in folder.glob("logs*"):
         if not logs.is_symlink() and (logs / EXTRAS_FILE).is_file():
             with suppress(SurveyError), Archive(logs / EXTRAS_FILE) as archive:
@@ -112,10 +120,11 @@ class _Writer:
         self.silent_suffix = SUFFIX["esp32" if out.hardware == {"esp32"} else "intel5300"]
         self.rows: list[list[object]] = []
         self.logs: dict[str, Log] = {}
+        self.other_logs: dict[str, Log] = {}
         self.checksums: dict[str, int | None] = {}
 
     def write(self, table: Path, progress: Progress) -> list[str]:
-        out, walks, without_logs = self.out, 0, 0
+        out = self.out
         captures = list(out.project.captures.values())
         if out.hardware == {"dataset"}:
             raise SurveyError("This survey came from a dataset, so it has no hardware logs. Export it as .npz.")
@@ -124,43 +133,66 @@ class _Writer:
                 progress(Step(done / len(captures), "Writing logs"))
                 recordings = load_recordings(out.project, capture)
                 out.write_capture(extras, capture, recordings)
-                if any(recording.packets.hardware == "dataset" for recording in recordings.values()):
-                    without_logs += 1
-                else:
-                    walks += capture.point is None
-                    self._write_capture(capture, recordings)
+                self._write_capture(extras, capture, recordings)
             self._write_table(table)
-            about = out.about(files=FILES, setups=out.setups())
+            about = out.about_every_capture(files=FILES, setups=out.setups())
             self._write_file("about.json", json.dumps(about, indent=1).encode())
-            out.write_manifest(extras, logs=self.logs, checksums=self.checksums | {TABLE: file_checksum(table)})
+            checksums = self.checksums | {TABLE: file_checksum(table)}
+            out.write_manifest(extras, logs=self.logs, other_logs=self.other_logs, checksums=checksums)
         progress(Step(1, "Saving"))
-        absent = {"walk": walks, "dataset capture": without_logs}
-        return [f"{TABLE} cannot list {counted(n, kind)}, which an import restores." for kind, n in absent.items() if n]
+        unlisted = {log.capture for log in self.other_logs.values()}
+        kinds = Counter("dataset capture" if out.project.captures[number].point else "walk" for number in unlisted)
+        return [
+            f"{TABLE} cannot list {counted(count, kind)}, which an import restores from {self.folder.name}."
+            for kind, count in kinds.items()
+        ]
 
-    def _write_capture(self, capture: Capture, recordings: dict[str, Recording]) -> None:
-        out, exported = self.out, self.out.contents.captures[capture.id]
+    def _write_capture(self, extras: zipfile.ZipFile, capture: Capture, recordings: dict[str, Recording]) -> None:
+        out = self.out
         stem = f"{'capture' if capture.point else 'walk'}{capture.id:04d}"
-        nodes = dict(zip(exported.feeds, capture.feeds, strict=True))  # exported name -> the project's
-        for name in filter(nodes.__contains__, self.labels):
-            node = nodes[name]
-            if recording := recordings.get(node):
-                suffix, files = SUFFIX[recording.packets.hardware], _encoded(capture, out.aliases.recording(recording))
-            elif capture.feeds[node].state != "offline":
-                suffix, files = self.silent_suffix, {"": b""}
-            else:
+        from_dataset = any(recording.packets.hardware == "dataset" for recording in recordings.values())
+        nodes = dict(zip(out.contents.captures[capture.id].feeds, capture.feeds, strict=True))  # by exported name
+        for name in self.labels:
+            if name not in nodes:
                 continue
-            log = f"{stem}_{self.stems[name]}{suffix}"
-            for ending, data in files.items():
-                self._write_file(log + ending, data)
-            if capture.point:
+            log = f"{stem}_{self.stems[name]}"
+            if nodes[name] in recordings:
+                log = self._write_recording(extras, log, capture, nodes[name], recordings[nodes[name]])
+            elif capture.feeds[nodes[name]].state == "offline":
+                continue
+            else:
+                log += self.silent_suffix
+                self._write_file(log, b"")
+            if capture.point is None or from_dataset:
+                self.other_logs[log] = Log(capture.id, name)
+            else:
                 self.logs[log] = Log(capture.id, name)
                 names = as_text(self.labels[name]), capture.role, as_text(out.floor_labels[capture.floor])
                 xy = out.contents.points[capture.point].xy
                 self.rows.append([f"{self.folder.name}/{log}", *xy, *names, capture.id, int(capture.simulated)])
-        if not capture.point:
-            text, rows = io.BytesIO(), np.column_stack([row_times(recordings), load_path(out.project, capture)])
+        if capture.point is None:
+            text = io.BytesIO()
+            rows = np.column_stack([row_times(recordings), load_path(out.project, capture)])
             np.savetxt(text, rows, "%.6f", ",", header="time_s,x,y", comments="")
-            self._write_file(f"{stem}_path.csv", text.getvalue())
+            self._write_file(path_file_name(capture), text.getvalue())
+
+    def _write_recording(
+        self, extras: zipfile.ZipFile, stem: str, capture: Capture, node: str, recording: Recording
+    ) -> str:
+        """Write the only copy of a node's packets, and return the file's name."""
+        recording = self.out.aliases.recording(recording)
+        name = self.out.recording_name(capture, node)
+        if recording.packets.hardware == "dataset":
+            arrays = io.BytesIO()
+            with zipfile.ZipFile(arrays, "w") as file:
+                write_records(file, name, recording_arrays(recording, np.arange(len(recording.row))))
+            self._write_file(f"{stem}.npz", arrays.getvalue())
+            return f"{stem}.npz"
+        log = stem + SUFFIX[recording.packets.hardware]
+        for ending, data in _encoded(capture, recording).items():
+            self._write_file(log + ending, data)
+        write_bytes(extras, PREFIX + name, facts_of(recording))
+        return log
 
     def _write_file(self, name: str, data: bytes) -> None:
         (self.folder / name).write_bytes(data)

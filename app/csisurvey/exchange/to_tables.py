@@ -23,7 +23,9 @@ BLOCK_VALUES = 1 << 13  # whose text and temporaries fit in the processor's cach
 def write_mat(out: Outgoing, path: Path, progress: Progress) -> list[str]:
     from scipy.io import savemat
 
-    columns, arrays, filled = Columns(out), {}, 0
+    columns = Columns(out)
+    arrays = {}
+    filled = 0
     for part in columns.parts(portion(progress, 0, 0.6)):
         for name, rows in part.arrays.items():
             if name not in arrays:
@@ -34,7 +36,7 @@ def write_mat(out: Outgoing, path: Path, progress: Progress) -> list[str]:
         filled += len(part.arrays.get("csi", ()))
     progress(Step(0.6, "Writing"))
     variables = {name: _for_matlab(array[:filled]) for name, array in arrays.items()}
-    variables |= {"link_names": np.array(columns.link_names, object), "simulated": out.project.simulated}
+    variables |= {"link_names": np.array(columns.link_names, object), "simulated": columns.simulated}
     savemat(path, variables | {"about": columns.about(list(arrays))}, appendmat=False, oned_as="column")
     return columns.notes
 
@@ -81,7 +83,8 @@ def _label_rows(arrays: dict[str, np.ndarray], first: int, same: str, links: lis
 
 def _heading(csi: np.ndarray) -> list[str]:
     parts = ("re", "im") if csi.dtype.kind == "c" else ("abs",)
-    values = [f"a{a + 1}_s{s + 1}_{part}" for a, s in np.ndindex(csi.shape[2:]) for part in parts]
+    slots = np.ndindex(csi.shape[2:])
+    values = [f"a{antenna + 1}_s{subcarrier + 1}_{part}" for antenna, subcarrier in slots for part in parts]
     labels = ["capture", "packet", "x_m", "y_m", "time_s", "floor", "role", "simulated", "link", "online", "rss_dbm"]
     return [*labels, *values, "about"]
 

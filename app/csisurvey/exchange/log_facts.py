@@ -1,0 +1,49 @@
+"""What a log cannot say of its own packets: their exact times, and how they were matched across receivers."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from csisurvey.exchange.extras import Extras
+from csisurvey.radio.packets import Packets
+from csisurvey.survey import blobs
+from csisurvey.survey.items import Capture
+from csisurvey.survey.recording import Recording
+
+META_FIELDS = ("time_s", "key", "antennas")
+TYPES = {"time_s": "<f8", "key": "<u8", "antennas": "u1", "row": "<i4", "timestamp_us": "<u4"}
+
+
+def facts_of(recording: Recording) -> bytes:
+    packets = recording.packets
+    facts = {name: packets.meta[name] for name in META_FIELDS}
+    facts |= {"row": recording.row, "timestamp_us": packets.header["timestamp_us"]}
+    return blobs.pack({name: facts[name].astype(dtype) for name, dtype in TYPES.items()})
+
+
+def with_facts(packets: Packets, extras: Extras, capture: Capture, node: str) -> Recording | None:
+    """Make a recording of an exported log, which may have been trimmed. Return None if it has other packets."""
+    feed = capture.feeds[node]
+    facts = blobs.unpack(extras.blob(feed.blob))
+    for name, dtype in TYPES.items():
+        if name not in facts or facts[name].dtype != dtype or facts[name].shape != (feed.packets,):
+            raise extras.damaged(f"capture {capture.id} does not hold the packets that it lists")
+    extras.check_rows(capture, facts["row"])
+    numbers = _numbers_among(packets.header["timestamp_us"], facts["timestamp_us"])
+    if numbers is None:
+        return None
+    for name in META_FIELDS:
+        packets.meta[name] = facts[name][numbers]
+    if len(numbers) == feed.packets:
+        packets = replace(packets, raw=extras.form(feed).holding(packets.raw))
+    return Recording(packets, facts["row"][numbers])
+
+
+def _numbers_among(found: np.ndarray, exported: np.ndarray) -> np.ndarray | None:
+    """Tell which packets remain by the receiver's own clock."""
+    if np.array_equal(found, exported):
+        return np.arange(len(found))
+    stamps, first, counts = np.unique(exported, return_index=True, return_counts=True)
+    if not np.isin(found, stamps[counts == 1]).all():
+        return None
+    return first[np.searchsorted(stamps, found)]

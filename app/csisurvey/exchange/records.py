@@ -1,0 +1,112 @@
+"""The `record` array of an exported .npz: what it takes, beside `csi`, to give back the hardware's own records.
+
+`csi` is the hardware's integers times one factor a packet, so the integers are round(csi / step). The array has a row
+for each packet like the others, and whatever trims them trims it too.
+"""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from csisurvey.exchange.manifest import RawForm
+from csisurvey.radio.packets import META, Packets
+from csisurvey.survey.dataset import Link
+from csisurvey.survey.recording import HEADERS, Recording
+
+META_FIELDS = [name for name in META.names or () if name != "rss_dbm"]  # the level has an array of its own
+RECORD = np.dtype(
+    [
+        ("step", "<f4"),  # what a raw value of 1 became in `csi`; 0 where there is no record
+        ("number", "<i4"),  # among the node's packets, in the order heard
+        ("row", "<i4"),  # among the capture's transmissions, with those that were set aside
+        *((name, META[name]) for name in META_FIELDS),
+    ]
+)
+RECORD_ARRAYS = ("record", "rss_dbm", *(f"header_{hardware}" for hardware in HEADERS))
+
+
+def links_by_node(links: Sequence[Link]) -> dict[str, list[int]]:
+    """Return where each node's links are among `links`, in the order of its streams."""
+    places: dict[str, list[int]] = {}
+    for index, link in sorted(enumerate(links), key=lambda pair: pair[1].stream):
+        places.setdefault(link.node, []).append(index)
+    return places
+
+
+def describe_records(
+    recording: Recording, numbers: np.ndarray, csi: np.ndarray, has_phase: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Describe some packets, which became `csi` [packet, stream, antenna, subcarrier].
+
+    Return their RECORDs [packet, stream], and whether each can be restored [packet]. One cannot if `csi` holds only
+    its amplitudes, or nothing because its level is unknown.
+    """
+    packets = recording.packets
+    raw = packets.raw[numbers, : csi.shape[1]]
+    records = np.zeros(csi.shape[:2], RECORD)
+    if packets.hardware == "dataset":
+        held = RawForm.of(packets).holding(csi)[:, : csi.shape[1]]
+        restorable = ((held == raw) | np.isnan(raw)).all(axis=(1, 2, 3))
+        records["step"] = 1
+    elif has_phase and raw.shape[2] <= csi.shape[2]:
+        records["step"] = _steps(raw[:, :, :, : csi.shape[3]], csi)
+        restorable = (records["step"] >= np.finfo(np.float32).tiny).all(axis=1)
+    else:
+        restorable = np.zeros(len(raw), bool)
+    records["number"] = numbers[:, None]
+    records["row"] = recording.row[numbers, None]
+    for name in META_FIELDS:
+        records[name] = packets.meta[name][numbers, None]
+    records["step"][~restorable] = 0
+    return records, restorable
+
+
+def _steps(raw: np.ndarray, csi: np.ndarray) -> np.ndarray:
+    """Compare each stream's first value that is not zero with what it became. Return [packet, stream]."""
+    first = (raw != 0).reshape(*raw.shape[:2], -1).argmax(axis=2)
+    antenna, subcarrier, part = np.unravel_index(first, raw.shape[2:])
+    packet, stream = np.indices(first.shape)
+    before = raw[packet, stream, antenna, subcarrier, part]
+    after = csi[packet, stream, antenna, subcarrier]
+    with np.errstate(invalid="ignore"):
+        return np.where(part == 0, after.real, after.imag) / before
+
+
+def restored_arrays(
+    csi: np.ndarray, arrays: Mapping[str, np.ndarray], links: list[int], form: RawForm
+) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """Undo `describe_records` for the node with these links, given one capture's `csi` and RECORD_ARRAYS.
+
+    Return what `recording_arrays` would, and which of the capture's rows in the file those packets are.
+    """
+    rows = np.flatnonzero(arrays["record"]["step"][:, links[0]] > 0)
+    records = arrays["record"][rows, links[0]]
+    values = csi[rows[:, None], links]
+    header = np.zeros(len(rows), np.uint8)
+    if form.hardware != "dataset":
+        parts = values.astype(np.complex64, copy=False)[..., None].view(np.float32)
+        parts /= arrays["record"]["step"][rows[:, None], links][:, :, None, None, None]
+        parts[np.isnan(parts)] = 0
+        values = np.rint(parts, out=parts)
+        if (name := f"header_{form.hardware}") in arrays:
+            header = arrays[name][rows, links[0]]
+    meta = np.zeros(len(rows), META)
+    meta[META_FIELDS] = records[META_FIELDS]
+    meta["rss_dbm"] = arrays["rss_dbm"][rows, links[0]]
+    found = {"raw": form.holding(values), "meta": meta, "header": header}
+    return found | {"row": records["row"], "number": records["number"]}, rows
+
+
+def recording_arrays(recording: Recording, numbers: np.ndarray) -> dict[str, np.ndarray]:
+    """Return some of a recording's packets as plain arrays."""
+    packets = recording.packets[numbers]
+    row = recording.row[numbers]
+    return {"raw": packets.raw, "meta": packets.meta, "header": packets.header, "row": row, "number": numbers}
+
+
+def joined_recording(parts: Sequence[Mapping[str, np.ndarray]], form: RawForm) -> Recording:
+    """Put a node's packets, each part as `recording_arrays` gives it, back in the order heard."""
+    recordings = [Recording.from_arrays({**part, "hardware": np.array(form.hardware)}) for part in parts]
+    order = np.argsort(np.concatenate([part["number"] for part in parts]), kind="stable")
+    packets = Packets.join([recording.packets for recording in recordings])
+    return Recording(packets[order], np.concatenate([recording.row for recording in recordings])[order])
