@@ -7,12 +7,14 @@ import toy_survey
 from csisurvey.evaluate.evaluation import Evaluation
 from csisurvey.evaluate.trial import Trial
 from csisurvey.gui.ids import Dock
+from csisurvey.gui.results import overlay
 from csisurvey.gui.results.scales import Scale
 from csisurvey.jobs.evaluate import evaluate
 from csisurvey.jobs.stored import Evaluated, store_result
 from csisurvey.models.model import Fixes
 from csisurvey.site.layout import Floor
 from csisurvey.survey.items import StoredResult
+from csisurvey.survey.recording import Recording
 
 
 @pytest.fixture
@@ -78,6 +80,17 @@ def test_each_layer_follows_the_receiver_and_the_floor(app):
     QTest.keyClick(app.results.layers.layer, Qt.Key.Key_Home)
     app.wait(lambda: app.overlay.legend.title == "Error of knn")
     assert app.overlay.image.pixmap().isNull()
+
+
+def test_a_layer_appears_when_its_captures_take_several_turns_to_read(app, monkeypatch):
+    monkeypatch.setattr(overlay, "CAPTURES_AT_ONCE", 1)
+    with app.project.edit("Logs that ended early") as edit:
+        for x in (4.0, 5.0, 6.0):
+            heard = toy_survey.recordings(np.tile((x, 0.0), (20, 1)))
+            heard["west"] = Recording(heard["west"].packets[:10], heard["west"].row[:10])
+            toy_survey.stand(edit, (x, 0.0), heard=heard, listening=dict.fromkeys(heard), simulated=True)
+    choose_layer(app, "p", "Packet loss")
+    assert app.overlay.readout((5, 0)) == "loss 0 %"
 
 
 def test_an_estimate_is_labelled_and_displaces_only_a_stale_result(app):

@@ -40,6 +40,20 @@ def finish(user):
     user.wait(lambda: not user.window.features.train.trainer.job, 150)
 
 
+def two_senders(folder):
+    with Project.open(folder / "two.survey", create=True) as project, project.edit("Survey") as edit:
+        for xy in toy_survey.GRID:
+            toy_survey.stand(edit, xy, heard=toy_survey.with_neighbour(toy_survey.recordings(np.tile(xy, (20, 1)))))
+    return project.path
+
+
+def choose_ours(user):
+    dialog = user.dialog(SenderDialog)
+    row = dialog.list.item(dialog.senders.index(toy_survey.OURS))
+    QTest.mouseClick(dialog.list.viewport(), Qt.MouseButton.LeftButton, pos=dialog.list.visualItemRect(row).center())
+    user.press("Use this transmitter", dialog)
+
+
 def assert_result_at(user, xy):
     entry = user.window.features.results.loaded.current
     assert not entry.stale
@@ -105,11 +119,32 @@ def test_results_models_and_compare_say_that_tests_are_revisits(open_window, tmp
         assert f"At new points the mean error is {new}" in text
 
 
+def test_the_live_estimate_asks_for_the_sender_only_when_it_is_switched_on(open_window, tmp_path):
+    user = open_window(two_senders(tmp_path))
+    user.workspace.captured.emit(user.project.captures[1])
+    user.menu("View", "Live error estimate")
+    assert not user.window.findChildren(SenderDialog)
+    user.menu("View", "Live error estimate")
+    choose_ours(user)
+    user.wait(lambda: APPROXIMATE in user.window.features.results.loaded.entries)
+
+
+def test_an_import_that_leaves_the_sender_unsettled_asks(open_window, tmp_path):
+    user = open_window(two_senders(tmp_path))
+    np.savez(
+        tmp_path / "more.npz",
+        csi=np.ones((20, 3, 3, 8), np.complex64),
+        xy=np.full((20, 2), 0.5),
+        capture=np.zeros(20, int),
+        links=list(toy_survey.RECEIVERS),
+    )
+    user.drop(tmp_path / "more.npz")
+    choose_ours(user)
+    assert user.project.options.sender == toy_survey.OURS
+
+
 def test_training_asks_which_transmitter_was_carried_and_goes_on(open_window, tmp_path):
-    with Project.open(tmp_path / "two.survey", create=True) as project, project.edit("Survey") as edit:
-        for xy in toy_survey.GRID:
-            toy_survey.stand(edit, xy, heard=toy_survey.with_neighbour(toy_survey.recordings(np.tile(xy, (20, 1)))))
-    user = open_window(project.path)
+    user = open_window(two_senders(tmp_path))
     start_training(user)
     dialog = user.dialog(SenderDialog)
     QTest.keyClick(dialog, Qt.Key.Key_Return)
@@ -119,10 +154,7 @@ def test_training_asks_which_transmitter_was_carried_and_goes_on(open_window, tm
     assert not user.window.features.train.trainer.job
 
     user.press("Start")
-    dialog = user.dialog(SenderDialog)
-    row = dialog.list.item(dialog.senders.index(toy_survey.OURS))
-    QTest.mouseClick(dialog.list.viewport(), Qt.MouseButton.LeftButton, pos=dialog.list.visualItemRect(row).center())
-    user.press("Use this transmitter", dialog)
+    choose_ours(user)
     finish(user)
     (model,) = user.project.models.values()
     assert set(model.selection.senders.values()) == {(toy_survey.OURS,)}

@@ -191,11 +191,14 @@ class Evaluation:
     def summary(self) -> dict[str, Any]:
         """Return the figures as plain values, as `evaluate --json` prints them."""
         revisited, new = self.at_revisits, self.at_new_points
+        measures = "new points"
+        if revisited:
+            measures = "revisits" if self.measures_revisits else "mostly new points"
         return {
             "model": self.trial.model,
             **self.statistics._asdict(),
             "seconds": self.result.seconds,
-            "measures": "revisits" if self.measures_revisits else "new points",
+            "measures": measures,
             "revisits": self.revisits,
             "at_revisits": revisited._asdict() if revisited else None,
             "at_new_points": new._asdict() if new else None,

@@ -69,6 +69,19 @@ def reception(project: Project, floor: int) -> Reception:
     return Reception(nodes, xy, _known_means(levels, spot), _known_means(losses, spot))
 
 
+def read_ahead(project: Project, floor: int, most: int) -> bool:
+    """Read at most so many of the standing captures that `reception` would have to. Return whether none is left."""
+    nodes = [node.name for node in project.nodes.values()]
+    known = _read_before.setdefault(project, {})
+    stop_at = len(known) + most
+    for capture in _captures_on(project, floor):
+        if len(known) >= stop_at:
+            return False
+        if capture.point is not None:
+            heard_in_capture(project, capture, project.selection, nodes)
+    return True
+
+
 def surveyed_spots(project: Project, floor: int) -> np.ndarray:
     """Return the positions [spot, 2] of a floor's places and stretches of walks, without reading any packet."""
     captures = _captures_on(project, floor)

@@ -83,8 +83,9 @@ def _groups(parts: Parts, split: str, seed: int) -> list[np.ndarray]:
         raise SurveyError(TOO_SMALL)
     pieces, first_part = np.unique(parts.piece, return_index=True)
     costs_training = np.isin(pieces, parts.piece[parts.close_to(training)])
+    # Pieces start in the order of their captures, since a centimetre can change their order by position.
     # Taking each floor's shuffled pieces in turn keeps every floor in every fold's training.
-    shuffled = np.random.default_rng(seed).permutation(first_part[costs_training])
+    shuffled = np.random.default_rng(seed).permutation(np.sort(first_part[costs_training]))
     shuffled = shuffled[np.argsort(parts.floor[shuffled], kind="stable")]
     order, walked = parts.piece[shuffled], parts.walking[shuffled]
     if split == "kfold":

@@ -19,6 +19,7 @@ from csisurvey.survey.recording import Recording
 
 UNKNOWN = "not recorded"
 SET_ASIDE = "set aside"
+COST_COLUMNS = (Column.TRAIN_SECONDS, Column.FIX_MS, Column.MEMORY, Column.SIZE)  # one table would be wider than a page
 MOST_LISTED = 12  # values of one setting
 
 
@@ -92,7 +93,7 @@ def _accuracy(
         comparable[evaluation.procedure].append(evaluation)
     top = error_scale(evaluations) if evaluations else 0
     for group in comparable.values():
-        rows = table(group)
+        rows = table(group, [column for column in Column if column not in COST_COLUMNS])
         yield Table(rows, range(1, len(rows[0])))
         explained = [Column.P90, Column.REVISITS, Column.NEW_POINTS, Column.IN_RADIUS, Column.WRONG_FLOOR]
         meanings = " ".join(f"“{column.heading}”: {column.meaning}." for column in columns_of(group, explained))
@@ -109,6 +110,8 @@ def _accuracy(
             if picture := floor.errors(evaluation, top, caption):
                 yield picture
         yield cdf_picture(group, "The share of fixes within each distance. Higher and further left is better.")
+        costs = table(group, [Column.MODEL, *COST_COLUMNS])[:-1]  # guessing the centre costs nothing
+        yield Table(costs, range(1, len(costs[0])))
 
 
 def _site(maps: list[FloorMaps], progress: Progress) -> Iterator[Block]:

@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject, QTimer
 from csisurvey.errors import SurveyError
 from csisurvey.evaluate.evaluation import Spots, error_scale
 from csisurvey.evaluate.heatmap import MOST_REACH_M, Heatmap, coverage, heatmap
-from csisurvey.evaluate.layers import reception, surveyed_spots
+from csisurvey.evaluate.layers import read_ahead, reception, surveyed_spots
 from csisurvey.evaluate.table import label
 from csisurvey.gui.canvas.view import Z
 from csisurvey.gui.ids import Stage
@@ -21,6 +21,7 @@ from csisurvey.site.layout import XY
 
 MARGIN_PX = 24  # clear of the grid's numbers
 LEVEL_STEP_DB = 10
+CAPTURES_AT_ONCE = 40  # read between the window's events: about 0.1 s with seven receivers. Fewer take longer in all
 
 
 class Layer(Enum):
@@ -146,6 +147,10 @@ class Overlay(QObject):
                 "Distance to a surveyed spot",
                 caution,
             )
+        if not read_ahead(project, floor, CAPTURES_AT_ONCE):
+            self._drawn = None
+            self.refresh()
+            return LayerContent()
         found = reception(project, floor)
         if self.layer == Layer.LOSS:
             heat = heatmap(project.site, floor, found.xy, 100 * found.loss_of(node))
