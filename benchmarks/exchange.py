@@ -17,13 +17,22 @@ import numpy as np
 from csisurvey.radio import intel5300
 from csisurvey.radio.senders import injector
 
+KEEP_ARRAYS = """
+import sys, numpy
+source, target, *names = sys.argv[1:]
+arrays = numpy.load(source)
+numpy.savez(target, **{name: arrays[name] for name in names})
+"""
+
 
 def write_survey(folder, points, receivers, packets):
-    rng, rows = np.random.default_rng(0), ["file,x,y,receiver"]
+    rng = np.random.default_rng(0)
+    rows = ["file,x,y,receiver"]
     each = round(packets / points / receivers)
     folder.mkdir()
     for point in range(points):
-        time_s, key = 10 * point + np.arange(each) / 100, rng.integers(1, 2**63, each)
+        time_s = 10 * point + np.arange(each) / 100
+        key = rng.integers(1, 2**63, each)
         for receiver in range(receivers):
             raw = rng.integers(-60, 60, (each, 1, 3, 30, 2), np.int8)
             name = f"{point}_{receiver}.dat"
@@ -58,7 +67,8 @@ def measure(label, command, source, target):
     if status:
         sys.exit(f"{label} failed")
     files = files_of(source if command == "import" else target)
-    size, copy = sum(file.stat().st_size for file in files), plain_copy(files, target.with_name("copy"))
+    size = sum(file.stat().st_size for file in files)
+    copy = plain_copy(files, target.with_name("copy"))
     cells = seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000, size / 1e6, copy
     print("| {} | {:.1f} | {:.1f} | {:.0f} | {:,.0f} | {:.1f} |".format(label, *cells), flush=True)
 
@@ -71,7 +81,8 @@ def main():
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        logs, project, again, npz, out = (folder / n for n in ("in", "a.survey", "b.survey", "out.npz", "out"))
+        logs, out, npz = folder / "in", folder / "out", folder / "out.npz"
+        project, again = folder / "first.survey", folder / "again.survey"
         packets = write_survey(logs, options.points, options.receivers, options.packets)
         print(f"{packets:,} packets, {options.points:,} points, {options.receivers} receivers\n")
         print("| Job | Seconds | CPU seconds | Peak MB | Files, MB | Plain copy, s |\n|---|---|---|---|---|---|")
@@ -87,10 +98,9 @@ def main():
         measure("Import that `.npz`", "import", npz, again)
         again.unlink()
         # In a process of its own, because a child's peak memory starts from its parent's.
-        strip = (
-            "import numpy as n, sys; d = n.load(sys.argv[1]); n.savez(sys.argv[2], **{k: d[k] for k in sys.argv[3:]})"
+        subprocess.run(
+            [sys.executable, "-c", KEEP_ARRAYS, npz, folder / "bare.npz", "csi", "xy", "capture"], check=True
         )
-        subprocess.run([sys.executable, "-c", strip, npz, folder / "bare.npz", "csi", "xy", "capture"], check=True)
         npz.unlink()
         measure("Import a `.npz` with no extras", "import", folder / "bare.npz", again)
 

@@ -137,3 +137,8 @@ def logs_folder(folder, rows):
         lines.append(f"{path.name},{x},0,{receiver}")
     (folder / "points.csv").write_text("\n".join(lines))
     return folder / "points.csv"
+
+
+def trimmed(arrays, keep):
+    """Keep some packets in every array that has a row for each, as a user would."""
+    return {name: array[keep] if array.shape[:1] == keep.shape else array for name, array in arrays.items()}

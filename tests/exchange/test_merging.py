@@ -82,3 +82,22 @@ def test_a_link_that_has_heard_nothing_keeps_its_place_in_the_order(project, add
     add(first)
     add(later := dataset(links=3, seed=1))
     np.testing.assert_array_equal(loaded(project).csi, np.concatenate([first["csi"], later["csi"]]))
+
+
+def test_complex_numbers_with_no_imaginary_part_merge_as_amplitudes(project, add, tmp_path):
+    def amplitudes(seed, dtype):
+        arrays = dataset(seed=seed)
+        return arrays | {"csi": np.abs(arrays["csi"]).astype(dtype)}
+
+    for seed, dtype in enumerate([np.complex64, np.float32, np.complex64]):
+        add(amplitudes(seed, dtype))
+    assert (len(loaded(project)), loaded(project).csi.dtype) == (120, np.float32)
+    export_file(project, tmp_path / "out.npz")
+    import_file(tmp_path / "out.npz", tmp_path / "again.survey")
+    assert everything(tmp_path / "again.survey") == everything(project)
+    with pytest.raises(SurveyError, match="complex values, but the project's have 3 × 8 amplitude"):
+        add(dataset(seed=5))
+
+    import_file(saved(tmp_path / "phase.npz", dataset()), tmp_path / "phase.survey")
+    with pytest.raises(SurveyError, match="amplitude values, but the project's have 3 × 8 complex"):
+        import_file(saved(tmp_path / "flat.npz", amplitudes(6, np.complex64)), tmp_path / "phase.survey")

@@ -10,8 +10,9 @@ from csisurvey.exchange.exporter import export_file
 from csisurvey.exchange.importer import import_file
 from csisurvey.radio.logs import write_log
 from csisurvey.survey.assemble import load_dataset, load_recordings
+from csisurvey.survey.plan_edits import move_floor
 from csisurvey.survey.project import Project
-from exchange_surveys import FORMULA, MARKUP, dataset, esp, everything, intel, logs_folder, rich_project, saved
+from exchange_surveys import FORMULA, MARKUP, dataset, esp, everything, intel, logs_folder, rich_project, saved, trimmed
 
 FORMATS = pytest.mark.parametrize("name", ["out.npz", "out"])
 
@@ -81,8 +82,7 @@ def test_floors_are_renumbered_in_a_project_that_has_its_own(rich, tmp_path):
 def test_edited_labels_win_and_the_raw_records_stay(rich, tmp_path):
     export_file(rich, tmp_path / "out.npz", addresses=True)
     arrays = dict(np.load(tmp_path / "out.npz"))
-    keep = arrays["capture"] != 5
-    arrays = {name: a[keep] if a.shape[:1] == keep.shape else a for name, a in arrays.items()}
+    arrays = trimmed(arrays, arrays["capture"] != 5)
     arrays["xy"][arrays["capture"] == 2] = 7, 7
     arrays["role"][arrays["capture"] == 4] = "train"
     arrays["capture"] += 100
@@ -136,3 +136,14 @@ def test_the_logs_and_table_stand_without_the_extras(rich, tmp_path):
     assert np.array_equal(ours.raw, theirs.raw)
     assert np.array_equal(ours.header, theirs.header)
     np.testing.assert_allclose(ours.meta["time_s"], theirs.meta["time_s"], rtol=0, atol=1e-6)
+
+
+@FORMATS
+def test_a_moved_origin_comes_back_as_todays_coordinates(rich, name):
+    with Project.open(rich) as project, project.edit("Move the origin") as edit:
+        move_floor(edit, 1, (2, 0, 0, 2, 1, 0))
+    before, after = everything(rich), everything(round_trip(rich, name))
+    assert before["points"][2].xy == pytest.approx((3.468, 4 / 3))
+    sites = before.pop("site"), after.pop("site")
+    assert after == before
+    assert sites[0].shapes == sites[1].shapes

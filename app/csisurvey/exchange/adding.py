@@ -14,7 +14,7 @@ from csisurvey.progress import Progress, Step
 from csisurvey.radio.decoded import WALL_CLOCK_S
 from csisurvey.site.layout import Node
 from csisurvey.survey.edits import add_capture
-from csisurvey.survey.items import Capture, Point, Senders, Setup, packets_in
+from csisurvey.survey.items import Capture, Point, Senders, Setup
 from csisurvey.survey.places import coordinates
 from csisurvey.survey.project import Edit
 
@@ -45,11 +45,8 @@ class Adding:
         if self._extras:
             self._add_unlisted(self._extras, progress)
         self._put_in_order()
-        captures = self.captures()
         if self._senders:
-            self._senders.finish(captures, shares_captures=self._repeats > 0)
-        if captures and not (packets_in(captures) or self._earlier_captures or self._extras):
-            raise SurveyError("Nothing was imported, because no receiver has a single packet in it.")
+            self._senders.finish(self.captures(), shares_captures=self._repeats > 0)
         self._write_notes()
 
     def captures(self) -> list[Capture]:

@@ -57,7 +57,9 @@ class Aliases:
         return self._aliases[sender]
 
     def recording(self, recording: Recording) -> Recording:
-        senders = np.unique(recording.packets.meta["sender"]).tolist()
+        sent_by = recording.packets.meta["sender"]
+        one_sender = (sent_by == sent_by[:1]).all()  # usual, and far quicker than sorting
+        senders = (sent_by[:1] if one_sender else np.unique(sent_by)).tolist()
         return with_senders(recording, {old: self.sender(old) for old in senders if self.sender(old) != old})
 
     def name(self, alias: int) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 
 from csisurvey.exchange.manifest import distinct
 from csisurvey.exchange.outgoing import Outgoing
+from csisurvey.exchange.records import as_bytes
 from csisurvey.progress import Progress, Step
 from csisurvey.radio import intel5300
 from csisurvey.survey.assemble import (
@@ -109,7 +110,7 @@ class Columns:
                 packets, numbers = recordings[link.node].packets, arrangement.packet[here, index]
                 rss_dbm[here, index] = packets.meta["rss_dbm"][numbers]
                 if packets.hardware in headers:
-                    headers[packets.hardware][here, index] = packets.header[numbers]
+                    as_bytes(headers[packets.hardware])[here, index] = as_bytes(packets.header)[numbers]
         return {
             "csi": data.csi,
             "capture": np.full(count, capture.id, np.int64),

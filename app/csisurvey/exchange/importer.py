@@ -89,9 +89,11 @@ def import_into(
             adding.run(progress)
         if fixed:
             fixed.finish(adding.captures())
+        captures = adding.captures()
+        if captures and not (packets_in(captures) or project.captures or incoming.extras):
+            raise SurveyError("Nothing was imported, because no receiver has a single packet in it.")
         transmitter = stated.senders[0] if stated.senders and not fixed else None
         apply_choices(edit, transmitter, stated.channel)
-        captures = adding.captures()
         notes = (*incoming.notes, *_notes_on_training(edit, captures, adding.sources))
         progress(Step(1, "Saving"))  # the last chance to cancel
     points = {capture.point for capture in captures} - {None}

@@ -6,28 +6,29 @@ import numpy as np
 
 from csisurvey.exchange.extras import Extras
 from csisurvey.radio.packets import Packets
-from csisurvey.survey import blobs
 from csisurvey.survey.items import Capture
 from csisurvey.survey.recording import Recording
 
 META_FIELDS = ("time_s", "key", "antennas")
-TYPES = {"time_s": "<f8", "key": "<u8", "antennas": "u1", "row": "<i4", "timestamp_us": "<u4"}
+FACTS = np.dtype([("time_s", "<f8"), ("key", "<u8"), ("antennas", "u1"), ("row", "<i4"), ("timestamp_us", "<u4")])
 
 
 def facts_of(recording: Recording) -> bytes:
-    packets = recording.packets
-    facts = {name: packets.meta[name] for name in META_FIELDS}
-    facts |= {"row": recording.row, "timestamp_us": packets.header["timestamp_us"]}
-    return blobs.pack({name: facts[name].astype(dtype) for name, dtype in TYPES.items()})
+    facts = np.empty(len(recording.row), FACTS)
+    for name in META_FIELDS:
+        facts[name] = recording.packets.meta[name]
+    facts["row"] = recording.row
+    facts["timestamp_us"] = recording.packets.header["timestamp_us"]
+    return facts.tobytes()
 
 
 def with_facts(packets: Packets, extras: Extras, capture: Capture, node: str) -> Recording | None:
     """Make a recording of an exported log, which may have been trimmed. Return None if it has other packets."""
     feed = capture.feeds[node]
-    facts = blobs.unpack(extras.blob(feed.blob))
-    for name, dtype in TYPES.items():
-        if name not in facts or facts[name].dtype != dtype or facts[name].shape != (feed.packets,):
-            raise extras.damaged(f"capture {capture.id} does not hold the packets that it lists")
+    data = extras.blob(feed.blob)
+    if len(data) != feed.packets * FACTS.itemsize:
+        raise extras.damaged(f"capture {capture.id} does not hold the packets that it lists")
+    facts = np.frombuffer(data, FACTS)
     extras.check_rows(capture, facts["row"])
     numbers = _numbers_among(packets.header["timestamp_us"], facts["timestamp_us"])
     if numbers is None:

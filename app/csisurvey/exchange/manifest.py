@@ -43,7 +43,7 @@ class RawForm(Struct, frozen=True, array_like=True):
 
     @staticmethod
     def of(packets: Packets) -> "RawForm":
-        return RawForm(packets.hardware, packets.raw.dtype.name, packets.raw.shape[1:])  # type: ignore[arg-type]
+        return RawForm(packets.hardware, packets.raw.dtype.type.__name__, packets.raw.shape[1:])  # type: ignore[arg-type]
 
     def holding(self, values: np.ndarray) -> np.ndarray:
         """Return values [packet, ...] in this form. What is cut off or added is only padding."""

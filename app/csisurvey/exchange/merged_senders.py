@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from csisurvey.errors import SurveyError
 from csisurvey.exchange.aliases import with_senders
 from csisurvey.exchange.extras import Extras
-from csisurvey.radio.senders import FIRST_LABEL, is_label, spelling
+from csisurvey.radio.senders import FIRST_LABEL, is_injector, is_label, spelling
 from csisurvey.survey.items import Capture, Senders
 from csisurvey.survey.project import Edit
 from csisurvey.survey.recording import Recording
@@ -54,7 +54,9 @@ class MergedSenders:
                 f"Nothing was imported: the project surveys {spelling(our_address)}, which the export heard but did "
                 "not survey. Import it into a new project."
             )
-        agreed = our_address == their_address or not self._heard_before
+        # A chosen injector would outrank the label that the project surveys. Any other address is settled apart.
+        only_labels_before = all(map(is_label, self._heard_before)) and not is_injector(exported.sender)
+        agreed = our_address == their_address or only_labels_before or not self._heard_before
         if exported.sender and not edit.options.sender and agreed:
             edit.change(edit.options, sender=exported.sender)
 

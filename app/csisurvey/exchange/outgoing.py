@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cache, cached_property
 from importlib.metadata import version
 from typing import Any
 
@@ -115,7 +115,9 @@ class Outgoing:
             tuple(replace(track, blob=f"track{track.id}") for track in project.tracks.values()),
             senders,
         )
-        return msgspec.convert(self._without_addresses(msgspec.to_builtins(manifest)), Manifest)
+        if aliases.keep:
+            return manifest
+        return msgspec.convert(_with_texts_replaced(msgspec.to_builtins(manifest), cache(aliases.text)), Manifest)
 
     def _options(self, senders: Senders) -> Options:
         options, aliases = self.project.options, self.aliases
@@ -130,13 +132,16 @@ class Outgoing:
                 sender, sender_label = 0, sender
         return replace(options, sender=sender, sender_label=sender_label, accepted=accepted)
 
-    def _without_addresses(self, value: Any) -> Any:
-        """Go through every name and note, since an access point is often called by its address."""
-        if isinstance(value, str):
-            return self.aliases.text(value)
-        if isinstance(value, dict):
-            return {self._without_addresses(key): self._without_addresses(item) for key, item in value.items()}
-        return [self._without_addresses(item) for item in value] if isinstance(value, list | tuple) else value
+
+def _with_texts_replaced(value: Any, replaced: Callable[[str], str]) -> Any:
+    """Go through every name and note, since an access point is often called by its address."""
+    if isinstance(value, str):
+        return replaced(value)
+    if isinstance(value, dict):
+        return {replaced(key): _with_texts_replaced(item, replaced) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [_with_texts_replaced(item, replaced) for item in value]
+    return value
 
 
 def role_of(visits: Sequence[Capture]) -> str:

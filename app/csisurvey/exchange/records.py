@@ -33,41 +33,47 @@ def links_by_node(links: Sequence[Link]) -> dict[str, list[int]]:
     return places
 
 
+def as_bytes(array: np.ndarray) -> np.ndarray:
+    """View each element of a structured array as plain bytes. NumPy copies those far faster than field by field."""
+    return array.view(f"V{array.itemsize}")
+
+
 def describe_records(
-    recording: Recording, numbers: np.ndarray, csi: np.ndarray, has_phase: bool
+    recording: Recording, numbers: np.ndarray, csi: np.ndarray, places: tuple[np.ndarray, np.ndarray], has_phase: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Describe some packets, which became `csi` [packet, stream, antenna, subcarrier].
+    """Describe some packets, whose streams became `csi[places]`, [packet, stream, antenna, subcarrier].
 
     Return their RECORDs [packet, stream], and whether each can be restored [packet]. One cannot if `csi` holds only
     its amplitudes, or nothing because its level is unknown.
     """
     packets = recording.packets
-    raw = packets.raw[numbers, : csi.shape[1]]
-    records = np.zeros(csi.shape[:2], RECORD)
+    streams = len(places[1])
+    raw = packets.raw[numbers, :streams]
+    records = np.zeros((len(numbers), streams), RECORD)
     if packets.hardware == "dataset":
-        held = RawForm.of(packets).holding(csi)[:, : csi.shape[1]]
+        held = RawForm.of(packets).holding(csi[places])[:, :streams]
         restorable = ((held == raw) | np.isnan(raw)).all(axis=(1, 2, 3))
         records["step"] = 1
     elif has_phase and raw.shape[2] <= csi.shape[2]:
-        records["step"] = _steps(raw[:, :, :, : csi.shape[3]], csi)
+        records["step"] = _steps(raw[:, :, :, : csi.shape[3]], csi, places)
         restorable = (records["step"] >= np.finfo(np.float32).tiny).all(axis=1)
     else:
         restorable = np.zeros(len(raw), bool)
     records["number"] = numbers[:, None]
-    records["row"] = recording.row[numbers, None]
+    records["row"] = recording.row[numbers][:, None]
     for name in META_FIELDS:
-        records[name] = packets.meta[name][numbers, None]
+        records[name] = packets.meta[name][numbers][:, None]
     records["step"][~restorable] = 0
     return records, restorable
 
 
-def _steps(raw: np.ndarray, csi: np.ndarray) -> np.ndarray:
+def _steps(raw: np.ndarray, csi: np.ndarray, places: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
     """Compare each stream's first value that is not zero with what it became. Return [packet, stream]."""
-    first = (raw != 0).reshape(*raw.shape[:2], -1).argmax(axis=2)
-    antenna, subcarrier, part = np.unravel_index(first, raw.shape[2:])
-    packet, stream = np.indices(first.shape)
-    before = raw[packet, stream, antenna, subcarrier, part]
-    after = csi[packet, stream, antenna, subcarrier]
+    values = raw.reshape(-1, raw[0, 0].size)  # a row for each stream of each packet
+    first = (values != 0).argmax(axis=1)
+    before = values[np.arange(len(values)), first].reshape(raw.shape[:2])
+    antenna, subcarrier, part = np.unravel_index(first.reshape(raw.shape[:2]), raw.shape[2:])
+    after = csi[(*places, antenna, subcarrier)]
     with np.errstate(invalid="ignore"):
         return np.where(part == 0, after.real, after.imag) / before
 

@@ -20,7 +20,14 @@ from csisurvey.exchange.incoming import counted
 from csisurvey.exchange.manifest import Listed
 from csisurvey.exchange.outgoing import Outgoing
 from csisurvey.exchange.record_files import ID_ARRAY, export_id_of, set_aside_path, write_array, write_records
-from csisurvey.exchange.records import RECORD, RECORD_ARRAYS, describe_records, links_by_node, recording_arrays
+from csisurvey.exchange.records import (
+    RECORD,
+    RECORD_ARRAYS,
+    as_bytes,
+    describe_records,
+    links_by_node,
+    recording_arrays,
+)
 from csisurvey.files import replacing
 from csisurvey.progress import Progress, Step, portion
 from csisurvey.survey.assemble import UNHEARD
@@ -141,9 +148,10 @@ def _divide_records(part: Part, columns: Columns, set_aside: _SetAside) -> np.nd
             rows = np.flatnonzero(part.packet[:, links[0]] != UNHEARD)
             if len(rows):
                 numbers = part.packet[rows, links[0]]
-                csi = part.arrays["csi"][rows[:, None], links]
-                described, restorable = describe_records(recording, numbers, csi, columns.links[links[0]].phase)
-                records[rows[:, None], links] = described
+                places = rows[:, None], np.array(links)
+                phase = columns.links[links[0]].phase
+                described, restorable = describe_records(recording, numbers, part.arrays["csi"], places, phase)
+                as_bytes(records)[places] = as_bytes(described)
                 left_over[numbers[restorable]] = False
         if left_over.any():
             name = columns.out.recording_name(part.capture, node)
