@@ -93,7 +93,7 @@ class _Reader:
     def visits(self, progress: Progress) -> Iterator[Visit]:
         # Complex numbers may hold amplitudes alone, which shows only once they have all been read.
         is_complex = self.archive.header("csi").dtype.kind == "c"
-        self._check_form(self.required_form.phase if self.required_form else is_complex)
+        self._check_form(is_complex and self.required_form is not None and self.required_form.phase)
         phase = False
         done = 0
         for capture in read_captures(self.archive, self.labels, self.exported.record_arrays if self.exported else ()):
