@@ -89,9 +89,12 @@ def test_fuzzed_datasets(tmp_path, part):
     assert 0 < accepted(read, 500) < 500
 
 
-def test_fuzzed_extras(tmp_path):
-    export_file(rich_project(tmp_path / "rich.survey"), tmp_path / "out.npz")
-    arrays = dict(np.load(tmp_path / "out.npz"))
+@pytest.mark.parametrize("name", ["out.npz", "out"])
+def test_fuzzed_extras(tmp_path, name):
+    source = tmp_path / name
+    export_file(rich_project(tmp_path / "rich.survey"), source)
+    holder = source / "logs/extras.npz" if source.is_dir() else source
+    arrays = dict(np.load(holder))
 
     def read(rng):
         value = manifest = json.loads(arrays[MANIFEST].tobytes())
@@ -99,9 +102,7 @@ def test_fuzzed_extras(tmp_path):
             parent, key = value, rng.choice(list(value) if isinstance(value, dict) else range(len(value)))
             value = parent[key]
         parent[key] = rng.choice(ODD_VALUES)
-        source = saved(
-            tmp_path / "odd.npz", arrays | {MANIFEST: np.frombuffer(json.dumps(manifest).encode(), np.uint8)}
-        )
+        saved(holder, arrays | {MANIFEST: np.frombuffer(json.dumps(manifest).encode(), np.uint8)})
         import_into(project, source)
         project.undo()
 

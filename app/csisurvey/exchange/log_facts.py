@@ -1,7 +1,5 @@
 """What a log cannot say of its own packets: their exact times, and how they were matched across receivers."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from csisurvey.exchange.extras import Extras
@@ -35,9 +33,9 @@ def with_facts(packets: Packets, extras: Extras, capture: Capture, node: str) ->
         return None
     for name in META_FIELDS:
         packets.meta[name] = facts[name][numbers]
-    if len(numbers) == feed.packets:
-        packets = replace(packets, raw=extras.form(feed).holding(packets.raw))
-    return Recording(packets, facts["row"][numbers])
+    raw = extras.form(feed).holding(packets.raw) if len(numbers) == feed.packets else packets.raw
+    arrays = {"raw": raw, "meta": packets.meta, "header": packets.header, "row": facts["row"][numbers]}
+    return Recording.from_arrays(arrays | {"hardware": np.array(packets.hardware)})
 
 
 def _numbers_among(found: np.ndarray, exported: np.ndarray) -> np.ndarray | None:
