@@ -43,11 +43,11 @@ class TestOnASmallDisk:
         with Project.open(path) as project:
             disk.fill(room)
             with pytest.raises(SurveyError, match="disk is full"), project.edit("Capture") as edit:
-                toy_survey.stand(edit, (9.0, 9.0), packets=400)
+                toy_survey.stand(edit, (4.0, 4.0), packets=400)
             assert (len(project.captures), project.undo_label, path.read_bytes()) == (16, "", before)
             disk.free()
             with project.edit("Capture") as edit:
-                toy_survey.stand(edit, (9.0, 9.0), packets=400)
+                toy_survey.stand(edit, (4.0, 4.0), packets=400)
         assert len(Survey(path).dataset()) == 16 * 20 + 400
 
     def test_a_capture_waits_in_the_window_until_there_is_room(self, disk, launch):
@@ -72,7 +72,7 @@ class TestOnASmallDisk:
         for out in outputs:
             Survey(path).export(out)
         with Project.open(tmp_path / "more.survey", create=True) as more, more.edit("Capture") as edit:
-            toy_survey.stand(edit, (9.0, 9.0), packets=400)
+            toy_survey.stand(edit, (4.0, 4.0), packets=400)
         Survey(more.path).export(tmp_path / "more.npz")
         disk.fill(leaving=32_768)
         before = disk.contents()

@@ -25,7 +25,7 @@ def test_a_second_window_or_command_is_told_and_the_first_goes_on(path, launch, 
     assert "open in another window" in app.message()
     assert main(["train", str(path)]) == 1
     assert "open in another window" in capsys.readouterr().err
-    capture(app.project, (9.0, 9.0))
+    capture(app.project, (4.0, 4.0))
     assert len(Survey(path).points()) == 17  # reading is never refused
 
 
@@ -55,11 +55,11 @@ def test_rivals_never_hold_the_lock_together_though_its_file_comes_and_goes(path
 def test_a_writer_that_misses_the_lock_cannot_replace_the_other_ones_capture(path):
     (alias := path.with_name("alias.survey")).hardlink_to(path)
     with Project.open(path) as first, Project.open(alias) as second:
-        kept = capture(first, (9.0, 9.0))
+        kept = capture(first, (4.0, 4.0))
         with pytest.raises(SurveyError, match="changed by another program"):
             capture(second, (8.0, 8.0))
     assert Survey(path).points()[-1]["captures"] == [kept.id]
-    assert Survey(path).dataset().xy.max() == 9
+    assert Survey(path).dataset().xy.max() == 4
 
 
 def test_nothing_takes_the_place_of_a_project_that_is_open_or_being_made(path):
@@ -77,6 +77,6 @@ def test_a_project_deleted_while_open_says_so_and_can_still_be_copied(path):
     with Project.open(path) as project:
         path.unlink()
         with pytest.raises(SurveyError, match="moved or deleted"):
-            capture(project, (9.0, 9.0))
+            capture(project, (4.0, 4.0))
         project.copy_to(path.with_name("rescued.survey"))
     assert len(Survey(path.with_name("rescued.survey")).dataset()) == 16 * 20

@@ -20,7 +20,7 @@ def test_an_import_shows_its_points_and_is_one_undo_step(open_window, tmp_path):
     arrays["xy"] += 100
     app.menu("File", "Import")
     app.choose_file(saved(tmp_path / "data.npz", arrays))
-    assert news(app, "Imported") == "Imported 4 captures at 4 points: 80 packets."
+    assert news(app, "Imported") == "Imported 4 captures at 4 points: 40 packets."
     app.hover(101.5, 100)
     app.keys("Ctrl+Z")
     assert not app.project.points

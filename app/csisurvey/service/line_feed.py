@@ -46,7 +46,9 @@ class Publisher:
         line = json.dumps(fields).encode() + b"\n"
         for reader, unsent in list(self._unsent.items()):
             try:
-                if not (unsent and self._send(reader, unsent)):
+                if unsent:
+                    unsent = self._send(reader, unsent)
+                if not unsent:
                     self._send(reader, line)
             except BlockingIOError:
                 continue

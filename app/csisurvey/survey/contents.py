@@ -111,6 +111,7 @@ class Contents:
                 if item.floor not in self.floors:
                     return f"{KINDS[kind]} {item.id} is on a floor that is missing"
         for capture in self.captures.values():
-            if capture.point not in self.points and not (capture.point is None and capture.path):
+            placed = bool(capture.path) if capture.point is None else capture.point in self.points
+            if not placed:
                 return f"capture {capture.id} has no position"
         return ""

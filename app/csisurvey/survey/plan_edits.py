@@ -85,9 +85,9 @@ def set_picture(edit: Edit, floor: int, drawing: Drawing) -> Plan:
     """Give a floor a picture, or a new one. Nothing on the floor moves; walls that come with it replace the floor's."""
     old = edit.floors[floor].plan
     to_metres, scaled = drawing.to_metres, True
-    if not to_metres and old:
+    if to_metres is None and old:
         to_metres, scaled = transforms.same_footprint(old, drawing.size), old.scaled
-    if not to_metres:
+    if to_metres is None:
         to_metres, scaled = transforms.guess(drawing.size, positions_on(edit, floor)), False
     plan = Plan(drawing.name, edit.blob(drawing.data), drawing.format, drawing.size, to_metres, scaled)
     edit.change(edit.floors[floor], plan=plan)
@@ -107,8 +107,9 @@ def use_sample(edit: Edit, floor: int, sample: Sample) -> None:
             edit.delete(item)
     for shape in sample.shapes:
         edit.put(replace(shape, floor=floor))
-    for node in () if placed_nodes(edit, floor) else sample.nodes:
-        edit.put(Node(new_node_name(edit), floor, node.xy))
+    if not placed_nodes(edit, floor):
+        for node in sample.nodes:
+            edit.put(Node(new_node_name(edit), floor, node.xy))
 
 
 def move_picture(edit: Edit, floor: int, to_metres: Affine, with_shapes: bool = False) -> None:
@@ -116,9 +117,10 @@ def move_picture(edit: Edit, floor: int, to_metres: Affine, with_shapes: bool = 
     plan = edit.floors[floor].plan
     assert plan
     edit.change(edit.floors[floor], plan=replace(plan, to_metres=to_metres, scaled=True))
-    change = transforms.then(transforms.inverse(plan.to_metres), to_metres)
-    for shape in [shape for shape in edit.shapes.values() if with_shapes and shape.floor == floor]:
-        edit.change(shape, vertices=transforms.apply(change, shape.vertices))
+    if with_shapes:
+        change = transforms.then(transforms.inverse(plan.to_metres), to_metres)
+        for shape in [shape for shape in edit.shapes.values() if shape.floor == floor]:
+            edit.change(shape, vertices=transforms.apply(change, shape.vertices))
 
 
 def move_floor(edit: Edit, floor: int, change: Affine, sets_scale: bool = False) -> None:

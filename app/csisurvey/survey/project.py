@@ -45,7 +45,9 @@ class Edit(Contents):
     def put(self, item: AnyItem) -> AnyItem:
         """Add an item whose id is 0, or replace the one with its id. Return it as stored."""
         kind = type(item)
-        number = 1 if kind is Options else item.id or self._last_ids[kind] + 1
+        number = item.id or self._last_ids[kind] + 1
+        if kind is Options:
+            number = 1  # a project has only one
         self._last_ids[kind] = max(self._last_ids[kind], number)
         # Reading it back now means that nothing can be stored that the project would later refuse to open.
         try:
@@ -212,12 +214,12 @@ class Project(Contents):
         return self._redo[-1].label if self._redo else ""
 
     def undo(self) -> None:
-        self._travel(self._undo, self._redo)
+        self._revert_latest(self._undo, self._redo)
 
     def redo(self) -> None:
-        self._travel(self._redo, self._undo)
+        self._revert_latest(self._redo, self._undo)
 
-    def _travel(self, source: list[HistoryStep], destination: list[HistoryStep]) -> None:
+    def _revert_latest(self, source: list[HistoryStep], destination: list[HistoryStep]) -> None:
         if not source:
             return
         with self._transaction() as edit:

@@ -1,5 +1,6 @@
 """Judging a capture while the surveyor still stands there, against the rest of their own survey."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,14 +13,18 @@ from csisurvey.survey.items import Capture
 from csisurvey.survey.project import Project
 from csisurvey.survey.recording import Recording
 
-FEWEST_PACKETS = 10
+FEWEST_PACKETS = 10  # one fix's worth
 NEIGHBOURS = 4
-REACH_IN_SPACINGS = 2.1
+REACH_IN_SPACINGS = 2.1  # takes in the next point but one; levels further off say little
+NEAREST_M = 0.3  # added to distances, so that a repeat visit does not take all of the weight
 FEWEST_TO_COMPARE = 5  # other captures; with fewer, nothing counts as unusual
-MOST_TO_COMPARE = 60
+MOST_TO_COMPARE = 60  # the nearest; more would only slow the verdict
 CLEAR_MARGIN_DB = 12  # above the weakest level in the survey: a node this strong nearby should hear here too
+DEAF_SHARE = 0.25  # of the packets; a node that should hear, and hears less, is reported
+# A finding must pass both a multiple of what is usual in this survey and a fixed least. Lower values find more slips,
+# and ask for more needless retakes.
 MOVEMENT_FACTOR, LEAST_MOVEMENT = 2.0, 0.15
-STRANGENESS_FACTOR, LEAST_STRANGENESS_DB = 2.5, 6.0
+MISFIT_FACTOR, LEAST_MISFIT_DB = 2.5, 6.0
 
 
 def judge(project: Project, capture: Capture) -> list[str]:
@@ -27,30 +32,39 @@ def judge(project: Project, capture: Capture) -> list[str]:
     problems = [f"{node} was offline" for node, feed in capture.feeds.items() if feed.state == "offline"]
     if capture.rows < FEWEST_PACKETS:
         problems.append(f"it has only {capture.rows} packets")
-    others = [c for c in project.captures.values() if c.id != capture.id and c.point and c.floor == capture.floor]
-    if capture.point is None or len(others) < FEWEST_TO_COMPARE:
+    captures, xy = _with_nearest(project, capture)
+    if len(captures) <= FEWEST_TO_COMPARE:
         return problems
-    xy = np.array([project.points[c.point].xy for c in [capture, *others] if c.point])
-    closest = np.argsort(np.hypot(*(xy - xy[0]).T), kind="stable")[: MOST_TO_COMPARE + 1]
-    captures, nodes = [[capture, *others][index] for index in closest], list(capture.feeds)
-    levels = _levels(captures, nodes)
-    expected = _expected_levels(xy[closest], levels, geometry.walls(project.site, capture.floor))
-    strong = expected[0] > np.nanmin(levels, initial=np.inf) + CLEAR_MARGIN_DB
-    deaf = [
-        node
-        for node, should_hear in zip(nodes, strong, strict=True)
-        if should_hear and capture.feeds[node].state != "offline" and capture.feeds[node].packets < capture.rows / 4
-    ]
-    problems += [f"{node} heard {capture.feeds[node].packets or 'no'} packets, unlike nearby" for node in deaf]
-    surprise = (levels - expected) ** 2
-    strangeness = np.sqrt(np.nansum(surprise, axis=1) / np.maximum(np.isfinite(surprise).sum(axis=1), 1))
-    usual = strangeness[1:][strangeness[1:] > 0]
-    if len(usual) and strangeness[0] > max(STRANGENESS_FACTOR * np.median(usual), LEAST_STRANGENESS_DB):
-        problems.append(f"its levels are {strangeness[0]:.0f} dB from its neighbours', as if the click was misplaced")
-    movement = [_movement(list(load_recordings(project, c).values())) for c in captures[: NEIGHBOURS + 1]]
+
+    levels = _levels(captures, list(capture.feeds))
+    expected = _expected_levels(xy, levels, geometry.walls(project.site, capture.floor))
+    should_hear = expected[0] > np.nanmin(levels, initial=np.inf) + CLEAR_MARGIN_DB
+    for (node, feed), strong in zip(capture.feeds.items(), should_hear, strict=True):
+        if strong and feed.state != "offline" and feed.packets < DEAF_SHARE * capture.rows:
+            problems.append(f"{node} heard {feed.packets or 'no'} packets, unlike nearby")
+
+    squares = (levels - expected) ** 2
+    misfit_db = np.sqrt(np.nansum(squares, axis=1) / np.maximum(np.isfinite(squares).sum(axis=1), 1))
+    usual = misfit_db[1:][misfit_db[1:] > 0]
+    if len(usual) and misfit_db[0] > max(MISFIT_FACTOR * np.median(usual), LEAST_MISFIT_DB):
+        problems.append(f"its levels are {misfit_db[0]:.0f} dB from its neighbours', as if the click was misplaced")
+
+    movement = [_movement(list(load_recordings(project, each).values())) for each in captures[: NEIGHBOURS + 1]]
     if movement[0] > max(MOVEMENT_FACTOR * np.median(movement[1:]), LEAST_MOVEMENT):
         problems.append("something moved much more than usual")
     return problems
+
+
+def _with_nearest(project: Project, capture: Capture) -> tuple[list[Capture], np.ndarray]:
+    """Return a standing capture and then the nearest others on its floor, with their positions. A walk has none."""
+    if capture.point is None:
+        return [], np.empty((0, 2))
+    others = [each for each in project.captures.values() if each.id != capture.id and each.floor == capture.floor]
+    visits = [(each, project.points[each.point].xy) for each in (capture, *others) if each.point is not None]
+    here = project.points[capture.point].xy
+    visits.sort(key=lambda visit: math.dist(visit[1], here))
+    nearest = visits[: MOST_TO_COMPARE + 1]
+    return [each for each, _ in nearest], np.array([xy for _, xy in nearest])
 
 
 def _levels(captures: Sequence[Capture], nodes: Sequence[str]) -> np.ndarray:
@@ -61,7 +75,7 @@ def _levels(captures: Sequence[Capture], nodes: Sequence[str]) -> np.ndarray:
 
 def _expected_levels(xy: np.ndarray, levels: np.ndarray, walls: BaseGeometry) -> np.ndarray:
     """Predict each capture's levels from close neighbours in sight, never from the first, which is on trial."""
-    distance = np.hypot(*(xy[:, None] - xy).transpose(2, 0, 1))
+    distance = np.linalg.norm(xy[:, None] - xy, axis=2)
     np.fill_diagonal(distance, np.inf)
     distance[:, 0] = np.inf
     near = np.argsort(distance, axis=1)[:, :NEIGHBOURS]
@@ -69,7 +83,7 @@ def _expected_levels(xy: np.ndarray, levels: np.ndarray, walls: BaseGeometry) ->
     sight_lines = shapely.linestrings(np.stack(np.broadcast_arrays(xy[:, None], xy[near]), axis=2))
     telling = (distance <= REACH_IN_SPACINGS * geometry.spacing(xy)) & ~shapely.intersects(walls, sight_lines)
     telling &= telling.sum(axis=1, keepdims=True) > 1  # a lone neighbour may itself be the odd one
-    weight = np.isfinite(levels[near]) * (telling / (distance + 0.3))[..., None]
+    weight = np.where(telling[..., None] & np.isfinite(levels[near]), 1 / (distance[..., None] + NEAREST_M), 0)
     total = weight.sum(axis=1)
     return (weight * np.nan_to_num(levels[near])).sum(axis=1) / np.where(total > 0, total, np.nan)
 
@@ -81,7 +95,7 @@ def _movement(recordings: Sequence[Recording]) -> float:
     """
     heard = sorted((recording.packets for recording in recordings), key=lambda p: -np.median(p.meta["rss_dbm"]))
     spreads = []
-    for packets in heard[: (len(heard) + 1) // 2]:
+    for packets in heard[: math.ceil(len(heard) / 2)]:
         alike = packets[packets.meta["streams"] == np.bincount(packets.meta["streams"]).argmax()]
         shapes = np.nan_to_num(np.abs(alike.csi())).reshape(len(alike), -1)
         shapes /= np.maximum(np.linalg.norm(shapes, axis=1, keepdims=True), np.finfo(np.float32).tiny)

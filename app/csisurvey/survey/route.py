@@ -1,5 +1,8 @@
 """Planned points: where to put them, and a short way round."""
 
+import math
+from itertools import pairwise
+
 import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
@@ -15,13 +18,19 @@ WALL_CLEARANCE_M = 0.3
 MOST_PLANNED = 2000  # in one go
 WALKING_M_S = 0.8
 SETTLING_S = 3.0  # to find the spot and press the key
+TESTED_NEIGHBOURS = 12  # of each point, against the walls; more find longer clear hops, and take longer
 THROUGH_WALL_M = 8.0  # what going round a wall is taken to cost
 
 
 def surveyable(site: Site, floor: int, within: BaseGeometry | None = None) -> BaseGeometry:
     """Return where a surveyor can stand: `within` an area, or else indoors, and clear of walls and no-go areas."""
     indoors = geometry.indoors(site, floor)
-    area = indoors if within is None else within.intersection(indoors) if within.intersects(indoors) else within
+    if within is None:
+        area = indoors
+    elif within.intersects(indoors):
+        area = within.intersection(indoors)
+    else:
+        area = within
     barred = [geometry.polygon(shape.vertices) for shape in geometry.shapes_of(site, floor, "no-go")]
     barred += [edge.buffer(WALL_CLEARANCE_M) for edge in (geometry.walls(site, floor), indoors.boundary) if edge]
     return area.difference(shapely.union_all(barred))
@@ -35,7 +44,8 @@ def grid_over(area: BaseGeometry, spacing_m: float) -> np.ndarray:
     counts = np.floor((high - low) / spacing_m + 1e-6) + 1
     if area.area / spacing_m**2 > MOST_PLANNED or counts.prod() > 100 * MOST_PLANNED:
         raise SurveyError(f"That would plan more than {MOST_PLANNED:,} points. Use a wider spacing or a smaller area.")
-    axes = [(a + b) / 2 + (np.arange(n) - (n - 1) / 2) * spacing_m for a, b, n in zip(low, high, counts, strict=True)]
+    firsts = (low + high) / 2 - (counts - 1) / 2 * spacing_m
+    axes = [first + np.arange(count) * spacing_m for first, count in zip(firsts, counts, strict=True)]
     xy = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2).round(3)
     return xy[shapely.intersects_xy(area.buffer(0.001), *xy.T)]
 
@@ -43,31 +53,47 @@ def grid_over(area: BaseGeometry, spacing_m: float) -> np.ndarray:
 def short_route(xy: np.ndarray, walls: BaseGeometry, start: XY | None = None) -> np.ndarray:
     """Order positions into a short open path: nearest first, then uncrossed until no reversal helps."""
     count = len(xy)
-    cost = np.zeros((count + 1, count + 1))  # the last stop is free to reach, which leaves the path's end open
-    cost[:count, :count] = np.hypot(*(xy[:, None] - xy).transpose(2, 0, 1))
-    if not walls.is_empty and count > 1:
-        # Only near neighbours are tested against the walls; any longer hop is charged as if it met one.
-        near = np.argsort(cost[:count, :count], axis=1)[:, 1:13]
-        here, there = np.repeat(np.arange(count), near.shape[1]), near.ravel()
-        shapely.prepare(walls)
-        clear = ~shapely.intersects(walls, shapely.linestrings(np.stack([xy[here], xy[there]], axis=1)))
-        blocked = np.ones((count, count), bool)
-        blocked[here[clear], there[clear]] = blocked[there[clear], here[clear]] = False
-        cost[:count, :count] += THROUGH_WALL_M * blocked
-    order, left = [int(np.hypot(*(xy - (start or xy.max(axis=0))).T).argmin())], np.ones(count, bool)
+    cost = np.zeros((count + 1, count + 1))  # one more stop is free to reach, which leaves the path's end open
+    cost[:count, :count] = _walking_costs(xy, walls)
+    order = [int(np.linalg.norm(xy - (start or xy.max(axis=0)), axis=1).argmin())]
+    unvisited = np.ones(count, bool)
     for _ in range(count - 1):
-        left[order[-1]] = False
-        order.append(int(np.where(left, cost[order[-1], :count], np.inf).argmin()))
-    path, improved = np.array([*order, count]), True
+        unvisited[order[-1]] = False
+        order.append(int(np.where(unvisited, cost[order[-1], :count], np.inf).argmin()))
+    return _uncrossed(np.array([*order, count]), cost)[:-1]
+
+
+def _walking_costs(xy: np.ndarray, walls: BaseGeometry) -> np.ndarray:
+    """Return the metres from each position to each other, [from, to], with a penalty where a wall is between."""
+    count = len(xy)
+    metres = np.linalg.norm(xy[:, None] - xy, axis=2)
+    if walls.is_empty or count == 1:
+        return metres
+    # Only near neighbours are tested against the walls; any longer hop is charged as if it met one.
+    near = np.argsort(metres, axis=1)[:, 1 : TESTED_NEIGHBOURS + 1]
+    here, there = np.repeat(np.arange(count), near.shape[1]), near.ravel()
+    shapely.prepare(walls)
+    clear = ~shapely.intersects(walls, shapely.linestrings(np.stack([xy[here], xy[there]], axis=1)))
+    blocked = np.ones((count, count), bool)
+    blocked[here[clear], there[clear]] = blocked[there[clear], here[clear]] = False
+    return np.where(blocked, metres + THROUGH_WALL_M, metres)
+
+
+def _uncrossed(path: np.ndarray, cost: np.ndarray) -> np.ndarray:
+    """Apply 2-opt: replace the hops a→b and c→d by a→c and b→d, reversing what lies between, while that is shorter."""
+    improved = True
     while improved:
         improved = False
-        for i in range(count - 2):
-            (a, b), c, d = path[i : i + 2], path[i + 2 : -1], path[i + 3 :]
-            gain = cost[a, b] + cost[c, d] - cost[a, c] - cost[b, d]
-            if gain[best := int(gain.argmax())] > 1e-9:
-                path[i + 1 : i + 3 + best] = path[i + 1 : i + 3 + best][::-1]
+        for hop in range(len(path) - 3):
+            a, b = path[hop], path[hop + 1]
+            c, d = path[hop + 2 : -1], path[hop + 3 :]  # every later hop at once
+            saving = cost[a, b] + cost[c, d] - cost[a, c] - cost[b, d]
+            best = int(saving.argmax())
+            if saving[best] > 1e-9:
+                from_b_to_c = slice(hop + 1, hop + 3 + best)
+                path[from_b_to_c] = path[from_b_to_c][::-1]
                 improved = True
-    return path[:-1]
+    return path
 
 
 def planned(project: Contents, floor: int | None = None) -> list[Point]:
@@ -92,5 +118,5 @@ def plan_points(edit: Edit, floor: int, xy: np.ndarray, apart_m: float = 0.0) ->
 def seconds_left(project: Contents, capture_seconds: float) -> float:
     """Estimate how long the planned points will take, given how long one capture does."""
     points = planned(project)
-    metres = np.hypot(*np.diff(np.array([point.xy for point in points]).reshape(-1, 2), axis=0).T).sum()
+    metres = sum(math.dist(here.xy, there.xy) for here, there in pairwise(points))
     return len(points) * (capture_seconds + max(project.options.countdown_seconds, SETTLING_S)) + metres / WALKING_M_S

@@ -1,7 +1,9 @@
 """Giving a walk's packets positions, from the times at which the surveyor marked the way."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 
@@ -31,7 +33,7 @@ class Walk:
 
     @property
     def metres(self) -> float:
-        return float(np.hypot(*np.diff(np.reshape(self.marks, (-1, 2)), axis=0).T).sum())
+        return float(sum(math.dist(*leg) for leg in pairwise(self.marks)))
 
     def mark(self, time_s: float, xy: XY) -> None:
         self.times.append(time_s)
