@@ -47,7 +47,7 @@ class Follower:
     def __init__(self, locator: Locator, sender: int) -> None:
         self._locator = locator
         self._sender = sender
-        self._tracker = locator.tracker()
+        self._device = locator.device()
         self.newest = NewestWindow(on_any_channel(locator.links))
         self.time_s = 0.0
 
@@ -59,9 +59,7 @@ class Follower:
             return None
         locator = self._locator
         self.time_s = float(windows.time_s[0])
-        evidence = locator.evidence(windows)
-        verdict = locator.familiarity.judge(windows)
-        tracked = self._tracker.update(windows, evidence, verdict.strangeness)
+        tracked, evidence, verdict = self._device.follow(windows)
         return LiveFix(
             self._sender,
             self.time_s,

@@ -24,6 +24,8 @@ from csisurvey.survey.contents import Contents
 from csisurvey.survey.dataset import Dataset, Link, Windows
 from csisurvey.survey.items import StoredModel
 from csisurvey.survey.windows import at_most
+from csisurvey.tracking.captures import track_captures
+from csisurvey.tracking.device import Device
 from csisurvey.tracking.dot import Barriers
 from csisurvey.tracking.filter import Tracker
 from csisurvey.tracking.measured import Measured, require_same_channels
@@ -147,29 +149,24 @@ class Locator:
         if not 1 <= window <= np.unique(data.capture, return_counts=True)[1].max(initial=0):
             raise SurveyError(f"No capture has the {window} packets that one fix needs. Try a smaller window.")
         rows = grouped[replace(data, capture=data.capture[grouped]).window_rows(window)]
-        capture = data.capture[rows[:, -1]]
-        starts_capture = np.r_[True, capture[1:] != capture[:-1]]
+        fixes, fits = track_captures(data, rows, self.device, progress) if track else self._alone(data, rows, progress)
+        order = np.argsort(rows[:, -1])
+        return Located(data.capture[rows[order, -1]], rows[order, -1], Fixes.joined([fixes], order), fits[order])
+
+    def _alone(self, data: Dataset, rows: np.ndarray, progress: Progress) -> tuple[Fixes, np.ndarray]:
+        """Place each of the windows `rows` on its own, and say whether it fits the survey."""
         parts, fits = [], []
-        size = max(CHUNK_VALUES // max(window * data.csi[0].size, len(self.grid)), 1)
+        size = max(CHUNK_VALUES // max(rows.shape[1] * data.csi[0].size, len(self.grid)), 1)
         for first in range(0, len(rows), size):
             progress(Step(first / len(rows), "Locating"))
             windows = data.windows(rows[first : first + size])
-            strangeness = self.familiarity.judge(windows).strangeness
-            if not track:
-                fits.append(strangeness <= 1)
-                parts.append(self.model.locate(windows))
-                continue
-            evidence = self.evidence(windows)
-            steps = []
-            for number in range(len(windows)):
-                if starts_capture[first + number]:
-                    tracker = self.tracker()
-                steps.append(tracker.update(windows, evidence, strangeness, number))
-            xy, floor, radius90, familiar, _ = map(np.array, zip(*steps, strict=True))
-            fits.append(familiar)
-            parts.append(Fixes(xy, floor, radius90, evidence.extra))
-        order = np.argsort(rows[:, -1])
-        return Located(capture[order], rows[order, -1], Fixes.joined(parts, order), np.concatenate(fits)[order])
+            fits.append(self.familiarity.judge(windows).strangeness <= 1)
+            parts.append(self.model.locate(windows))
+        return Fixes.joined(parts, np.arange(len(rows))), np.concatenate(fits)
+
+    def device(self) -> Device:
+        """Return the means to follow one transmitter that has not been seen yet."""
+        return Device(self.model, self.grid, self.familiarity, self.tracker())
 
     def evidence(self, windows: Windows) -> Evidence:
         """Return what each window alone says about every cell."""

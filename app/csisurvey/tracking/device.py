@@ -1,0 +1,30 @@
+"""One transmitter, followed window by window. Live tracking and `locate --track` both go through here."""
+
+from typing import NamedTuple
+
+from csisurvey.models.evidence import Evidence
+from csisurvey.models.familiarity import Familiarity, Verdict
+from csisurvey.models.grid import Grid
+from csisurvey.models.model import Model
+from csisurvey.survey.dataset import Windows
+from csisurvey.tracking.filter import Tracked, Tracker
+
+
+class Followed(NamedTuple):
+    tracked: Tracked
+    evidence: Evidence  # from this window alone
+    verdict: Verdict
+
+
+class Device:
+    def __init__(self, model: Model, grid: Grid, familiarity: Familiarity, tracker: Tracker) -> None:
+        self._model = model
+        self._grid = grid
+        self._familiarity = familiarity
+        self.tracker = tracker
+
+    def follow(self, window: Windows) -> Followed:
+        """Take in the device's next window, which is one row of Windows."""
+        evidence = self._model.evidence(window, self._grid)
+        verdict = self._familiarity.judge(window)
+        return Followed(self.tracker.update(window, evidence, verdict.strangeness), evidence, verdict)
