@@ -68,10 +68,16 @@ def test_path_loss_finds_a_node_and_is_exact_with_a_placed_one():
         return -30 - 14 * np.log10(cdist(at, node) ** 2 + 0.25)
 
     unplaced, placed = (
-        np.abs(path_loss(Field(RANDOM_SPOTS), level(RANDOM_SPOTS), nodes, where) - level(where)).mean()
+        np.abs(path_loss(Field(RANDOM_SPOTS), level(RANDOM_SPOTS), nodes, where).trend - level(where)).mean()
         for nodes in (np.full((1, 3), np.nan), node)
     )
     assert placed < 0.01 < unplaced < 1
+
+
+def test_the_map_says_where_unplaced_nodes_are():
+    model = fitted("radiomap", standing())
+    assert np.linalg.norm(model.node_xy - RECEIVERS, axis=1).max() < 1.5
+    assert (model.node_floor == model.grid.floor[0]).all()
 
 
 def test_a_surveyed_spot_is_recognised_and_a_new_one_is_not():

@@ -40,6 +40,7 @@ class _Mapped(NamedTuple):
     mapped: np.ndarray
     maps: np.ndarray
     variance_ratio: np.ndarray
+    nodes: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,7 @@ class Coarse(Record):
     mapped: Annotated[np.ndarray, Axes("link", "feature")]  # whether it has a map; if not, zero is expected everywhere
     maps: Annotated[np.ndarray, Axes("mapped feature", "cell")]
     variance_ratio: Annotated[np.ndarray, Axes("link", "cell"), SavedAs("doubt")]  # over 1 far from the survey
+    nodes: Annotated[np.ndarray | None, Axes("link", 3)] = None  # site coordinates; older models did not keep them
 
     @staticmethod
     def fit(observed: Observations, powers: int, nodes: np.ndarray, cells: np.ndarray) -> Coarse:
@@ -68,6 +70,7 @@ class Coarse(Record):
         mapped = np.zeros((links, count), bool)
         maps = [np.empty((0, len(cells)), np.float32)] * links
         variance_ratio = np.ones((links, len(cells)), np.float32)
+        nodes = nodes.copy()
 
         # Links that were listening at the same spots share their eigendecompositions.
         present = averager(spot) @ observed.listening.astype(float) > 0  # [spot, link]
@@ -80,9 +83,10 @@ class Coarse(Record):
             whitener[group] = found.whitener
             mapped[group] = found.mapped
             variance_ratio[group] = found.variance_ratio
+            nodes[group] = found.nodes
             for link, own in zip(group, _by_link(found.maps, found.mapped), strict=True):
                 maps[link] = own
-        return Coarse(powers, silent, centre, whitener, mapped, np.concatenate(maps), variance_ratio)
+        return Coarse(powers, silent, centre, whitener, mapped, np.concatenate(maps), variance_ratio, nodes)
 
     def log_likelihood(self, features: np.ndarray, listening: np.ndarray) -> np.ndarray:
         """Return [window, cell] for signatures [window, link, feature], summed over the links that are `listening`.
@@ -160,7 +164,7 @@ def _map(part: Observations, values: np.ndarray, powers: int, nodes: np.ndarray,
     # Each spot counts alike in the residuals, however many windows it has.
     windows_at_spot = np.bincount(spot)[:, None] * listening_share
     weight = np.where(listening, 1 / (windows_at_spot * spots)[spot, :, None], 0).astype(np.float32)
-    trend = path_loss(field, means[..., 0], nodes, np.r_[field.spots, cells])
+    trend, nodes = path_loss(field, means[..., 0], nodes, np.r_[field.spots, cells])
     is_power = np.arange(count) < powers
     rest = means - np.where(is_power, trend[:spots, :, None], 0)
     beyond_trend = values - (means - rest)[spot]
@@ -185,7 +189,7 @@ def _map(part: Observations, values: np.ndarray, powers: int, nodes: np.ndarray,
     length, noise = divmod(int(chances.argmax()), chances.shape[1])
     variance_ratio = np.maximum(field.variance_ratio(length, noise, cells), LEAST_VARIANCE_RATIO)
     mapped_share = mapped.mean(axis=1, keepdims=True)  # a feature with no map is as well known in every cell
-    return _Mapped(whitener / spread[:, None], mapped, maps, variance_ratio**mapped_share)
+    return _Mapped(whitener / spread[:, None], mapped, maps, variance_ratio**mapped_share, nodes)
 
 
 def _whitener(residuals: np.ndarray, weight: np.ndarray, powers: int) -> np.ndarray:

@@ -14,7 +14,7 @@ from csisurvey.models.model import Fixes, HeldOut, Model
 from csisurvey.models.posterior import normalise, summarise
 from csisurvey.models.radiomap.calibration import DEEPEST_NATS, Calibration, calibrate
 from csisurvey.models.radiomap.coarse import Coarse
-from csisurvey.models.radiomap.field import site_coordinates
+from csisurvey.models.radiomap.field import FLOOR_APART_M, site_coordinates
 from csisurvey.models.radiomap.fine import Fine
 from csisurvey.models.radiomap.observations import Observations, map_samples
 from csisurvey.models.radiomap.reading import Reading, power_features, readings
@@ -41,6 +41,22 @@ class RadioMap(Model):
     @property
     def grid(self) -> Grid:
         return self.cells
+
+    @property
+    def node_xy(self) -> np.ndarray:
+        """Where each link's node is, [link, 2]: as placed on the plan, or else as inferred. NaN where unknown."""
+        return self._nodes[:, :2]
+
+    @property
+    def node_floor(self) -> np.ndarray:
+        """The id of the floor of each link's node, [link]. NaN where unknown."""
+        return np.rint(self._nodes[:, 2] / FLOOR_APART_M)
+
+    @property
+    def _nodes(self) -> np.ndarray:
+        if self.coarse.nodes is None:
+            return np.full((len(self.phase_folds), 3), np.nan)
+        return self.coarse.nodes
 
     def fit(self, data: Dataset, site: Site, seed: int, progress: Progress) -> None:
         """Nothing is drawn at random, so `seed` has no effect."""

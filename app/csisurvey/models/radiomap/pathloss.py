@@ -6,6 +6,8 @@ The node need not be on the plan: every position on a lattice is tried as the so
 likelihood.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.spatial.distance import cdist
 
@@ -18,14 +20,21 @@ EXPONENT, EXPONENT_SPREAD = 2.5, 1.0  # indoor path-loss exponents run from unde
 LEAST_SPOTS = 4  # on a floor: a source, an exponent and a mean are four unknowns
 
 
-def path_loss(field: Field, levels: np.ndarray, nodes: np.ndarray, where: np.ndarray) -> np.ndarray:
-    """Return the trend of `levels` [spot, link] at the site coordinates `where` [n, 3], as [n, link].
+class PathLoss(NamedTuple):
+    trend: np.ndarray  # [n, link] dB
+    nodes: np.ndarray  # [link, 3] site coordinates, as placed or else inferred; NaN where too few spots heard it
+
+
+def path_loss(field: Field, levels: np.ndarray, nodes: np.ndarray, where: np.ndarray) -> PathLoss:
+    """Find the trend of `levels` [spot, link] at the site coordinates `where` [n, 3].
 
     `nodes` [link, 3] are those of the links' nodes, NaN where unknown. Each floor has its own mean and trend.
     """
     trend = np.tile(levels.mean(axis=0), (len(where), 1))
     heights, floor = np.unique(field.spots[:, 2], return_inverse=True)
     means = np.array([levels[floor == number].mean(axis=0) for number in range(len(heights))])
+    inferred = np.full(nodes.shape, np.nan)
+    loudest_floor = floor[levels.argmax(axis=0)]
     for number, height in enumerate(heights):
         here = floor == number
         asked = np.abs(where[:, 2] - height) < FLOOR_APART_M / 2
@@ -36,9 +45,13 @@ def path_loss(field: Field, levels: np.ndarray, nodes: np.ndarray, where: np.nda
         sources, log_prior = _sources(field.spots[here, :2], nodes_here)
         gains = _gains(field.spots[:, :2], sources)
         mean_gain = gains[here].mean(axis=0)
-        slopes = _slopes(field, np.where(here[:, None], gains - mean_gain, 0), levels - means[floor], log_prior)
+        centred_gains = np.where(here[:, None], gains - mean_gain, 0)
+        slopes, chances = _slopes(field, centred_gains, levels - means[floor], log_prior)
         trend[asked] += _gains(where[asked, :2], sources) @ slopes.astype(np.float32) - mean_gain @ slopes
-    return trend
+        loudest = loudest_floor == number
+        inferred[loudest, :2] = chances.T[loudest] @ sources
+        inferred[loudest, 2] = height
+    return PathLoss(trend, np.where(np.isnan(nodes), inferred, nodes))
 
 
 def _sources(xy: np.ndarray, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -60,8 +73,10 @@ def _gains(xy: np.ndarray, sources: np.ndarray) -> np.ndarray:
     return np.log(squared_distance) * float(-5 / np.log(10))
 
 
-def _slopes(field: Field, gains: np.ndarray, levels: np.ndarray, log_prior: np.ndarray) -> np.ndarray:
-    """Return each source's exponent times its posterior chance, [source, link].
+def _slopes(
+    field: Field, gains: np.ndarray, levels: np.ndarray, log_prior: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return each source's exponent times its posterior chance, and that chance. Both are [source, link].
 
     This is Bayesian least squares for levels = exponent × gains + shadowing. The shadowing has the covariance σ² K of
     the field's long kernel, and ⟨a, b⟩ = aᵀ K⁻¹ b. The exponent has a normal prior of mean μ and spread s.
@@ -85,4 +100,5 @@ def _slopes(field: Field, gains: np.ndarray, levels: np.ndarray, log_prior: np.n
     evidence = log_evidence(basis, squares.reshape(len(squares), -1)).reshape(squares.shape)
     # Integrating the exponent out adds -½ ((exponent - μ) / s)² - ½ log precision.
     evidence += log_prior - 0.5 * (((exponent - EXPONENT) / EXPONENT_SPREAD) ** 2 + np.log(precision))
-    return (posterior_chances(evidence) * exponent).sum(axis=0)
+    chances = posterior_chances(evidence)
+    return (chances * exponent).sum(axis=0), chances.sum(axis=0)
