@@ -69,7 +69,7 @@ def survey_and_track(hub, folder, send_from):
     for xy in POINTS:
         capture_at(xy)  # so that the newest window is from here
         fixes = Queue()
-        with closing(LiveTracker(hub, saved, fixes.put, [0])):
+        with closing(LiveTracker(hub, lambda: Locator.from_bytes(saved), fixes.put, [0])):
             dwell(xy, fixes.qsize)
         fix = fixes.get()
         assert fix.offline == ()

@@ -104,7 +104,7 @@ def test_the_thread_follows_a_device_and_says_when_it_leaves(hub, tmp_path):
         saved = Locator.train("knn", load_dataset(project), project.site).to_bytes()
     hub.add(source := Carried())
     fixes = Queue()
-    tracker = LiveTracker(hub, saved, fixes.put, [0])
+    tracker = LiveTracker(hub, lambda: Locator.from_bytes(saved), fixes.put, [0])
     try:
         for source.xy in ((1.0, 2.0), (2.0, 1.0)):
             while np.linalg.norm(np.subtract((fix := fixes.get(timeout=20)).xy, source.xy)) > 0.4:
@@ -122,7 +122,7 @@ def test_a_packet_a_second_gets_a_fix_beside_a_thousand_and_a_flood_of_addresses
     with toy_survey.create(tmp_path) as project:
         saved = Locator.train("knn", load_dataset(project), project.site).to_bytes()
     fixes, source = Queue(), Puppet(hub)
-    tracker = LiveTracker(hub, saved, fixes.put, [PHONE])
+    tracker = LiveTracker(hub, lambda: Locator.from_bytes(saved), fixes.put, [PHONE])
     try:
         until(lambda: tracker.locator)
         slow, fast = heard(np.zeros(1), (1.0, 2.0)), heard(np.zeros(1100), (2.0, 1.0))
@@ -144,6 +144,6 @@ def test_a_packet_a_second_gets_a_fix_beside_a_thousand_and_a_flood_of_addresses
 
 
 def test_a_model_that_will_not_load_ends_the_thread_with_a_message(hub):
-    tracker = LiveTracker(hub, b"rubbish", print)
+    tracker = LiveTracker(hub, lambda: Locator.from_bytes(b"rubbish"), print)
     tracker.close()
     assert "damaged" in tracker.error

@@ -20,7 +20,8 @@ from csisurvey.survey.project import Project
 from csisurvey.survey.recording import Recording, align, reported_channels
 from csisurvey.survey.surveyed_sender import SenderNeeded, transmitter_of
 from csisurvey.tracking.context import ModelContext, on_any_channel
-from csisurvey.tracking.locator import Located, Locator, choose_model
+from csisurvey.tracking.loading import load_locator
+from csisurvey.tracking.locator import Located, choose_model
 
 UNNAMED = ""
 Logs = Mapping[str, Path]
@@ -38,10 +39,10 @@ class Query:
     def __init__(self, project: Project, model: str | None = None) -> None:
         self._stored = choose_model(project, model)
         self._context = ModelContext.of(project, self._stored)
-        self._locator = Locator.from_bytes(project.blob(self._stored.blob))
+        self._locator = load_locator(project, self._stored)
         self.nodes = list(dict.fromkeys(link.node for link in self._locator.links))
         self._other_nodes = [node.name for node in project.nodes.values() if node.name not in self.nodes]
-        self._notes = []
+        self._notes = list(self._locator.notes)
         if project.is_stale(self._stored):
             self._notes.append(f"The {self._stored.name} model is stale: the survey has changed since it was trained.")
 

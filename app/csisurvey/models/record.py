@@ -89,6 +89,8 @@ def _read(attribute: _Attribute, arrays: Mapping[str, np.ndarray], prefix: str, 
     if attribute.kind is dict:
         return dict(matching(arrays, name))
     if issubclass(attribute.kind, Record):
+        if attribute.optional and not any(stored.startswith(attribute.kind.prefix) for stored in arrays):
+            return None
         return attribute.kind.from_arrays(arrays, lengths)
     if attribute.optional and name not in arrays:
         return None

@@ -1,5 +1,6 @@
 """Carrying what was made in a floor's earlier coordinates, such as a model's fixes, into today's."""
 
+import copy
 import math
 
 import numpy as np
@@ -30,6 +31,12 @@ class FrameChange:
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, FrameChange) and self.by_floor == other.by_floor
+
+    def undone(self) -> "FrameChange":
+        """Return the opposite change, from today's coordinates to the earlier ones."""
+        opposite = copy.copy(self)
+        opposite.by_floor = {floor: transforms.inverse(change) for floor, change in self.by_floor.items()}
+        return opposite
 
     def of_floor(self, floor: int) -> Affine:
         return self.by_floor.get(floor, UNMOVED)

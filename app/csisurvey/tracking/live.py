@@ -78,10 +78,10 @@ class Follower:
 
 
 class LiveTracker:
-    """Runs a saved locator on a hub. `deliver` is called from its thread; any thread may read its attributes."""
+    """Runs a locator on a hub. `load` and `deliver` are called on its thread; any thread may read its attributes."""
 
     def __init__(
-        self, hub: Hub, saved: bytes, deliver: Callable[[LiveFix], object], senders: Sequence[int] = ()
+        self, hub: Hub, load: Callable[[], Locator], deliver: Callable[[LiveFix], object], senders: Sequence[int] = ()
     ) -> None:
         self.senders = tuple(senders)  # whom to follow; replace it at any time
         self.locator: Locator | None = None  # None while it loads
@@ -90,7 +90,7 @@ class LiveTracker:
         self._hub = hub
         self._deliver = deliver
         self._stop = Event()
-        self._thread = Thread(target=self._run, args=(saved,), name="tracker", daemon=True)
+        self._thread = Thread(target=self._run, args=(load,), name="tracker", daemon=True)
         self._thread.start()
 
     def stop(self) -> None:
@@ -105,9 +105,9 @@ class LiveTracker:
     def running(self) -> bool:
         return self._thread.is_alive()
 
-    def _run(self, saved: bytes) -> None:
+    def _run(self, load: Callable[[], Locator]) -> None:
         try:
-            self.locator = Locator.from_bytes(saved)
+            self.locator = load()
             # For the whole process. Spare threads spin while a model trains, and made a fix ten times as slow.
             threadpool_limits(1)
             self._follow(self.locator)

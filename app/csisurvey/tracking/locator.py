@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Any, NamedTuple
@@ -16,6 +17,8 @@ from csisurvey.models.evidence import Evidence
 from csisurvey.models.familiarity import Familiarity
 from csisurvey.models.grid import Grid
 from csisurvey.models.model import WINDOW, Fixes, Model
+from csisurvey.models.radiomap.model import RadioMap
+from csisurvey.models.radiomap.settings import ACCOMPANYING
 from csisurvey.models.record import Arrays, matching
 from csisurvey.progress import Progress, Step, portion, silent
 from csisurvey.site.layout import Floor, Node, Site
@@ -32,6 +35,7 @@ from csisurvey.tracking.measured import Measured, require_same_channels
 from csisurvey.tracking.motion import Motion
 from csisurvey.tracking.stillness import Stillness, usual_shape
 
+FITTING_SHARE = 0.95  # of the progress bar, for the model itself
 CHUNK_VALUES = 2_000_000  # CSI values, or cells, that are worked on at once
 SHAPE_PACKETS = 2000  # that the hardware's usual shape is averaged over: more are steadier, and slower
 
@@ -64,10 +68,13 @@ class Checks(NamedTuple):
 
 
 class Locator:
-    def __init__(self, header: Header, model: Model, grid: Grid, checks: Checks) -> None:
+    def __init__(self, header: Header, model: Model, grid: Grid, checks: Checks, radio_map: RadioMap | None) -> None:
         self._header, self._checks = header, checks
         self.name, self.links, self.site = header.name, header.links, header.site
         self.model, self.grid, self.familiarity = model, grid, checks.familiarity
+        # On `grid`. It is the model itself for the radio map, and None where no map could be fitted.
+        self.map = radio_map
+        self.notes: tuple[str, ...] = ()  # what the user should know about how it was loaded
 
     @staticmethod
     def train(
@@ -86,19 +93,35 @@ class Locator:
         measured = Measured.of(data)
         if np.iscomplexobj(data.csi) and not measured.phase.any():
             data = replace(data, csi=np.abs(data.csi))
-        model.fit(data, site, seed, portion(progress, 0, 0.97))
-        progress(Step(0.97, "Preparing to track"))
+        model.fit(data, site, seed, portion(progress, 0, FITTING_SHARE))
+        progress(Step(FITTING_SHARE, "Preparing to track"))
         grid = model.grid or Grid.over_survey(site, data)
+        radio_map = model if isinstance(model, RadioMap) else None
+        if radio_map is None:
+            with suppress(SurveyError):  # a single point makes no map, though some models accept it
+                radio_map = RadioMap.accompanying(data, site, grid, portion(progress, FITTING_SHARE, 1))
         floors = tuple(Floor(floor.name, id=floor.id) for floor in site.floors)
         drawn = Site(floors, site.shapes, tuple(Node(node.name) for node in site.nodes))  # no plans or addresses
         header = Header(name, preset, msgspec.to_builtins(model.settings), data.links, np.iscomplexobj(data.csi), drawn)
         shape = usual_shape(data.csi[at_most(len(data), SHAPE_PACKETS)])
-        return Locator(header, model, grid, Checks(measured, Familiarity.learn(data), shape))
+        return Locator(header, model, grid, Checks(measured, Familiarity.learn(data), shape), radio_map)
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether it has all that this version stores with a model."""
+        return self.map is not None
+
+    def completed(self, data: Dataset, site: Site) -> Locator:
+        """Return a locator with the missing parts fitted to the model's own survey, given in its own coordinates."""
+        radio_map = RadioMap.accompanying(self.conform(data), site, self.grid, silent)
+        return Locator(self._header, self.model, self.grid, self._checks, radio_map)
 
     def to_bytes(self) -> bytes:
         measured, familiarity, shape = self._checks
         arrays = {"header": np.frombuffer(msgspec.json.encode(self._header), np.uint8), "shape": shape}
         arrays |= {f"model.{name}": array for name, array in self.model.state.items()}
+        if self.map and self.map is not self.model:
+            arrays |= {f"map.{name}": array for name, array in self.map.state.items() if not name.startswith("grid.")}
         if self.model.grid is None:
             arrays |= self.grid.to_arrays()
         return blobs.pack(arrays | measured.to_arrays() | familiarity.to_arrays())
@@ -112,7 +135,8 @@ class Locator:
             model = registry.create(header.name, header.preset, header.settings)
             model.restore(dict(matching(arrays, "model.*")))
             checks = Checks(_measured(header, arrays), Familiarity.from_arrays(arrays), arrays["shape"])
-            locator = Locator(header, model, model.grid or Grid.from_arrays(arrays), checks)
+            grid = model.grid or Grid.from_arrays(arrays)
+            locator = Locator(header, model, grid, checks, _radio_map(model, grid, arrays))
             locator._prove()
         except (msgspec.MsgspecError, LookupError, ValueError, TypeError, RuntimeError, ArithmeticError) as error:
             raise SurveyError(f"The stored model is damaged ({error}). Train it again.") from error
@@ -183,6 +207,15 @@ class Locator:
     @cached_property
     def _barriers(self) -> Barriers:
         return Barriers(self.grid, self.site)
+
+
+def _radio_map(model: Model, grid: Grid, arrays: Arrays) -> RadioMap | None:
+    """Load the map that is stored beside a model. Format version 1 stored none."""
+    if state := dict(matching(arrays, "map.*")):
+        radio_map = RadioMap(ACCOMPANYING)
+        radio_map.restore(state | grid.to_arrays())
+        return radio_map
+    return model if isinstance(model, RadioMap) else None
 
 
 def _measured(header: Header, arrays: Arrays) -> Measured:

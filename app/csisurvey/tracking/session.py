@@ -19,6 +19,7 @@ from csisurvey.survey.project import Project
 from csisurvey.survey.setups import difference
 from csisurvey.tracking.context import ModelContext
 from csisurvey.tracking.live import LiveFix, LiveTracker
+from csisurvey.tracking.loading import load_locator
 from csisurvey.tracking.recorded import ROW, TRAIL_S, Sighting, Track, sender_label
 
 MOST_FOLLOWED = 8
@@ -130,8 +131,8 @@ class TrackingSession:
         self.tracker = None
         self._forget()
         if model:
-            saved = self._project.blob(model.blob)
-            self.tracker = LiveTracker(self._hub, saved, lambda fix: self._hand_over(partial(self._take, model, fix)))
+            load = partial(load_locator, self._project, model)
+            self.tracker = LiveTracker(self._hub, load, lambda fix: self._hand_over(partial(self._take, model, fix)))
             self.listen()
 
     def _surveyed(self) -> int:

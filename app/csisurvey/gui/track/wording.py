@@ -43,6 +43,8 @@ def hint(session: TrackingSession, workspace: Workspace, sightings: list[Sightin
 
 def notes(session: TrackingSession, stale: bool, sightings: list[Sighting]) -> str:
     lines = ["This model is stale: the survey has changed since it was trained."] if stale else []
+    if session.tracker and session.tracker.locator:
+        lines += session.tracker.locator.notes
     moving = [session.latest[sighting.sender] for sighting in sightings if not sighting.stopped]
     if moving and moving[0].offline:
         lines.append(f"Tracking without {', '.join(moving[0].offline)}: offline.")

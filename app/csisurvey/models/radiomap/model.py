@@ -18,6 +18,7 @@ from csisurvey.models.radiomap.field import FLOOR_APART_M, site_coordinates
 from csisurvey.models.radiomap.fine import Fine
 from csisurvey.models.radiomap.observations import Observations, map_samples
 from csisurvey.models.radiomap.reading import Reading, power_features, readings
+from csisurvey.models.radiomap.settings import ACCOMPANYING
 from csisurvey.models.record import Axes, SavedAs
 from csisurvey.progress import Progress, Step, portion
 from csisurvey.site.layout import Site
@@ -35,7 +36,7 @@ class RadioMap(Model):
     cells: Grid
     phase_folds: Annotated[np.ndarray, Axes("link"), SavedAs("folds")]
     coarse: Coarse
-    fine: Fine
+    fine: Fine | None  # None in a map that only accompanies another model
     calibration: Calibration
 
     @property
@@ -58,13 +59,21 @@ class RadioMap(Model):
             return np.full((len(self.phase_folds), 3), np.nan)
         return self.coarse.nodes
 
+    @staticmethod
+    def accompanying(data: Dataset, site: Site, grid: Grid, progress: Progress) -> "RadioMap":
+        """Fit the map that checks and calibrates the CSI for another model: on its grid, and with no fine layer."""
+        model = RadioMap(ACCOMPANYING)
+        with _blas_threads(data):
+            model._fit(data, site, grid, progress, with_fine=False)
+        return model
+
     def fit(self, data: Dataset, site: Site, seed: int, progress: Progress) -> None:
         """Nothing is drawn at random, so `seed` has no effect."""
-        with threadpool_limits(1 if len(data.spans()) < THREADED_FROM_CAPTURES else None, "blas"):
-            self._fit(data, site, progress)
+        with _blas_threads(data):
+            self._fit(data, site, Grid.over_survey(site, data), progress, with_fine=True)
 
-    def _fit(self, data: Dataset, site: Site, progress: Progress) -> None:
-        self.cells = Grid.over_survey(site, data)
+    def _fit(self, data: Dataset, site: Site, grid: Grid, progress: Progress, with_fine: bool) -> None:
+        self.cells = grid
         self.phase_folds = phase_folds(data)
         samples = map_samples(data)
         signatures, fingerprints = [], []
@@ -86,7 +95,7 @@ class RadioMap(Model):
             return Coarse.fit(part, power_features(data.csi), nodes, cells)
 
         self.coarse = map_of(observed)
-        self.fine = self._fit_fine(data, samples, np.concatenate(fingerprints))
+        self.fine = self._fit_fine(data, samples, np.concatenate(fingerprints)) if with_fine else None
         self.calibration = calibrate(observed, self.grid, map_of, self.settings.folds, portion(progress, 0.4, 1))
 
     def _fit_fine(self, data: Dataset, samples: Samples, fingerprints: np.ndarray) -> Fine:
@@ -101,7 +110,7 @@ class RadioMap(Model):
         reading = Reading(windows.csi)
         log = self._coarse_evidence(reading.signature(self.phase_folds), windows.online)
         xy = np.repeat(grid.xy[None], len(log), axis=0)
-        if self.settings.matching:
+        if self.fine and self.settings.matching:
             # Somewhere new has the coarse layer's whole mass. Each match adds its odds of that to its own cell.
             anchors, odds = self.fine.matches(reading.fingerprint(), windows.online)
             cells = self.fine.cell[anchors]
@@ -138,6 +147,10 @@ class RadioMap(Model):
         log = log.reshape(len(features), len(shifts), -1) / self.calibration.temperature
         log -= log.max(axis=(1, 2), keepdims=True)
         return np.log(GAIN_CHANCES @ np.exp(np.maximum(log, -DEEPEST_NATS)))
+
+
+def _blas_threads(data: Dataset) -> threadpool_limits:
+    return threadpool_limits(1 if len(data.spans()) < THREADED_FROM_CAPTURES else None, "blas")
 
 
 def _node_coordinates(data: Dataset, site: Site) -> np.ndarray:

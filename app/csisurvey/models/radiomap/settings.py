@@ -13,3 +13,4 @@ class Settings(Struct, frozen=True):
 
 
 PRESETS = {"default": Settings()}
+ACCOMPANYING = Settings(matching=False, folds=4)  # beside another model: more folds refine its limits, and take longer

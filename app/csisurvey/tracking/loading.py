@@ -1,0 +1,53 @@
+"""Loading a project's stored model, with the parts that an earlier version did not store."""
+
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+
+from csisurvey.errors import SurveyError
+from csisurvey.site.layout import Site
+from csisurvey.survey.assemble import load_dataset
+from csisurvey.survey.dataset import Dataset
+from csisurvey.survey.frames import FrameChange
+from csisurvey.survey.items import StoredModel
+from csisurvey.survey.project import Project
+from csisurvey.tracking.locator import Locator
+
+
+def load_locator(project: Project, stored: StoredModel) -> Locator:
+    """Return a stored model, ready to locate. `Locator.notes` says what had to be fitted, or could not be.
+
+    It only reads the project, and may run on any thread.
+    """
+    locator = Locator.from_bytes(project.blob(stored.blob))
+    if locator.is_complete:
+        return locator
+    origin = f"The {stored.name} model was trained by an earlier version"
+    try:
+        locator = locator.completed(*_survey_of(project, stored, locator))
+    except SurveyError:
+        note = f"{origin}, and its captures are gone, so the CSI and the receivers are not checked. Train it again."
+    else:
+        note = f"{origin}, so its checks are fitted anew each time it is loaded. Train it again to store them."
+    locator.notes = (note,)
+    return locator
+
+
+def _survey_of(project: Project, stored: StoredModel, locator: Locator) -> tuple[Dataset, Site]:
+    """Return what is left of a model's training captures, and its site, in the model's own coordinates."""
+    to_model = FrameChange(project, stored.selection.frames).undone()
+    floors = set(locator.grid.floor.tolist())
+    captures = [project.captures.get(number) for number in stored.selection.training]
+    remaining = [capture.id for capture in captures if capture and capture.floor in floors]
+    selection = msgspec.structs.replace(stored.selection, links=locator.links)
+    data = load_dataset(project, selection, remaining, for_models=True)
+    if not len(data):
+        raise SurveyError("None of its captures is left.")
+    nodes = []
+    for node in project.nodes.values():
+        if node.xy:
+            ((x, y),) = to_model.positions(np.array([node.xy]), np.array([node.floor])).tolist()
+            nodes.append(msgspec.structs.replace(node, xy=(x, y)))
+    site = msgspec.structs.replace(locator.site, nodes=tuple(nodes))
+    return replace(data, xy=to_model.positions(data.xy, data.floor)), site
