@@ -11,7 +11,9 @@ from csisurvey.errors import SurveyError
 from csisurvey.exchange.adding import READING, Adding
 from csisurvey.exchange.fixed_senders import FixedSenders
 from csisurvey.exchange.from_dataset import open_dataset
+from csisurvey.exchange.from_geojson import AddedPlan, import_plan
 from csisurvey.exchange.from_logs import open_logs
+from csisurvey.exchange.geojson import PLAN_ENDINGS
 from csisurvey.exchange.incoming import Stated, counted
 from csisurvey.exchange.points_csv import TABLE
 from csisurvey.progress import Progress, Step, portion, silent
@@ -33,8 +35,11 @@ class Imported:
     points: int  # that those captures were made at
     packets: int
     notes: tuple[str, ...]
+    plan: AddedPlan | None = None
 
     def __str__(self) -> str:
+        if self.plan:
+            return self.plan.summary
         if not self.captures:
             return "No captures were added."
         at = f" at {counted(self.points, 'point')}" if self.points else ""
@@ -67,6 +72,9 @@ def import_into(
     source = source / TABLE if source.is_dir() else source
     if not source.is_file():
         raise SurveyError(f"There is no file {source}.")
+    if source.suffix.lower() in PLAN_ENDINGS:
+        plan = import_plan(project, source, floor, progress)
+        return Imported(0, 0, 0, plan.notes, plan)
     if source.suffix.lower() not in (".npz", *TABLE_ENDINGS):
         raise SurveyError(
             f"{source.name} is neither a dataset (.npz) nor a table of logs (.csv). "

@@ -12,3 +12,7 @@ MAX_TABLE_LINES = 1_100_000  # a spreadsheet may save all of its empty rows
 MAX_TABLE_ROWS = 200_000
 MAX_MANIFEST_BYTES = 256_000_000
 MAX_ITEM_NUMBER = 2**31 - 1  # of a point or a capture
+MAX_PLAN_BYTES = 64_000_000  # of a GeoJSON file, which may hold tracks as well
+MAX_PLAN_SHAPES = 20_000
+MAX_PLAN_VERTICES = 200_000
+MAX_PLAN_NODES = 1000

@@ -1,0 +1,198 @@
+"""Add a GeoJSON plan to a project, as one edit."""
+
+import math
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import cast
+
+import shapely
+
+from csisurvey.errors import SurveyError
+from csisurvey.exchange.geojson import LINE_KINDS, Feature, read_plan
+from csisurvey.exchange.incoming import counted
+from csisurvey.exchange.limits import MAX_PLAN_NODES
+from csisurvey.exchange.placing import Placing
+from csisurvey.progress import Progress, Step
+from csisurvey.site.geometry import polygon
+from csisurvey.site.layout import XY, Node, Shape, ShapeKind, Zone
+from csisurvey.survey.plan_edits import captures_with, last_position, move_node, new_node_name, unused_name
+from csisurvey.survey.project import Edit, Project
+from csisurvey.survey.setups import NODE_MOVED_M
+
+SAME_VERTEX_M = 0.001  # GIS programs round coordinates when they save
+SURVEY_KINDS = ("point", "walk", "track")  # an export has these too
+NOUNS = {"no-go": "no-go area", "node": "receiver"}
+MOST_NAMED = 8  # names in a note
+
+
+@dataclass(frozen=True)
+class AddedPlan:
+    summary: str
+    floor: int  # that the file starts with
+    notes: tuple[str, ...]
+
+
+def import_plan(project: Project, source: Path, floor: str | None, progress: Progress) -> AddedPlan:
+    """Add what the project lacks, and place the nodes. `floor` names the floor of features that give none."""
+    progress(Step(0, "Reading the plan"))
+    plan = read_plan(source)
+    with project.edit(f"Import {source.name}") as edit:
+        placing = Placing(edit, floor)
+        placed = [(placing.floor(feature.floor), feature) for feature in plan.features]
+        progress(Step(0.5, "Adding the plan"))
+        nodes = _Nodes(edit)
+        nodes.place([(number, feature) for number, feature in placed if feature.kind == "node"])
+        added = _add_drawn(edit, [(number, feature) for number, feature in placed if feature.kind != "node"], nodes)
+        added["node"] = nodes.placed
+        progress(Step(1, "Saving"))  # the last chance to cancel
+    return AddedPlan(_summary(added), placed[0][0], (*nodes.notes(), *_notes_on_left_out(plan.other_kinds)))
+
+
+class _Nodes:
+    """Places a file's nodes, and remembers what the user should be told."""
+
+    def __init__(self, edit: Edit) -> None:
+        self._edit = edit
+        self._surveyed = [node.name for node in edit.nodes.values() if captures_with(edit, node)]
+        self.placed = 0
+        self._corrected: list[str] = []
+        self._new: list[str] = []
+        self._unmatched: list[str] = []
+
+    def named(self, name: str) -> Node | None:
+        """Return the node of that name, in any letter case. An exact match comes first."""
+        alike = [node for node in self._edit.nodes.values() if node.name.casefold() == name.casefold()]
+        return min(alike, key=lambda node: node.name != name, default=None)
+
+    def place(self, features: Sequence[tuple[int, Feature]]) -> None:
+        if len(features) > MAX_PLAN_NODES:
+            raise SurveyError(f"The plan has over {MAX_PLAN_NODES:,} nodes, which is the limit.")
+        given: dict[str, tuple[int, XY]] = {}
+        # Nameless nodes come last, so that none is given a name that the file uses.
+        for floor, feature in sorted(features, key=lambda placed: not placed[1].name):
+            xy = feature.vertices[0]
+            node = self.named(feature.name) if feature.name else self._standing_at(floor, xy)
+            name = node.name if node else feature.name or new_node_name(self._edit)
+            if given.setdefault(name, (floor, xy)) != (floor, xy):
+                raise SurveyError(f"The plan has the node {name} in two places. Give each node its own name.")
+            if node:
+                self._move(node, floor, xy)
+            elif self._surveyed and not self._edit.options.links_named:
+                self._unmatched.append(feature.name or "a node with no name")
+            else:
+                self._edit.put(Node(name, floor, xy))
+                self._new.append(name)
+                self.placed += 1
+
+    def notes(self) -> list[str]:
+        notes = []
+        if self._corrected:
+            notes.append(
+                f"The plan puts {_listed(self._corrected)}. That was taken as a correction, so the captures still "
+                "count. If a receiver was really moved since the survey, survey again."
+            )
+        unplaced = [node.name for node in self._edit.nodes.values() if node.name in self._surveyed and not node.xy]
+        if self._unmatched:
+            notes.append(
+                f"Left out {_listed(self._unmatched)}: the survey's links came with no names, so nothing says which "
+                f"is which. To place them, call them {_listed(self._surveyed)} in the plan, in the order of the links."
+            )
+        elif self._new and unplaced:
+            notes.append(
+                f"Added {_listed(self._new)}, which the survey does not have, while {_listed(unplaced)} still lack "
+                "a position. If they are the same receivers, use the survey's names in the plan."
+            )
+        return notes
+
+    def _standing_at(self, floor: int, xy: XY) -> Node | None:
+        here = (node for node in self._edit.nodes.values() if node.floor == floor)
+        return next((node for node in here if node.xy and math.dist(node.xy, xy) <= SAME_VERTEX_M), None)
+
+    def _move(self, node: Node, floor: int, xy: XY) -> None:
+        if node.xy and node.floor == floor and math.dist(node.xy, xy) <= SAME_VERTEX_M:
+            return
+        if before := last_position(self._edit, node):
+            distance_m = math.dist(before[1:], xy)
+            if node.name in self._surveyed and before[0] != floor:
+                self._corrected.append(f"{node.name} on another floor")
+            elif node.name in self._surveyed and distance_m > NODE_MOVED_M:
+                self._corrected.append(f"{node.name} {distance_m:.1f} m from where it was")
+        move_node(self._edit, node, floor, xy, really=False)
+        self.placed += 1
+
+
+def _add_drawn(edit: Edit, features: Sequence[tuple[int, Feature]], nodes: _Nodes) -> Counter[str]:
+    """Add the shapes and zones that the project lacks, and count them by kind."""
+    present: dict[Hashable, Shape | Zone] = {
+        _identity(shape.floor, shape.kind, shape.vertices): shape for shape in edit.shapes.values()
+    }
+    present |= {_identity(zone.floor, "zone", zone.vertices, zone.name): zone for zone in edit.zones.values()}
+    zone_outlines = {_identity(zone.floor, "zone", zone.vertices) for zone in edit.zones.values()}
+    added = Counter[str]()
+    for floor, feature in features:
+        is_zone = feature.kind == "zone"
+        # Two zones may cover one area with different nodes, so a zone's name is part of what it is.
+        identity = _identity(floor, feature.kind, feature.vertices, feature.name if is_zone else "")
+        if identity in zone_outlines:
+            continue
+        if identity not in present:
+            new = _zone(edit, floor, feature, nodes) if is_zone else _shape(floor, feature)
+            present[identity] = edit.put(new)
+            added[feature.kind] += 1
+        elif feature.name and feature.name != present[identity].name:
+            present[identity] = edit.change(present[identity], name=feature.name)
+            added["new name"] += 1
+    return added
+
+
+def _shape(floor: int, feature: Feature) -> Shape:
+    return Shape(floor, cast(ShapeKind, feature.kind), feature.vertices, feature.name)
+
+
+def _zone(edit: Edit, floor: int, feature: Feature, nodes: _Nodes) -> Zone:
+    name = feature.name or unused_name("Zone {}", (zone.name for zone in edit.zones.values()))
+    # A name that the project lacks is kept, since the logs that bring it may be imported later.
+    members = tuple(node.name if (node := nodes.named(written)) else written for written in feature.nodes)
+    return Zone(floor, name, feature.vertices, members)
+
+
+def _identity(floor: int, kind: str, vertices: tuple[XY, ...], name: str = "") -> Hashable:
+    """Return what two drawings of one thing share, whichever vertex they start at and whichever way they run."""
+    if kind in LINE_KINDS or len(vertices) < 3:
+        corners = shapely.get_coordinates(shapely.multipoints(vertices))
+    else:
+        corners = shapely.get_coordinates(polygon(vertices))
+    rounded = [tuple(corner) for corner in (corners / SAME_VERTEX_M).round().tolist()]
+    if kind in LINE_KINDS:
+        return floor, kind, name, frozenset(map(frozenset, pairwise(rounded)))
+    return floor, kind, name, frozenset(rounded)
+
+
+def _summary(added: Counter[str]) -> str:
+    parts = [counted(count, NOUNS.get(kind, kind)) for kind, count in added.items() if count]
+    return f"Imported {', '.join(parts)}." if parts else "The project has all of this plan already."
+
+
+def _notes_on_left_out(other_kinds: Counter[str]) -> list[str]:
+    notes = []
+    if surveyed := [counted(other_kinds[kind], kind) for kind in SURVEY_KINDS if kind in other_kinds]:
+        notes.append(
+            f"Left out {_listed(surveyed)}, since GeoJSON holds no packets. To move a survey, export it as .npz."
+        )
+    unknown = [
+        f"{counted(count, 'feature')} of kind “{kind}”" if kind else f"{counted(count, 'feature')} with no kind"
+        for kind, count in other_kinds.items()
+        if kind not in SURVEY_KINDS
+    ]
+    if unknown:
+        notes.append(f"Left out {_listed(unknown)}. A plan's kinds are wall, door, room, no-go, zone and node.")
+    return notes
+
+
+def _listed(names: Iterable[str]) -> str:
+    names = list(names)
+    more = f" and {len(names) - MOST_NAMED:,} more" if len(names) > MOST_NAMED else ""
+    return ", ".join(names[:MOST_NAMED]) + more
