@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from csisurvey.capture.simulator.changes import ReceiverDrift
 from csisurvey.capture.simulator.paths import node_rng, phasor
 from csisurvey.radio import intel5300
 from csisurvey.radio.packets import Packets
@@ -33,13 +34,27 @@ class Cards:
         self.rng = rng
         draws = np.array([node_rng(node, "card").random(7) for node in nodes]).reshape(-1, 7)
         gain_db = 2 * draws[:, :3] - 1
-        self.chain = 10 ** (gain_db / 20) * phasor(draws[:, 3:6])  # [card, antenna] fixed gain and phase
+        self.names = [node.name for node in nodes]
+        self._surveyed_chain = 10 ** (gain_db / 20) * phasor(draws[:, 3:6])  # [card, antenna] gain and phase
+        self.chain = self._surveyed_chain.copy()
         self.boot_s = draws[:, 6] * 4000  # each card's clock starts somewhere before its 32-bit wrap
         self.reports = np.zeros(len(nodes), int)
+        self._restarting = np.zeros(len(nodes), bool)  # its clock starts at the next packet sent
+
+    def restart(self, name: str, drift: ReceiverDrift) -> None:
+        """Restart the card of that name, if it is one of these."""
+        if name in self.names:
+            card = self.names.index(name)
+            self.chain[card] = self._surveyed_chain[card] * drift.gain()
+            self.reports[card] = 0
+            self._restarting[card] = True
 
     def hear(self, csi: np.ndarray, time_s: np.ndarray, sender: np.ndarray, key: np.ndarray) -> list[Packets]:
         """Return each card's packets, given the true CSI, [card, packet, antenna, subcarrier] in root milliwatts."""
         rng = self.rng
+        if len(time_s):
+            self.boot_s[self._restarting] = -time_s[0]
+            self._restarting[:] = False
         power = np.mean(np.abs(csi) ** 2, axis=3).sum(axis=2)
         level_dbm = 10 * np.log10(power + 1e-30)
         # A logistic curve of the level, 1 / (1 + e^-x) = (1 + tanh(x / 2)) / 2, in the form that cannot overflow.

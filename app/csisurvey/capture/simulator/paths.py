@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from csisurvey.capture.simulator.body import shadow
 from csisurvey.site.layout import Node
 
 LIGHT_M_S = 299_792_458.0
@@ -48,11 +49,19 @@ class Paths:
     response: np.ndarray  # [node, path, antenna × subcarrier] in root milliwatts, less the carrier's phase
     wavelength_m: float
 
-    def csi(self, xy: np.ndarray) -> np.ndarray:
-        """Return [node, packet, antenna × subcarrier] for positions [packet, xy] near the spot."""
-        across = np.abs(xy[:, 0, None] + 1j * xy[:, 1, None] - self.image[:, None])
+    def csi(self, xy: np.ndarray, facing: np.ndarray | None) -> np.ndarray:
+        """Return [node, packet, antenna × subcarrier] for positions [packet, xy] near the spot.
+
+        `facing` is the direction that the carrier faces at each packet, or None for a device with nobody behind it.
+        """
+        to_image = self.image[:, None] - (xy[:, 0, None] + 1j * xy[:, 1, None])
+        across = np.abs(to_image)
         length = np.hypot(across, self.height_m[:, None]) + self.onward_m[:, None]
         turning = phasor(-length / self.wavelength_m)
+        if facing is not None:
+            across = np.maximum(across, 1e-6)  # a path straight up has no direction
+            rise = self.height_m[:, None] / across
+            turning *= shadow(to_image / across, rise, facing[:, None], CARRIED_HEIGHT_M, self.wavelength_m)
         # A few packets at a time, or BLAS shares each product among threads that cost ten times what they save.
         blocks = [turning[:, at : at + BLOCK] @ self.response for at in range(0, len(xy), BLOCK)]
         return np.concatenate(blocks, axis=1)
@@ -111,9 +120,9 @@ class Tracer:
         first_leg = np.hypot(np.abs(image - spot), height)
         length = first_leg + onward
         walls = self._crossings(bounce, node) + self._crossings(bounce, np.array(spot))
-        shadow = phasor((self.wave * spot).real + self.wave_turns).real.sum(axis=1, keepdims=True)
+        shadowing = phasor((self.wave * spot).real + self.wave_turns).real.sum(axis=1, keepdims=True)
         # Friis: amplitude = strength × 10^(level / 20) × λ / (4π × distance), with every other loss in the level.
-        level_db = POWER_DBM + shadow * SHADOW_DB * (2 / SHADOW_WAVES) ** 0.5 - FLOOR_LOSS_DB * abs(storeys_up)
+        level_db = POWER_DBM + shadowing * SHADOW_DB * (2 / SHADOW_WAVES) ** 0.5 - FLOOR_LOSS_DB * abs(storeys_up)
         level_db = level_db - WALL_LOSS_DB * walls - CLUTTER_DB_PER_M * length
         gain = strength * 10 ** (level_db / 20) * self.wavelength_m / (4 * np.pi * first_leg)
 

@@ -33,8 +33,13 @@ class Scene:
         }
         self._paths = lru_cache(16)(self._trace)
 
-    def csi(self, floor: int, xy: np.ndarray, sway: np.ndarray, receiver_carried: bool) -> np.ndarray:
-        """Return the true CSI, [node, packet, antenna, subcarrier], of a device held `sway` away from `xy`."""
+    def csi(
+        self, floor: int, xy: np.ndarray, sway: np.ndarray, facing: np.ndarray | None, receiver_carried: bool
+    ) -> np.ndarray:
+        """Return the true CSI, [node, packet, antenna, subcarrier], of a device held `sway` away from `xy`.
+
+        `facing` is as in `Paths.csi`.
+        """
         shape = (len(self.nodes), len(xy), ANTENNAS, len(TONES))
         csi = np.empty((len(self.nodes), len(xy), ANTENNAS * len(TONES)), np.complex64)
         if not csi.size:
@@ -44,7 +49,8 @@ class Scene:
         for start, stop in pairwise([0, *changes.tolist(), len(xy)]):
             device = xy[start:stop] + sway[start:stop]
             traced = self._paths(floor, tuple(spots[start].tolist()), receiver_carried)
-            csi[:, start:stop] = np.concatenate([paths.csi(device) for paths in traced])
+            facing_here = None if facing is None else facing[start:stop]
+            csi[:, start:stop] = np.concatenate([paths.csi(device, facing_here) for paths in traced])
         return csi.reshape(shape)
 
     def _trace(self, floor: int, spot: tuple[int, int], receiver_carried: bool) -> list[Paths]:

@@ -2,15 +2,19 @@
 
 import time
 import zlib
-from collections.abc import Sequence
-from threading import Event, Lock
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from threading import Event, RLock
 
 import numpy as np
 
-from csisurvey.capture.simulator.cards import Cards
+from csisurvey.capture.simulator.body import Facing
+from csisurvey.capture.simulator.cards import TONES, Cards
+from csisurvey.capture.simulator.changes import DeviceResponse, ReceiverDrift
 from csisurvey.capture.simulator.scene import LAST_2_4_GHZ_CHANNEL, Scene
 from csisurvey.capture.simulator.walks import Motion, sway, tour
 from csisurvey.capture.source import Receiver, Sink, Source
+from csisurvey.errors import SurveyError
 from csisurvey.radio.packets import Packets
 from csisurvey.radio.senders import injector
 from csisurvey.site.layout import XY, Node, Site
@@ -23,6 +27,15 @@ PAYLOAD_PERIOD = 20_000  # packets, after which the injector's payloads repeat
 SWAY_APART_S = 7.0  # so that two transmitters do not sway in step
 CARRIED_CARD = Receiver("simulator/carried card", "carried card")
 _SCRAMBLE = np.uint64(0xD1342543DE82EF95)  # odd, so that it turns distinct numbers into distinct payloads
+
+
+@dataclass
+class _Carrier:
+    """A person, and the device that they carry."""
+
+    motion: Motion
+    device: DeviceResponse = field(default_factory=DeviceResponse)
+    facing: Facing = field(default_factory=Facing)
 
 
 class Simulator(Source):
@@ -43,18 +56,21 @@ class Simulator(Source):
         channel: int = 36,
         loss: float = 0.02,
         receiver_carried: bool = False,
+        body: bool = False,
     ) -> None:
+        self.body = body  # whether carriers shadow the paths behind them; it may be changed at any time
         self.rate_hz = rate_hz
         self.channel = channel
         self.receiver_carried = receiver_carried
         self._loss = loss
-        self._rng, self._tour_rng = np.random.default_rng(seed).spawn(2)
-        self._lock = Lock()
+        self._rng, self._tour_rng, self._change_rng = np.random.default_rng(seed).spawn(3)
+        self._drifts: dict[str, ReceiverDrift] = {}
+        self._lock = RLock()
         self._first = int(time.time() * rate_hz)  # the number of the first packet
         self._next = self._first  # the number at which `capture` carries on
         self._carried_card = self._new_cards([Node(CARRIED_CARD.name)])
         self._build(site)
-        self._motions = [self._amid_nodes()]
+        self._carriers = [_Carrier(self._amid_nodes())]
 
     def set_site(self, site: Site) -> None:
         """Follow a change to the walls, floors or nodes."""
@@ -68,13 +84,14 @@ class Simulator(Source):
     @property
     def senders(self) -> list[int]:
         """Each transmitter's `sender`, as its packets have it."""
-        return [injector(FRAME_BYTES + 4 * number) for number in range(len(self._motions))]
+        return [injector(FRAME_BYTES + 4 * number) for number in range(len(self._carriers))]
 
     @property
     def positions(self) -> list[tuple[int, XY]]:
         """Each transmitter's floor and position now."""
         now = np.array([time.time()])
-        return [(motion.floor, tuple(motion.at(now)[0].tolist())) for motion in self._motions]
+        motions = [carrier.motion for carrier in self._carriers]
+        return [(motion.floor, tuple(motion.at(now)[0].tolist())) for motion in motions]
 
     @property
     def position(self) -> tuple[int, XY]:
@@ -82,33 +99,89 @@ class Simulator(Source):
         return self.positions[0]
 
     def walking(self, transmitter: int = 0) -> bool:
-        return self._motions[transmitter].moving(time.time())
+        return self._carriers[transmitter].motion.moving(time.time())
 
     def place(self, floor: int, xy: XY, transmitter: int = 0) -> None:
         """Stand a transmitter somewhere, ending any walk."""
-        self._motions[transmitter] = Motion(floor, np.array([xy], float))
+        self._carriers[transmitter].motion = Motion(floor, np.array([xy], float))
 
     def walk(self, path: Sequence[XY] | None = None, speed_m_s: float = 1.0, transmitter: int = 0) -> None:
         """Walk a transmitter along a path on its floor and stop, or with no path, wander until it is placed again."""
         floor, xy = self.positions[transmitter]
         vertices = tour(self._site, floor, xy, self._tour_rng) if path is None else np.array(path, float)
-        self._motions[transmitter] = Motion(floor, vertices, time.time(), speed_m_s, loop=path is None)
+        self._carriers[transmitter].motion = Motion(floor, vertices, time.time(), speed_m_s, loop=path is None)
 
     def add_transmitter(self, floor: int, xy: XY) -> int:
         """Add a transmitter, and return its number."""
         with self._lock:
-            self._motions.append(Motion(floor, np.array([xy], float)))
-            return len(self._motions) - 1
+            self._carriers.append(_Carrier(Motion(floor, np.array([xy], float))))
+            return len(self._carriers) - 1
 
     def remove_transmitter(self) -> None:
         """Remove the newest transmitter, unless it is the only one."""
         with self._lock:
-            del self._motions[max(len(self._motions) - 1, 1) :]
+            del self._carriers[max(len(self._carriers) - 1, 1) :]
+
+    @property
+    def devices(self) -> list[DeviceResponse]:
+        """How each carried device differs from the surveyed one."""
+        return [carrier.device for carrier in self._carriers]
+
+    @property
+    def drifts(self) -> dict[str, ReceiverDrift]:
+        """How each restarted receiver differs from survey day, by name."""
+        with self._lock:
+            return dict(self._drifts)
+
+    def change_device(self, device: DeviceResponse | None = None, transmitter: int = 0) -> DeviceResponse:
+        """Swap a carried device for the one given, or for one drawn from the seed. Its `sender` stays the same."""
+        with self._lock:
+            device = device or DeviceResponse.draw(self._change_rng)
+            self._carriers[transmitter].device = device
+        return device
+
+    def restart_receivers(
+        self, which: Iterable[str] | Mapping[str, ReceiverDrift] | None = None, half_turns: bool = False
+    ) -> None:
+        """Restart the receivers named, or all. Each one's clock and counter begin again.
+
+        A mapping gives each one's drift. Otherwise that is drawn from the seed, with any phases or only `half_turns`.
+        """
+        with self._lock:
+            receivers = (self._carried_card if self.receiver_carried else self._cards).names
+            names = receivers if which is None else list(which)
+            if unknown := [name for name in names if name not in receivers]:
+                raise SurveyError(f"The simulator has no receiver {unknown[0]}. It has {', '.join(receivers)}.")
+            for name in names:
+                drift = which[name] if isinstance(which, Mapping) else ReceiverDrift.draw(self._change_rng, half_turns)
+                self._drifts[name] = drift
+                self._restart(name, drift)
+
+    def later_day(self) -> None:
+        """Swap every carried device, and restart every receiver."""
+        with self._lock:
+            for transmitter in range(len(self._carriers)):
+                self.change_device(transmitter=transmitter)
+            self.restart_receivers()
+
+    def survey_day(self) -> None:
+        """Bring back the surveyed device, and restart each changed receiver with its first gain and phases."""
+        with self._lock:
+            for carrier in self._carriers:
+                carrier.device = DeviceResponse()
+            for name in self._drifts:
+                self._restart(name, ReceiverDrift())
+            self._drifts.clear()
+
+    @property
+    def is_survey_day(self) -> bool:
+        return not self.drifts and all(device == DeviceResponse() for device in self.devices)
 
     def capture(self, floor: int, xy: XY | np.ndarray, packets: int = 100) -> dict[str, Packets]:
         """Return at once each node's packets, from or to the first device. Each call follows the last in time.
 
         `xy` is where it stands for so many `packets`, or its position at each packet of a walk, [packet, xy].
+        The carrier faces the way that they last moved, be it from one call's position to the next.
         """
         xy = np.asarray(xy, float)
         xy = np.tile(xy, (packets, 1)) if xy.ndim == 1 else xy
@@ -148,7 +221,13 @@ class Simulator(Source):
             self._site = site
             self._scene = scene
             self._cards = cards
+            for name, drift in self._drifts.items():
+                cards.restart(name, drift)
             self.fixed_senders: dict[int, str] = _injectors(scene.nodes)
+
+    def _restart(self, name: str, drift: ReceiverDrift) -> None:
+        for cards in (self._cards, self._carried_card):
+            cards.restart(name, drift)
 
     def _new_cards(self, nodes: Sequence[Node]) -> Cards:
         return Cards(nodes, self.channel <= LAST_2_4_GHZ_CHANNEL, self._loss, self._rng)
@@ -162,7 +241,8 @@ class Simulator(Source):
 
     def _hear_live(self, index: np.ndarray) -> dict[Receiver, Packets]:
         with self._lock:
-            places = [(motion.floor, motion.at(index / self.rate_hz)) for motion in self._motions]
+            motions = [carrier.motion for carrier in self._carriers]
+            places = [(motion.floor, motion.at(index / self.rate_hz)) for motion in motions]
             if self.receiver_carried:
                 return {CARRIED_CARD: self._hear_at_carried_card(index, *places[0])}
             heard = self._hear_at_nodes(index, places)
@@ -170,19 +250,24 @@ class Simulator(Source):
 
     def _hear_at_nodes(self, index: np.ndarray, places: list[tuple[int, np.ndarray]]) -> dict[str, Packets]:
         """Send packets with these numbers from each transmitter, given its floor and positions."""
-        age_s = (index - self._first) / self.rate_hz
-        each = [
-            self._scene.csi(floor, xy, sway(age_s + SWAY_APART_S * number), receiver_carried=False)
-            for number, (floor, xy) in enumerate(places)
-        ]
+        each = [self._channel(number, index, floor, xy) for number, (floor, xy) in enumerate(places)]
         heard = self._send(self._cards, np.stack(each, axis=2), index, self.senders[: len(places)])
         return {node.name: packets for node, packets in zip(self._scene.nodes, heard, strict=True)}
 
     def _hear_at_carried_card(self, index: np.ndarray, floor: int, xy: np.ndarray) -> Packets:
         """Send packets with these numbers from each node, given the card's floor and positions."""
-        age_s = (index - self._first) / self.rate_hz
-        by_node = self._scene.csi(floor, xy, sway(age_s), receiver_carried=True)
+        by_node = self._channel(0, index, floor, xy)
         return self._send(self._carried_card, by_node.swapaxes(0, 1)[None], index, list(self.fixed_senders))[0]
+
+    def _channel(self, number: int, index: np.ndarray, floor: int, xy: np.ndarray) -> np.ndarray:
+        """Return the true CSI between one carried device and the nodes, [node, packet, antenna, subcarrier]."""
+        carrier = self._carriers[number]
+        age_s = (index - self._first) / self.rate_hz
+        facing = carrier.facing.follow(xy)
+        swaying = sway(age_s + SWAY_APART_S * number)
+        csi = self._scene.csi(floor, xy, swaying, facing if self.body else None, self.receiver_carried)
+        csi *= carrier.device.gain(TONES)
+        return csi
 
     def _send(self, cards: Cards, csi: np.ndarray, index: np.ndarray, senders: list[int]) -> list[Packets]:
         """Return what each card hears, given [card, packet, sender, antenna, subcarrier]. Senders take turns."""
