@@ -7,8 +7,9 @@ from scipy.spatial.distance import cdist
 from csisurvey.errors import SurveyError
 from csisurvey.models.radiomap import calibration, field, observations
 from csisurvey.models.radiomap.field import Field, site_coordinates
-from csisurvey.models.radiomap.pathloss import path_loss
-from csisurvey.site.layout import Site
+from csisurvey.models.radiomap.pathloss import Nodes, path_loss
+from csisurvey.models.radiomap.walls import walls_crossed
+from csisurvey.site.layout import Node, Shape, Site
 from csisurvey.survey.dataset import Dataset
 from csisurvey.tracking.locator import Locator
 from model_surveys import BETWEEN, GRID, RECEIVERS, channel, fitted, located, standing
@@ -67,11 +68,52 @@ def test_path_loss_finds_a_node_and_is_exact_with_a_placed_one():
     def level(at):
         return -30 - 14 * np.log10(cdist(at, node) ** 2 + 0.25)
 
-    unplaced, placed = (
-        np.abs(path_loss(Field(RANDOM_SPOTS), level(RANDOM_SPOTS), nodes, where).trend - level(where)).mean()
-        for nodes in (np.full((1, 3), np.nan), node)
+    def error(coordinates):
+        found = path_loss(Field(RANDOM_SPOTS), level(RANDOM_SPOTS), Nodes(coordinates, np.zeros((125, 1))), where)
+        return np.abs(found.trend[25:] - level(where)).mean()
+
+    assert error(node) < 0.01 < error(np.full((1, 3), np.nan)) < 1
+
+
+def test_walls_are_counted_once_at_a_joint_and_not_through_a_gap_or_beyond_the_path():
+    walls = np.array([[(1, -1), (1, 0)], [(1, 0), (1, 1)], [(3, -9), (3, -1)], [(3, 1), (3, 9)]], float)
+    xy = np.array([(0.5, 0), (2, 0), (4, 0), (4, 2), (4, 8), (-4, 0)])
+    for origin in (0, 5e6):
+        assert walls_crossed(xy + origin, np.full((1, 2), origin), walls + origin).T.tolist() == [[0, 1, 1, 2, 1, 0]]
+
+
+def behind_a_wall(points, loss_db):
+    """Return amplitudes on a floor that a wall at x = 2.5 divides."""
+    data = standing(points)
+    crossed = (data.xy[:, :1] > 2.5) != (RECEIVERS[:, 0] > 2.5)
+    return replace(data, csi=np.abs(data.csi) * np.where(crossed, 10 ** (-loss_db / 20), 1)[..., None, None])
+
+
+def plan(data, walls, placed):
+    floor = int(data.floor[0])
+    nodes = tuple(Node(link.node, floor, tuple(xy)) for link, xy in zip(data.links, RECEIVERS, strict=True))
+    return Site(shapes=tuple(Shape(floor, "wall", wall) for wall in walls), nodes=nodes if placed else ())
+
+
+@pytest.mark.parametrize("placed", [True, False])
+def test_a_drawn_wall_sharpens_the_map_beside_it(placed):
+    survey = behind_a_wall(GRID, 8)
+    asked = behind_a_wall(np.array([(x, y + 0.5) for x in (2.3, 2.7) for y in range(3)]), 8)
+    without, drawn = (
+        located(fitted("radiomap", survey, site=plan(survey, walls, placed), matching=False), asked)[1].mean()
+        for walls in ([], [((2.5, -2), (2.5, 5))])
     )
-    assert placed < 0.01 < unplaced < 1
+    assert drawn < 0.6 * without
+
+
+@pytest.mark.parametrize("placed", [True, False])
+def test_a_wall_that_the_levels_do_not_show_leaves_the_map_alone(placed):
+    survey = behind_a_wall(GRID, 0)
+    without, drawn = (
+        fitted("radiomap", survey, site=plan(survey, walls, placed)).coarse.maps
+        for walls in ([], [((2.525, -2), (2.525, 5))])
+    )
+    assert drawn == pytest.approx(without, abs=1e-3)
 
 
 def test_the_map_says_where_unplaced_nodes_are():

@@ -9,9 +9,10 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from csisurvey.models.features import known_mean, silence_levels
+from csisurvey.models.grid import Grid
 from csisurvey.models.radiomap.field import Field, site_coordinates
 from csisurvey.models.radiomap.observations import Observations, averager
-from csisurvey.models.radiomap.pathloss import path_loss
+from csisurvey.models.radiomap.pathloss import Nodes, path_loss
 from csisurvey.models.record import Axes, Record, SavedAs
 
 DEGREES_OF_FREEDOM = 50  # of the residuals: one link may be far off without deciding the fix
@@ -59,34 +60,30 @@ class Coarse(Record):
     nodes: Annotated[np.ndarray | None, Axes("link", 3)] = None  # site coordinates; older models did not keep them
 
     @staticmethod
-    def fit(observed: Observations, powers: int, nodes: np.ndarray, cells: np.ndarray) -> Coarse:
-        """Map onto `cells` [cell, 3]. They and `nodes` [link, 3] are site coordinates, NaN for an unplaced node."""
-        features, spot = observed.features, observed.samples.spot
+    def fit(observed: Observations, powers: int, nodes: Nodes, grid: Grid) -> Coarse:
+        """Map onto the cells of `grid`, which are the positions of `nodes`."""
+        features = observed.features
         _, links, count = features.shape
         centre = np.nan_to_num(known_mean(features, 0))
         silent = centre.copy()  # an average shape, with powers just below the weakest that was heard
         silent[:, :powers] += (silence_levels(features[..., 0]) - centre[:, 0])[:, None]
         whitener = np.zeros((links, count, count), np.float32)
         mapped = np.zeros((links, count), bool)
-        maps = [np.empty((0, len(cells)), np.float32)] * links
-        variance_ratio = np.ones((links, len(cells)), np.float32)
-        nodes = nodes.copy()
+        maps = [np.empty((0, len(grid)), np.float32)] * links
+        variance_ratio = np.ones((links, len(grid)), np.float32)
+        node_coordinates = nodes.coordinates.copy()
 
         # Links that were listening at the same spots share their eigendecompositions.
-        present = averager(spot) @ observed.listening.astype(float) > 0  # [spot, link]
-        present &= ~np.isnan(features[..., 0]).all(axis=0)
-        patterns, pattern_of_link = np.unique(present, axis=1, return_inverse=True)
-        for pattern in np.flatnonzero(patterns.sum(axis=0) > 1):
-            group = np.flatnonzero(pattern_of_link.ravel() == pattern)
-            part = observed[patterns[spot, pattern]].on_links(group)
-            found = _map(part, _centred(part.features, centre[group], silent[group]), powers, nodes[group], cells)
+        for group, part in observed.by_listening():
+            values = _centred(part.features, centre[group], silent[group])
+            found = _map(part, values, powers, nodes.of_links(group), grid)
             whitener[group] = found.whitener
             mapped[group] = found.mapped
             variance_ratio[group] = found.variance_ratio
-            nodes[group] = found.nodes
+            node_coordinates[group] = found.nodes
             for link, own in zip(group, _by_link(found.maps, found.mapped), strict=True):
                 maps[link] = own
-        return Coarse(powers, silent, centre, whitener, mapped, np.concatenate(maps), variance_ratio, nodes)
+        return Coarse(powers, silent, centre, whitener, mapped, np.concatenate(maps), variance_ratio, node_coordinates)
 
     def log_likelihood(self, features: np.ndarray, listening: np.ndarray) -> np.ndarray:
         """Return [window, cell] for signatures [window, link, feature], summed over the links that are `listening`.
@@ -151,20 +148,21 @@ def _whiten(values: np.ndarray, whitener: np.ndarray) -> np.ndarray:
     return (values.swapaxes(0, 1) @ whitener).swapaxes(0, 1)
 
 
-def _map(part: Observations, values: np.ndarray, powers: int, nodes: np.ndarray, cells: np.ndarray) -> _Mapped:
+def _map(part: Observations, values: np.ndarray, powers: int, nodes: Nodes, grid: Grid) -> _Mapped:
     """Map the centred `values` [window, link, feature] of links that listened in some window at every spot."""
-    samples, (_, links, count) = part.samples, values.shape
-    spot, spots = samples.spot, samples.spot_count
+    samples = part.samples
+    spot = samples.spot
+    spots = samples.spot_count
+    count = values.shape[-1]
     field = Field(site_coordinates(samples.spot_xy, samples.spot_floor))
-    average = averager(spot).astype(np.float32)
-    listening = part.listening[..., None]
-    listening_share = average @ part.listening.astype(np.float32)  # [spot, link]
-    means = (average @ np.where(listening, values, 0).reshape(len(values), -1)).reshape(spots, links, count)
-    means /= listening_share[..., None]
+    cells = site_coordinates(grid.xy, grid.floor)
+    means = part.spot_means(values)
     # Each spot counts alike in the residuals, however many windows it has.
-    windows_at_spot = np.bincount(spot)[:, None] * listening_share
-    weight = np.where(listening, 1 / (windows_at_spot * spots)[spot, :, None], 0).astype(np.float32)
-    trend, nodes = path_loss(field, means[..., 0], nodes, np.r_[field.spots, cells])
+    windows_at_spot = np.bincount(spot)[:, None] * (averager(spot) @ part.listening.astype(np.float32))
+    weight = np.where(part.listening, 1 / (windows_at_spot * spots)[spot], 0).astype(np.float32)[..., None]
+    spot_wall_gains = nodes.wall_gains[grid.nearest(samples.spot_xy, samples.spot_floor)]
+    nodes = nodes._replace(wall_gains=np.r_[spot_wall_gains, nodes.wall_gains])
+    trend, node_coordinates = path_loss(field, means[..., 0], nodes, cells)
     is_power = np.arange(count) < powers
     rest = means - np.where(is_power, trend[:spots, :, None], 0)
     beyond_trend = values - (means - rest)[spot]
@@ -189,7 +187,7 @@ def _map(part: Observations, values: np.ndarray, powers: int, nodes: np.ndarray,
     length, noise = divmod(int(chances.argmax()), chances.shape[1])
     variance_ratio = np.maximum(field.variance_ratio(length, noise, cells), LEAST_VARIANCE_RATIO)
     mapped_share = mapped.mean(axis=1, keepdims=True)  # a feature with no map is as well known in every cell
-    return _Mapped(whitener / spread[:, None], mapped, maps, variance_ratio**mapped_share, nodes)
+    return _Mapped(whitener / spread[:, None], mapped, maps, variance_ratio**mapped_share, node_coordinates)
 
 
 def _whitener(residuals: np.ndarray, weight: np.ndarray, powers: int) -> np.ndarray:

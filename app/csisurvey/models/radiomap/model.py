@@ -19,6 +19,7 @@ from csisurvey.models.radiomap.fine import Fine
 from csisurvey.models.radiomap.observations import Observations, map_samples
 from csisurvey.models.radiomap.reading import Reading, power_features, readings
 from csisurvey.models.radiomap.settings import ACCOMPANYING
+from csisurvey.models.radiomap.walls import nodes_among_walls
 from csisurvey.models.record import Axes, SavedAs
 from csisurvey.progress import Progress, Step, portion
 from csisurvey.site.layout import Site
@@ -88,11 +89,10 @@ class RadioMap(Model):
             raise SurveyError("The radio map needs captures at two or more points.")
 
         progress(Step(0.3, "Mapping"))
-        nodes = _node_coordinates(data, site)
-        cells = site_coordinates(self.grid.xy, self.grid.floor)
+        nodes = nodes_among_walls(observed, _node_coordinates(data, site), site, self.grid)
 
         def map_of(part: Observations) -> Coarse:
-            return Coarse.fit(part, power_features(data.csi), nodes, cells)
+            return Coarse.fit(part, power_features(data.csi), nodes, self.grid)
 
         self.coarse = map_of(observed)
         self.fine = self._fit_fine(data, samples, np.concatenate(fingerprints)) if with_fine else None

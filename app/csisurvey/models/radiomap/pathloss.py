@@ -3,8 +3,10 @@
     level(x) = mean + exponent × gain(x),    gain(x) = -10 log₁₀ √(|x - source|² + height²)
 
 The node need not be on the plan: every position on a lattice is tried as the source, and they are averaged by marginal
-likelihood.
+likelihood. The gain from a known node also counts the walls in the way, as `walls.py` describes.
 """
+
+from __future__ import annotations
 
 from typing import NamedTuple
 
@@ -20,20 +22,38 @@ EXPONENT, EXPONENT_SPREAD = 2.5, 1.0  # indoor path-loss exponents run from unde
 LEAST_SPOTS = 4  # on a floor: a source, an exponent and a mean are four unknowns
 
 
+class Nodes(NamedTuple):
+    """What the plan says about each link's node."""
+
+    coordinates: np.ndarray  # [link, 3] site coordinates; NaN where unknown
+    wall_gains: np.ndarray  # [position, link] what the walls between the node and each position add to gain(x)
+
+    def of_links(self, links: np.ndarray) -> Nodes:
+        return Nodes(self.coordinates[links], self.wall_gains[:, links])
+
+
 class PathLoss(NamedTuple):
-    trend: np.ndarray  # [n, link] dB
-    nodes: np.ndarray  # [link, 3] site coordinates, as placed or else inferred; NaN where too few spots heard it
+    trend: np.ndarray  # [position, link] dB
+    nodes: np.ndarray  # [link, 3] site coordinates, as given or else inferred; NaN where too few spots heard it
 
 
-def path_loss(field: Field, levels: np.ndarray, nodes: np.ndarray, where: np.ndarray) -> PathLoss:
-    """Find the trend of `levels` [spot, link] at the site coordinates `where` [n, 3].
+class Regression(NamedTuple):
+    """Both are [noise ratio, source, link]."""
 
-    `nodes` [link, 3] are those of the links' nodes, NaN where unknown. Each floor has its own mean and trend.
+    exponent: np.ndarray
+    evidence: np.ndarray  # log marginal likelihood
+
+
+def path_loss(field: Field, levels: np.ndarray, nodes: Nodes, elsewhere: np.ndarray) -> PathLoss:
+    """Find the trend of `levels` [spot, link]. Each floor has its own mean and trend.
+
+    The positions, of the trend and of `nodes`, are the field's spots followed by the site coordinates `elsewhere`.
     """
+    where = np.r_[field.spots, elsewhere]
     trend = np.tile(levels.mean(axis=0), (len(where), 1))
     heights, floor = np.unique(field.spots[:, 2], return_inverse=True)
     means = np.array([levels[floor == number].mean(axis=0) for number in range(len(heights))])
-    inferred = np.full(nodes.shape, np.nan)
+    inferred = np.full(nodes.coordinates.shape, np.nan)
     loudest_floor = floor[levels.argmax(axis=0)]
     for number, height in enumerate(heights):
         here = floor == number
@@ -41,42 +61,48 @@ def path_loss(field: Field, levels: np.ndarray, nodes: np.ndarray, where: np.nda
         trend[asked] = means[number]
         if here.sum() < LEAST_SPOTS:
             continue
-        nodes_here = np.where(nodes[:, 2:] == height, nodes[:, :2], np.nan)
-        sources, log_prior = _sources(field.spots[here, :2], nodes_here)
-        gains = _gains(field.spots[:, :2], sources)
-        mean_gain = gains[here].mean(axis=0)
-        centred_gains = np.where(here[:, None], gains - mean_gain, 0)
-        slopes, chances = _slopes(field, centred_gains, levels - means[floor], log_prior)
-        trend[asked] += _gains(where[asked, :2], sources) @ slopes.astype(np.float32) - mean_gain @ slopes
+        known = nodes.coordinates[:, 2] == height
+        sources, log_prior = _sources(field.spots[here, :2], nodes.coordinates[:, :2], known)
+        gains = distance_gains(where[asked, :2], sources)  # this floor's spots come first
+        gains[:, LATTICE_SIDE**2 :] += nodes.wall_gains[np.ix_(asked, known)]
+        mean_gain = gains[: here.sum()].mean(axis=0)
+        at_spots = np.zeros((len(levels), len(sources)), np.float32)
+        at_spots[here] = gains[: here.sum()] - mean_gain
+        exponent, evidence = regress(field, at_spots, levels - means[floor])
+        chances = posterior_chances(evidence + log_prior)
+        slopes = (chances * exponent).sum(axis=0)  # [source, link]
+        trend[asked] += gains @ slopes.astype(np.float32) - mean_gain @ slopes
         loudest = loudest_floor == number
-        inferred[loudest, :2] = chances.T[loudest] @ sources
+        inferred[loudest, :2] = chances.sum(axis=0).T[loudest] @ sources
         inferred[loudest, 2] = height
-    return PathLoss(trend, np.where(np.isnan(nodes), inferred, nodes))
+    return PathLoss(trend, np.where(np.isnan(nodes.coordinates), inferred, nodes.coordinates))
 
 
-def _sources(xy: np.ndarray, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return positions to try [source, 2] and their log prior [source, link].
-
-    A node that is placed on the plan is as likely, for its own link, as the whole lattice.
-    """
+def lattice_round(xy: np.ndarray) -> np.ndarray:
+    """Return the positions to try for a node that is not on the plan, [source, 2], given the surveyed ones."""
     margin = MARGIN * np.ptp(xy, axis=0).max()
     axes = np.linspace(xy.min(axis=0) - margin, xy.max(axis=0) + margin, LATTICE_SIDE).T
-    lattice = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2)
-    placed = ~np.isnan(nodes[:, 0])
-    placed_prior = np.where(np.eye(len(nodes), dtype=bool)[placed], np.log(len(lattice)), -np.inf)
-    return np.r_[lattice, nodes[placed]], np.r_[np.zeros((len(lattice), len(nodes))), placed_prior]
+    return np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2)
 
 
-def _gains(xy: np.ndarray, sources: np.ndarray) -> np.ndarray:
+def _sources(xy: np.ndarray, node_xy: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the lattice followed by the `known` nodes [source, 2], and their log prior [source, link].
+
+    A known node is as likely, for its own link, as the whole lattice.
+    """
+    lattice = lattice_round(xy)
+    known_prior = np.where(np.eye(len(node_xy), dtype=bool)[known], np.log(len(lattice)), -np.inf)
+    return np.r_[lattice, node_xy[known]], np.r_[np.zeros((len(lattice), len(node_xy))), known_prior]
+
+
+def distance_gains(xy: np.ndarray, sources: np.ndarray) -> np.ndarray:
     """Return gain(x) in dB, [position, source]."""
     squared_distance = cdist(xy, sources, "sqeuclidean").astype(np.float32) + HEIGHT_M**2
     return np.log(squared_distance) * float(-5 / np.log(10))
 
 
-def _slopes(
-    field: Field, gains: np.ndarray, levels: np.ndarray, log_prior: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return each source's exponent times its posterior chance, and that chance. Both are [source, link].
+def regress(field: Field, gains: np.ndarray, levels: np.ndarray) -> Regression:
+    """Explain `levels` [spot, link] by each source's `gains` [spot, source].
 
     This is Bayesian least squares for levels = exponent × gains + shadowing. The shadowing has the covariance σ² K of
     the field's long kernel, and ⟨a, b⟩ = aᵀ K⁻¹ b. The exponent has a normal prior of mean μ and spread s.
@@ -99,6 +125,5 @@ def _slopes(
     squares = np.maximum(level_level - 2 * exponent * gain_level + exponent**2 * gain_gain, 0)
     evidence = log_evidence(basis, squares.reshape(len(squares), -1)).reshape(squares.shape)
     # Integrating the exponent out adds -½ ((exponent - μ) / s)² - ½ log precision.
-    evidence += log_prior - 0.5 * (((exponent - EXPONENT) / EXPONENT_SPREAD) ** 2 + np.log(precision))
-    chances = posterior_chances(evidence)
-    return (chances * exponent).sum(axis=0), chances.sum(axis=0)
+    evidence -= 0.5 * (((exponent - EXPONENT) / EXPONENT_SPREAD) ** 2 + np.log(precision))
+    return Regression(exponent, evidence)
