@@ -3,6 +3,7 @@
 from csisurvey.gui import guidance, live, results
 from csisurvey.gui.canvas.base import BaseLayers
 from csisurvey.gui.exchange.commands import ExchangeCommands
+from csisurvey.gui.live.later_day import LaterDay
 from csisurvey.gui.plan import stage as plan_stage
 from csisurvey.gui.standard_commands import StandardCommands
 from csisurvey.gui.survey.stage import SurveyStage
@@ -17,6 +18,7 @@ class Features:
     def __init__(self, window: MainWindow) -> None:
         self.standard_commands = StandardCommands(window)
         self.base_layers = BaseLayers(window)
+        self.later_day = LaterDay(window)
         self.receivers = live.install(window)
         self.plan = plan_stage.install(window)
         self.survey = SurveyStage(window, self.standard_commands)

@@ -63,6 +63,9 @@ class Command(Enum):
     WANDER = auto()
     ADD_TRANSMITTER = auto()
     REMOVE_TRANSMITTER = auto()
+    LATER_DAY = auto()
+    SURVEY_DAY = auto()
+    BODY = auto()
 
     # Plan
     EDIT_PLAN = auto()
