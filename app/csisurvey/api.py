@@ -75,7 +75,7 @@ class Survey:
         channel: int | None = None,
         carried: Carried | None = None,
     ) -> Imported:
-        """Import a points.csv with its logs, or a dataset .npz."""
+        """Import a points.csv with its logs, a dataset .npz, or a plan .geojson."""
         stated = Stated((sender,) if isinstance(sender, str) else tuple(sender), channel, carried)
         imported = import_file(Path(source).expanduser(), self.path, floor, stated=stated)
         _warn(imported.notes)

@@ -9,9 +9,9 @@ from csisurvey.cli.terminal import note, progress_bar
 
 
 def add_commands(commands: argparse._SubParsersAction) -> None:
-    summary = "add a points.csv with its logs, or a dataset .npz, creating the project if need be"
+    summary = "add a points.csv with its logs, a dataset .npz or a plan .geojson, creating the project if need be"
     parser = commands.add_parser("import", help=summary, description=summary)
-    parser.add_argument("source", type=Path, metavar="SOURCE", help="points.csv, the folder that holds it, or a .npz")
+    parser.add_argument("source", type=Path, metavar="SOURCE", help="points.csv or its folder, a .npz or a .geojson")
     parser.add_argument("project", type=Path, metavar="PROJECT")
     parser.add_argument("--floor", metavar="NAME", help="the floor, for a file that names none")
     parser.add_argument(

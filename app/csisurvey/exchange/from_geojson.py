@@ -1,20 +1,22 @@
 """Add a GeoJSON plan to a project, as one edit."""
 
 import math
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import cast
+from typing import cast, get_args
 
+import numpy as np
 import shapely
 
 from csisurvey.errors import SurveyError
-from csisurvey.exchange.geojson import LINE_KINDS, Feature, read_plan
+from csisurvey.exchange.geojson import LINE_KINDS, Feature, read_geojson
 from csisurvey.exchange.incoming import counted
-from csisurvey.exchange.limits import MAX_PLAN_NODES
 from csisurvey.exchange.placing import Placing
+from csisurvey.exchange.plan_units import check_metres
 from csisurvey.progress import Progress, Step
 from csisurvey.site.geometry import polygon
 from csisurvey.site.layout import XY, Node, Shape, ShapeKind, Zone
@@ -26,6 +28,8 @@ SAME_VERTEX_M = 0.001  # GIS programs round coordinates when they save
 SURVEY_KINDS = ("point", "walk", "track")  # an export has these too
 NOUNS = {"no-go": "no-go area", "node": "receiver"}
 MOST_NAMED = 8  # names in a note
+LABEL = re.compile(r"(sender|host) \d+")  # what an export calls a node that is named by its address
+Placed = Sequence[tuple[int, Feature]]  # each with its floor in the project
 
 
 @dataclass(frozen=True)
@@ -38,17 +42,27 @@ class AddedPlan:
 def import_plan(project: Project, source: Path, floor: str | None, progress: Progress) -> AddedPlan:
     """Add what the project lacks, and place the nodes. `floor` names the floor of features that give none."""
     progress(Step(0, "Reading the plan"))
-    plan = read_plan(source)
+    plan = read_geojson(source)
     with project.edit(f"Import {source.name}") as edit:
+        old_floors = set(edit.floors)
         placing = Placing(edit, floor)
-        placed = [(placing.floor(feature.floor), feature) for feature in plan.features]
+        floors = [placing.floor(feature.floor) for feature in plan.features]
+        check_metres(source.name, plan, floors, edit)
         progress(Step(0.5, "Adding the plan"))
+
+        def of_kind(*kinds: str) -> Placed:
+            return [placed for placed in zip(floors, plan.features, strict=True) if placed[1].kind in kinds]
+
         nodes = _Nodes(edit)
-        nodes.place([(number, feature) for number, feature in placed if feature.kind == "node"])
-        added = _add_drawn(edit, [(number, feature) for number, feature in placed if feature.kind != "node"], nodes)
+        nodes.place(of_kind("node"))
+        if old_floors.isdisjoint(floors):
+            nodes.refuse_leaving_the_survey(source.name)
+        added = _add_shapes(edit, of_kind(*get_args(ShapeKind)))
+        added["zone"] = _add_zones(edit, of_kind("zone"), nodes.names())
         added["node"] = nodes.placed
+        added["new floor"] = len(edit.floors) - len(old_floors)
         progress(Step(1, "Saving"))  # the last chance to cancel
-    return AddedPlan(_summary(added), placed[0][0], (*nodes.notes(), *_notes_on_left_out(plan.other_kinds)))
+    return AddedPlan(_summary(added), floors[0], (*nodes.notes(), *_notes_on_left_out(plan.other_kinds)))
 
 
 class _Nodes:
@@ -61,20 +75,27 @@ class _Nodes:
         self._corrected: list[str] = []
         self._new: list[str] = []
         self._unmatched: list[str] = []
+        self._labelled: dict[str, str] = {}
 
-    def named(self, name: str) -> Node | None:
+    def names(self) -> dict[str, str]:
+        """Return each node's name, by what the file may call it, in lower case."""
+        return {node.name.casefold(): node.name for node in self._edit.nodes.values()} | self._labelled
+
+    def _named(self, name: str) -> Node | None:
         """Return the node of that name, in any letter case. An exact match comes first."""
         alike = [node for node in self._edit.nodes.values() if node.name.casefold() == name.casefold()]
         return min(alike, key=lambda node: node.name != name, default=None)
 
-    def place(self, features: Sequence[tuple[int, Feature]]) -> None:
-        if len(features) > MAX_PLAN_NODES:
-            raise SurveyError(f"The plan has over {MAX_PLAN_NODES:,} nodes, which is the limit.")
+    def place(self, features: Placed) -> None:
         given: dict[str, tuple[int, XY]] = {}
         # Nameless nodes come last, so that none is given a name that the file uses.
         for floor, feature in sorted(features, key=lambda placed: not placed[1].name):
             xy = feature.vertices[0]
-            node = self.named(feature.name) if feature.name else self._standing_at(floor, xy)
+            node = self._named(feature.name)
+            if not node and (not feature.name or LABEL.fullmatch(feature.name)):
+                node = self._standing_at(floor, xy)
+                if node:
+                    self._labelled[feature.name] = node.name
             name = node.name if node else feature.name or new_node_name(self._edit)
             if given.setdefault(name, (floor, xy)) != (floor, xy):
                 raise SurveyError(f"The plan has the node {name} in two places. Give each node its own name.")
@@ -86,6 +107,19 @@ class _Nodes:
                 self._edit.put(Node(name, floor, xy))
                 self._new.append(name)
                 self.placed += 1
+
+    def refuse_leaving_the_survey(self, file_name: str) -> None:
+        """Catch a plan of the surveyed floor that calls it by another name: no receiver is left with the captures."""
+        surveyed_floors = {capture.floor for capture in self._edit.captures.values()}
+        floors = {node.floor for node in self._edit.nodes.values() if node.name in self._surveyed}
+        if floors and floors <= self._edit.floors.keys() - surveyed_floors:
+            theirs, ours = (
+                _listed(self._edit.floors[floor].name for floor in sorted(each)) for each in (floors, surveyed_floors)
+            )
+            raise SurveyError(
+                f"{file_name} puts every receiver on a new floor, {theirs}, but the survey is on {ours}. "
+                "Give the floor the same name in the file and in the project."
+            )
 
     def notes(self) -> list[str]:
         notes = []
@@ -102,8 +136,8 @@ class _Nodes:
             )
         elif self._new and unplaced:
             notes.append(
-                f"Added {_listed(self._new)}, which the survey does not have, while {_listed(unplaced)} still lack "
-                "a position. If they are the same receivers, use the survey's names in the plan."
+                f"Added {_listed(self._new)}, which the survey does not have, and found no position for "
+                f"{_listed(unplaced)}. If they are the same receivers, use the survey's names in the plan."
             )
         return notes
 
@@ -124,23 +158,14 @@ class _Nodes:
         self.placed += 1
 
 
-def _add_drawn(edit: Edit, features: Sequence[tuple[int, Feature]], nodes: _Nodes) -> Counter[str]:
-    """Add the shapes and zones that the project lacks, and count them by kind."""
-    present: dict[Hashable, Shape | Zone] = {
-        _identity(shape.floor, shape.kind, shape.vertices): shape for shape in edit.shapes.values()
-    }
-    present |= {_identity(zone.floor, "zone", zone.vertices, zone.name): zone for zone in edit.zones.values()}
-    zone_outlines = {_identity(zone.floor, "zone", zone.vertices) for zone in edit.zones.values()}
+def _add_shapes(edit: Edit, features: Placed) -> Counter[str]:
+    """Add the shapes that the project lacks, and count them by kind. One that it has takes the file's name."""
+    present = {_identity(shape.floor, shape.kind, shape.vertices): shape for shape in edit.shapes.values()}
     added = Counter[str]()
     for floor, feature in features:
-        is_zone = feature.kind == "zone"
-        # Two zones may cover one area with different nodes, so a zone's name is part of what it is.
-        identity = _identity(floor, feature.kind, feature.vertices, feature.name if is_zone else "")
-        if identity in zone_outlines:
-            continue
+        identity = _identity(floor, feature.kind, feature.vertices)
         if identity not in present:
-            new = _zone(edit, floor, feature, nodes) if is_zone else _shape(floor, feature)
-            present[identity] = edit.put(new)
+            present[identity] = edit.put(Shape(floor, cast(ShapeKind, feature.kind), feature.vertices, feature.name))
             added[feature.kind] += 1
         elif feature.name and feature.name != present[identity].name:
             present[identity] = edit.change(present[identity], name=feature.name)
@@ -148,27 +173,31 @@ def _add_drawn(edit: Edit, features: Sequence[tuple[int, Feature]], nodes: _Node
     return added
 
 
-def _shape(floor: int, feature: Feature) -> Shape:
-    return Shape(floor, cast(ShapeKind, feature.kind), feature.vertices, feature.name)
+def _add_zones(edit: Edit, features: Placed, node_names: dict[str, str]) -> int:
+    """Add the zones that the project lacks. Two may cover one area with different nodes, if their names differ."""
+    names_at = defaultdict(set)
+    for zone in edit.zones.values():
+        names_at[_identity(zone.floor, "zone", zone.vertices)].add(zone.name.casefold())
+    before = len(edit.zones)
+    for floor, feature in features:
+        names = names_at[_identity(floor, "zone", feature.vertices)]
+        if names and (not feature.name or feature.name.casefold() in names):
+            continue
+        name = feature.name or unused_name("Zone {}", (zone.name for zone in edit.zones.values()))
+        names.add(name.casefold())
+        # A node that the project lacks is kept, since the logs that bring it may be imported later.
+        members = tuple(node_names.get(written.casefold(), written) for written in feature.nodes)
+        edit.put(Zone(floor, name, feature.vertices, members))
+    return len(edit.zones) - before
 
 
-def _zone(edit: Edit, floor: int, feature: Feature, nodes: _Nodes) -> Zone:
-    name = feature.name or unused_name("Zone {}", (zone.name for zone in edit.zones.values()))
-    # A name that the project lacks is kept, since the logs that bring it may be imported later.
-    members = tuple(node.name if (node := nodes.named(written)) else written for written in feature.nodes)
-    return Zone(floor, name, feature.vertices, members)
-
-
-def _identity(floor: int, kind: str, vertices: tuple[XY, ...], name: str = "") -> Hashable:
+def _identity(floor: int, kind: str, vertices: tuple[XY, ...]) -> Hashable:
     """Return what two drawings of one thing share, whichever vertex they start at and whichever way they run."""
-    if kind in LINE_KINDS or len(vertices) < 3:
-        corners = shapely.get_coordinates(shapely.multipoints(vertices))
-    else:
-        corners = shapely.get_coordinates(polygon(vertices))
+    is_line = kind in LINE_KINDS or len(vertices) < 3
+    corners = np.array(vertices) if is_line else shapely.get_coordinates(polygon(vertices))
     rounded = [tuple(corner) for corner in (corners / SAME_VERTEX_M).round().tolist()]
-    if kind in LINE_KINDS:
-        return floor, kind, name, frozenset(map(frozenset, pairwise(rounded)))
-    return floor, kind, name, frozenset(rounded)
+    pieces = {frozenset(ends) for ends in pairwise(rounded)} if is_line else set(rounded)
+    return floor, kind, frozenset(pieces)
 
 
 def _summary(added: Counter[str]) -> str:

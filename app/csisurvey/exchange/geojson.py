@@ -14,9 +14,12 @@ from csisurvey.exchange import limits
 from csisurvey.site.layout import XY
 
 PLAN_ENDINGS = (".geojson", ".json")
+LONGEST_CRS = 4000  # characters
 LINE_KINDS = ("wall", "door")
 AREA_KINDS = ("room", "no-go", "zone")
 KINDS = (*LINE_KINDS, *AREA_KINDS, "node")
+# GeoJSON means degrees unless told otherwise. GDAL, and so QGIS and GeoPandas, still read this older member.
+PLAN_CRS = {"type": "name", "properties": {"name": 'LOCAL_CS["Floor plan",UNIT["metre",1]]'}}
 
 
 @dataclass(frozen=True)
@@ -33,17 +36,18 @@ class Feature:
 @dataclass
 class PlanFile:
     crs: str  # the name of its coordinate system, or empty where it states none
+    unit: str  # GeoJSON has no such member, but people add one
     features: list[Feature] = field(default_factory=list)
     other_kinds: Counter[str] = field(default_factory=Counter)  # what was left out, by kind
     vertex_count: int = 0
 
 
-def read_plan(path: Path) -> PlanFile:
+def read_geojson(path: Path) -> PlanFile:
     document = _read_json(path)
     listed = [document] if document.get("type") == "Feature" else document.get("features")
     if not isinstance(listed, list):
         raise SurveyError(f"{path.name} is not a GeoJSON plan: it has no list of features.")
-    plan = PlanFile(_crs_name(document.get("crs")))
+    plan = PlanFile(_crs_name(document.get("crs"))[:LONGEST_CRS], _stated_unit(document))
     for number, feature in enumerate(listed, 1):
         try:
             _read_feature(feature, plan)
@@ -53,6 +57,10 @@ def read_plan(path: Path) -> PlanFile:
         raise SurveyError(
             f"{path.name} holds nothing of a plan. Give each feature a property called kind: {', '.join(KINDS)}."
         )
+    counts = Counter(feature.kind for feature in plan.features)
+    for kind, most in (("node", limits.MAX_PLAN_NODES), ("zone", limits.MAX_PLAN_ZONES)):
+        if counts[kind] > most:
+            raise SurveyError(f"{path.name} has over {most:,} {kind}s, which is the limit.")
     return plan
 
 
@@ -80,6 +88,12 @@ def _crs_name(crs: Any) -> str:
             return f"EPSG:{code}"
         case _:
             return str(crs)
+
+
+def _stated_unit(document: dict[str, Any]) -> str:
+    properties = document.get("properties")
+    members = document | properties if isinstance(properties, dict) else document
+    return str(members.get("units") or members.get("unit") or "").strip()[: limits.MAX_NAME]
 
 
 def _read_feature(feature: Any, plan: PlanFile) -> None:
@@ -191,13 +205,17 @@ def _fit(kind: str, shape: str, rings: list[list[XY]]) -> list[tuple[XY, ...]]:
 
 def _one_outline(rings: list[list[XY]]) -> tuple[XY, ...]:
     """Join a polygon's holes to its outline by slits of no width, since a project stores one outline for an area."""
-    outline = rings[0][:-1]
-    for hole in rings[1:]:
-        if (_signed_area(hole) > 0) == (_signed_area(rings[0]) > 0):
-            hole = hole[::-1]
-        nearest = int(np.linalg.norm(np.subtract(outline, hole[0]), axis=1).argmin())
-        outline[nearest + 1 : nearest + 1] = [*hole, outline[nearest]]
-    return tuple(outline)
+    outer, *holes = rings
+    if len(holes) > limits.MAX_PLAN_HOLES:
+        raise SurveyError(f"it has over {limits.MAX_PLAN_HOLES:,} holes, which is the limit.")
+    corners = np.array(outer[:-1]) @ (1, 1j)
+    anticlockwise = _signed_area(outer) > 0
+    from_corner = [[corner] for corner in outer[:-1]]  # each corner, then the trips round the holes joined to it
+    for hole in holes:
+        nearest = int(np.abs(corners - complex(*hole[0])).argmin())
+        from_corner[nearest] += hole[::-1] if (_signed_area(hole) > 0) == anticlockwise else hole
+        from_corner[nearest].append(outer[nearest])
+    return tuple(vertex for vertices in from_corner for vertex in vertices)
 
 
 def _signed_area(ring: list[XY]) -> float:

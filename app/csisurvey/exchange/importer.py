@@ -77,7 +77,7 @@ def import_into(
         return Imported(0, 0, 0, plan.notes, plan)
     if source.suffix.lower() not in (".npz", *TABLE_ENDINGS):
         raise SurveyError(
-            f"{source.name} is neither a dataset (.npz) nor a table of logs (.csv). "
+            f"{source.name} is neither a dataset (.npz), a plan (.geojson) nor a table of logs (.csv). "
             "To import logs, list them in a points.csv with the columns file, x and y."
         )
     surveyed = project.selection_if_any.senders if project.selection_if_any else {}

@@ -15,4 +15,5 @@ MAX_ITEM_NUMBER = 2**31 - 1  # of a point or a capture
 MAX_PLAN_BYTES = 64_000_000  # of a GeoJSON file, which may hold tracks as well
 MAX_PLAN_SHAPES = 20_000
 MAX_PLAN_VERTICES = 200_000
-MAX_PLAN_NODES = 1000
+MAX_PLAN_NODES = MAX_PLAN_ZONES = 1000
+MAX_PLAN_HOLES = 1000  # in one polygon

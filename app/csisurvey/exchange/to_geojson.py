@@ -9,14 +9,14 @@ import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
 
+from csisurvey.exchange.geojson import PLAN_CRS
 from csisurvey.exchange.outgoing import Outgoing, role_of
 from csisurvey.progress import Progress, Step
+from csisurvey.site.geometry import polygon
 from csisurvey.site.layout import XY
 from csisurvey.survey.assemble import load_path
 from csisurvey.tracking.recorded import Track, sender_label
 
-# GeoJSON means degrees unless told otherwise. GDAL, and so QGIS and GeoPandas, still read this older member.
-PLAN_CRS = {"type": "name", "properties": {"name": 'LOCAL_CS["Floor plan",UNIT["metre",1]]'}}
 Feature = tuple[str, int, BaseGeometry, dict[str, Any]]  # kind, floor, geometry, other properties
 
 
@@ -80,4 +80,8 @@ def _line(vertices: Sequence[XY] | np.ndarray) -> BaseGeometry:
 
 
 def _area(vertices: Sequence[XY]) -> BaseGeometry:
-    return shapely.orient_polygons(shapely.Polygon(vertices)) if len(vertices) > 2 else _line(vertices)
+    if len(vertices) < 3:
+        return _line(vertices)
+    area = polygon(tuple(vertices))
+    has_holes = shapely.get_num_interior_rings(area) > 0  # a project stores them as slits in the outline
+    return shapely.orient_polygons(area if has_holes else shapely.Polygon(vertices))

@@ -12,6 +12,7 @@ from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from csisurvey.errors import SurveyError
+from csisurvey.exchange.geojson import PLAN_ENDINGS
 from csisurvey.gui.dialogs import choose_file, warn
 from csisurvey.gui.exchange.importing import ImportJob
 from csisurvey.gui.exchange.views import save_view, views_of
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from csisurvey.exchange.importer import Imported
     from csisurvey.gui.window import MainWindow
 
-IMPORTS = "Tables of logs, and datasets (*.csv *.tsv *.npz)"
+IMPORTS = "Tables of logs, datasets and plans (*.csv *.tsv *.npz *.geojson *.json)"
 EXPORTS = {
     ".npz": "Dataset for Python, or to import again",
     ".mat": "Dataset for MATLAB",
@@ -41,7 +42,7 @@ class ExchangeCommands:
         self._import: ImportJob | None = None
         menu = window.menus.file
         add = partial(window.add_action, menu=menu)
-        tip = "Add a points.csv with its logs, or a dataset"
+        tip = "Add a points.csv with its logs, a dataset, or a GeoJSON plan"
         add(Command.IMPORT, "&Import…", self._choose_source, tip=tip, icon="import", shortcut="Ctrl+I")
         tip = "Write a dataset, or the site as GeoJSON"
         add(Command.EXPORT, "&Export…", self._choose_export, tip=tip, icon="export", shortcut="Ctrl+E")
@@ -65,7 +66,7 @@ class ExchangeCommands:
         self.views.aboutToShow.connect(self._list_views)
         tip = "Leave devices' true addresses in exports and reports, in place of labels"
         self.addresses = add(Command.KEEP_ADDRESSES, "Keep addresses in exports", lambda: None, tip=tip, checkable=True)
-        window.accept_drops((".csv", ".tsv", ".npz"), self.start_import)
+        window.accept_drops((".csv", ".tsv", ".npz", *PLAN_ENDINGS), self.start_import)
         window.close_checks.insert(0, self._may_close)  # first, because the other checks save things
 
     def start_import(self, source: Path) -> None:
@@ -93,6 +94,8 @@ class ExchangeCommands:
         if imported.captures:
             workspace.set_floor(self.project.captures[max(self.project.captures)].floor)
             workspace.set_stage(Stage.TRAIN)
+        elif imported.plan:
+            workspace.set_floor(imported.plan.floor)
         self.window.features.base_layers.show_all()
         self._tell(str(imported), imported.notes)
         ask_for_sender(self.window, lambda: None)

@@ -8,6 +8,7 @@ from PySide6.QtGui import QImage, QPainter
 from PySide6.QtWidgets import QComboBox, QListWidget, QListWidgetItem
 
 from csisurvey.errors import SurveyError
+from csisurvey.exchange.geojson import PLAN_ENDINGS
 from csisurvey.gui import dialogs
 from csisurvey.gui.form import Form
 from csisurvey.gui.ids import Command, Stage
@@ -31,10 +32,14 @@ class PlanOpener:
         self.project = window.workspace.project
 
     def choose_file(self) -> None:
-        filters = f"Plans ({' '.join(f'*{suffix} *{suffix.upper()}' for suffix in SUFFIXES)});;All files (*)"
+        patterns = " ".join(f"*{suffix} *{suffix.upper()}" for suffix in (*SUFFIXES, *PLAN_ENDINGS))
+        filters = f"Plans ({patterns});;All files (*)"
         dialogs.choose_file(self.window, "Open a plan", filters, self.open)
 
     def open(self, path: Path) -> None:
+        if path.suffix.lower() in PLAN_ENDINGS:
+            self.window.features.exchange.start_import(path)
+            return
         if not is_slow(path):
             self._use_file(read_plan(path))
             return
