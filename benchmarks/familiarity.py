@@ -1,4 +1,4 @@
-"""How often the "fits nowhere" check cries wolf, and how often it catches a real change. It reads no model.
+"""How often the "fits nowhere" check cries wolf, and how often it catches a real change. Any model gives the same.
 
     python benchmarks/familiarity.py [TASK.npz ...]
 
@@ -14,8 +14,8 @@ from msgspec.structs import replace
 
 from csisurvey.capture.simulator import Simulator
 from csisurvey.exchange.npz import read_dataset
-from csisurvey.models.familiarity import Familiarity
 from csisurvey.models.model import WINDOW
+from csisurvey.site.layout import Site
 from csisurvey.site.samples import sample, sample_names
 from csisurvey.tracking.locator import Locator
 from simulated_walks import spots, stand, wander
@@ -25,8 +25,12 @@ MOVED_M = 3.0
 WALK_S = 40
 
 
-def alarms(familiarity, data):
-    return familiarity.judge(data.windows(data.window_rows(WINDOW))).strangeness > 1
+def trained(data):
+    return Locator.train("knn", data, Site())
+
+
+def alarms(locator, data):
+    return locator.judge(data.windows(data.window_rows(WINDOW))).strangeness > 1
 
 
 def other_room(data):
@@ -35,13 +39,13 @@ def other_room(data):
     for along in (*data.xy.T, *-data.xy.T):
         middle = (along.min() + along.max()) / 2
         if len((beyond := data[along > middle + BEYOND_M]).window_rows(WINDOW)):
-            found.append(alarms(Familiarity.learn(data[along <= middle]), beyond))
+            found.append(alarms(trained(data[along <= middle]), beyond))
     return np.concatenate(found)
 
 
 def task(path):
     data, fold = read_dataset(path), np.load(path)["fold"]
-    held_out = [alarms(Familiarity.learn(data[fold != n]), data[fold == n]) for n in np.unique(fold[fold >= 0])]
+    held_out = [alarms(trained(data[fold != n]), data[fold == n]) for n in np.unique(fold[fold >= 0])]
     return {"false alarms": np.concatenate(held_out), "other room": other_room(data)}
 
 
@@ -54,7 +58,7 @@ def simulated(name, walking):
 
     def tried(simulator, seeds=range(4)):
         if not walking:
-            return alarms(locator.familiarity, stand(simulator, site, between, WINDOW))
+            return alarms(locator, stand(simulator, site, between, WINDOW))
         walks = [wander(simulator, site, WALK_S, seed=seed) for seed in seeds]
         return np.concatenate([~locator.locate(walk, track=True).fits[40:] for walk in walks])
 

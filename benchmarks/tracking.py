@@ -43,7 +43,7 @@ def speed(models):
             for rows in walk.window_rows(WINDOW):
                 windows, start = walk.windows(rows[None]), time.process_time()
                 evidence, modelled = locator.evidence(windows), time.process_time()
-                tracker.update(windows, evidence, locator.familiarity.judge(windows).strangeness)
+                tracker.update(windows, evidence, locator.judge(windows).strangeness)
                 took.append(1000 * (np.array([modelled, time.process_time()]) - start))
             (model, whole), worst = np.median(took, axis=0), np.percentile(took, 99, axis=0)[1]
             print(

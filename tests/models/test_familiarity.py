@@ -3,9 +3,10 @@ import pytest
 
 import toy_survey
 from csisurvey.exchange.npz import read_dataset
-from csisurvey.models.familiarity import Familiarity
+from csisurvey.site.layout import Site
 from csisurvey.survey.assemble import assemble, load_dataset
 from csisurvey.survey.listening import ALWAYS
+from csisurvey.tracking.locator import Locator
 from csisurvey.tracking.misfit import MisfitHistory
 
 BETWEEN = np.repeat([(x + 0.5, y + 0.5) for x in range(3) for y in range(3)], 10, axis=0)
@@ -19,7 +20,7 @@ def survey(tmp_path_factory):
 
 def judge(survey, heard, online=()):
     data = assemble(heard, survey.links, dict.fromkeys(online, ALWAYS))
-    return Familiarity.learn(survey).judge(data.windows(data.window_rows(10)))
+    return Locator.train("knn", survey, Site()).judge(data.windows(data.window_rows(10)))
 
 
 def test_spots_between_the_points_fit_and_another_room_does_not(survey):
@@ -56,7 +57,9 @@ def test_a_real_building_has_few_false_alarms_and_notices_its_far_end(shared):
     x, held_out = data.xy[:, 0], np.load(shared / "bench/tasks/building.npz")["fold"] == 0
 
     def alarms(surveyed, tried):
-        return (Familiarity.learn(surveyed).judge(tried.windows(tried.window_rows(10))).strangeness > 1).mean()
+        return (
+            Locator.train("knn", surveyed, Site()).judge(tried.windows(tried.window_rows(10))).strangeness > 1
+        ).mean()
 
-    assert alarms(data[~held_out], data[held_out]) < 0.08
-    assert alarms(data[x < 17], data[x > 22]) > 0.25
+    assert alarms(data[~held_out], data[held_out]) < 0.05
+    assert alarms(data[x < 17], data[x > 22]) > 0.7

@@ -23,13 +23,18 @@ def load_locator(project: Project, stored: StoredModel) -> Locator:
     locator = Locator.from_bytes(project.blob(stored.blob))
     if locator.is_complete:
         return locator
-    origin = f"The {stored.name} model was trained by an earlier version"
     try:
         locator = locator.completed(*_survey_of(project, stored, locator))
     except SurveyError:
-        note = f"{origin}, and its captures are gone, so the CSI and the receivers are not checked. Train it again."
+        note = (
+            f"The {stored.name} model cannot check that CSI fits the survey: the project has too few of the captures "
+            "that it was trained on. Train it again, on three or more points."
+        )
     else:
-        note = f"{origin}, so its checks are fitted anew each time it is loaded. Train it again to store them."
+        note = (
+            f"The {stored.name} model was trained by an earlier version, so its checks are fitted from its captures "
+            "each time it is loaded. Train it again to store them."
+        )
     locator.notes = (note,)
     return locator
 

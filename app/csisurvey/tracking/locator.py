@@ -14,9 +14,9 @@ from threadpoolctl import threadpool_limits
 from csisurvey.errors import SurveyError
 from csisurvey.models import registry
 from csisurvey.models.evidence import Evidence
-from csisurvey.models.familiarity import Familiarity
 from csisurvey.models.grid import Grid
 from csisurvey.models.model import WINDOW, Fixes, Model
+from csisurvey.models.radiomap.familiarity import Verdict
 from csisurvey.models.radiomap.model import RadioMap
 from csisurvey.models.radiomap.settings import ACCOMPANYING
 from csisurvey.models.record import Arrays, matching
@@ -63,15 +63,18 @@ class Checks(NamedTuple):
     """What new packets are compared with, whatever the model."""
 
     measured: Measured
-    familiarity: Familiarity
     usual_shape: np.ndarray  # [link, antenna, subcarrier], for `Stillness`
 
 
 class Locator:
     def __init__(self, header: Header, model: Model, grid: Grid, checks: Checks, radio_map: RadioMap | None) -> None:
-        self._header, self._checks = header, checks
-        self.name, self.links, self.site = header.name, header.links, header.site
-        self.model, self.grid, self.familiarity = model, grid, checks.familiarity
+        self._header = header
+        self._checks = checks
+        self.name = header.name
+        self.links = header.links
+        self.site = header.site
+        self.model = model
+        self.grid = grid
         # On `grid`. It is the model itself for the radio map, and None where no map could be fitted.
         self.map = radio_map
         self.notes: tuple[str, ...] = ()  # what the user should know about how it was loaded
@@ -104,12 +107,12 @@ class Locator:
         drawn = Site(floors, site.shapes, tuple(Node(node.name) for node in site.nodes))  # no plans or addresses
         header = Header(name, preset, msgspec.to_builtins(model.settings), data.links, np.iscomplexobj(data.csi), drawn)
         shape = usual_shape(data.csi[at_most(len(data), SHAPE_PACKETS)])
-        return Locator(header, model, grid, Checks(measured, Familiarity.learn(data), shape), radio_map)
+        return Locator(header, model, grid, Checks(measured, shape), radio_map)
 
     @property
     def is_complete(self) -> bool:
         """Whether it has all that this version stores with a model."""
-        return self.map is not None
+        return self.map is not None and self.map.familiarity is not None
 
     def completed(self, data: Dataset, site: Site) -> Locator:
         """Return a locator with the missing parts fitted to the model's own survey, given in its own coordinates."""
@@ -117,14 +120,14 @@ class Locator:
         return Locator(self._header, self.model, self.grid, self._checks, radio_map)
 
     def to_bytes(self) -> bytes:
-        measured, familiarity, shape = self._checks
+        measured, shape = self._checks
         arrays = {"header": np.frombuffer(msgspec.json.encode(self._header), np.uint8), "shape": shape}
         arrays |= {f"model.{name}": array for name, array in self.model.state.items()}
         if self.map and self.map is not self.model:
             arrays |= {f"map.{name}": array for name, array in self.map.state.items() if not name.startswith("grid.")}
         if self.model.grid is None:
             arrays |= self.grid.to_arrays()
-        return blobs.pack(arrays | measured.to_arrays() | familiarity.to_arrays())
+        return blobs.pack(arrays | measured.to_arrays())
 
     @staticmethod
     def from_bytes(data: bytes) -> Locator:
@@ -134,7 +137,7 @@ class Locator:
             header = msgspec.json.decode(arrays["header"].tobytes(), type=Header)
             model = registry.create(header.name, header.preset, header.settings)
             model.restore(dict(matching(arrays, "model.*")))
-            checks = Checks(_measured(header, arrays), Familiarity.from_arrays(arrays), arrays["shape"])
+            checks = Checks(_measured(header, arrays), arrays["shape"])
             grid = model.grid or Grid.from_arrays(arrays)
             locator = Locator(header, model, grid, checks, _radio_map(model, grid, arrays))
             locator._prove()
@@ -184,17 +187,21 @@ class Locator:
         for first in range(0, len(rows), size):
             progress(Step(first / len(rows), "Locating"))
             windows = data.windows(rows[first : first + size])
-            fits.append(self.familiarity.judge(windows).strangeness <= 1)
+            fits.append(self.judge(windows).strangeness <= 1)
             parts.append(self.model.locate(windows))
         return Fixes.joined(parts, np.arange(len(rows))), np.concatenate(fits)
 
     def device(self) -> Device:
         """Return the means to follow one transmitter that has not been seen yet."""
-        return Device(self.model, self.grid, self.familiarity, self.tracker())
+        return Device(self.model, self.grid, self.judge, self.tracker())
 
     def evidence(self, windows: Windows) -> Evidence:
         """Return what each window alone says about every cell."""
         return self.model.evidence(windows, self.grid)
+
+    def judge(self, windows: Windows) -> Verdict:
+        """Say whether each window alone fits anywhere in the survey. With no map, all do."""
+        return self.map.judge(windows) if self.map else Verdict.unchecked(len(windows))
 
     def tracker(self) -> Tracker:
         """Return a filter for one device that has not been seen yet."""

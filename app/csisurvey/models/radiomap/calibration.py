@@ -12,6 +12,7 @@ from csisurvey.models.grid import Grid
 from csisurvey.models.held_out import clear_of, pieces
 from csisurvey.models.posterior import normalise, summarise
 from csisurvey.models.radiomap.coarse import Coarse
+from csisurvey.models.radiomap.familiarity import Familiarity, FamiliarityTrials
 from csisurvey.models.radiomap.field import site_coordinates
 from csisurvey.models.radiomap.observations import Observations, averager
 from csisurvey.models.record import Axes, Record
@@ -46,7 +47,7 @@ class Calibration(Record):
 
 def calibrate(
     observed: Observations, grid: Grid, refit: Callable[[Observations], Coarse], folds: int, progress: Progress
-) -> Calibration:
+) -> tuple[Calibration, Familiarity]:
     """Hold out each spot once. `refit` maps the remaining observations onto the cells of `grid`."""
     samples = observed.samples
     fold, piece_count = assign_folds(samples, folds)
@@ -59,6 +60,7 @@ def calibrate(
 
     log = np.zeros((len(tested), len(grid)), np.float32)  # a window that no map can be made for may be anywhere
     departures = np.full((*listening.shape, 2), np.nan)
+    trials = FamiliarityTrials(samples, grid)
     for number in range(folds):
         progress(Step(number / folds, "Testing on held-out points"))
         rest = observed[clear_of(samples, fold == number)]
@@ -67,6 +69,7 @@ def calibrate(
         coarse, out = refit(rest), fold[tested] == number
         log[out] = coarse.log_likelihood(features[out], listening[out])
         departures[out] = coarse.departures(features[out], true_cell[out])
+        trials.add(coarse, observed[tested[out]])
     departures[np.isnan(features[..., 0])] = np.nan
     log -= log.max(axis=1, keepdims=True)
     temperature = _temperature(log, true_cell, piece_count)
@@ -76,9 +79,10 @@ def calibrate(
     # One more spot than was seen has to be covered, as in conformal prediction.
     scale = max(float(np.quantile(needed, min(0.9 * (1 + 1 / piece_count), 1))), LEAST_RADIUS_SCALE)
     usual, spread = _normal_range(departures)
-    return Calibration(
+    calibration = Calibration(
         temperature, scale, usual, spread, true_xy, true_floor, fixes.xy, fixes.floor, fixes.radius90 * scale
     )
+    return calibration, trials.result(piece_count)
 
 
 def assign_folds(samples: Samples, folds: int) -> tuple[np.ndarray, int]:

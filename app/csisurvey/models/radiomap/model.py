@@ -1,6 +1,7 @@
 """The radio map as a model: fit both layers, calibrate them, and join their evidence."""
 
 from dataclasses import replace
+from functools import cached_property
 from typing import Annotated
 
 import numpy as np
@@ -14,11 +15,13 @@ from csisurvey.models.model import Fixes, HeldOut, Model
 from csisurvey.models.posterior import normalise, summarise
 from csisurvey.models.radiomap.calibration import DEEPEST_NATS, Calibration, calibrate
 from csisurvey.models.radiomap.coarse import Coarse
+from csisurvey.models.radiomap.familiarity import Familiarity, Verdict
 from csisurvey.models.radiomap.field import FLOOR_APART_M, site_coordinates
 from csisurvey.models.radiomap.fine import Fine
 from csisurvey.models.radiomap.observations import Observations, map_samples
 from csisurvey.models.radiomap.reading import Reading, power_features, readings
 from csisurvey.models.radiomap.settings import ACCOMPANYING
+from csisurvey.models.radiomap.thinned import ThinnedMap, spread_evenly
 from csisurvey.models.radiomap.walls import nodes_among_walls
 from csisurvey.models.record import Axes, SavedAs
 from csisurvey.progress import Progress, Step, portion
@@ -39,6 +42,7 @@ class RadioMap(Model):
     coarse: Coarse
     fine: Fine | None  # None in a map that only accompanies another model
     calibration: Calibration
+    familiarity: Familiarity | None  # None in format version 1
 
     @property
     def grid(self) -> Grid:
@@ -96,7 +100,8 @@ class RadioMap(Model):
 
         self.coarse = map_of(observed)
         self.fine = self._fit_fine(data, samples, np.concatenate(fingerprints)) if with_fine else None
-        self.calibration = calibrate(observed, self.grid, map_of, self.settings.folds, portion(progress, 0.4, 1))
+        testing = portion(progress, 0.4, 1)
+        self.calibration, self.familiarity = calibrate(observed, self.grid, map_of, self.settings.folds, testing)
 
     def _fit_fine(self, data: Dataset, samples: Samples, fingerprints: np.ndarray) -> Fine:
         """Keep the standing windows' fingerprints, and read the walks again in overlapping windows."""
@@ -126,6 +131,19 @@ class RadioMap(Model):
         evidence = self.evidence(windows, self.grid)
         fixes = summarise(self.grid, normalise(evidence.log), evidence.xy)
         return replace(fixes, radius90=fixes.radius90 * evidence.radius_scale)
+
+    def judge(self, windows: Windows) -> Verdict:
+        """Say whether each window fits anywhere in the surveyed area."""
+        if self.familiarity is None:
+            return Verdict.unchecked(len(windows))
+        return self.familiarity.judge(self.thinned, Reading(windows.csi).signature(self.phase_folds), windows.online)
+
+    @cached_property
+    def thinned(self) -> ThinnedMap:
+        """The coarse layer at a few hundred cells of the surveyed area, or of the whole grid if that is unknown."""
+        if self.familiarity is None:
+            return ThinnedMap(self.coarse, spread_evenly(self.grid, np.arange(len(self.grid))))
+        return ThinnedMap(self.coarse, self.familiarity.cells)
 
     def leave_one_out(self) -> HeldOut:
         held = self.calibration

@@ -1,0 +1,48 @@
+"""The coarse layer at a few hundred cells, which is enough to ask how well CSI fits the survey, link by link."""
+
+import numpy as np
+
+from csisurvey.models.grid import Grid
+from csisurvey.models.radiomap.coarse import DEGREES_OF_FREEDOM, Coarse
+
+MOST_CELLS = 600  # more resolve a large site better, and take longer
+
+
+def spread_evenly(grid: Grid, cells: np.ndarray) -> np.ndarray:
+    """Return about MOST_CELLS of some cells' numbers: the middle one of each square block."""
+    cells_across_block = max(np.sqrt(len(cells) / MOST_CELLS), 1)
+    in_blocks = np.round(grid.xy[cells] / grid.cell_m) / cells_across_block
+    block = np.c_[np.floor(in_blocks), grid.floor[cells]]
+    middle_first = np.argsort(np.abs(in_blocks % 1 - 0.5).sum(axis=1), kind="stable")
+    _, first_of_block = np.unique(block[middle_first], axis=0, return_index=True)
+    return np.sort(cells[middle_first[first_of_block]])
+
+
+class ThinnedMap:
+    """It never changes, so any thread may use it. Links lead its arrays, so that each product is a matrix a link."""
+
+    def __init__(self, coarse: Coarse, cells: np.ndarray) -> None:
+        self.coarse = coarse
+        self.has_map = coarse.mapped.any(axis=1)  # [link]
+        self.expected = np.zeros((*coarse.mapped.shape, len(cells)), np.float32)  # [link, feature, cell], whitened
+        self.expected[coarse.mapped] = coarse.maps[:, cells]
+        self.decibel = coarse.whitener[:, : coarse.powers].sum(axis=1)  # [link, feature] the whitened effect of 1 dB
+        self._squares = np.square(self.expected).sum(axis=1, keepdims=True)
+
+    def whiten(self, signatures: np.ndarray) -> np.ndarray:
+        """Turn signatures [window, link, feature] into z, [link, window, feature]."""
+        coarse = self.coarse
+        centred = np.where(np.isnan(signatures), coarse.silent, signatures) - coarse.centre
+        return centred.swapaxes(0, 1) @ coarse.whitener
+
+    def squared_distances(self, whitened: np.ndarray) -> np.ndarray:
+        """Return |z - m|² = -2 z·m + |m|² + |z|² for each cell's expected features m, [link, window, cell]."""
+        distances = (-2 * whitened) @ self.expected
+        distances += self._squares
+        distances += np.square(whitened).sum(axis=-1, keepdims=True)
+        return distances
+
+    def log_likelihood(self, squared_distances: np.ndarray) -> np.ndarray:
+        """Return the Student t of `Coarse.log_likelihood`, for each link and with every variance ratio at 1."""
+        features = self.expected.shape[1]
+        return -(DEGREES_OF_FREEDOM + features) / 2 * np.log(1 + squared_distances / DEGREES_OF_FREEDOM)
