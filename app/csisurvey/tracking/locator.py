@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Any, NamedTuple
@@ -13,9 +14,11 @@ from threadpoolctl import threadpool_limits
 from csisurvey.errors import SurveyError
 from csisurvey.models import registry
 from csisurvey.models.evidence import Evidence
-from csisurvey.models.familiarity import Familiarity
 from csisurvey.models.grid import Grid
 from csisurvey.models.model import WINDOW, Fixes, Model
+from csisurvey.models.radiomap.familiarity import Verdict
+from csisurvey.models.radiomap.model import RadioMap
+from csisurvey.models.radiomap.settings import ACCOMPANYING
 from csisurvey.models.record import Arrays, matching
 from csisurvey.progress import Progress, Step, portion, silent
 from csisurvey.site.layout import Floor, Node, Site
@@ -24,12 +27,15 @@ from csisurvey.survey.contents import Contents
 from csisurvey.survey.dataset import Dataset, Link, Windows
 from csisurvey.survey.items import StoredModel
 from csisurvey.survey.windows import at_most
+from csisurvey.tracking.captures import track_captures
+from csisurvey.tracking.device import Device
 from csisurvey.tracking.dot import Barriers
 from csisurvey.tracking.filter import Tracker
 from csisurvey.tracking.measured import Measured, require_same_channels
 from csisurvey.tracking.motion import Motion
 from csisurvey.tracking.stillness import Stillness, usual_shape
 
+FITTING_SHARE = 0.95  # of the progress bar, for the model itself
 CHUNK_VALUES = 2_000_000  # CSI values, or cells, that are worked on at once
 SHAPE_PACKETS = 2000  # that the hardware's usual shape is averaged over: more are steadier, and slower
 
@@ -57,15 +63,21 @@ class Checks(NamedTuple):
     """What new packets are compared with, whatever the model."""
 
     measured: Measured
-    familiarity: Familiarity
     usual_shape: np.ndarray  # [link, antenna, subcarrier], for `Stillness`
 
 
 class Locator:
-    def __init__(self, header: Header, model: Model, grid: Grid, checks: Checks) -> None:
-        self._header, self._checks = header, checks
-        self.name, self.links, self.site = header.name, header.links, header.site
-        self.model, self.grid, self.familiarity = model, grid, checks.familiarity
+    def __init__(self, header: Header, model: Model, grid: Grid, checks: Checks, radio_map: RadioMap | None) -> None:
+        self._header = header
+        self._checks = checks
+        self.name = header.name
+        self.links = header.links
+        self.site = header.site
+        self.model = model
+        self.grid = grid
+        # On `grid`. It is the model itself for the radio map, and None where no map could be fitted.
+        self.map = radio_map
+        self.notes: tuple[str, ...] = ()  # what the user should know about how it was loaded
 
     @staticmethod
     def train(
@@ -84,22 +96,38 @@ class Locator:
         measured = Measured.of(data)
         if np.iscomplexobj(data.csi) and not measured.phase.any():
             data = replace(data, csi=np.abs(data.csi))
-        model.fit(data, site, seed, portion(progress, 0, 0.97))
-        progress(Step(0.97, "Preparing to track"))
+        model.fit(data, site, seed, portion(progress, 0, FITTING_SHARE))
+        progress(Step(FITTING_SHARE, "Preparing to track"))
         grid = model.grid or Grid.over_survey(site, data)
+        radio_map = model if isinstance(model, RadioMap) else None
+        if radio_map is None:
+            with suppress(SurveyError):  # a single point makes no map, though some models accept it
+                radio_map = RadioMap.accompanying(data, site, grid, portion(progress, FITTING_SHARE, 1))
         floors = tuple(Floor(floor.name, id=floor.id) for floor in site.floors)
         drawn = Site(floors, site.shapes, tuple(Node(node.name) for node in site.nodes))  # no plans or addresses
         header = Header(name, preset, msgspec.to_builtins(model.settings), data.links, np.iscomplexobj(data.csi), drawn)
         shape = usual_shape(data.csi[at_most(len(data), SHAPE_PACKETS)])
-        return Locator(header, model, grid, Checks(measured, Familiarity.learn(data), shape))
+        return Locator(header, model, grid, Checks(measured, shape), radio_map)
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether it has all that this version stores with a model."""
+        return self.map is not None and self.map.familiarity is not None
+
+    def completed(self, data: Dataset, site: Site) -> Locator:
+        """Return a locator with the missing parts fitted to the model's own survey, given in its own coordinates."""
+        radio_map = RadioMap.accompanying(self.conform(data), site, self.grid, silent)
+        return Locator(self._header, self.model, self.grid, self._checks, radio_map)
 
     def to_bytes(self) -> bytes:
-        measured, familiarity, shape = self._checks
+        measured, shape = self._checks
         arrays = {"header": np.frombuffer(msgspec.json.encode(self._header), np.uint8), "shape": shape}
         arrays |= {f"model.{name}": array for name, array in self.model.state.items()}
+        if self.map and self.map is not self.model:
+            arrays |= {f"map.{name}": array for name, array in self.map.state.items() if not name.startswith("grid.")}
         if self.model.grid is None:
             arrays |= self.grid.to_arrays()
-        return blobs.pack(arrays | measured.to_arrays() | familiarity.to_arrays())
+        return blobs.pack(arrays | measured.to_arrays())
 
     @staticmethod
     def from_bytes(data: bytes) -> Locator:
@@ -109,8 +137,9 @@ class Locator:
             header = msgspec.json.decode(arrays["header"].tobytes(), type=Header)
             model = registry.create(header.name, header.preset, header.settings)
             model.restore(dict(matching(arrays, "model.*")))
-            checks = Checks(_measured(header, arrays), Familiarity.from_arrays(arrays), arrays["shape"])
-            locator = Locator(header, model, model.grid or Grid.from_arrays(arrays), checks)
+            checks = Checks(_measured(header, arrays), arrays["shape"])
+            grid = model.grid or Grid.from_arrays(arrays)
+            locator = Locator(header, model, grid, checks, _radio_map(model, grid, arrays))
             locator._prove()
         except (msgspec.MsgspecError, LookupError, ValueError, TypeError, RuntimeError, ArithmeticError) as error:
             raise SurveyError(f"The stored model is damaged ({error}). Train it again.") from error
@@ -147,33 +176,32 @@ class Locator:
         if not 1 <= window <= np.unique(data.capture, return_counts=True)[1].max(initial=0):
             raise SurveyError(f"No capture has the {window} packets that one fix needs. Try a smaller window.")
         rows = grouped[replace(data, capture=data.capture[grouped]).window_rows(window)]
-        capture = data.capture[rows[:, -1]]
-        starts_capture = np.r_[True, capture[1:] != capture[:-1]]
+        fixes, fits = track_captures(data, rows, self.device, progress) if track else self._alone(data, rows, progress)
+        order = np.argsort(rows[:, -1])
+        return Located(data.capture[rows[order, -1]], rows[order, -1], Fixes.joined([fixes], order), fits[order])
+
+    def _alone(self, data: Dataset, rows: np.ndarray, progress: Progress) -> tuple[Fixes, np.ndarray]:
+        """Place each of the windows `rows` on its own, and say whether it fits the survey."""
         parts, fits = [], []
-        size = max(CHUNK_VALUES // max(window * data.csi[0].size, len(self.grid)), 1)
+        size = max(CHUNK_VALUES // max(rows.shape[1] * data.csi[0].size, len(self.grid)), 1)
         for first in range(0, len(rows), size):
             progress(Step(first / len(rows), "Locating"))
             windows = data.windows(rows[first : first + size])
-            strangeness = self.familiarity.judge(windows).strangeness
-            if not track:
-                fits.append(strangeness <= 1)
-                parts.append(self.model.locate(windows))
-                continue
-            evidence = self.evidence(windows)
-            steps = []
-            for number in range(len(windows)):
-                if starts_capture[first + number]:
-                    tracker = self.tracker()
-                steps.append(tracker.update(windows, evidence, strangeness, number))
-            xy, floor, radius90, familiar, _ = map(np.array, zip(*steps, strict=True))
-            fits.append(familiar)
-            parts.append(Fixes(xy, floor, radius90, evidence.extra))
-        order = np.argsort(rows[:, -1])
-        return Located(capture[order], rows[order, -1], Fixes.joined(parts, order), np.concatenate(fits)[order])
+            fits.append(self.judge(windows).strangeness <= 1)
+            parts.append(self.model.locate(windows))
+        return Fixes.joined(parts, np.arange(len(rows))), np.concatenate(fits)
+
+    def device(self) -> Device:
+        """Return the means to follow one transmitter that has not been seen yet."""
+        return Device(self.model, self.grid, self.judge, self.tracker())
 
     def evidence(self, windows: Windows) -> Evidence:
         """Return what each window alone says about every cell."""
         return self.model.evidence(windows, self.grid)
+
+    def judge(self, windows: Windows) -> Verdict:
+        """Say whether each window alone fits anywhere in the survey. With no map, all do."""
+        return self.map.judge(windows) if self.map else Verdict.unchecked(len(windows))
 
     def tracker(self) -> Tracker:
         """Return a filter for one device that has not been seen yet."""
@@ -186,6 +214,15 @@ class Locator:
     @cached_property
     def _barriers(self) -> Barriers:
         return Barriers(self.grid, self.site)
+
+
+def _radio_map(model: Model, grid: Grid, arrays: Arrays) -> RadioMap | None:
+    """Load the map that is stored beside a model. Format version 1 stored none."""
+    if state := dict(matching(arrays, "map.*")):
+        radio_map = RadioMap(ACCOMPANYING)
+        radio_map.restore(state | grid.to_arrays())
+        return radio_map
+    return model if isinstance(model, RadioMap) else None
 
 
 def _measured(header: Header, arrays: Arrays) -> Measured:

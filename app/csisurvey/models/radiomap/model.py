@@ -1,6 +1,7 @@
 """The radio map as a model: fit both layers, calibrate them, and join their evidence."""
 
 from dataclasses import replace
+from functools import cached_property
 from typing import Annotated
 
 import numpy as np
@@ -14,10 +15,14 @@ from csisurvey.models.model import Fixes, HeldOut, Model
 from csisurvey.models.posterior import normalise, summarise
 from csisurvey.models.radiomap.calibration import DEEPEST_NATS, Calibration, calibrate
 from csisurvey.models.radiomap.coarse import Coarse
-from csisurvey.models.radiomap.field import site_coordinates
+from csisurvey.models.radiomap.familiarity import Familiarity, Verdict
+from csisurvey.models.radiomap.field import FLOOR_APART_M, site_coordinates
 from csisurvey.models.radiomap.fine import Fine
 from csisurvey.models.radiomap.observations import Observations, map_samples
 from csisurvey.models.radiomap.reading import Reading, power_features, readings
+from csisurvey.models.radiomap.settings import ACCOMPANYING
+from csisurvey.models.radiomap.thinned import ThinnedMap, spread_evenly
+from csisurvey.models.radiomap.walls import nodes_among_walls
 from csisurvey.models.record import Axes, SavedAs
 from csisurvey.progress import Progress, Step, portion
 from csisurvey.site.layout import Site
@@ -35,20 +40,45 @@ class RadioMap(Model):
     cells: Grid
     phase_folds: Annotated[np.ndarray, Axes("link"), SavedAs("folds")]
     coarse: Coarse
-    fine: Fine
+    fine: Fine | None  # None in a map that only accompanies another model
     calibration: Calibration
+    familiarity: Familiarity | None  # None in format version 1
 
     @property
     def grid(self) -> Grid:
         return self.cells
 
+    @property
+    def node_xy(self) -> np.ndarray:
+        """Where each link's node is, [link, 2]: as placed on the plan, or else as inferred. NaN where unknown."""
+        return self._nodes[:, :2]
+
+    @property
+    def node_floor(self) -> np.ndarray:
+        """The id of the floor of each link's node, [link]. NaN where unknown."""
+        return np.rint(self._nodes[:, 2] / FLOOR_APART_M)
+
+    @property
+    def _nodes(self) -> np.ndarray:
+        if self.coarse.nodes is None:
+            return np.full((len(self.phase_folds), 3), np.nan)
+        return self.coarse.nodes
+
+    @staticmethod
+    def accompanying(data: Dataset, site: Site, grid: Grid, progress: Progress) -> "RadioMap":
+        """Fit the map that checks and calibrates the CSI for another model: on its grid, and with no fine layer."""
+        model = RadioMap(ACCOMPANYING)
+        with _blas_threads(data):
+            model._fit(data, site, grid, progress, with_fine=False)
+        return model
+
     def fit(self, data: Dataset, site: Site, seed: int, progress: Progress) -> None:
         """Nothing is drawn at random, so `seed` has no effect."""
-        with threadpool_limits(1 if len(data.spans()) < THREADED_FROM_CAPTURES else None, "blas"):
-            self._fit(data, site, progress)
+        with _blas_threads(data):
+            self._fit(data, site, Grid.over_survey(site, data), progress, with_fine=True)
 
-    def _fit(self, data: Dataset, site: Site, progress: Progress) -> None:
-        self.cells = Grid.over_survey(site, data)
+    def _fit(self, data: Dataset, site: Site, grid: Grid, progress: Progress, with_fine: bool) -> None:
+        self.cells = grid
         self.phase_folds = phase_folds(data)
         samples = map_samples(data)
         signatures, fingerprints = [], []
@@ -63,15 +93,15 @@ class RadioMap(Model):
             raise SurveyError("The radio map needs captures at two or more points.")
 
         progress(Step(0.3, "Mapping"))
-        nodes = _node_coordinates(data, site)
-        cells = site_coordinates(self.grid.xy, self.grid.floor)
+        nodes = nodes_among_walls(observed, _node_coordinates(data, site), site, self.grid)
 
         def map_of(part: Observations) -> Coarse:
-            return Coarse.fit(part, power_features(data.csi), nodes, cells)
+            return Coarse.fit(part, power_features(data.csi), nodes, self.grid)
 
         self.coarse = map_of(observed)
-        self.fine = self._fit_fine(data, samples, np.concatenate(fingerprints))
-        self.calibration = calibrate(observed, self.grid, map_of, self.settings.folds, portion(progress, 0.4, 1))
+        self.fine = self._fit_fine(data, samples, np.concatenate(fingerprints)) if with_fine else None
+        testing = portion(progress, 0.4, 1)
+        self.calibration, self.familiarity = calibrate(observed, self.grid, map_of, self.settings.folds, testing)
 
     def _fit_fine(self, data: Dataset, samples: Samples, fingerprints: np.ndarray) -> Fine:
         """Keep the standing windows' fingerprints, and read the walks again in overlapping windows."""
@@ -85,7 +115,7 @@ class RadioMap(Model):
         reading = Reading(windows.csi)
         log = self._coarse_evidence(reading.signature(self.phase_folds), windows.online)
         xy = np.repeat(grid.xy[None], len(log), axis=0)
-        if self.settings.matching:
+        if self.fine and self.settings.matching:
             # Somewhere new has the coarse layer's whole mass. Each match adds its odds of that to its own cell.
             anchors, odds = self.fine.matches(reading.fingerprint(), windows.online)
             cells = self.fine.cell[anchors]
@@ -101,6 +131,19 @@ class RadioMap(Model):
         evidence = self.evidence(windows, self.grid)
         fixes = summarise(self.grid, normalise(evidence.log), evidence.xy)
         return replace(fixes, radius90=fixes.radius90 * evidence.radius_scale)
+
+    def judge(self, windows: Windows) -> Verdict:
+        """Say whether each window fits anywhere in the surveyed area."""
+        if self.familiarity is None:
+            return Verdict.unchecked(len(windows))
+        return self.familiarity.judge(self.thinned, Reading(windows.csi).signature(self.phase_folds), windows.online)
+
+    @cached_property
+    def thinned(self) -> ThinnedMap:
+        """The coarse layer at a few hundred cells of the surveyed area, or of the whole grid if that is unknown."""
+        if self.familiarity is None:
+            return ThinnedMap(self.coarse, spread_evenly(self.grid, np.arange(len(self.grid))))
+        return ThinnedMap(self.coarse, self.familiarity.cells)
 
     def leave_one_out(self) -> HeldOut:
         held = self.calibration
@@ -122,6 +165,10 @@ class RadioMap(Model):
         log = log.reshape(len(features), len(shifts), -1) / self.calibration.temperature
         log -= log.max(axis=(1, 2), keepdims=True)
         return np.log(GAIN_CHANCES @ np.exp(np.maximum(log, -DEEPEST_NATS)))
+
+
+def _blas_threads(data: Dataset) -> threadpool_limits:
+    return threadpool_limits(1 if len(data.spans()) < THREADED_FROM_CAPTURES else None, "blas")
 
 
 def _node_coordinates(data: Dataset, site: Site) -> np.ndarray:
