@@ -45,6 +45,7 @@ class Tracker:
         self._dot: Dot | None = None
         self._misfit = MisfitHistory()
         self._time_s = np.nan
+        self.moved = False  # whether the last window's CSI showed that the device had moved
         self._last_xy = grid.xy
         self._last_match = np.full(2, np.nan)
 
@@ -55,6 +56,7 @@ class Tracker:
         seconds = time_s - self._time_s if time_s > self._time_s else UNKNOWN_INTERVAL_S
         self._time_s = time_s
         still = self._stillness.update(windows.csi[number])
+        self.moved = still < 0.5
         log = np.maximum(log - log.max(), -DEEPEST_NATS).astype(np.float32)
         if self._dot is None:
             belief = self._correct(log, added=1, replaced=0)

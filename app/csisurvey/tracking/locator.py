@@ -27,6 +27,10 @@ from csisurvey.survey.contents import Contents
 from csisurvey.survey.dataset import Dataset, Link, Windows
 from csisurvey.survey.items import StoredModel
 from csisurvey.survey.windows import at_most
+from csisurvey.tracking.calibration.calibrator import Calibrator
+from csisurvey.tracking.calibration.comparison import Comparison
+from csisurvey.tracking.calibration.offsets import Layout
+from csisurvey.tracking.calibration.state import SharedCalibration
 from csisurvey.tracking.captures import track_captures
 from csisurvey.tracking.device import Device
 from csisurvey.tracking.dot import Barriers
@@ -191,9 +195,15 @@ class Locator:
             parts.append(self.model.locate(windows))
         return Fixes.joined(parts, np.arange(len(rows))), np.concatenate(fits)
 
-    def device(self) -> Device:
-        """Return the means to follow one transmitter that has not been seen yet."""
-        return Device(self.model, self.grid, self.judge, self.tracker())
+    def device(self, calibration: SharedCalibration | None = None, name: str = "") -> Device:
+        """Return the means to follow one transmitter, which reads and teaches `calibration` under its `name`.
+
+        With none given, it starts from the survey's own state and shares nothing.
+        """
+        calibrator = None
+        if self._comparison:
+            calibrator = Calibrator(self._comparison, calibration or SharedCalibration(), name)
+        return Device(self.model, self.grid, self.judge, self.tracker(), calibrator)
 
     def evidence(self, windows: Windows) -> Evidence:
         """Return what each window alone says about every cell."""
@@ -206,6 +216,10 @@ class Locator:
     def tracker(self) -> Tracker:
         """Return a filter for one device that has not been seen yet."""
         return Tracker(self.grid, self._motion, self._barriers, Stillness(self._checks.usual_shape))
+
+    @cached_property
+    def _comparison(self) -> Comparison | None:
+        return Comparison(self.map, Layout(self.links, self._checks.measured)) if self.map else None
 
     @cached_property
     def _motion(self) -> Motion:

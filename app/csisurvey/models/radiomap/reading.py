@@ -27,6 +27,15 @@ def power_features(csi: np.ndarray) -> int:
     return levels + len(DELAYS) if np.iscomplexobj(csi) else levels
 
 
+def correlation_features(antennas: int, features: int) -> np.ndarray:
+    """Return which of a signature's features are correlations between antennas, [part, real or imaginary, pair].
+
+    They are all that an antenna's phase offset changes. The parts are the whole band, early taps and late taps.
+    """
+    shape = (3, 2, antennas * (antennas - 1) // 2)
+    return np.arange(features - np.prod(shape), features).reshape(shape)
+
+
 class Reading:
     """Windows of CSI, [window, packet, link, antenna, subcarrier], with each packet's gain taken out."""
 

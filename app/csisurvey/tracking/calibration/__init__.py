@@ -1,0 +1,1 @@
+"""Learns, with no labels, how a device and the receivers differ from the survey. Start with `calibrator.py`."""

@@ -1,0 +1,71 @@
+"""The device's power and shape and the receivers' gains, which are all in decibels, from a Gaussian likelihood.
+
+The likelihood of the terms x comes in information form: log p = b·x - ½ x·H x.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from csisurvey.tracking.calibration.offsets import DEVICE_TERMS, GAINS, POWER, SHAPE
+
+# How far a change goes. Wider priors follow a large change sooner, and explain more of another room away.
+POWER_SD_DB = 8.0
+TILT_SD_DB = 2.0  # of the shape's first term; the nth has 1 / n of it
+GAIN_SD_DB = 2.5  # where all the receivers have drifted
+LONE_GAIN_SD_DB = 5.0  # where one has changed
+# How often there is one. More reacts sooner, and takes more of the map's own errors for changes.
+DEVICE_CHANCE = 0.2
+ALL_GAINS_CHANCE = 0.1
+LONE_GAIN_CHANCE = 0.05
+LEAST_SD_DB = 0.01  # keeps the priors invertible
+
+
+class GainFit(NamedTuple):
+    decibels: np.ndarray  # [term] the posterior mean
+    covariance: np.ndarray  # [term, term]
+    unconstrained: np.ndarray  # [term] the estimate if everything has changed
+
+
+def fit_gains(information: np.ndarray, pull: np.ndarray, remembered: np.ndarray, deviations: np.ndarray) -> GainFit:
+    """Average over what may have changed since the terms were `remembered`, given H as `information` and b as `pull`.
+
+    A hypothesis gives each term the prior N(μ, σ²). With A = H + diag(1 / σ²) and c = b + μ / σ², its posterior is
+    N(A⁻¹c, A⁻¹), and its log evidence is ½ (c·A⁻¹c - Σ μ² / σ² - log |A| - Σ log σ²).
+    """
+    changed_sd, chance = _hypotheses(len(pull) - DEVICE_TERMS)
+    changed = changed_sd > 0
+    mean = np.where(changed, 0, remembered)
+    variance = np.square(np.where(changed, changed_sd, np.maximum(deviations, LEAST_SD_DB)))
+    precision = information + np.eye(len(pull)) / variance[:, None]
+    pulled = pull + mean / variance
+    covariance = np.linalg.inv(precision)
+    estimates = (covariance @ pulled[..., None])[..., 0]
+    evidence = (pulled * estimates - mean**2 / variance - np.log(variance)).sum(axis=1)
+    evidence = (evidence - np.linalg.slogdet(precision)[1]) / 2
+    posterior = chance * np.exp(evidence - evidence.max())
+    posterior /= posterior.sum()
+    average = posterior @ estimates
+    apart = estimates - average
+    spread = np.tensordot(posterior, covariance, 1) + (apart.T * posterior) @ apart
+    return GainFit(average, spread, estimates[-1])
+
+
+def restart_evidence(information: np.ndarray, slope: np.ndarray) -> np.ndarray:
+    """Return the log Bayes factor of a jump in one term, given the likelihood's curvature and slope along it."""
+    variance = LONE_GAIN_SD_DB**2
+    return (slope**2 / (information + 1 / variance) - np.log1p(variance * information)) / 2
+
+
+def _hypotheses(nodes: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return each one's σ for the terms that it changes, 0 for the others, [hypothesis, term], and its chance.
+
+    The device has changed or not; and none of the receivers has, or one, or all. The last changes everything.
+    """
+    gains = np.r_[np.zeros((1, nodes)), LONE_GAIN_SD_DB * np.eye(nodes), np.full((1, nodes), GAIN_SD_DB)]
+    chance = np.r_[1 - LONE_GAIN_CHANCE - ALL_GAINS_CHANCE, np.full(nodes, LONE_GAIN_CHANCE / nodes), ALL_GAINS_CHANCE]
+    deviations = np.zeros((2, len(gains), DEVICE_TERMS + nodes))
+    deviations[:, :, GAINS] = gains
+    deviations[1, :, POWER] = POWER_SD_DB
+    deviations[1, :, SHAPE] = TILT_SD_DB / np.arange(1, DEVICE_TERMS)
+    return deviations.reshape(-1, DEVICE_TERMS + nodes), np.outer([1 - DEVICE_CHANCE, DEVICE_CHANCE], chance).ravel()

@@ -1,0 +1,52 @@
+"""The windows that one device's calibration rests on: one from each place where it has lately been."""
+
+import numpy as np
+
+from csisurvey.tracking.calibration.comparison import Compared, Comparison
+
+MOST_PLACES = 64  # more average the map's errors better, and take longer to go through
+INDEPENDENT_M = 1.5  # the map errs alike at places closer than this, so they share one vote
+
+
+class Places:
+    """Oldest first. Each keeps its last comparison with the map, so that only a few need be renewed at a time."""
+
+    def __init__(self, parts: np.ndarray, compared: Compared) -> None:
+        self.parts = parts  # [place, link, part, feature], from `Comparison.read`
+        self.compared = compared
+        self._age = np.zeros(len(parts), int)  # of each comparison, in calls of `renew`
+
+    def __len__(self) -> int:
+        return len(self.parts)
+
+    def add(self, parts: np.ndarray, compared: Compared) -> None:
+        """Add a place. When there are too many, drop the one that a newer one stands in for best."""
+        self.parts = np.concatenate([self.parts, parts])
+        self.compared = Compared(*map(np.concatenate, zip(self.compared, compared, strict=True)))
+        self._age = np.r_[self._age, np.zeros(len(parts), int)]
+        if len(self) > MOST_PLACES:
+            self.keep(np.arange(len(self)) != self.votes().argmin())
+
+    def keep(self, chosen: np.ndarray | slice) -> None:
+        self.parts = self.parts[chosen]
+        self.compared = Compared(*(values[chosen] for values in self.compared))
+        self._age = self._age[chosen]
+
+    def renew(self, count: int, comparison: Comparison, decibels: np.ndarray, rotation: np.ndarray) -> None:
+        """Compare the places that have waited longest with the map again, under the given offsets."""
+        chosen = np.argsort(-self._age, kind="stable")[:count]
+        renewed = comparison.compare(self.parts[chosen], decibels, rotation)
+        for kept, new in zip(self.compared, renewed, strict=True):
+            kept[chosen] = new
+        self._age += 1
+        self._age[chosen] = 0
+
+    def votes(self) -> np.ndarray:
+        """Return how much each place counts, [place]: 1 if no newer one is near it, down to 0 if one is on top of it.
+
+        Evidence so grows with the ground covered, not with time, and a new visit replaces an old one.
+        """
+        position = self.compared.position
+        squared = np.square(position[:, None] - position).sum(axis=-1)
+        squared[np.tri(len(self), dtype=bool)] = INDEPENDENT_M**2
+        return np.sqrt(squared.min(axis=1)) / INDEPENDENT_M
