@@ -16,7 +16,7 @@ from csisurvey.exchange.exporter import export_file
 from csisurvey.exchange.extras import MANIFEST
 from csisurvey.exchange.importer import import_into
 from csisurvey.exchange.npz import read_dataset
-from csisurvey.exchange.points_csv import read_rows
+from csisurvey.exchange.points_csv import read_table
 from csisurvey.exchange.visits import find_logs, group_visits
 from csisurvey.survey.project import Project
 from exchange_surveys import dataset, rich_project, saved
@@ -60,7 +60,7 @@ def test_fuzzed_tables(tmp_path):
 
     def read(rng):
         (tmp_path / "points.csv").write_bytes(mangled(rng, TABLE))
-        rows = read_rows(tmp_path / "points.csv")
+        rows = read_table(tmp_path / "points.csv").rows
         assert np.isfinite([row.xy for row in rows]).all()
         assert sorted(row for visit in group_visits(rows) for row in visit) == rows
         find_logs(rows, tmp_path)

@@ -3,7 +3,7 @@
 import pytest
 
 from csisurvey.errors import SurveyError
-from csisurvey.exchange.points_csv import read_rows
+from csisurvey.exchange.points_csv import read_table
 from csisurvey.exchange.visits import group_visits
 
 
@@ -14,7 +14,7 @@ def read(tmp_path):
         cases = [(place, copy) for place in range(places) for copy in copies]
         lines = [line.format(n=n, place=place, copy=copy) for n, (place, copy) in enumerate(cases)]
         (tmp_path / "points.csv").write_text("\n".join([heading, *lines]))
-        return read_rows(tmp_path / "points.csv")
+        return read_table(tmp_path / "points.csv").rows
 
     return read
 
@@ -135,6 +135,6 @@ def test_a_receivers_name_mistyped_in_one_row(tmp_path, typed):
     clean = "file,x,y,receiver\n" + "".join(f"p{at}_ap{ap}.dat,{at},0,ap{ap}\n" for at in range(4) for ap in (1, 2))
     table.write_text(clean.replace(",1,0,ap2", f",1,0,{typed}"))
     with pytest.raises(SurveyError, match=f"row 5: the receiver “{typed}” is in no other row, and “ap2” is missing"):
-        read_rows(table)
+        read_table(table)
     table.write_text(clean.replace("p1_ap2.dat,1,0,ap2", f"p1_{typed}.dat,1,0,{typed}"))
-    assert read_rows(table)[3].receiver == typed
+    assert read_table(table).rows[3].receiver == typed

@@ -5,10 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from csisurvey.errors import SurveyError
-from csisurvey.exchange import points_csv
+from csisurvey.exchange import sheets, table_layout
 from csisurvey.exchange.cells import as_text, from_text
-from csisurvey.exchange.points_csv import read_rows
+from csisurvey.exchange.importer import import_file
+from csisurvey.exchange.points_csv import read_table
 from csisurvey.exchange.visits import find_logs, group_visits
+from exchange_surveys import intel, logs_folder
 
 CLEAN = "file,x,y,receiver,role\nlogs/café.dat,0.75,-1.5,Büro,train\nlogs/b.dat,1234.5,2.125,Büro,test\n"
 EXPECTED = [("logs/café.dat", (0.75, -1.5), "Büro", "train"), ("logs/b.dat", (1234.5, 2.125), "Büro", "test")]
@@ -19,7 +21,7 @@ SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",").replace(",dat", ".dat")
 def read(tmp_path):
     def read(text, encoding="utf-8"):
         (tmp_path / "points.csv").write_bytes(text.encode(encoding))
-        return read_rows(tmp_path / "points.csv")
+        return read_table(tmp_path / "points.csv").rows
 
     return read
 
@@ -31,6 +33,7 @@ def read(tmp_path):
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         SEMICOLONS,
+        CLEAN.replace("role\n", "role\n,[mm],(m),,\n").replace("0.75", "750").replace("1234.5", "1234500"),
         "sep=;\n" + SEMICOLONS.replace("1234,5", "1.234,5"),
         SEMICOLONS.replace(";", "\t").replace("1234,5", "1\xa0234,5"),
         "Survey of 3 May, west wing,,,,\n,,,,\n\n" + CLEAN.replace("\n", "\n,,,,\n\n"),
@@ -68,15 +71,34 @@ def test_doubt_names_the_row_and_the_cause(read, text, message):
         read(text)
 
 
-def test_another_encoding_matters_only_in_cells_that_are_used(read):
-    assert read("Relevé\nfile,x,y,note\na,1,2,café", "cp1252")[0].xy == (1, 2)
-    with pytest.raises(SurveyError, match=r"row 2, file: .*CSV UTF-8"):
-        read(CLEAN, "cp1252")
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("name", ["Büro", "Salón", "À-côté", "œuvre", "São João", "1°piso", "l’entrée", "Ø1"])
+def test_one_accented_name_comes_out_right_in_a_short_or_long_table(read, encoding, name):
+    assert read(f"file;x;y;receiver\r\n{name}.dat;1;2;{name}", encoding)[0][1:4] == (f"{name}.dat", (1, 2), name)
+    plain = "".join(f"{n}.dat,{n},2,G\n" for n in range(60))
+    assert read(f'"file",x,y,floor\n{plain}a,1,2,{name}\n', encoding)[-1].floor == name
 
 
-@pytest.mark.parametrize("limit", ["MAX_TABLE_ROWS", "MAX_TABLE_BYTES"])
-def test_a_table_past_a_limit_is_refused(read, monkeypatch, limit):
-    monkeypatch.setattr(points_csv, limit, 1)
+def test_names_that_rest_on_a_guessed_encoding_are_shown(tmp_path):
+    table = logs_folder(tmp_path / "site", [(intel(1), 0, "NAME")])
+    text = table.read_text().replace("NAME", "Łódź")
+    table.write_text(text, "cp1250")
+    (note,) = import_file(table, tmp_path / "guessed.survey").notes
+    assert "Windows-1252, which gives “£ódŸ”" in note
+    table.write_text(text, "utf-16")
+    assert not import_file(table, tmp_path / "certain.survey").notes
+
+
+@pytest.mark.parametrize(("name", "encoding"), [("Кухня", "cp1251"), ("会議室、西", "shift_jis"), ("Büro", "cp850")])
+def test_another_encoding_matters_only_in_cells_that_are_used(read, name, encoding):
+    assert read(f"{name}\nfile,x,y,note\na,1,2,{name}", encoding)[0].xy == (1, 2)
+    with pytest.raises(SurveyError, match=r"row 2: .*CSV UTF-8"):
+        read(f"file,x,y,floor\na,1,2,{name}", encoding)
+
+
+@pytest.mark.parametrize(("module", "limit"), [(table_layout, "MAX_TABLE_ROWS"), (sheets, "MAX_TABLE_BYTES")])
+def test_a_table_past_a_limit_is_refused(read, monkeypatch, module, limit):
+    monkeypatch.setattr(module, limit, 1)
     with pytest.raises(SurveyError, match="limit"):
         read(CLEAN)
 

@@ -34,6 +34,12 @@ def tidy_text(cell: str) -> str:
     return from_text(unicodedata.normalize("NFC", cell).replace("\xa0", " ").strip().strip("\ufeff\u200b"))
 
 
+def spell_number(number: float) -> str:
+    """Spell a number to a spreadsheet's 15 digits, such that its point cannot be taken for a thousands mark."""
+    text = f"{number:z.15g}"
+    return f"{text}0" if _EITHER_WAY.fullmatch(text) else text
+
+
 class Lengths:
     """Reads one table's coordinates, whose decimal mark it learns from all of them together."""
 
@@ -42,7 +48,7 @@ class Lengths:
         numbers = [match["number"] for match in matches if match]
         clear = {_decimal_mark(number) for number in numbers if not _EITHER_WAY.fullmatch(number)} - {""}
         unclear = {number[-4] for number in numbers if _EITHER_WAY.fullmatch(number)}
-        if not clear and len(unclear) == 1 and (unclear == {"."} or delimiter != ","):
+        if not clear and len(unclear) == 1 and (unclear == {"."} or delimiter not in (",", "")):
             clear = unclear
         self._mark = clear.pop() if len(clear) == 1 else None
 

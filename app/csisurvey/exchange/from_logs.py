@@ -13,7 +13,7 @@ from csisurvey.exchange.fixed_senders import FixedSenders
 from csisurvey.exchange.incoming import Incoming, Visit, counted, exported_visit
 from csisurvey.exchange.log_facts import with_facts
 from csisurvey.exchange.other_logs import OtherLogs
-from csisurvey.exchange.points_csv import Row, read_rows
+from csisurvey.exchange.points_csv import Row, Table
 from csisurvey.exchange.visits import find_logs, group_visits
 from csisurvey.progress import Progress, Step
 from csisurvey.radio.logs import STAMPS_ENDING, read_log
@@ -29,23 +29,22 @@ MOST_NAMED = 5  # logs in a note
 
 
 @contextmanager
-def open_logs(path: Path, target: Contents, progress: Progress, fixed: FixedSenders | None) -> Iterator[Incoming]:
-    progress(Step(0, f"Reading {path.name}"))
-    rows = read_rows(path)
+def open_logs(table: Table, target: Contents, progress: Progress, fixed: FixedSenders | None) -> Iterator[Incoming]:
+    rows = table.rows
     try:
-        logs = find_logs(rows, path.parent)
+        logs = find_logs(rows, table.folder)
         visits = group_visits(rows)
     except SurveyError as error:
-        raise SurveyError(f"{path.name}: {error}") from None
-    exports = _exports_among(path, logs)
+        raise SurveyError(f"{table.name}: {error}") from None
+    exports = _exports_among(table, logs)
     if not rows and len(exports) != 1:
-        raise SurveyError(f"{path.name}: there are no rows under the heading.")
+        raise SurveyError(f"{table.name}: there are no rows under the heading.")
     with ExitStack() as opened:
         extras = Extras(opened.enter_context(Archive(exports[0]))) if len(exports) == 1 else None
         # With a receiver column, each log is already one node's.
         fixed = None if any(row.receiver for row in rows) else fixed
-        receivers = {} if fixed else _match_receivers(path, rows, target, extras)
-        reader = _Reader(path, logs, extras, receivers, fixed)
+        receivers = {} if fixed else _match_receivers(table, target, extras)
+        reader = _Reader(table, logs, extras, receivers, fixed)
         if len(exports) > 1:
             reader.notes.append("The logs come from several exports, so their plans, set-ups and notes were left out.")
         yield Incoming(
@@ -58,27 +57,29 @@ def open_logs(path: Path, target: Contents, progress: Progress, fixed: FixedSend
         )
 
 
-def _exports_among(table: Path, logs: dict[Row, Path]) -> list[Path]:
+def _exports_among(table: Table, logs: dict[Row, Path]) -> list[Path]:
     """Return the extras that lie beside a table's logs. A survey of walks or planned points alone has no rows."""
-    folders = {log.parent for log in logs.values()} or set(table.parent.glob("logs*"))
+    folders = {log.parent for log in logs.values()} or set(table.folder.glob("logs*"))
     return sorted(folder / EXTRAS_FILE for folder in folders if (folder / EXTRAS_FILE).is_file())
 
 
-def _match_receivers(path: Path, rows: list[Row], target: Contents, extras: Extras | None) -> dict[str, str]:
+def _match_receivers(table: Table, target: Contents, extras: Extras | None) -> dict[str, str]:
     """Return the node that each receiver of the table is."""
-    receivers = list(dict.fromkeys(row.receiver for row in rows))
+    receivers = list(dict.fromkeys(row.receiver for row in table.rows))
     known = extras.manifest.node_labels() if extras else {node.name: node.name for node in target.nodes.values()}
     by_label = {label.casefold(): name for name, label in known.items()}
     by_name = {receiver: by_label.get(receiver.casefold(), receiver) for receiver in receivers}
     if receivers == [""]:
         if len(known) > 1:
-            raise SurveyError(f"{path.name} needs a receiver column, to say which of {', '.join(known)} made each log.")
+            raise SurveyError(
+                f"{table.name} needs a receiver column, to say which of {', '.join(known)} made each log."
+            )
         return {"": next(iter(known), ONLY_RECEIVER)}
     if extras or target.options.links_named or not target.captures or set(by_name.values()) <= set(known):
         return by_name
     if len(receivers) != len(known):
         raise SurveyError(
-            f"{path.name} has {counted(len(receivers), 'receiver')} and the project has {len(known)} with no names, "
+            f"{table.name} has {counted(len(receivers), 'receiver')} and the project has {len(known)} with no names, "
             "so they cannot be matched. Import it into a new project."
         )
     return dict(zip(receivers, known, strict=True))
@@ -87,7 +88,7 @@ def _match_receivers(path: Path, rows: list[Row], target: Contents, extras: Extr
 class _Reader:
     def __init__(
         self,
-        table: Path,
+        table: Table,
         logs: dict[Row, Path],
         extras: Extras | None,
         nodes: dict[str, str],
@@ -95,7 +96,7 @@ class _Reader:
     ) -> None:
         self.table, self.logs, self.extras, self.nodes = table, logs, extras, nodes
         self.fixed = fixed
-        self.notes: list[str] = []
+        self.notes = list(table.notes)
         self.skipped: Counter[str] = Counter()  # bytes, by log
 
     def visits(self, visits: list[list[Row]], progress: Progress) -> Iterator[Visit]:

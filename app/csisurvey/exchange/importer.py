@@ -15,7 +15,8 @@ from csisurvey.exchange.from_geojson import AddedPlan, import_plan
 from csisurvey.exchange.from_logs import open_logs
 from csisurvey.exchange.geojson import PLAN_ENDINGS
 from csisurvey.exchange.incoming import Stated, counted
-from csisurvey.exchange.points_csv import TABLE
+from csisurvey.exchange.points_csv import TABLE, read_table
+from csisurvey.exchange.sheets import TABLE_ENDINGS
 from csisurvey.progress import Progress, Step, portion, silent
 from csisurvey.survey.choices import apply_choices
 from csisurvey.survey.items import Capture, packets_in
@@ -24,7 +25,6 @@ from csisurvey.survey.project import Edit, Project
 from csisurvey.survey.selection import select
 from csisurvey.survey.stray_points import stray_points
 
-TABLE_ENDINGS = (".csv", ".tsv", ".txt")
 NOTHING_STATED = Stated()
 MOST_NAMED = 5  # rows in a note
 
@@ -77,7 +77,7 @@ def import_into(
         return Imported(0, 0, 0, plan.notes, plan)
     if source.suffix.lower() not in (".npz", *TABLE_ENDINGS):
         raise SurveyError(
-            f"{source.name} is neither a dataset (.npz), a plan (.geojson) nor a table of logs (.csv). "
+            f"{source.name} is neither a dataset (.npz), a plan (.geojson) nor a table of logs (.csv, .xlsx, .ods). "
             "To import logs, list them in a points.csv with the columns file, x and y."
         )
     surveyed = project.selection_if_any.senders if project.selection_if_any else {}
@@ -91,7 +91,7 @@ def import_into(
         if source.suffix.lower() == ".npz":
             opened = open_dataset(source, project, reading)
         else:
-            opened = open_logs(source, project, reading, fixed)
+            opened = open_logs(read_table(source), project, reading, fixed)
         with opened as incoming:
             adding = Adding(edit, incoming, floor, surveyed)
             adding.run(progress)

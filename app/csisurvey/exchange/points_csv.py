@@ -1,56 +1,83 @@
-"""Read a points.csv as people and spreadsheets save it."""
+"""Read a table of logs, such as a points.csv, as people and spreadsheets save it."""
 
-import csv
 import re
-from collections.abc import Mapping
-from itertools import islice, zip_longest
+from collections.abc import Iterable, Mapping
+from itertools import zip_longest
 from pathlib import Path
+from typing import NamedTuple
 
 from csisurvey.errors import SurveyError
-from csisurvey.exchange.cells import METRES_IN, Lengths, tidy_text
-from csisurvey.exchange.headings import REQUIRED, ROLES, VALIDATION, Heading, choose_columns
-from csisurvey.exchange.limits import MAX_NAME, MAX_TABLE_BYTES, MAX_TABLE_LINES, MAX_TABLE_ROWS
+from csisurvey.exchange.cells import METRES_IN, Lengths
+from csisurvey.exchange.headings import ROLES, VALIDATION, Heading, choose_columns
+from csisurvey.exchange.incoming import quoted
+from csisurvey.exchange.limits import MAX_NAME
 from csisurvey.exchange.mixups import check_file_names, check_receiver_names, check_unused_columns
+from csisurvey.exchange.sheets import Sheet, read_sheets
+from csisurvey.exchange.table_layout import SAVE_AGAIN, Headed, cell_at, cells_by_row, choose_sheet, find_headings
 from csisurvey.exchange.table_row import Row
 from csisurvey.site.layout import XY
 
 TABLE = "points.csv"
-DELIMITERS = ",;\t|"
-TITLE_LINES = 100
-LONGEST_HEADING, LONGEST_PATH = 10_000, 4096  # characters
-SAVE_AGAIN = "save it as “CSV UTF-8”"
+LONGEST_PATH = 4096  # characters
 YES_OR_NO = dict.fromkeys(("1", "true", "yes", "y"), True) | dict.fromkeys(("", "0", "false", "no", "n"), False)
+
+# Read as Windows-1252, Cyrillic, Greek and East Asian text is a run of accents, or holds control characters.
+_NOT_WESTERN = re.compile(r"[^\0-\x7f]{4}|[\x80-\x9f]")
+_FORMULA_ERROR = re.compile(r"#(?:N/A|DIV/0!|NAME\?|NULL!|NUM!|REF!|VALUE!|SPILL!|CALC!)")
 
 Cells = Mapping[str, str]  # of one row, by their column's meaning
 
 
-def read_rows(path: Path) -> list[Row]:
-    """Return the rows that name a log. Receivers and floors that differ only in letter case get one spelling."""
-    lines = _lines(path)
+class Table(NamedTuple):
+    """The rows that name a log. Receivers and floors that differ only in letter case have one spelling."""
+
+    name: str  # for messages
+    folder: Path  # where its logs' paths start
+    rows: list[Row]
+    notes: list[str]
+
+
+def read_table(path: Path) -> Table:
+    return table_of(read_sheets(path), path.name, path.parent)
+
+
+def table_of(sheets: Iterable[Sheet], name: str, folder: Path) -> Table:
+    """Read the one sheet that lists logs."""
+    found, nearest = find_headings(sheets)
     try:
-        return _rows(lines)
+        if not found:
+            raise SurveyError(nearest)
+        headed, notes = choose_sheet(found)
+        name = f"{name}, sheet “{headed.sheet.name}”" if len(found) > 1 else name
+        rows = _rows(headed)
+        if headed.sheet.encoding_is_guessed:
+            notes += _check_guessed_names(rows)
     except SurveyError as error:
-        raise SurveyError(f"{path.name}: {error}") from None
+        raise SurveyError(f"{name}: {error}") from None
+    return Table(name, folder, rows, [f"{name}: {note}" for note in notes])
 
 
-def _rows(lines: list[str]) -> list[Row]:
-    start, delimiter, headings = _find_heading(lines)
-    table = _cells(lines[start + 1 :], start + 2, delimiter, headings)
+def _rows(headed: Headed) -> list[Row]:
+    table = cells_by_row(headed)
     columns = list(zip_longest(*table.values(), fillvalue=""))
+    headings = headed.headings + [Heading("", "")] * (len(columns) - len(headed.headings))
     columns += [()] * (len(headings) - len(columns))
     places = choose_columns(headings, columns)
     known = {
-        number: {meaning: _cell(cells, place) for meaning, place in places.items()} for number, cells in table.items()
+        number: {meaning: cell_at(cells, place) for meaning, place in places.items()} for number, cells in table.items()
     }
     for number, cells in known.items():
         _check_text(number, cells)
     for meaning in ("receiver", "floor"):
         blank = [number for number, cells in known.items() if not cells.get(meaning)]
         if 0 < len(blank) < len(known):
-            raise SurveyError(f"row {blank[0]} has no {meaning}, though other rows have. Fill it in.")
+            raise SurveyError(
+                f"row {blank[0]} has no {meaning}, though other rows have. Fill it in, or remove the row if "
+                f"“{known[blank[0]]['file'][-80:]}” is no log."
+            )
     _check_roles(known)
 
-    lengths = Lengths((cells[axis] for cells in known.values() for axis in "xy"), delimiter)
+    lengths = Lengths((cells[axis] for cells in known.values() for axis in "xy"), headed.sheet.delimiter)
     axes = {axis: headings[places[axis]] for axis in "xy"}
     spellings: dict[tuple[str, str], str] = {}
     rows = [_row(number, cells, _position(number, cells, axes, lengths), spellings) for number, cells in known.items()]
@@ -62,79 +89,18 @@ def _rows(lines: list[str]) -> list[Row]:
     return rows
 
 
-def _lines(path: Path) -> list[str]:
-    try:
-        if not path.is_file():
-            raise SurveyError(f"There is no file {path}.")
-        if path.stat().st_size > MAX_TABLE_BYTES:
-            raise SurveyError(
-                f"{path.name} is over {MAX_TABLE_BYTES // 10**6} MB, which is the limit for a points.csv."
-            )
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            lines = list(islice(file, MAX_TABLE_LINES + 1))
-    except OSError as error:
-        raise SurveyError(f"Cannot read {path}: {error.strerror}.") from error
-    if len(lines) > MAX_TABLE_LINES:
-        raise SurveyError(f"{path.name} has over {MAX_TABLE_LINES:,} lines, empty ones included, which is the limit.")
-    return lines
-
-
-def _find_heading(lines: list[str]) -> tuple[int, str, list[Heading]]:
-    """Return the heading's line, the delimiter and the heading's cells."""
-    nearest: tuple[int, set[str]] = (0, set())
-    for number, line in enumerate(lines[:TITLE_LINES]):
-        for delimiter in DELIMITERS:
-            cells = next(csv.reader([line[:LONGEST_HEADING]], delimiter=delimiter, skipinitialspace=True), [])
-            headings = [Heading.parse(cell) for cell in _without_empty_end(cells)]
-            found = {heading.meaning for heading in headings} & set(REQUIRED)
-            if len(found) == len(REQUIRED):
-                return number, delimiter, headings
-            nearest = max(nearest, (number + 1, found), key=lambda candidate: len(candidate[1]))
-    if nearest[1]:
-        missing = " or ".join(name for name in REQUIRED if name not in nearest[1])
-        raise SurveyError(f"the heading in row {nearest[0]} has no column {missing}. It needs file, x and y.")
-    raise SurveyError(f"no row is a heading with the columns file, x and y. If it has one, {SAVE_AGAIN}.")
-
-
-def _cells(lines: list[str], first: int, delimiter: str, headings: list[Heading]) -> dict[int, list[str]]:
-    """Return the cells of each row by its number, leaving out empty rows, comments and repeated headings."""
-    rows: dict[int, list[str]] = {}
-    number = first - 1
-    meaningful = [place for place, heading in enumerate(headings) if heading.meaning]
-    required = [place for place, heading in enumerate(headings) if heading.meaning in REQUIRED]
-    y_places = [place for place in required if headings[place].meaning == "y"]
-    try:
-        for number, written in enumerate(csv.reader(lines, delimiter=delimiter, skipinitialspace=True), first):
-            cells = [tidy_text(cell) for cell in _without_empty_end(written)]
-            if not any(_cell(cells, place) for place in meaningful):
-                continue
-            if not any(re.search(r"\d", _cell(cells, place)) for place in y_places):
-                is_heading = all(Heading.parse(_cell(cells, at)).meaning == headings[at].meaning for at in required)
-                if is_heading or cells[0].startswith("#"):
-                    continue
-            swallowed_rows = any(cell.count(delimiter) > 1 and "\n" in cell for cell in written)
-            if swallowed_rows or any("\n" in _cell(cells, place) for place in meaningful):
-                raise SurveyError(f"row {number} runs on into the next. Close its quotation mark.")
-            if len(cells) > len(headings):
-                advice = " Put quotes round a value that holds a comma." if delimiter == "," else ""
-                raise SurveyError(f"row {number} has more cells than the heading.{advice}")
-            rows[number] = cells
-            if len(rows) > MAX_TABLE_ROWS:
-                raise SurveyError(f"it has over {MAX_TABLE_ROWS:,} rows, which is the limit.")
-    except csv.Error as error:
-        raise SurveyError(f"row {number + 1} cannot be read ({error}). Look for an unclosed quotation mark.") from None
-    return rows
-
-
-def _without_empty_end(cells: list[str]) -> list[str]:
-    width = len(cells)
-    while width and not cells[width - 1].strip():
-        width -= 1
-    return cells[:width]
-
-
-def _cell(cells: list[str], place: int) -> str:
-    return cells[place] if place < len(cells) else ""
+def _check_guessed_names(rows: list[Row]) -> list[str]:
+    """Show the user every name that depends on a guessed encoding. A log's name is checked by finding the log."""
+    for row in rows:
+        for name in (row.file, row.receiver, row.floor):
+            if _NOT_WESTERN.search(name):
+                raise SurveyError(
+                    f"row {row.number}: “{name[:80]}” is neither Unicode nor Windows-1252. Open it and {SAVE_AGAIN}."
+                )
+    names = dict.fromkeys(name for row in rows for name in (row.receiver, row.floor) if not name.isascii())
+    if not names:
+        return []
+    return [f"it was read as Windows-1252, which gives {quoted(list(names))}. If that is wrong, {SAVE_AGAIN}."]
 
 
 def _check_text(number: int, cells: Cells) -> None:
@@ -142,7 +108,9 @@ def _check_text(number: int, cells: Cells) -> None:
         if re.search(r"[\0-\x1f]", cell):
             raise SurveyError(f"row {number}, {name}: {cell[:80]!r} holds a control character. Type it again.")
         if "\ufffd" in cell:
-            raise SurveyError(f"row {number}, {name}: “{cell[:80]}” is not UTF-8 text. Open the file and {SAVE_AGAIN}.")
+            raise SurveyError(f"row {number}, {name}: “{cell[:80]}” has lost a letter. Type it again.")
+        if _FORMULA_ERROR.fullmatch(cell):
+            raise SurveyError(f"row {number}, {name}: its formula gives {cell}. Mend it, or type the value.")
         if len(cell) > (LONGEST_PATH if name == "file" else MAX_NAME):
             raise SurveyError(f"row {number}, {name}: “{cell[:40]}…” is too long.")
     if not cells["file"]:

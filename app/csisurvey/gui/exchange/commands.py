@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 
 from csisurvey.errors import SurveyError
 from csisurvey.exchange.geojson import PLAN_ENDINGS
+from csisurvey.exchange.sheets import TABLE_ENDINGS
 from csisurvey.gui.dialogs import choose_file, warn
 from csisurvey.gui.exchange.importing import ImportJob
 from csisurvey.gui.exchange.views import save_view, views_of
@@ -24,7 +25,8 @@ if TYPE_CHECKING:
     from csisurvey.exchange.importer import Imported
     from csisurvey.gui.window import MainWindow
 
-IMPORTS = "Tables of logs, datasets and plans (*.csv *.tsv *.npz *.geojson *.json)"
+IMPORT_ENDINGS = (*TABLE_ENDINGS, ".npz", *PLAN_ENDINGS)
+IMPORTS = f"Tables of logs, datasets and plans ({' '.join(f'*{ending}' for ending in IMPORT_ENDINGS)})"
 EXPORTS = {
     ".npz": "Dataset for Python, or to import again",
     ".mat": "Dataset for MATLAB",
@@ -66,7 +68,7 @@ class ExchangeCommands:
         self.views.aboutToShow.connect(self._list_views)
         tip = "Leave devices' true addresses in exports and reports, in place of labels"
         self.addresses = add(Command.KEEP_ADDRESSES, "Keep addresses in exports", lambda: None, tip=tip, checkable=True)
-        window.accept_drops((".csv", ".tsv", ".npz", *PLAN_ENDINGS), self.start_import)
+        window.accept_drops(IMPORT_ENDINGS, self.start_import)
         window.close_checks.insert(0, self._may_close)  # first, because the other checks save things
 
     def start_import(self, source: Path) -> None:
