@@ -19,7 +19,8 @@ import csiread
 import numpy as np
 import psutil
 
-from csisurvey.radio import intel5300, senders
+from csisurvey.radio import senders
+from csisurvey.radio.codecs import intel5300
 from csisurvey.radio.logs import read_log
 from csisurvey.radio.matching import match
 from csisurvey.radio.packets import Packets

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-from csisurvey.radio import intel5300
+from csisurvey.radio.codecs import intel5300
 from csisurvey.radio.senders import injector
 
 KEEP_ARRAYS = """

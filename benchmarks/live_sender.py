@@ -12,7 +12,7 @@ import time
 import numpy as np
 
 from csisurvey.capture import forwarder
-from csisurvey.radio import intel5300
+from csisurvey.radio.codecs import intel5300
 from csisurvey.radio.logs import read_log
 
 

@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 from PIL import Image
 
-from csisurvey.radio import esp32, intel5300
+from csisurvey.radio.codecs import esp32, intel5300
 from csisurvey.radio.logs import write_log
 from csisurvey.radio.packets import Packets
 from csisurvey.site.layout import Floor, Node, Plan, Shape, Zone

@@ -10,7 +10,7 @@ import numpy as np
 from csisurvey.capture import forwarder
 from csisurvey.capture.routing import Routing
 from csisurvey.capture.source import Receiver, Source
-from csisurvey.radio import intel5300
+from csisurvey.radio.codecs import intel5300
 from csisurvey.radio.senders import SEQUENCE_KEY
 
 PHONE, LAPTOP = 0x020000000001, 0x020000000002

@@ -18,7 +18,8 @@ from csisurvey.capture import forwarder
 from csisurvey.capture.card import CardSource
 from csisurvey.capture.hub import Hub
 from csisurvey.capture.network import TcpSource, save_forwarder
-from csisurvey.radio import intel5300, senders
+from csisurvey.radio import senders
+from csisurvey.radio.codecs import intel5300
 from live_support import PHONE, count_of, csi_record, frame_record, marks, status_of, until
 
 SECRET = b"someone else's traffic"

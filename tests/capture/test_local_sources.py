@@ -11,7 +11,7 @@ from csisurvey.capture.listening import THROUGHOUT
 from csisurvey.capture.replay import Replay, name_logs
 from csisurvey.capture.serialport import SerialSource
 from csisurvey.errors import SurveyError
-from csisurvey.radio import intel5300
+from csisurvey.radio.codecs import intel5300
 from live_support import count_of, csi_record, esp32_line, marks, packets_at, status_of, until
 
 

@@ -11,7 +11,7 @@ from csisurvey.capture.listening import THROUGHOUT
 from csisurvey.capture.network import LOOPBACK, TcpSource, UdpSource
 from csisurvey.capture.routing import Routing
 from csisurvey.errors import SurveyError
-from csisurvey.radio import intel5300
+from csisurvey.radio.codecs import intel5300
 from live_support import (
     PHONE,
     Forwarder,
@@ -161,13 +161,13 @@ def test_udp_rubbish_is_ignored_with_a_reason(hub):
     with socket.socket(type=socket.SOCK_DGRAM) as link:
         for _ in range(40):
             link.sendto(np.random.default_rng(0).bytes(1000), (LOOPBACK, source.port))
-    until(lambda: "not Intel 5300 CSI" in reasons(hub))
+    until(lambda: "not CSI" in reasons(hub))
 
 
 PONG = forwarder.message(forwarder.PONG, forwarder.PONG_BODY.pack(0, 0))
 BAD_PEERS = {
-    "rubbish": (np.random.default_rng(0).bytes(200_000), "not Intel 5300 CSI"),
-    "a web browser": (b"GET / HTTP/1.1\r\n\r\n", "not Intel 5300 CSI"),
+    "rubbish": (np.random.default_rng(0).bytes(200_000), "not CSI"),
+    "a web browser": (b"GET / HTTP/1.1\r\n\r\n", "not CSI"),
     "a bad greeting": (forwarder.MAGIC + forwarder.message(forwarder.HELLO, b"[[["), "not a forwarder's"),
     "a name with a line break": (greeting("a\nb"), "not a forwarder's"),
     "half a greeting": (greeting()[:20], "stalled"),

@@ -117,6 +117,7 @@ def test_an_esp32_log_from_another_channel_fits_nowhere(shared, tmp_path, run):
     log = table.parent / next(csv.DictReader(io.StringIO(table.read_text())))["file"]
     packets = read_log(log).packets
     packets.header["channel"] += 1
+    packets.meta["channel"] += 1
     write_log(tmp_path / "moved.csv", packets)
     assert run("locate", project, log)[1][0]["fits"] == "1"
     _, rows, notes = run("locate", project, tmp_path / "moved.csv")

@@ -5,7 +5,7 @@ from csisurvey.cli.main import main
 from csisurvey.errors import SurveyError
 from csisurvey.exchange.importer import import_file, import_into
 from csisurvey.exchange.npz import read_dataset
-from csisurvey.radio import intel5300
+from csisurvey.radio.codecs import intel5300
 from csisurvey.site.layout import Floor
 from csisurvey.survey.assemble import load_dataset
 from csisurvey.survey.project import Project

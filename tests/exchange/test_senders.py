@@ -12,7 +12,7 @@ from csisurvey.errors import SurveyError
 from csisurvey.exchange.exporter import export_file
 from csisurvey.exchange.importer import import_file
 from csisurvey.exchange.incoming import Stated
-from csisurvey.radio import esp32, intel5300
+from csisurvey.radio.codecs import esp32, intel5300
 from csisurvey.radio.logs import write_log
 from csisurvey.radio.packets import Packets
 from csisurvey.radio.senders import injector, label

@@ -8,7 +8,7 @@ import pytest
 from csisurvey.errors import SurveyError
 from csisurvey.exchange.exporter import export_file
 from csisurvey.exchange.importer import import_file
-from csisurvey.radio import intel5300
+from csisurvey.radio.codecs import intel5300
 from csisurvey.radio.logs import read_log, write_log
 from csisurvey.radio.packets import Packets
 from csisurvey.survey.assemble import load_dataset, load_path, load_recordings

@@ -55,7 +55,8 @@ def test_the_simulator_is_labelled_follows_the_plan_and_is_remembered(user, open
     user.wait(lambda: cells(user, "simulator/west")[3] and user.panel.plots.isVisible())
     assert "simulated" in user.panel.tree.topLevelItem(0).text(0)
     assert user.panel.plotted.text().startswith("Simulated")
-    assert [len(curve.yData) for curve in user.panel.plots.amplitudes + user.panel.plots.phases] == [30] * 5
+    assert [len(curve.yData) for curve in user.panel.plots.amplitudes] == [30, 30, 30, 0]
+    assert [len(curve.yData) for curve in user.panel.plots.phases] == [30, 30, 0]
     user.window.close()
     again = open_window()
     assert again.workspace.simulator is not None

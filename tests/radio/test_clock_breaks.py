@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
-from csisurvey.radio import esp32, intel5300, senders
+from csisurvey.radio import senders
 from csisurvey.radio.clocks import times_of_rows
+from csisurvey.radio.codecs import esp32, intel5300
 from csisurvey.radio.logs import read_log, write_log
 from csisurvey.radio.matching import match
 from csisurvey.radio.packets import Packets

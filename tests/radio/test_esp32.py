@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from csisurvey.radio import esp32, senders
+from csisurvey.radio import senders
+from csisurvey.radio.codecs import esp32
 from csisurvey.radio.logs import read_log
 from csisurvey.radio.packets import Packets
 from radio_samples import esp32_line

@@ -2,7 +2,8 @@ import csiread
 import numpy as np
 import pytest
 
-from csisurvey.radio import intel5300, senders
+from csisurvey.radio import senders
+from csisurvey.radio.codecs import intel5300
 from csisurvey.radio.packets import Packets
 from radio_samples import csi_body, frame, log_records, random_chains, record
 
@@ -207,7 +208,7 @@ def test_a_log_of_many_blocks_that_changes_as_it_goes(monkeypatch):
     even, mixed = log_records(3, frames=False)[0] * 1500, b"".join(log_records(600))
     data = even + bytes(300_000) + mixed[:50_000] + mixed[50_050:] + even[:-9]
     whole = intel5300.decode(data)
-    monkeypatch.setattr(intel5300, "BLOCK_BYTES", 1 << 18)
+    monkeypatch.setattr(intel5300.records, "BLOCK_BYTES", 1 << 18)
     blocks = intel5300.decode(data)
     assert len(blocks.packets) == 1500 + 599 + 1499
     assert (blocks.skipped_bytes, blocks.records) == (whole.skipped_bytes, whole.records)

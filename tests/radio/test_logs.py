@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from csisurvey.errors import SurveyError
-from csisurvey.radio import esp32, intel5300
+from csisurvey.radio.codecs import esp32, intel5300
 from csisurvey.radio.logs import LARGEST_LOG, read_log, write_log
 from radio_samples import esp32_line, log_records
 

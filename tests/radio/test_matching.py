@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from csisurvey.radio import intel5300, senders
+from csisurvey.radio import senders
+from csisurvey.radio.codecs import intel5300
 from csisurvey.radio.matching import match
 
 NOW = 1.7e9

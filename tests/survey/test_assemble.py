@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from csisurvey.radio import intel5300
+from csisurvey.radio.codecs import intel5300
 from csisurvey.radio.packets import META, Packets
 from csisurvey.survey.assemble import load_dataset
 from csisurvey.survey.edits import add_capture

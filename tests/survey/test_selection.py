@@ -7,7 +7,7 @@ import toy_survey
 from csisurvey import Survey, SurveyError
 from csisurvey.jobs.stored import store_model
 from csisurvey.jobs.train import train
-from csisurvey.radio import esp32
+from csisurvey.radio.codecs import esp32
 from csisurvey.radio.packets import META
 from csisurvey.site.layout import Shape
 from csisurvey.site.plans import transforms
@@ -33,7 +33,7 @@ def on_channels(tmp_path, channels):
     with Project.open(tmp_path / "esp.survey", create=True) as project, project.edit("Survey") as edit:
         for number, (point, channel) in enumerate(channels):
             packets = esp(number)
-            packets.header["channel"] = channel
+            packets.meta["channel"] = channel
             toy_survey.stand(edit, (float(point), 0.0), heard={"board": Recording(packets, np.arange(len(packets)))})
     return Survey(project.path)
 
@@ -176,4 +176,5 @@ def test_a_recording_from_before_a_field_was_added_still_reads(array):
     packets = Recording.from_bytes(blobs.pack(arrays)).packets
     assert (packets.meta.dtype, packets.header.dtype) == (META, esp32.HEADER)
     assert getattr(packets, array)[older].tolist() == arrays[array].tolist()
-    assert not getattr(packets, array)[newest].any()
+    # Format version 1 kept the channel in the header alone.
+    assert set(getattr(packets, array)[newest].tolist()) == {11 if newest == "channel" else 0}

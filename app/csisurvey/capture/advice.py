@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from csisurvey.capture.routing import Route, Routing
 from csisurvey.capture.station import Station
+from csisurvey.radio.codecs.registry import CODECS
 from csisurvey.radio.senders import is_injector
 
 LATE_S = 2.5  # less would warn sooner, but also between the packets of a slow ping
@@ -55,9 +56,11 @@ def why_not_acceptable(sender: int, others: Mapping[int, str], hearing: Collecti
     if others and (sender == 0 or 0 in others):
         return NO_FRAMES
     access_points = [name for other, name in others.items() if not is_injector(other)]
-    if access_points and not is_injector(sender) and any(station.hardware == "intel5300" for station in hearing):
+    codecs = [CODECS[station.hardware] for station in hearing if station.hardware in CODECS]
+    must_join = [codec.title for codec in codecs if not codec.hears_every_sender]
+    if access_points and not is_injector(sender) and must_join:
         return (
-            f"An Intel 5300 measures only the access point that it has joined, and {access_points[0]} is accepted "
+            f"The {must_join[0]} measures only the access point that it has joined, and {access_points[0]} is accepted "
             "already. For several fixed nodes, use injectors with different frame lengths, or ESP32 boards."
         )
     return ""

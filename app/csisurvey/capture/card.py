@@ -11,7 +11,7 @@ from csisurvey.capture import forwarder
 from csisurvey.capture.clocks import stamp
 from csisurvey.capture.source import Receiver, Sink, Source
 from csisurvey.errors import SurveyError
-from csisurvey.radio.intel5300 import StreamDecoder
+from csisurvey.radio.codecs.intel5300 import StreamDecoder
 
 
 class NeedsRoot(SurveyError):
@@ -49,6 +49,9 @@ class CardSource(Source):
             working = working or bool(times)
             if working:
                 sink.alive(receiver, now)
+
+    def machine_findings(self, receiver: Receiver) -> list[forwarder.Finding]:
+        return forwarder.check_machine()
 
     def close(self) -> None:
         self._reader.close()

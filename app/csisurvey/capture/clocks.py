@@ -39,7 +39,10 @@ class _Elapsed:
 
     def advance(self, packets: Packets) -> tuple[np.ndarray, bool]:
         """Return each packet's time on that clock, and whether it ran unbroken since the last call."""
-        seconds, breaks = self._clock.read(packets.header["timestamp_us"])
+        if packets.clock_us is not None:
+            seconds, breaks = self._clock.read(packets.clock_us)
+        else:  # the logger's times serve, and with none, a batch takes no time
+            seconds, breaks = np.maximum.accumulate(np.nan_to_num(packets.meta["time_s"])), []
         unbroken = not breaks and bool(seconds[-1] > self._last_s)
         self._last_s = float(seconds[-1])
         return seconds, unbroken

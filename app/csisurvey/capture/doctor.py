@@ -8,24 +8,19 @@ import numpy as np
 
 from csisurvey.capture import forwarder
 from csisurvey.capture.advice import BACKLOG
-from csisurvey.capture.card import CardSource
 from csisurvey.capture.forwarder import USUAL_CAUSES, Finding
 from csisurvey.capture.hub import Hub, ReceiverStatus
 from csisurvey.capture.network import TcpSource
-from csisurvey.capture.serialport import SerialSource
-from csisurvey.radio.intel5300 import antenna_dbm
+from csisurvey.radio.codecs.registry import CODECS
 from csisurvey.radio.packets import Packets
 from csisurvey.radio.senders import label
 
 LOW_RATE_HZ = 10.0  # below this, the default capture of 100 packets takes over ten seconds
-WEAK_DB = 15.0  # below the best antenna; fading alone seldom makes so wide a gap over a whole channel
 # Smaller shares would find milder faults, and also warn of more that do no harm.
 MIXED_SHARE = 0.05
 LOST_SHARE = 0.01
 MOST_JUDGED = 4  # senders, where it is not known which is surveyed
-CONNECTORS = {"A": "1", "B": "2", "C": "3, the middle one"}
-FIX_RATE = "echo 0x4101 | sudo tee $(sudo find /sys/kernel/debug -name monitor_tx_rate)  # on an injector"
-SEND_FASTER = "sudo ping -i 0.01 ACCESS-POINT  # or, on an injector: sudo ./random_packets 1000000 100 1 1000"
+JUDGED_BYTES = 2 << 20  # of the newest packets, for antennas' levels; more are steadier, and slow the window
 
 
 class Diagnosis(NamedTuple):
@@ -36,36 +31,28 @@ class Diagnosis(NamedTuple):
 
 
 def antenna_levels(packets: Packets) -> np.ndarray:
-    """Return each antenna's mean level in dBm; NaN for one that most packets lack."""
-    levels = antenna_dbm(packets.header) if packets.hardware == "intel5300" else packets.meta["rss_dbm"][:, None]
-    counts = np.isfinite(levels).sum(axis=0)
-    in_most_packets = counts > len(levels) / 2
-    return np.nansum(levels, axis=0) / np.where(in_most_packets, counts, np.nan)
+    """Return each antenna's mean level in dBm; NaN for one that most packets lack. Empty if they have no level."""
+    with_level = packets if packets.level_known.all() else packets[packets.level_known]
+    return CODECS[packets.hardware].usual_antenna_db(_newest(with_level)) if len(with_level) else np.empty(0)
+
+
+def _newest(packets: Packets) -> Packets:
+    return packets[-max(JUDGED_BYTES // packets.bytes_each, 1) :]
 
 
 def check_packets(packets: Packets, rate_hz: float) -> list[Finding]:
     """Judge the latest packets that one receiver has from one sender."""
+    codec = CODECS[packets.hardware]
     findings = []
     if rate_hz < LOW_RATE_HZ:
-        findings.append(
-            Finding(f"Only {rate_hz:.1f} packets a second arrive: captures will be slow.", SEND_FASTER, False)
-        )
-    levels = antenna_levels(packets)
-    if packets.hardware == "intel5300":
-        best = np.fmax.reduce(levels)
-        for (antenna, connector), level in zip(CONNECTORS.items(), levels, strict=True):
-            check = f"If it stays so as the sender moves, check its lead on the card's connector {connector}."
-            if np.isnan(level):
-                findings.append(Finding(f"Antenna {antenna} is dead: most packets lack it. {check}", "", False))
-            elif best - level > WEAK_DB:
-                findings.append(
-                    Finding(f"Antenna {antenna} is weak: {best - level:.0f} dB below the best. {check}", "", False)
-                )
+        problem = f"Only {rate_hz:.1f} packets a second arrive: captures will be slow."
+        findings.append(Finding(problem, codec.send_faster, False))
+    findings += [Finding(*advice, False) for advice in codec.advice(_newest(packets))]
     for field, what in (("streams", "number of streams"), ("width_mhz", "channel width")):
         odd = 1 - np.bincount(packets.meta[field]).max() / len(packets)
         if odd > MIXED_SHARE:
             problem = f"The {what} keeps changing, so {odd:.0%} of packets will be set aside. Fix the sender's rate."
-            findings.append(Finding(problem, FIX_RATE, False))
+            findings.append(Finding(problem, codec.fix_rate, False))
     return findings
 
 
@@ -112,7 +99,7 @@ def _examine(status: ReceiverStatus, surveyed: Collection[int | None]) -> Diagno
         return Diagnosis(name, f"Offline: {status.reason}.", [], False)
     if status.backlog:
         return Diagnosis(name, BACKLOG, [], False)
-    machine = _machine_findings(status)
+    machine = status.source.machine_findings(status.receiver)
     if not status.senders:
         if any(finding.blocking for finding in machine):
             return Diagnosis(name, "Online, but not set up for CSI.", machine, False)
@@ -138,15 +125,10 @@ def _check_senders(status: ReceiverStatus, surveyed: Collection[int | None]) -> 
     return findings
 
 
-def _machine_findings(status: ReceiverStatus) -> list[Finding]:
-    if isinstance(status.source, CardSource):
-        return forwarder.check_machine()
-    run = status.source.runs.get(status.receiver.address) if isinstance(status.source, TcpSource) else None
-    return run.findings if run else []
-
-
 def _causes(status: ReceiverStatus) -> list[Finding]:
-    if isinstance(status.source, SerialSource):
-        problem = "The baud rate may be wrong, or the board may lack CSI firmware. It should print CSI_DATA lines."
-        return [Finding(problem, "idf.py flash monitor  # in esp-csi/examples/get-started/csi_recv", True)]
-    return [] if status.source.simulated else USUAL_CAUSES
+    """List why a receiver may hear nothing. The forwarder, which stands alone, carries the causes for its own card."""
+    if status.source.simulated:
+        return []
+    codec = status.source.codec_of(status.receiver)
+    own = [Finding(*advice, True) for advice in codec.silence_advice] if codec else []
+    return own or USUAL_CAUSES

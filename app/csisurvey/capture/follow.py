@@ -1,4 +1,4 @@
-"""Following a log while `log_to_file` writes it."""
+"""Following a log while its logger writes it."""
 
 import os
 import time
@@ -8,39 +8,46 @@ from threading import Event
 from csisurvey.capture.clocks import FlushClock
 from csisurvey.capture.source import Receiver, Sink, Source
 from csisurvey.errors import SurveyError
-from csisurvey.radio.intel5300 import StreamDecoder
+from csisurvey.radio.codecs.codec import Codec, Match
+from csisurvey.radio.codecs.registry import SNIFF_BYTES
+from csisurvey.radio.codecs.sniffing import SniffingDecoder
 
 POLL_S = 0.02  # shorter dates packets more closely, and opens the file more often
 QUIET_S = 30.0  # at one packet a second, the logger writes once in 19 s
 READ_BYTES = 2**22
-HEAD_BYTES = 64  # these hold the first record's clock and count, so they change when the logger restarts
+HEAD_BYTES = 1024  # these hold the first record, after any file header, so they change when the logger restarts
 
 
 class FollowedFile(Source):
     """Reads what is added to a log from now on, and starts again when the logger does.
 
-    The logger writes 4,096 bytes at a time, so packets turn up late. They are dated by when they can have been heard.
+    A logger writes a block at a time, so packets turn up late. They are dated by when they can have been heard.
     """
 
     def __init__(self, path: Path) -> None:
         self._path = path.resolve()
         if not self._path.is_file():
-            raise SurveyError(f"{path} is not a file. Start log_to_file first.")
+            raise SurveyError(f"{path} is not a file. Start the logger first.")
         self.label = f"Following {path.name} in {self._path.parent}"
         self._receiver = Receiver(f"file/{self._path}", path.stem)
         self._looked = time.time()
         try:
             with self._path.open("rb") as file:
                 status = os.fstat(file.fileno())
-                self._head = file.read(HEAD_BYTES)
+                start = file.read(min(status.st_size, SNIFF_BYTES))
         except OSError as error:
             raise SurveyError(f"Cannot read {path}: {error.strerror}.") from error
-        self._start(status.st_size, min(status.st_mtime, self._looked))
+        self._head = start[:HEAD_BYTES]
+        self._start(status.st_size, min(status.st_mtime, self._looked), start)
 
-    def _start(self, position: int, written: float) -> None:
+    def _start(self, position: int, written: float, head: bytes = b"") -> None:
         self._position = position
         self._written = written  # the last write came no earlier than this
-        self._decoder = StreamDecoder()
+        if position < HEAD_BYTES:  # it may end within its file header
+            self._decoder = SniffingDecoder()
+            self._decoder.feed(head)
+        else:
+            self._decoder = SniffingDecoder(head)
         self._clock = FlushClock()
 
     def run(self, sink: Sink, stop: Event) -> None:
@@ -64,6 +71,9 @@ class FollowedFile(Source):
                 grew = looked
             if looked - grew < QUIET_S:
                 sink.deliver(self._receiver, packets)
+
+    def codec_of(self, receiver: Receiver) -> Codec | None:
+        return self._decoder.codec if self._decoder.match > Match.POSSIBLE else None
 
     def _read(self) -> bytes:
         with self._path.open("rb") as file:

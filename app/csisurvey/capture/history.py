@@ -9,9 +9,11 @@ import numpy as np
 from csisurvey.radio.packets import Packets
 from csisurvey.radio.senders import PASSER_BY_PACKETS
 
-# These four trade memory, a few megabytes a receiver, against how much of a crowded channel is remembered.
+# These trade memory against how much of a crowded channel is remembered. The arrays have twice the room that is kept.
 KEPT = 4096  # packets, divided equally among a receiver's senders
 FEWEST_KEPT = 256  # packets of one sender, however many there are
+KEPT_BYTES = 16 << 20  # likewise divided; wide packets reach this first
+FEWEST_WIDE_KEPT = 20  # packets of one sender, however wide: two windows
 MOST_SENDERS = 32  # beside those that are protected
 MOST_TURNED_AWAY = 8192  # addresses
 
@@ -48,8 +50,12 @@ class SenderHistory:
         """How long it may be quiet and still be sending at its usual pace."""
         return min(PAUSE_GAPS * self.usual_gap_s, LONGEST_PAUSE_S)
 
-    def append(self, batch: Packets, kept: int) -> None:
-        """Add packets, and keep at least the last `kept`."""
+    def append(self, batch: Packets, senders: int) -> None:
+        """Add packets, and keep at least the share of one among so many senders."""
+        shape, room = batch.raw.shape[1:], self._store.raw.shape[1:]
+        values_each = math.prod(map(max, shape, room))
+        bytes_each = values_each * max(batch.raw.itemsize, self._store.raw.itemsize)
+        kept = min(max(KEPT // senders, FEWEST_KEPT), max(KEPT_BYTES // senders // bytes_each, FEWEST_WIDE_KEPT))
         if len(batch) > kept:
             batch = batch[-kept:]
             self._used = 0
@@ -57,7 +63,8 @@ class SenderHistory:
             self.trimmed = True
         shape, room = batch.raw.shape[1:], self._store.raw.shape[1:]
         too_wide = shape != room and any(np.greater(shape, room))
-        if too_wide or self._used + len(batch) > len(self._store):
+        too_precise = not np.can_cast(batch.raw.dtype, self._store.raw.dtype)
+        if too_wide or too_precise or self._used + len(batch) > len(self._store):
             self._reallocate(batch, kept)
         _write(self._store, self._used, batch)
         self._used += len(batch)
@@ -96,7 +103,7 @@ class History:
                     continue
                 self.senders[sender] = SenderHistory(batch)
             own = batch if len(rows_of) == 1 else batch[np.array(rows)]
-            self.senders[sender].append(own, max(KEPT // len(self.senders), FEWEST_KEPT))
+            self.senders[sender].append(own, len(self.senders))
 
     def _make_room(self, sender: int, times: np.ndarray, protected: Collection[int]) -> bool:
         """Say whether a new sender may have a place, and if need be, forget another."""
@@ -122,7 +129,7 @@ def _write(store: Packets, start: int, batch: Packets) -> None:
     rows = slice(start, start + len(batch))
     if batch.raw.shape[1:] == store.raw.shape[1:]:
         store.raw[rows] = batch.raw
-    else:  # the store has room for more streams
+    else:  # the store has room for larger packets
         store.raw[(rows, *map(slice, batch.raw.shape[1:]))] = batch.raw
     store.meta[rows] = batch.meta
     store.header[rows] = batch.header

@@ -17,6 +17,8 @@ from csisurvey.capture.peers import NO_PACKETS, STALL_S, BadPeer, BarePeer, Forw
 from csisurvey.capture.source import Receiver, Sink, Source
 from csisurvey.errors import SurveyError
 from csisurvey.files import replacing
+from csisurvey.radio.codecs.codec import Codec
+from csisurvey.radio.codecs.registry import CODECS
 
 LOOPBACK = "127.0.0.1"
 UDP_PORT = 10010
@@ -80,7 +82,7 @@ class _Listener(Source):
 
 
 class TcpSource(_Listener):
-    """One port for forwarders and for bare log streams in either byte order, told apart by their first bytes."""
+    """One port for forwarders and for bare log streams of any hardware, told apart by their first bytes."""
 
     def __init__(self, host: str = LOOPBACK, port: int = PORT) -> None:
         super().__init__(socket.SOCK_STREAM, host, port)
@@ -111,6 +113,14 @@ class TcpSource(_Listener):
                     self._drop(link, sink, f"dropped because {reason}")
                 except OSError as error:
                     self._drop(link, sink, f"the connection broke: {error.strerror}")
+
+    def codec_of(self, receiver: Receiver) -> Codec | None:
+        run = self.runs.get(receiver.address)
+        return run.codec if run else None
+
+    def machine_findings(self, receiver: Receiver) -> list[Finding]:
+        run = self.runs.get(receiver.address)
+        return run.findings if run else []
 
     def close(self) -> None:
         for link in self._links:
@@ -171,7 +181,7 @@ class TcpSource(_Listener):
         hello, rest = greeted
         receiver = Receiver(f"{hello.name}@{link.host}", hello.name)
         earlier = self.runs.get(receiver.address)
-        run = earlier if earlier and earlier.id == hello.run else Run(hello.run, [])
+        run = earlier if earlier and earlier.id == hello.run else Run(hello.run, [], CODECS[hello.hardware])
         self._claim(receiver, sink, resumed=run is earlier)
         run.findings = [Finding(*finding) for finding in hello.findings]
         self._remember(receiver.address, run)

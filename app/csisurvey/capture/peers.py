@@ -11,7 +11,9 @@ from csisurvey.capture import forwarder
 from csisurvey.capture.clocks import ArrivalClock, PingedClock, stamp
 from csisurvey.capture.forwarder import BATCH, BATCH_HEAD, HELLO, MAGIC, MESSAGE, PING, PONG, PONG_BODY, Finding
 from csisurvey.capture.source import Receiver, Sink
-from csisurvey.radio.intel5300 import StreamDecoder
+from csisurvey.radio.codecs.codec import Codec, StreamDecoder
+from csisurvey.radio.codecs.registry import CODECS
+from csisurvey.radio.codecs.sniffing import SniffingDecoder
 from csisurvey.radio.packets import Packets
 
 MOST_BYTES_A_SECOND = 4 * 2**20  # over ten times what a card makes at 1,000 packets a second
@@ -22,7 +24,8 @@ TIME_BYTES = 8  # each packet's time in a batch
 PING_S = 0.5
 STALL_S = 5.0
 BARE_STALL_S = 30.0
-NO_PACKETS = StreamDecoder().feed(b"")
+NOT_CSI = "it sent data that is not CSI in any known format"
+NO_PACKETS = SniffingDecoder().feed(b"")
 
 
 class BadPeer(Exception):
@@ -32,10 +35,11 @@ class BadPeer(Exception):
 class Peer(ABC):
     """One remote receiver. Its listener calls `take` with what arrives, and `tick` several times a second."""
 
+    _decoder: StreamDecoder
+
     def __init__(self, receiver: Receiver, now: float) -> None:
         self.receiver = receiver
         self.heard_at = now
-        self._decoder = StreamDecoder()
         self._allowance = float(MOST_BURST_BYTES)  # a token bucket: the bytes that it may still send
         self._excess_damage = 0
 
@@ -50,6 +54,10 @@ class Peer(ABC):
         if self._allowance < 0:
             raise BadPeer(f"it sent more than the limit of {MOST_BYTES_A_SECOND // 2**20} MB a second")
 
+    @property
+    @abstractmethod
+    def codec(self) -> Codec: ...
+
     @abstractmethod
     def tick(self, sink: Sink, now: float) -> bytes:
         """Do what is due, and return what to send to the peer."""
@@ -60,22 +68,29 @@ class Peer(ABC):
     def _decode(self, data: bytes) -> Packets:
         before = self._decoder.skipped_bytes
         packets = self._decoder.feed(data)
-        skipped = self._decoder.skipped_bytes - before
+        skipped = max(self._decoder.skipped_bytes - before, 0)  # the count restarts when a codec takes over
         good = len(data) - skipped
         self._excess_damage = max(0, self._excess_damage + skipped - good)
-        if self._excess_damage > MOST_DAMAGED_BYTES:
-            raise BadPeer("it sent data that is not Intel 5300 CSI")
+        if self._excess_damage > max(MOST_DAMAGED_BYTES, 2 * self.codec.longest_record):
+            raise BadPeer(NOT_CSI)
         return packets
 
 
 class BarePeer(Peer):
     """Log records and nothing else, as from `log_to_server`. It is known to listen only while it hears packets."""
 
+    _decoder: SniffingDecoder
+
     def __init__(self, receiver: Receiver, now: float, connected: bool) -> None:
         super().__init__(receiver, now)
+        self._decoder = SniffingDecoder()
         self._clock = ArrivalClock(now)
         self._connected = connected
         self._packets = 0
+
+    @property
+    def codec(self) -> Codec:
+        return self._decoder.codec
 
     def _read(self, data: bytes, sink: Sink, now: float) -> None:
         packets = self._decode(data)
@@ -87,7 +102,7 @@ class BarePeer(Peer):
         waited = now - self.heard_at
         decoder = self._decoder
         if not self._packets and waited > STALL_S and (decoder.skipped_bytes or decoder.mid_record):
-            raise BadPeer("it sent data that is not Intel 5300 CSI")
+            raise BadPeer(NOT_CSI)
         if self._connected and waited > BARE_STALL_S and decoder.mid_record:
             raise BadPeer("it stalled in the middle of a record")
         self.release(sink, now)
@@ -107,6 +122,7 @@ class Hello(msgspec.Struct):
     name: Annotated[str, msgspec.Meta(min_length=1, max_length=64)]
     run: Text  # new each time that the forwarder starts
     findings: Annotated[list[tuple[Text, Text, bool]], msgspec.Meta(max_length=8)]
+    hardware: Text = "intel5300"  # the codec of its records; the first forwarders did not say
 
 
 @dataclass
@@ -115,6 +131,7 @@ class Run:
 
     id: str
     findings: list[Finding]
+    codec: Codec
     serial: int = 0
     packets: int | None = None  # how many it has sent, or dropped from its backlog
     overruns: int = 0
@@ -134,6 +151,8 @@ def read_hello(data: bytes) -> tuple[Hello, bytes] | None:
         raise BadPeer(f"its greeting is not a forwarder's: {error}") from error
     if kind != HELLO or not hello.name.isprintable():
         raise BadPeer("its greeting is not a forwarder's")
+    if hello.hardware not in CODECS:
+        raise BadPeer("it forwards hardware that this version cannot read")
     return hello, data[end:]
 
 
@@ -153,10 +172,14 @@ class ForwarderPeer(Peer):
     def __init__(self, receiver: Receiver, now: float, run: Run) -> None:
         super().__init__(receiver, now)
         self.run = run
-        self._decoder = StreamDecoder("big")
+        self._decoder = run.codec.stream()
         self._inbox = b""
         self._pinged = 0.0
         self._advanced = now  # when its last batch came
+
+    @property
+    def codec(self) -> Codec:
+        return self.run.codec
 
     def tick(self, sink: Sink, now: float) -> bytes:
         if now - self._advanced > STALL_S:

@@ -15,7 +15,7 @@ from csisurvey.capture.routing import Route
 from csisurvey.capture.station import Station
 from csisurvey.radio.packets import Packets
 
-MOST_PACKETS = 2_000_000  # a recording ends here, before it can fill the memory
+MOST_BYTES = 500 << 20  # a recording ends here, before it can fill the memory
 HINT_AFTER_S = 1.0  # without a packet; less would flash a hint between the packets of a slow sender
 
 
@@ -45,6 +45,7 @@ class _Feed:
     route: Route
     batches: list[Packets] = field(default_factory=list)
     packets: int = 0
+    bytes_each: int = 0  # of its largest packet, to which the others will be padded
     first: float = math.inf  # when its first packet was heard
     last: float = -math.inf
 
@@ -153,7 +154,7 @@ class Recorder:
                 keep = in_time & (batch.meta["sender"] == sender)
                 if count := np.count_nonzero(keep):  # quicker than any() and all()
                     self._keep(node, route, batch if count == len(batch) else batch[keep])
-        if sum(feed.packets for feed in self._feeds.values()) >= MOST_PACKETS:
+        if sum(feed.packets * feed.bytes_each for feed in self._feeds.values()) >= MOST_BYTES:
             self.finish()
 
     @property
@@ -162,10 +163,14 @@ class Recorder:
 
     def _keep(self, node: str, route: Route, batch: Packets) -> None:
         feed = self._feeds.setdefault(node, _Feed(route))
-        if feed.route != route:  # another radio took the node over; two radios never share a fingerprint
+        other_hardware = feed.batches and feed.batches[0].hardware != batch.hardware
+        if (
+            feed.route != route or other_hardware
+        ):  # another radio took the node over; two radios never share a fingerprint
             return
         feed.batches.append(batch)
         feed.packets += len(batch)
+        feed.bytes_each = max(feed.bytes_each, batch.bytes_each)
         times = batch.meta["time_s"]
         feed.first = min(feed.first, float(times[0]))
         feed.last = max(feed.last, float(times[-1]))

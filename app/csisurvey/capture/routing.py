@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from csisurvey.capture.station import Station
-from csisurvey.radio.senders import always_heard_in_range
+from csisurvey.radio.codecs.registry import always_heard_in_range
 
 SENDER_PREFIX = "sender/"
 

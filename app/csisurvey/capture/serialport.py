@@ -10,7 +10,8 @@ from serial.tools import list_ports
 from csisurvey.capture.clocks import ArrivalClock
 from csisurvey.capture.source import Receiver, Sink, Source
 from csisurvey.errors import SurveyError
-from csisurvey.radio.esp32 import StreamDecoder
+from csisurvey.radio.codecs.codec import Codec
+from csisurvey.radio.codecs.esp32 import Esp32
 
 BAUD = 921600
 READ_S = 0.02  # longer makes larger batches, which are cheaper to decode but arrive later
@@ -25,7 +26,8 @@ class SerialSource(Source):
     """Reads a board's CSI lines, and picks it up again after it is unplugged."""
 
     def __init__(self, port: str, baud: int = BAUD) -> None:
-        self.label = f"ESP32 on {port}"
+        self._codec = Esp32()
+        self.label = f"{self._codec.title} on {port}"
         self._receiver = Receiver(f"serial/{port}", PurePath(port).name)
         self._port = serial.Serial(baudrate=baud, timeout=READ_S, exclusive=True)
         self._port.port = port
@@ -47,7 +49,7 @@ class SerialSource(Source):
                 stop.wait(REOPEN_S)
 
     def _read(self, sink: Sink, stop: Event) -> None:
-        decoder = StreamDecoder()
+        decoder = self._codec.stream()
         clock = ArrivalClock(time.time())
         working = False
         while not stop.is_set():
@@ -58,6 +60,9 @@ class SerialSource(Source):
             working = working or len(packets) > 0  # an open port alone may have the wrong firmware or baud rate
             if working:
                 sink.alive(self._receiver, now)
+
+    def codec_of(self, receiver: Receiver) -> Codec:
+        return self._codec
 
     def close(self) -> None:
         self._port.close()

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from threading import Event
 from typing import NamedTuple, Protocol
 
+from csisurvey.capture.forwarder import Finding
+from csisurvey.radio.codecs.codec import Codec
 from csisurvey.radio.packets import Packets
 
 
@@ -55,6 +57,14 @@ class Source(ABC):
 
     def set_receiver_carried(self, carried: bool) -> None:  # noqa: B027 - real radios are carried by hand
         """Learn which end of the link moves. The hub's owner calls this, before `run` and at any time after."""
+
+    def codec_of(self, receiver: Receiver) -> Codec | None:
+        """Say what hardware a receiver is, where that is known before its first packet. Any thread may ask."""
+        return None
+
+    def machine_findings(self, receiver: Receiver) -> list[Finding]:
+        """Say what is wrong with the set-up of a receiver's machine. Any thread may ask."""
+        return []
 
     def close(self) -> None:  # noqa: B027 - most sources hold nothing
         """Release what the constructor took. The hub calls this after `run` has returned."""

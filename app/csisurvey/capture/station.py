@@ -10,18 +10,19 @@ import numpy as np
 from csisurvey.capture.history import PACE_PACKETS, History
 from csisurvey.capture.listening import Listening
 from csisurvey.capture.source import Receiver, Source
-from csisurvey.radio.packets import Hardware, Packets
+from csisurvey.radio.codecs.registry import CODECS
+from csisurvey.radio.packets import Packets
 
 OFFLINE_AFTER_S = 3.0  # longer would ride out more stalls, but be slower to show an unplugged receiver
 STATUS_WINDOW_S = 2.0  # longer would steady the rates that are shown, but follow changes more slowly
 SHORTEST_RATE_WINDOW_S = 0.1  # keeps a receiver's first packets from passing for a huge rate
-COUNTER_WRAP = 2**16  # the 5300's driver counts its reports in 16 bits
+COUNTER_WRAP = 2**16  # see `Codec.report_counts`
 
 
 class SenderStatus(NamedTuple):
     sender: int
     rate_hz: float
-    rss_dbm: float
+    rss_dbm: float  # NaN where unknown
 
 
 class SenderWindow(NamedTuple):
@@ -38,7 +39,7 @@ class Station:
     def __init__(self, receiver: Receiver, source: Source, now: float) -> None:
         self.receiver = receiver
         self.source = source
-        self.hardware: Hardware | None = None  # None until its first packet
+        self.hardware: str | None = None  # None until its first packet
         self.history = History()
         self.listening = Listening()
         self.packets = 0
@@ -93,6 +94,7 @@ class Station:
         if batch.hardware != self.hardware:
             self.hardware = batch.hardware
             self.history = History()
+            self._last_count = None
         self.history.append(batch, protected)
         self.packets += len(batch)
         times = batch.meta["time_s"]
@@ -101,8 +103,8 @@ class Station:
         self._oldest = min(self._oldest, first)
         self.listening.extend(first, self._newest)
         self.identifies = self.identifies or bool(batch.meta["sender"].any())
-        if batch.hardware == "intel5300":
-            self._count_gaps(batch.header["count"])
+        if batch.hardware in CODECS and (counts := CODECS[batch.hardware].report_counts(batch)) is not None:
+            self._count_gaps(counts)
 
     def add_lost(self, packets: int, now: float) -> None:
         self._reported_lost += packets

@@ -26,7 +26,7 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     parser.add_argument("--udp", action="store_true", help="listen for csiread's datagrams")
     parser.add_argument("--serial", metavar="PORT", help="check an ESP32 on this serial port")
     parser.add_argument("--baud", type=int, default=921600, help="default: %(default)s")
-    parser.add_argument("--follow", metavar="LOG", type=Path, help="check a log that log_to_file is writing")
+    parser.add_argument("--follow", metavar="LOG", type=Path, help="check a log that is being written")
     parser.add_argument("--seconds", type=float, default=3.0, help="how long to listen (default: %(default)s)")
     parser.add_argument("--save-forwarder", metavar="FILE", type=Path, help="only write a copy of the forwarder")
     parser.set_defaults(run=run)

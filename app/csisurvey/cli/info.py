@@ -7,7 +7,7 @@ from pathlib import Path
 
 def add_commands(commands: argparse._SubParsersAction) -> None:
     parser = commands.add_parser("info", help="describe a log or a project")
-    parser.add_argument("path", type=Path, metavar="PATH", help="a 5300 or ESP32 log, or a .survey file")
+    parser.add_argument("path", type=Path, metavar="PATH", help="a log of CSI, or a .survey file")
     parser.add_argument("--json", action="store_true", help="print JSON")
     parser.set_defaults(run=_info)
 

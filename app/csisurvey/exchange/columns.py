@@ -10,7 +10,7 @@ from csisurvey.exchange.manifest import distinct
 from csisurvey.exchange.outgoing import Outgoing
 from csisurvey.exchange.records import as_bytes
 from csisurvey.progress import Progress, Step
-from csisurvey.radio import intel5300
+from csisurvey.radio.codecs.registry import CODECS
 from csisurvey.survey.assemble import (
     Arrangement,
     arrange_capture,
@@ -21,23 +21,24 @@ from csisurvey.survey.assemble import (
     set_aside,
 )
 from csisurvey.survey.items import Capture
-from csisurvey.survey.recording import HEADERS, Recording
+from csisurvey.survey.links import with_tones
+from csisurvey.survey.recording import Recording
 from csisurvey.survey.selection import selected
 
 MEANINGS = {
     "csi": "[packet, link, antenna, subcarrier]. Linear: its square follows received power, in mW where the hardware "
-    "is known. NaN where the link missed the packet. Antennas in order; subcarriers from the lowest frequency",
+    "reports it, and else is 1. NaN where the link missed the packet. "
+    "Antennas in order; subcarriers from the lowest frequency",
     "capture": "[packet]. Packets recorded in one go share it",
     "xy": "[packet, 2]. Metres; it changes within a capture on a walk",
     "time_s": "[packet]. Seconds: Unix time where known, else the receiver's clock, else NaN",
     "floor": "[packet]. The floor's name",
     "role": "[packet]. train or test",
     "online": "[packet, link]. False where the receiver was off, so that its silence says nothing",
-    "rss_dbm": "[packet, link]. Received signal strength, dBm",
-    "header_intel5300": "[packet, link]. The card's own fields; zero where the link missed the packet",
+    "rss_dbm": "[packet, link]. Received signal strength, dBm; NaN where unknown",
     "record": "[packet, link]. Each receiver's own time, the sender, and the `step` that a raw value of 1 became",
-    "header_esp32": "[packet, link]. The board's own fields; zero where the link missed the packet",
 }
+HEADER_MEANING = "[packet, link]. The hardware's own fields; zero where the link missed the packet"
 
 
 class Part(NamedTuple):
@@ -48,14 +49,14 @@ class Part(NamedTuple):
 
 
 class Columns:
-    """The dataset that training would see, with the test captures."""
+    """The dataset that training would see, with the test captures, and with every tone of wide links."""
 
     def __init__(self, out: Outgoing) -> None:
         self.out = out
         project = out.project
         self._selection = project.selection
         captures = selected(project, self._selection)
-        self.links = self._selection.links
+        self.links = tuple(with_tones(link) for link in self._selection.links)
         self.simulated = self._selection.simulated
         self.notes = list(self._selection.notes)
         self._used = 0
@@ -80,20 +81,27 @@ class Columns:
     def about(self, arrays: list[str], setups: bool = True) -> str:
         """Describe the dataset, as JSON. The set-ups list every capture, which is too long for a spreadsheet's cell."""
         links = [self._link(name, index) for index, name in enumerate(self.link_names)]
-        meanings = {name: MEANINGS[name] for name in arrays}
+        meanings = {name: HEADER_MEANING if name.startswith("header_") else MEANINGS[name] for name in arrays}
         about = self.out.about(arrays=meanings, links=links, simulated=self.simulated)
         if setups:
             about |= {"setups": self.out.setups(), "left_out": [self.out.aliases.text(note) for note in self.notes]}
         return json.dumps(about)
 
+    def tones_hz(self) -> np.ndarray:
+        """Return each tone's offset from the centre, [link, subcarrier]; NaN where unknown or padded."""
+        tones = np.full((len(self.links), max(link.subcarriers for link in self.links)), np.nan)
+        for own, link in zip(tones, self.links, strict=True):
+            own[: len(link.tones_hz)] = link.tones_hz
+        return tones
+
     def _link(self, name: str, index: int) -> dict[str, Any]:
         link = self.links[index]
         about: dict[str, Any] = {"name": name, "node": self.out.aliases.text(link.node), "stream": link.stream + 1}
         about["width_mhz"] = link.width_mhz or None
-        if self.out.hardware == {"intel5300"} and link.width_mhz in intel5300.SUBCARRIERS:
-            about["subcarriers_hz_from_centre"] = (
-                intel5300.SUBCARRIERS[link.width_mhz] * intel5300.SUBCARRIER_HZ
-            ).tolist()
+        if link.tones_hz:
+            about["subcarriers_hz_from_centre"] = link.tones_hz
+        if not link.level_known:
+            about["level_known"] = False
         return about
 
     def _arrays(
@@ -104,7 +112,9 @@ class Columns:
         heard = arrangement.heard
         count = len(data)
         rss_dbm = np.full(heard.shape, np.nan, np.float32)
-        headers = {name: np.zeros(heard.shape, HEADERS[name]) for name in sorted(self.out.hardware & HEADERS.keys())}
+        headers = {
+            name: np.zeros(heard.shape, CODECS[name].header) for name in sorted(self.out.hardware & CODECS.keys())
+        }
         for index, link in enumerate(self.links):
             if (here := heard[:, index]).any():
                 packets, numbers = recordings[link.node].packets, arrangement.packet[here, index]

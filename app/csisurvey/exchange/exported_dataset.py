@@ -12,8 +12,8 @@ from csisurvey.exchange.extras import Extras, checksum
 from csisurvey.exchange.incoming import Visit, counted, exported_visit
 from csisurvey.exchange.npz import Labels, Rows
 from csisurvey.exchange.record_files import SET_ASIDE_ENDING, read_records
-from csisurvey.exchange.records import RECORD, RECORD_ARRAYS, joined_recording, links_by_node, restored_arrays
-from csisurvey.survey.dataset import Link
+from csisurvey.exchange.records import RECORD, joined_recording, record_arrays, restored_arrays
+from csisurvey.survey.dataset import Link, links_by_node
 from csisurvey.survey.items import Capture
 from csisurvey.survey.listening import NEVER
 from csisurvey.survey.recording import Recording
@@ -159,8 +159,8 @@ def _packets_of(recordings: dict[str, Recording], node: str) -> int:
 
 
 def _usable_record_arrays(archive: Archive) -> tuple[str, ...]:
-    """Return the RECORD_ARRAYS that the file has, or none if they were dropped, or not trimmed along with `csi`."""
-    headers = {name: archive.header(name) for name in RECORD_ARRAYS if archive.holds_plain(name)}
+    """Return the `record_arrays` that the file has, or none if they were dropped, or not trimmed along with `csi`."""
+    headers = {name: archive.header(name) for name in record_arrays() if archive.holds_plain(name)}
     if not {"record", "rss_dbm"} <= headers.keys():
         return ()
     right_types = headers["record"].dtype == RECORD and headers["rss_dbm"].dtype == np.float32

@@ -15,11 +15,11 @@ from csisurvey.exchange.incoming import Incoming, Visit
 from csisurvey.exchange.limits import MAX_CAPTURE_BYTES, MAX_CAPTURES
 from csisurvey.exchange.npz import Rows, read_captures, read_labels
 from csisurvey.exchange.record_files import ID_ARRAY, open_set_aside
-from csisurvey.exchange.records import links_by_node
 from csisurvey.exchange.stray_packets import StrayPackets
 from csisurvey.progress import Progress, Step
 from csisurvey.radio.packets import Packets
 from csisurvey.site.layout import XY
+from csisurvey.survey.dataset import links_by_node
 from csisurvey.survey.items import Role
 from csisurvey.survey.listening import Spans, spans_of
 from csisurvey.survey.project import Project
@@ -159,6 +159,8 @@ class _Reader:
             meta = Packets.from_csi(values[:, 0], time_s[row]).meta
             meta["streams"] = len(indices)
             meta["width_mhz"] = link.width_mhz & 0xFFFF  # a stranger's manifest may give any number
+            if not link.level_known:
+                meta["rss_dbm"] = np.nan
             if self.exported:
                 meta["sender"] = self.exported.sender_at(node)
             recordings[node] = Recording(Packets("dataset", values, meta, np.zeros(len(row), np.uint8)), row)

@@ -3,12 +3,12 @@
 import numpy as np
 
 from csisurvey.exchange.extras import Extras
-from csisurvey.radio.packets import Packets
+from csisurvey.radio.packets import META, Packets
 from csisurvey.survey.items import Capture
 from csisurvey.survey.recording import Recording
 
-META_FIELDS = ("time_s", "key", "antennas")
-FACTS = np.dtype([("time_s", "<f8"), ("key", "<u8"), ("antennas", "u1"), ("row", "<i4"), ("timestamp_us", "<u4")])
+META_FIELDS = ("time_s", "key", "antennas", "channel")
+FACTS = np.dtype([*((name, META[name]) for name in META_FIELDS), ("row", "<i4"), ("mark", "<u4")])
 
 
 def facts_of(recording: Recording) -> bytes:
@@ -16,7 +16,7 @@ def facts_of(recording: Recording) -> bytes:
     for name in META_FIELDS:
         facts[name] = recording.packets.meta[name]
     facts["row"] = recording.row
-    facts["timestamp_us"] = recording.packets.header["timestamp_us"]
+    facts["mark"] = _marks(recording.packets)
     return facts.tobytes()
 
 
@@ -28,7 +28,7 @@ def with_facts(packets: Packets, extras: Extras, capture: Capture, node: str) ->
         raise extras.damaged(f"capture {capture.id} does not hold the packets that it lists")
     facts = np.frombuffer(data, FACTS)
     extras.check_rows(capture, facts["row"])
-    numbers = _numbers_among(packets.header["timestamp_us"], facts["timestamp_us"])
+    numbers = _numbers_among(_marks(packets), facts["mark"])
     if numbers is None:
         return None
     for name in META_FIELDS:
@@ -38,8 +38,16 @@ def with_facts(packets: Packets, extras: Extras, capture: Capture, node: str) ->
     return Recording.from_arrays(arrays | {"hardware": np.array(packets.hardware)})
 
 
+def _marks(packets: Packets) -> np.ndarray:
+    """Return a number that tells each packet from the others, [packet]: the radio's clock, or else a sum of its CSI."""
+    if packets.clock_us is not None:
+        return packets.clock_us
+    bits = packets.raw.astype(np.float32).view(np.uint32)
+    return (bits + (bits >> 13) ** 2).sum(axis=(1, 2, 3, 4), dtype=np.uint32)  # padding adds nothing
+
+
 def _numbers_among(found: np.ndarray, exported: np.ndarray) -> np.ndarray | None:
-    """Tell which packets remain by the receiver's own clock."""
+    """Tell which packets remain by their marks."""
     if np.array_equal(found, exported):
         return np.arange(len(found))
     stamps, first, counts = np.unique(exported, return_index=True, return_counts=True)

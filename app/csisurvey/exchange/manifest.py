@@ -10,7 +10,7 @@ from msgspec import Meta, Struct, field
 
 from csisurvey.errors import SurveyError
 from csisurvey.exchange.limits import MAX_CAPTURE_BYTES, MAX_NAME
-from csisurvey.radio.packets import Hardware, Packets
+from csisurvey.radio.packets import Packets
 from csisurvey.site.layout import Floor, Item, Node, Shape, Zone
 from csisurvey.survey.contents import KINDS, Contents
 from csisurvey.survey.dataset import Link
@@ -37,7 +37,7 @@ class Log(Struct, frozen=True, array_like=True):
 class RawForm(Struct, frozen=True, array_like=True):
     """How a recording's `raw` array was laid out, which neither a log nor `csi` keeps."""
 
-    hardware: Hardware
+    hardware: str
     dtype: RawType
     shape: Annotated[tuple[Annotated[int, Meta(gt=0)], ...], Meta(min_length=3, max_length=4)]  # of one packet
 

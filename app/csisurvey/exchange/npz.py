@@ -51,10 +51,27 @@ def read_dataset(path: Path | str) -> Dataset:
     with Archive(Path(path).expanduser()) as archive:
         labels = read_labels(archive)
         csi = _checked(archive, archive.read("csi"), labels.online)
-    links = tuple(Link(name, name) for name in labels.link_names or ())
+        links = _links(archive, labels.link_names, csi.shape)
     given = {"floor": labels.floor + 1, "time_s": labels.time_s, "online": labels.online}
     given |= {name: array for name, array in (("xy", labels.xy), ("test", labels.test)) if array is not None}
     return replace(Dataset.of(csi, labels.capture, links, **given), simulated=labels.simulated)
+
+
+def _links(archive: Archive, names: tuple[str, ...] | None, shape: tuple[int, ...]) -> tuple[Link, ...]:
+    """Describe the links by the arrays that exports add. One that no longer fits `csi` says nothing."""
+    count, subcarriers = shape[1], shape[3]
+
+    def optional(name: str, unknown: np.ndarray) -> np.ndarray:
+        fits = archive.holds_plain(name) and archive.header(name).shape == unknown.shape
+        return archive.read(name) if fits and archive.header(name).dtype == unknown.dtype else unknown
+
+    tones_hz = optional("tones_hz", np.full((count, subcarriers), np.nan))
+    level_known = optional("level_known", np.ones(count, bool))
+    links = []
+    for index, name in enumerate(names or (f"link{number + 1}" for number in range(count))):
+        tones = tuple(tones_hz[index, np.isfinite(tones_hz[index])].tolist())
+        links.append(Link(name, name, named=bool(names), level_known=bool(level_known[index]), tones_hz=tones))
+    return tuple(links)
 
 
 def read_captures(archive: Archive, labels: Labels, others: Sequence[str] = ()) -> Iterator[Rows]:

@@ -17,14 +17,14 @@ from csisurvey.exchange.aliases import Aliases
 from csisurvey.exchange.extras import MANIFEST, PREFIX
 from csisurvey.exchange.manifest import VERSION, Manifest, RawForm
 from csisurvey.exchange.record_files import write_array
+from csisurvey.radio.codecs.registry import title_of
 from csisurvey.radio.senders import is_label
 from csisurvey.site.layout import Floor
-from csisurvey.survey.items import Capture, Options, Senders
+from csisurvey.survey.items import Capture, Options, Senders, hardware_in
 from csisurvey.survey.project import Project
 from csisurvey.survey.recording import Recording
 from csisurvey.survey.surveyed_sender import transmitter_of
 
-HARDWARE = {"intel5300": "Intel 5300", "esp32": "ESP32", "dataset": "unknown (imported from a dataset)"}
 COORDINATES = "Metres on the floor plan, x to the right and y up. Not longitude and latitude."
 
 
@@ -41,14 +41,8 @@ class Outgoing:
 
     @cached_property
     def hardware(self) -> set[str]:
-        """What recorded the survey. Only a recording says, so one is read for each kind of packet."""
-        feeds = (feed for capture in self.project.captures.values() for feed in capture.feeds.values())
-        blob_of = {
-            (kind.width_mhz, kind.subcarriers, kind.antennas, kind.phase): feed.blob
-            for feed in feeds
-            for kind in feed.kinds
-        }
-        return {Recording.from_bytes(self.project.blob(blob)).packets.hardware for blob in blob_of.values()}
+        """What recorded the survey."""
+        return hardware_in(self.project.captures.values())
 
     def setups(self) -> list[dict[str, Any]]:
         """List each set-up with the captures made under it."""
@@ -70,7 +64,7 @@ class Outgoing:
             "exported": datetime.now(UTC).isoformat(timespec="seconds"),
             "simulated": self.project.simulated,
             "coordinates": COORDINATES,
-            "hardware": sorted(HARDWARE[name] for name in self.hardware),
+            "hardware": sorted(title_of(name) for name in self.hardware),
             "senders": "True addresses" if self.aliases.keep else "Labels: sender N has the address 02:00:00:00:00:0N",
         } | details
 

@@ -9,9 +9,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from csisurvey.exchange.manifest import RawForm
-from csisurvey.radio.packets import META, Packets
-from csisurvey.survey.dataset import Link
-from csisurvey.survey.recording import HEADERS, Recording
+from csisurvey.radio.codecs.registry import CODECS
+from csisurvey.radio.packets import DATASET, META, Packets
+from csisurvey.survey.recording import Recording
 
 META_FIELDS = [name for name in META.names or () if name != "rss_dbm"]  # the level has an array of its own
 RECORD = np.dtype(
@@ -22,15 +22,11 @@ RECORD = np.dtype(
         *((name, META[name]) for name in META_FIELDS),
     ]
 )
-RECORD_ARRAYS = ("record", "rss_dbm", *(f"header_{hardware}" for hardware in HEADERS))
 
 
-def links_by_node(links: Sequence[Link]) -> dict[str, list[int]]:
-    """Return where each node's links are among `links`, in the order of its streams."""
-    places: dict[str, list[int]] = {}
-    for index, link in sorted(enumerate(links), key=lambda pair: pair[1].stream):
-        places.setdefault(link.node, []).append(index)
-    return places
+def record_arrays() -> tuple[str, ...]:
+    """Name the arrays that restore records."""
+    return ("record", "rss_dbm", *(f"header_{hardware}" for hardware in CODECS))
 
 
 def as_bytes(array: np.ndarray) -> np.ndarray:
@@ -44,17 +40,17 @@ def describe_records(
     """Describe some packets, whose streams became `csi[places]`, [packet, stream, antenna, subcarrier].
 
     Return their RECORDs [packet, stream], and whether each can be restored [packet]. One cannot if `csi` holds only
-    its amplitudes, or nothing because its level is unknown.
+    its amplitudes, or if its values are floats or integers too long to come back exactly.
     """
     packets = recording.packets
     streams = len(places[1])
     raw = packets.raw[numbers, :streams]
     records = np.zeros((len(numbers), streams), RECORD)
-    if packets.hardware == "dataset":
+    if packets.hardware == DATASET:
         held = RawForm.of(packets).holding(csi[places])[:, :streams]
         restorable = ((held == raw) | np.isnan(raw)).all(axis=(1, 2, 3))
         records["step"] = 1
-    elif has_phase and raw.shape[2] <= csi.shape[2]:
+    elif has_phase and raw.dtype in (np.int8, np.int16) and raw.shape[2] <= csi.shape[2]:
         records["step"] = _steps(raw[:, :, :, : csi.shape[3]], csi, places)
         restorable = (records["step"] >= np.finfo(np.float32).tiny).all(axis=1)
     else:
@@ -81,7 +77,7 @@ def _steps(raw: np.ndarray, csi: np.ndarray, places: tuple[np.ndarray, np.ndarra
 def restored_arrays(
     csi: np.ndarray, arrays: Mapping[str, np.ndarray], links: list[int], form: RawForm
 ) -> tuple[dict[str, np.ndarray], np.ndarray]:
-    """Undo `describe_records` for the node with these links, given one capture's `csi` and RECORD_ARRAYS.
+    """Undo `describe_records` for the node with these links, given one capture's `csi` and `record_arrays`.
 
     Return what `recording_arrays` would, and which of the capture's rows in the file those packets are.
     """
@@ -89,7 +85,7 @@ def restored_arrays(
     records = arrays["record"][rows, links[0]]
     values = csi[rows[:, None], links]
     header = np.zeros(len(rows), np.uint8)
-    if form.hardware != "dataset":
+    if form.hardware != DATASET:
         parts = values.astype(np.complex64, copy=False)[..., None].view(np.float32)
         parts /= arrays["record"]["step"][rows[:, None], links][:, :, None, None, None]
         parts[np.isnan(parts)] = 0

@@ -13,7 +13,7 @@ import re
 import shutil
 import zipfile
 import zlib
-from collections import Counter
+from collections import Counter, defaultdict
 from contextlib import suppress
 from pathlib import Path
 
@@ -33,15 +33,16 @@ from csisurvey.exchange.record_files import write_records
 from csisurvey.exchange.records import recording_arrays
 from csisurvey.files import replacing
 from csisurvey.progress import Progress, Step
-from csisurvey.radio.logs import SUFFIX, log_files
+from csisurvey.radio.codecs.registry import CODECS
+from csisurvey.radio.logs import log_files
+from csisurvey.radio.packets import DATASET
 from csisurvey.survey.assemble import load_path, load_recordings
 from csisurvey.survey.items import Capture
 from csisurvey.survey.recording import Recording, row_times
 
 FILES = {
     TABLE: "A row for each log made at a point. An empty log: online but silent. No row: offline",
-    "*.dat": "Logs of the Linux 802.11n CSI Tool. A *.datstp holds each record's Unix time",
-    "*.csv": "Logs of an ESP32, as it prints them",
+    "*stp": "The Unix time of each record of the log whose name it starts with",
     "walk*_path.csv": "Where a walk was at each time. Its logs begin with the same name, and are not in points.csv",
     "capture*.npz, walk*.npz": "Packets that came from a dataset, and so have no log. They are not in points.csv",
     EXTRAS_FILE: "Plans, set-ups, notes and exact times, for importing into CSI Survey. It holds no CSI",
@@ -117,7 +118,8 @@ class _Writer:
             node: f"{number}_{re.sub(r'[^A-Za-z0-9-]+', '_', label)[:24]}".rstrip("_")
             for number, (node, label) in enumerate(self.labels.items(), 1)
         }
-        self.silent_suffix = SUFFIX["esp32" if out.hardware == {"esp32"} else "intel5300"]
+        self.codecs = [codec for name, codec in CODECS.items() if name in out.hardware]
+        self.silent_suffix = next(iter(self.codecs or CODECS.values())).suffixes[0]
         self.rows: list[list[object]] = []
         self.logs: dict[str, Log] = {}
         self.other_logs: dict[str, Log] = {}
@@ -126,7 +128,7 @@ class _Writer:
     def write(self, table: Path, progress: Progress) -> list[str]:
         out = self.out
         captures = list(out.project.captures.values())
-        if out.hardware == {"dataset"}:
+        if out.hardware == {DATASET}:
             raise SurveyError("This survey came from a dataset, so it has no hardware logs. Export it as .npz.")
         with zipfile.ZipFile(self.folder / EXTRAS_FILE, "w") as extras:
             for done, capture in enumerate(captures):
@@ -135,7 +137,11 @@ class _Writer:
                 out.write_capture(extras, capture, recordings)
                 self._write_capture(extras, capture, recordings)
             self._write_table(table)
-            about = out.about_every_capture(files=FILES, setups=out.setups())
+            titles = defaultdict(list)
+            for codec in self.codecs:
+                titles[f"*{codec.suffixes[0]}"].append(codec.title)
+            files = FILES | {pattern: f"{' or '.join(names)} logs" for pattern, names in titles.items()}
+            about = out.about_every_capture(files=files, setups=out.setups())
             self._write_file("about.json", json.dumps(about, indent=1).encode())
             checksums = self.checksums | {TABLE: file_checksum(table)}
             out.write_manifest(extras, logs=self.logs, other_logs=self.other_logs, checksums=checksums)
@@ -150,7 +156,7 @@ class _Writer:
     def _write_capture(self, extras: zipfile.ZipFile, capture: Capture, recordings: dict[str, Recording]) -> None:
         out = self.out
         stem = f"{'capture' if capture.point else 'walk'}{capture.id:04d}"
-        from_dataset = any(recording.packets.hardware == "dataset" for recording in recordings.values())
+        from_dataset = any(recording.packets.hardware == DATASET for recording in recordings.values())
         nodes = dict(zip(out.contents.captures[capture.id].feeds, capture.feeds, strict=True))  # by exported name
         for name in self.labels:
             if name not in nodes:
@@ -182,13 +188,13 @@ class _Writer:
         """Write the only copy of a node's packets, and return the file's name."""
         recording = self.out.aliases.recording(recording)
         name = self.out.recording_name(capture, node)
-        if recording.packets.hardware == "dataset":
+        if recording.packets.hardware == DATASET:
             arrays = io.BytesIO()
             with zipfile.ZipFile(arrays, "w") as file:
                 write_records(file, name, recording_arrays(recording, np.arange(len(recording.row))))
             self._write_file(f"{stem}.npz", arrays.getvalue())
             return f"{stem}.npz"
-        log = stem + SUFFIX[recording.packets.hardware]
+        log = stem + CODECS[recording.packets.hardware].suffixes[0]
         for ending, data in _encoded(capture, recording).items():
             self._write_file(log + ending, data)
         write_bytes(extras, PREFIX + name, facts_of(recording))

@@ -22,15 +22,15 @@ from csisurvey.exchange.outgoing import Outgoing
 from csisurvey.exchange.record_files import ID_ARRAY, export_id_of, set_aside_path, write_array, write_records
 from csisurvey.exchange.records import (
     RECORD,
-    RECORD_ARRAYS,
     as_bytes,
     describe_records,
-    links_by_node,
+    record_arrays,
     recording_arrays,
 )
 from csisurvey.files import replacing
 from csisurvey.progress import Progress, Step, portion
 from csisurvey.survey.assemble import UNHEARD
+from csisurvey.survey.dataset import links_by_node
 
 READING = 0.75  # of the whole job
 
@@ -122,12 +122,16 @@ def _write_dataset(out: Outgoing, path: Path, set_aside: _SetAside, progress: Pr
             listed[part.capture.id] = Listed(
                 packets=checksum(arrays["csi"], arrays["time_s"], arrays["online"]),
                 xy=checksum(arrays["xy"]),
-                records=checksum(*(arrays[name] for name in RECORD_ARRAYS if name in arrays)),
+                records=checksum(*(arrays[name] for name in record_arrays() if name in arrays)),
             )
         for name, spool in spools.items():
             spool.move_to(archive, name, portion(progress, READING if name == "csi" else 1, 1))
         if out.project.options.links_named:
             write_array(archive, "link_names", np.array(columns.link_names))
+        if any(link.tones_hz for link in columns.links):
+            write_array(archive, "tones_hz", columns.tones_hz())
+        if not all(link.level_known for link in columns.links):
+            write_array(archive, "level_known", np.array([link.level_known for link in columns.links]))
         write_array(archive, "simulated", np.array(columns.simulated))
         write_array(archive, "about", np.array(columns.about(list(spools))))
         named = zip(columns.links, columns.link_names, strict=True)

@@ -7,7 +7,7 @@ import numpy as np
 
 from csisurvey.radio.packets import Packets
 
-WRAP_US = 2**32  # both kinds of radio count microseconds in 32 bits
+WRAP_US = 2**32  # radios count microseconds in 32 bits
 CLOSE_S = 0.25  # two receivers' times for one packet differ by less than this, once the offset is out
 CLOCK_JUMP_S = 30.0  # a radio's clock that gains this much on the wall clock in one step has jumped
 NOMINAL_INTERVAL_S = 1e-3
@@ -114,11 +114,13 @@ def settle_log_times(packets: Packets, clock: Clock) -> None:
         time_s[:] = np.nan
 
 
-def steady_wall_times(wall_s: np.ndarray, timestamp_us: np.ndarray) -> np.ndarray:
+def steady_wall_times(wall_s: np.ndarray, timestamp_us: np.ndarray | None) -> np.ndarray:
     """Return wall-clock times. If that clock was set back, the radio's bridges its steps, and most times are kept."""
     wall_steps = np.diff(wall_s)
     if not (wall_steps < -CLOSE_S).any():
         return wall_s
+    if timestamp_us is None:  # with no radio clock, a step back is taken to have lasted no time
+        timestamp_us = np.zeros(len(wall_s), np.uint32)
     radio = Clock().read(timestamp_us)
     radio_steps = np.diff(radio.seconds)
     radio_knows = radio_steps > 0
@@ -152,9 +154,9 @@ def _without_backlog(packets: Packets) -> Reading | None:
     if not np.isfinite(time_s).all():
         return None
     breaks: list[int] = []
-    if packets.hardware != "dataset":
+    if (clock_us := packets.clock_us) is not None:
         # The radio stamps a packet when it hears it, however late the packet reaches us.
-        radio_s, breaks = Clock().read(packets.header["timestamp_us"])
+        radio_s, breaks = Clock().read(clock_us)
         steps = radio_s[1:] - radio_s[:-1]
         waited = np.maximum(time_s[1:] - time_s[:-1], 0)
         radio_knows = (steps > 0) & (steps < waited + CLOCK_JUMP_S)

@@ -1,7 +1,5 @@
-"""Log files of either hardware, with the `.datstp` side file that holds their wall-clock times."""
+"""Log files of any hardware, with the `.datstp` side file that holds their wall-clock times."""
 
-import codecs
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BufferedReader
@@ -11,17 +9,14 @@ import numpy as np
 
 from csisurvey.errors import SurveyError
 from csisurvey.files import replacing
-from csisurvey.radio import esp32, intel5300
 from csisurvey.radio.clocks import steady_wall_times
+from csisurvey.radio.codecs.codec import ForeignFile, Unreadable
+from csisurvey.radio.codecs.registry import CODECS, SNIFF_BYTES, known_hardware, sniff
 from csisurvey.radio.decoded import WALL_CLOCK_S, Decoded
-from csisurvey.radio.packets import Packets
-from csisurvey.radio.unreadable import esp32_fault, intel5300_fault
+from csisurvey.radio.packets import DATASET, Packets
 
 LARGEST_LOG = 2 << 30
-SUFFIX = {"intel5300": ".dat", "esp32": ".csv"}
 STAMPS_ENDING = "stp"
-SNIFF_BYTES = 1 << 18
-ESP32_MESSAGE = re.compile(rb"rst:0x|[EWI] \(\d+\) \w+: ")
 
 
 def read_log(path: Path | str) -> Decoded:
@@ -31,9 +26,14 @@ def read_log(path: Path | str) -> Decoded:
     """
     path = Path(path).expanduser()
     with _opened(path) as (file, size):
-        decoded, fault = _decode(file, size)
-    if fault:
-        raise SurveyError(f"{path.name} {fault}")
+        codec, _ = sniff(file.read(SNIFF_BYTES))
+        file.seek(0)
+        try:
+            decoded = codec.read(file, size)
+        except Unreadable as fault:
+            raise SurveyError(f"{path.name} {fault}") from None
+        except ForeignFile:
+            raise SurveyError(f"{path.name} holds no CSI: it is not a log of an {known_hardware()}.") from None
     if len(decoded.packets) and _stamps_path(path).is_file():
         with _opened(_stamps_path(path)) as (file, _):
             _apply_stamps(decoded, file.read())
@@ -52,15 +52,13 @@ def write_log(path: Path | str, packets: Packets) -> None:
 
 def log_files(packets: Packets) -> dict[str, bytes]:
     """Return a log and, if it has wall-clock times, its side file, each by what is added to the log's name."""
-    if packets.hardware == "dataset":
+    if packets.hardware == DATASET:
         raise SurveyError("These packets came from a dataset, so there is no hardware log to write.")
-    is_intel = packets.hardware == "intel5300"
-    files = {"": intel5300.encode(packets) if is_intel else esp32.encode(packets)}
+    codec = CODECS[packets.hardware]
+    files = {"": codec.encode(packets)}
     time_s = packets.meta["time_s"]
-    if len(packets) and ((time_s > WALL_CLOCK_S) & (time_s < 2**32)).all():
-        has_frame = is_intel & (packets.meta["sender"] != 0)
-        records = np.where(has_frame, 2, 1)
-        micros = np.repeat(np.rint(time_s * 1e6).astype(np.int64), records)
+    if len(packets) and not codec.holds_wall_times and ((time_s > WALL_CLOCK_S) & (time_s < 2**32)).all():
+        micros = np.repeat(np.rint(time_s * 1e6).astype(np.int64), codec.records_written(packets))
         files[STAMPS_ENDING] = np.stack(np.divmod(micros, 10**6), axis=1).astype("<u4").tobytes()
     return files
 
@@ -82,28 +80,6 @@ def _opened(path: Path) -> Iterator[tuple[BufferedReader, int]]:
         raise SurveyError(f"Cannot read {path}: {error.strerror}.") from error
 
 
-def _decode(file: BufferedReader, size: int) -> tuple[Decoded, str | None]:
-    """Decode a log by its content. Also return why it is unreadable, if it is."""
-    start = file.read(SNIFF_BYTES)
-    file.seek(0)
-    if esp32.MARK in start or start.removeprefix(codecs.BOM_UTF8).startswith(b"type,"):
-        return _decode_esp32(file.read())
-    if start.startswith(codecs.BOM_UTF16_LE) and esp32.MARK.decode().encode("utf-16-le") in start:
-        return _decode_esp32(file.read().decode("utf-16", "replace").encode())  # as PowerShell saves output
-    decoded = intel5300.decode_file(file, size)
-    if not decoded.skipped_bytes or (len(decoded.packets) and decoded.skipped_bytes < size / 2):
-        return decoded, None
-    if not len(decoded.packets) and ESP32_MESSAGE.search(start):
-        file.seek(0)
-        return _decode_esp32(file.read())  # the board booted, and heard nothing for a long time or at all
-    return decoded, intel5300_fault(file, size, decoded)
-
-
-def _decode_esp32(text: bytes) -> tuple[Decoded, str | None]:
-    decoded = esp32.decode(text)
-    return decoded, esp32_fault(text, decoded)
-
-
 def _apply_stamps(decoded: Decoded, stamps: bytes) -> None:
     """Use a side file's seconds and microseconds, one pair a record, in words of 32 or 64 bits."""
     words = np.frombuffer(stamps, "<u4", len(stamps) // 8 * 2).reshape(-1, 2)
@@ -120,4 +96,4 @@ def _apply_stamps(decoded: Decoded, stamps: bytes) -> None:
     last = np.flatnonzero(stamped)[-1]
     own[~stamped] += time_s[decoded.record[last]] - own[last]
     own[stamped] = time_s[decoded.record[stamped]]
-    own[:] = steady_wall_times(own, decoded.packets.header["timestamp_us"])
+    own[:] = steady_wall_times(own, decoded.packets.clock_us)

@@ -2,24 +2,28 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
-Hardware = Literal["intel5300", "esp32", "dataset"]
+from csisurvey.errors import SurveyError
+
+DATASET = "dataset"  # the `hardware` of packets that came as plain CSI
+MOST_RAW_BYTES = 4 << 30  # of one batch. Padding to the widest packet can make it far larger than its log
 
 META = np.dtype(
     [
         ("time_s", "<f8"),  # Unix time where known, else the receiver's own clock, else NaN
         ("sender", "<u8"),  # 0 where unknown
         ("key", "<u8"),  # the same at every receiver that heard this transmission; 0 where unknown
-        ("rss_dbm", "<f4"),
+        ("rss_dbm", "<f4"),  # NaN where the hardware does not report it
         ("width_mhz", "<u2"),  # 0 where unknown
         ("subcarriers", "<u2"),
         ("streams", "u1"),
         ("antennas", "u1"),  # a bit for each antenna slot in use; 0 flags a packet whose CSI cannot be trusted
+        ("channel", "<u2"),  # 0 where unknown
     ]
 )
 
@@ -28,12 +32,13 @@ META = np.dtype(
 class Packets:
     """A batch of packets in the order heard.
 
-    `raw` is what the hardware reported, with antennas in order and unused slots zero: integers shaped
-    [packet, stream, antenna, subcarrier, (real, imaginary)]. A dataset has no hardware behind it, so its `raw` is
-    the CSI itself, [packet, 1, antenna, subcarrier], real or complex.
+    `raw` is what the hardware reported, as signed integers or floats shaped [packet, stream, antenna, subcarrier,
+    (real, imaginary)]. Antennas are in order, tones start from the lowest frequency, and whatever a packet lacks of
+    the largest shape is zero. A dataset has no hardware behind it, so its `raw` is the CSI itself,
+    [packet, stream, antenna, subcarrier], real or complex.
     """
 
-    hardware: Hardware
+    hardware: str  # the name of its codec, or DATASET
     raw: np.ndarray
     meta: np.ndarray  # [packet] of META
     header: np.ndarray  # [packet]; the hardware's own fields, in a structured type that its codec defines
@@ -44,18 +49,35 @@ class Packets:
     def __getitem__(self, index: slice | np.ndarray) -> Packets:
         return Packets(self.hardware, self.raw[index], self.meta[index], self.header[index])
 
+    @property
+    def bytes_each(self) -> int:
+        """The memory that one packet takes."""
+        return math.prod(self.raw.shape[1:]) * self.raw.itemsize + self.meta.itemsize + self.header.itemsize
+
+    @property
+    def clock_us(self) -> np.ndarray | None:
+        """The radio's own 32-bit count of microseconds, [packet]; None where it has no clock."""
+        return self.header["timestamp_us"] if "timestamp_us" in (self.header.dtype.names or ()) else None
+
+    @property
+    def level_known(self) -> np.ndarray:
+        """Whether each packet has a received power, [packet]."""
+        return ~np.isnan(self.meta["rss_dbm"])
+
     def csi(self) -> np.ndarray:
         """Return [packet, stream, antenna, subcarrier], scaled so that its square follows received power in mW.
 
+        A packet whose level is unknown is scaled to a power of 1, which leaves only its shape and phase.
         Unused slots are NaN. The CSI Tool's own scaling is not used, because it erases level on strong links.
         """
-        if self.hardware == "dataset":
+        if self.hardware == DATASET:
             return self.raw
         meta = self.meta
         streams, antennas, subcarriers = self.raw.shape[1:4]
-        parts = np.ascontiguousarray(self.raw, np.float32)
+        parts = np.array(self.raw, np.float32, order="C")
         power = np.einsum("psaki,psaki->p", parts, parts) / np.maximum(meta["subcarriers"], 1)
-        gain = np.sqrt(10 ** (meta["rss_dbm"] / 10) / np.where(power > 0, power, np.nan))
+        wanted_power = np.where(self.level_known, 10 ** (meta["rss_dbm"] / 10), np.float32(1))
+        gain = np.sqrt(wanted_power / np.where(power > 0, power, np.nan))
         csi = parts.view(np.complex64)[..., 0]
         csi *= gain[:, None, None, None]
         csi[np.arange(streams) >= meta["streams"][:, None]] = np.nan
@@ -70,13 +92,19 @@ class Packets:
         if len(batches) == 1:
             return batches[0]
         shapes = {batch.raw.shape[1:] for batch in batches}
-        raws = [batch.raw for batch in batches]
-        if len(shapes) > 1:
-            largest = np.max(list(shapes), axis=0)
-            raws = [np.pad(raw, [(0, 0), *((0, missing) for missing in largest - raw.shape[1:])]) for raw in raws]
+        if len(shapes) == 1:
+            raw = np.concatenate([batch.raw for batch in batches])
+        else:
+            largest = np.max(list(shapes), axis=0).tolist()
+            dtype = np.result_type(*{batch.raw.dtype for batch in batches})
+            raw = zero_raw((sum(map(len, batches)), *largest), dtype)
+            start = 0
+            for batch in batches:
+                raw[(slice(start, start + len(batch)), *map(slice, batch.raw.shape[1:]))] = batch.raw
+                start += len(batch)
         meta = np.concatenate([batch.meta for batch in batches])
         header = np.concatenate([batch.header for batch in batches])
-        return Packets(batches[0].hardware, np.concatenate(raws), meta, header)
+        return Packets(batches[0].hardware, raw, meta, header)
 
     @staticmethod
     def from_csi(csi: np.ndarray, time_s: np.ndarray) -> Packets:
@@ -88,4 +116,21 @@ class Packets:
         meta["antennas"] = (1 << min(csi.shape[1], 8)) - 1
         with np.errstate(divide="ignore"):
             meta["rss_dbm"] = 10 * np.log10(np.nansum(np.abs(csi) ** 2, axis=(1, 2)) / csi.shape[2])
-        return Packets("dataset", csi[:, None], meta, np.zeros(len(csi), np.uint8))
+        return Packets(DATASET, csi[:, None], meta, np.zeros(len(csi), np.uint8))
+
+
+def zero_raw(shape: Sequence[int], dtype: np.dtype | type) -> np.ndarray:
+    """Return an array for `Packets.raw`, unless it would be over the limit."""
+    if math.prod(shape) * np.dtype(dtype).itemsize > MOST_RAW_BYTES:
+        raise SurveyError(
+            f"These {shape[0]:,} packets, each as large as the widest, would need more than the limit of "
+            f"{MOST_RAW_BYTES >> 30} GB of memory. Split the log, or hold the sender to one width."
+        )
+    return np.zeros(shape, dtype)
+
+
+def channel_at(centre_mhz: np.ndarray) -> np.ndarray:
+    """Return the Wi-Fi channel numbers of centre frequencies; 0 for one outside the 2.4, 5 and 6 GHz bands."""
+    mhz = np.asarray(centre_mhz, np.int64)
+    bands = [mhz == 2484, (mhz >= 2412) & (mhz <= 2472), (mhz > 5000) & (mhz < 5925), (mhz > 5950) & (mhz <= 7115)]
+    return np.select(bands, [14, (mhz - 2407) // 5, (mhz - 5000) // 5, (mhz - 5950) // 5], 0)

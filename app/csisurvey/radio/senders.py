@@ -50,11 +50,6 @@ def is_injector(sender: int | np.ndarray) -> bool | np.ndarray:
     return sender & ADDRESS_MASK == INJECTOR
 
 
-def always_heard_in_range(sender: int, hardware: str | None) -> bool:
-    """A 5300 hears every injector, but of access points only the one that it has joined. An ESP32 hears them all."""
-    return hardware == "esp32" or is_injector(sender)
-
-
 def is_label(sender: int) -> bool:
     """Say whether this stands for an address that an export left out."""
     return 0 < sender - FIRST_LABEL < 1 << 24

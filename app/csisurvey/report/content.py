@@ -10,12 +10,12 @@ import numpy as np
 from csisurvey.evaluate.evaluation import Evaluation, error_scale
 from csisurvey.evaluate.layers import heard_in_capture
 from csisurvey.evaluate.table import Column, columns_of, curve_label, explanation, label, table
-from csisurvey.exchange.outgoing import HARDWARE, Outgoing, role_of
+from csisurvey.exchange.outgoing import Outgoing, role_of
 from csisurvey.progress import Progress, Step, portion
+from csisurvey.radio.codecs.registry import title_of
 from csisurvey.report.document import Block, Document, Errors, Heading, Section, Table, Tile
 from csisurvey.report.maps import FloorMaps, cdf_picture
-from csisurvey.survey.items import Capture, packets_in
-from csisurvey.survey.recording import Recording
+from csisurvey.survey.items import Capture, hardware_in, packets_in
 
 UNKNOWN = "not recorded"
 SET_ASIDE = "set aside"
@@ -29,7 +29,7 @@ def compose(out: Outgoing, errors: Errors, progress: Progress) -> Document:
     selection = out.project.selection_if_any
     used = {*selection.training, *selection.tests} if selection else set(out.project.captures)
     captures = [capture for capture in out.contents.captures.values() if capture.id in used]
-    hardware = _hardware(out, captures)
+    hardware = hardware_in(out.project.captures[capture.id] for capture in captures)
     maps = [FloorMaps(out, floor, used, "dataset" not in hardware) for floor in out.contents.floors.values()]
     maps = [floor for floor in maps if not floor.empty]
     evaluations = [errors.headline, *errors.others] if errors.headline else errors.others
@@ -125,15 +125,6 @@ def _site(maps: list[FloorMaps], progress: Progress) -> Iterator[Block]:
             yield picture
 
 
-def _hardware(out: Outgoing, captures: list[Capture]) -> set[str]:
-    """Return what recorded the captures. Only a recording says, so one is read for each kind of packet."""
-    if len(captures) == len(out.project.captures):
-        return out.hardware
-    feeds = [feed for capture in captures for feed in out.project.captures[capture.id].feeds.values()]
-    blobs = {(kind.subcarriers, kind.antennas, kind.phase): feed.blob for feed in feeds for kind in feed.kinds}
-    return {Recording.from_bytes(out.project.blob(blob)).packets.hardware for blob in blobs.values()}
-
-
 def _setup(out: Outgoing, captures: list[Capture], hardware: set[str]) -> Iterator[Block]:
     setups = [capture.setup for capture in captures] or [out.contents.options.setup]
     feeds = [feed for capture in captures for feed in out.project.captures[capture.id].feeds.values()]
@@ -141,7 +132,7 @@ def _setup(out: Outgoing, captures: list[Capture], hardware: set[str]) -> Iterat
     widths = [kind.width_mhz for kind in kinds] + [setup.width_mhz or 0 for setup in setups]
     senders = dict.fromkeys(kind.sender for kind in kinds if kind.sender)
     facts = {
-        "Hardware": sorted(HARDWARE[name] for name in hardware),
+        "Hardware": sorted(title_of(name) for name in hardware),
         "Carried": [f"the {setup.carried}" for setup in setups],
         "Device": [setup.device for setup in setups],
         "Height": [f"{setup.height_m:g} m" for setup in setups if setup.height_m is not None],

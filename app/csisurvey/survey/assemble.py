@@ -9,7 +9,7 @@ import numpy as np
 from csisurvey.errors import SurveyError
 from csisurvey.progress import Progress, Step, silent
 from csisurvey.survey import blobs
-from csisurvey.survey.dataset import PER_PACKET, Dataset, Link
+from csisurvey.survey.dataset import PER_PACKET, Dataset, Link, links_by_node
 from csisurvey.survey.items import Capture, Selection, Senders
 from csisurvey.survey.listening import NEVER, Spans, fill_standing_gaps, rows_in, shown_by_log
 from csisurvey.survey.project import Project
@@ -17,6 +17,7 @@ from csisurvey.survey.recording import Recording, fitting, row_count, row_times
 from csisurvey.survey.selection import selected
 
 MOST_DATASET_BYTES = 16 << 30
+CHUNK_BYTES = 8 << 20  # of raw values scaled at once, so that thinning a wide link also bounds the memory on the way
 UNHEARD = -1
 
 Listening = Mapping[str, Spans | None]
@@ -105,12 +106,23 @@ def _from_surveyed_sender(recordings: Mapping[str, Recording], senders: Senders)
 def fill(recordings: Mapping[str, Recording], links: tuple[Link, ...], arrangement: Arrangement) -> Dataset:
     """Decode the CSI that an arrangement names, as capture 0."""
     csi = _empty_csi(len(arrangement.rows), links, recordings.values())
-    for index, link in enumerate(links):
-        heard = arrangement.packet[:, index] != UNHEARD
-        if heard.any():
-            packets = recordings[link.node].packets[arrangement.packet[heard, index]]
-            values = packets.csi()[:, link.stream, : csi.shape[2], : csi.shape[3]]
-            csi[heard, index, : values.shape[1], : values.shape[2]] = values if link.phase else np.abs(values)
+    for node, indices in links_by_node(links).items():
+        first = links[indices[0]]  # a node's streams share their packets and form
+        rows = np.flatnonzero(arrangement.packet[:, indices[0]] != UNHEARD)
+        if not len(rows):
+            continue
+        recorded = recordings[node].packets
+        size = max(CHUNK_BYTES // recorded.bytes_each, 1)
+        for start in range(0, len(rows), size):
+            chunk = rows[start : start + size]
+            packets = recorded[arrangement.packet[chunk, indices[0]]]
+            if not first.level_known:
+                packets.meta["rss_dbm"] = np.nan  # of this copy; a level in only some packets would set them apart
+            values = packets.csi()[:, :, : csi.shape[2], :: first.tone_step][..., : csi.shape[3]]
+            if not first.phase:
+                values = np.abs(values)
+            for index in indices:
+                csi[chunk, index, : values.shape[2], : values.shape[3]] = values[:, links[index].stream]
     time_s = row_times(recordings)[arrangement.rows]
     return Dataset.of(csi, np.zeros(len(csi), int), links, time_s=time_s, online=arrangement.online)
 
@@ -133,7 +145,7 @@ def arrange_capture(capture: Capture, recordings: Mapping[str, Recording], selec
 def _empty_csi(rows: int, links: Sequence[Link], seen: Iterable[Recording] = ()) -> np.ndarray:
     shapes = [recording.packets.raw.shape[2:4] for recording in seen] or [(1, 1)]
     antennas = max(link.antennas for link in links) or max(shape[0] for shape in shapes)
-    subcarriers = max(link.subcarriers for link in links) or max(shape[1] for shape in shapes)
+    subcarriers = max(link.kept_tones for link in links) or max(shape[1] for shape in shapes)
     if rows * len(links) * antennas * subcarriers * 8 > MOST_DATASET_BYTES:
         raise SurveyError(f"These captures would need more than the limit of {MOST_DATASET_BYTES >> 30} GB of memory.")
     dtype = np.complex64 if any(link.phase for link in links) else np.float32

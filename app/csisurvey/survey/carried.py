@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
+from csisurvey.radio.codecs.registry import always_heard_in_range
 from csisurvey.radio.packets import Packets
-from csisurvey.radio.senders import always_heard_in_range
 from csisurvey.survey.listening import ALWAYS, NEVER, Spans
 from csisurvey.survey.recording import Recording, align
 

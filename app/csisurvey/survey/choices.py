@@ -47,7 +47,7 @@ def apply_choices(edit: Edit, sender: str | None, channel: int | None) -> None:
         feeds = (feed for capture in edit.captures.values() for feed in capture.feeds.values())
         reported = sorted({kind.channel for feed in feeds for kind in feed.kinds} - {0})
         if channel not in reported:
-            found = ", ".join(map(str, reported)) or "none, since only an ESP32 reports it"
+            found = ", ".join(map(str, reported)) or "none, since their hardware does not report it"
             raise SurveyError(f"No log is on channel {channel}. They name: {found}.")
         edit.change(edit.options, setup=replace(edit.options.setup, channel=channel))
 

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
+from typing import Annotated
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from csisurvey.errors import SurveyError
 from csisurvey.survey.places import ON_A_WALK, place_numbers
@@ -29,11 +31,28 @@ class Link(Struct, frozen=True):
     stream: int = 0
     streams: int = 1
     width_mhz: int = 0  # 0 where unknown
-    subcarriers: int = 0
+    subcarriers: int = 0  # in each packet; a dataset holds `kept_tones` of them
     named: bool = True  # False where the source gave no name, so that only the order counts
     antennas: int = 0
     phase: bool = True  # False where there are amplitudes only
     channel: int = 0  # 0 where the hardware does not report it
+    hardware: str = ""  # its codec's name; empty where unknown
+    level_known: bool = True  # False where there is no RSSI. Each packet then has a power of 1, which means nothing
+    tone_step: Annotated[int, Meta(ge=1)] = 1  # a dataset holds every nth of its subcarriers, from the first
+    tones_hz: tuple[float, ...] = ()  # [subcarrier] each kept tone's offset from the centre; empty where unknown
+
+    @property
+    def kept_tones(self) -> int:
+        """How much of a dataset's subcarrier axis it fills. The rest is NaN, where another link is wider."""
+        return math.ceil(self.subcarriers / self.tone_step)
+
+
+def links_by_node(links: Sequence[Link]) -> dict[str, list[int]]:
+    """Return where each node's links are among `links`, in the order of its streams."""
+    places: dict[str, list[int]] = {}
+    for index, link in sorted(enumerate(links), key=lambda pair: pair[1].stream):
+        places.setdefault(link.node, []).append(index)
+    return places
 
 
 @dataclass(frozen=True)
@@ -159,4 +178,17 @@ class Dataset:
         if sorted(name for name in ours if name not in left_out) != sorted(wanted):
             raise SurveyError(f"The data's links are {', '.join(ours)}, but the survey's are {', '.join(wanted)}.")
         order = slice(None) if ours == wanted else [ours.index(name) for name in wanted]
-        return replace(self, csi=self.csi[:, order], online=self.online[:, order], links=links)
+        csi = self.csi[:, order]
+        if all(link.tone_step == 1 for link in self.links):
+            csi = _thinned(csi, links)
+        return replace(self, csi=csi, online=self.online[:, order], links=links)
+
+
+def _thinned(csi: np.ndarray, links: Sequence[Link]) -> np.ndarray:
+    """Keep the links' tones, if `csi` [packet, link, antenna, subcarrier] has all of them, as an export does."""
+    if all(link.tone_step == 1 for link in links) or csi.shape[3] != max(link.subcarriers for link in links):
+        return csi
+    thin = np.full((*csi.shape[:3], max(link.kept_tones for link in links)), np.nan, csi.dtype)
+    for index, link in enumerate(links):
+        thin[:, index, :, : link.kept_tones] = csi[:, index, :, : link.subcarriers : link.tone_step]
+    return thin

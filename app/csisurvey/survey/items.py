@@ -63,6 +63,8 @@ class Kind(Struct, frozen=True, array_like=True):
     phase: bool
     channel: int  # 0 where the hardware does not report it
     packets: int
+    hardware: str  # as `Packets.hardware`
+    level_known: bool
 
 
 class Feed(Struct, frozen=True):
@@ -100,6 +102,11 @@ class Capture(Item, frozen=True):
 def packets_in(captures: Iterable[Capture]) -> int:
     """Count packets as every page and command does: a transmission is one, however many nodes have a record of it."""
     return sum(capture.rows for capture in captures)
+
+
+def hardware_in(captures: Iterable[Capture]) -> set[str]:
+    """Return what recorded some captures, as `Packets.hardware` names it."""
+    return {kind.hardware for capture in captures for feed in capture.feeds.values() for kind in feed.kinds}
 
 
 class Selection(Struct, frozen=True):

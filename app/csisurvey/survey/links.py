@@ -1,16 +1,24 @@
-"""Which kind of packet makes each node's fingerprint."""
+"""Which kind of packet makes each node's fingerprint, and which of its tones the models read."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import numpy as np
+from msgspec.structs import replace
+
 from csisurvey.errors import SurveyError
+from csisurvey.radio.codecs.registry import CODECS
 from csisurvey.survey.contents import Contents
 from csisurvey.survey.dataset import Link
 from csisurvey.survey.items import Capture, Kind, Senders
 from csisurvey.survey.recording import form_faults
 
 ENOUGH_OF_THE_SITE = 0.8  # share of a node's points that a channel must cover to be used without asking
+# Of one link, for the models. A dataset pads every link to the widest, so more cost memory and time at all of them.
+# These lie at most 1.25 MHz apart even at 160 MHz, which tells delays apart up to 800 ns, or 240 m of path.
+MOST_TONES = 128
 
 
 class Form(NamedTuple):
@@ -22,10 +30,11 @@ class Form(NamedTuple):
     antennas: int
     phase: bool
     channel: int
+    level_known: bool
 
     @staticmethod
     def of(kind: Kind) -> "Form":
-        return Form(kind.streams, kind.width_mhz, kind.subcarriers, kind.antennas, kind.phase, kind.channel)
+        return Form._make(getattr(kind, name) for name in Form._fields)
 
 
 def surveyed_kinds(capture: Capture, senders: Senders) -> Iterator[tuple[str, Kind]]:
@@ -55,16 +64,40 @@ def choose_links(project: Contents, captures: Sequence[Capture], senders: Sender
             if kind.channel == channel:
                 counts[Form.of(kind)] += kind.packets
         form = counts.most_common(1)[0][0]
+        hardware = _hardware([kind for _, kind in kinds if Form.of(kind) == form])
+        first = Link(node, node, named=project.options.links_named, hardware=hardware, **form._asdict())
+        first = with_tones(first, MOST_TONES)
         for stream in range(form.streams):
-            name = node if form.streams == 1 else f"{node}/{stream + 1}"
-            links.append(Link(name, node, stream, named=project.options.links_named, **form._asdict()))
+            links.append(replace(first, name=node if form.streams == 1 else f"{node}/{stream + 1}", stream=stream))
     return tuple(links)
+
+
+def with_tones(link: Link, most: int | None = None) -> Link:
+    """Give a link its tones' frequencies, and keep every nth so that `most` or fewer are left; by default, all.
+
+    Tones of unknown frequency are all kept, since nothing says that neighbours are alike.
+    """
+    tones = CODECS[link.hardware].tones_hz(link.width_mhz, link.subcarriers) if link.hardware else None
+    if tones is None:
+        return link
+    step = math.ceil(len(tones) / most) if most else 1
+    return replace(link, tone_step=step, tones_hz=tuple(np.asarray(tones, float)[::step].tolist()))
 
 
 def mismatch(kind: Kind, link: Link) -> str:
     """Say why packets of a kind cannot join a link's fingerprint, or return an empty string."""
-    faults = form_faults(link, kind.streams, kind.width_mhz, kind.subcarriers, kind.channel, kind.phase)
+    form = kind.streams, kind.width_mhz, kind.subcarriers, kind.channel
+    faults = form_faults(link, *form, kind.phase, kind.hardware, kind.level_known)
     return next((fault for fault, found in faults.items() if found), "")
+
+
+def _hardware(kinds: Sequence[Kind]) -> str:
+    """Return the hardware that gave most packets, or an empty string if all came from datasets."""
+    counts: Counter[str] = Counter()
+    for kind in kinds:
+        if kind.hardware in CODECS:
+            counts[kind.hardware] += kind.packets
+    return max(counts, key=counts.__getitem__, default="")
 
 
 def _channel(node: str, kinds: list[tuple[Capture, Kind]], in_use: int | None) -> int:

@@ -4,21 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, cast, get_args
+from typing import Any
 
 import numpy as np
 from numpy.lib.recfunctions import require_fields
 
 from csisurvey.errors import SurveyError
-from csisurvey.radio import esp32, intel5300
 from csisurvey.radio.clocks import times_of_rows
+from csisurvey.radio.codecs.registry import CODECS
 from csisurvey.radio.matching import match
-from csisurvey.radio.packets import META, Hardware, Packets
+from csisurvey.radio.packets import DATASET, META, Packets
 from csisurvey.survey import blobs
 from csisurvey.survey.dataset import Link
 from csisurvey.survey.items import Kind
 
-HEADERS = {"intel5300": intel5300.HEADER, "esp32": esp32.HEADER}
 DAMAGED = "A stored recording is damaged: its arrays do not fit together."
 
 
@@ -41,24 +40,29 @@ class Recording:
         """Check and wrap the arrays `hardware`, `raw`, `meta`, `header` and `row`."""
         hardware = str(arrays.get("hardware"))
         raw, meta, header, row = (arrays.get(name, np.array(0)) for name in ("raw", "meta", "header", "row"))
+        if hardware != DATASET and hardware not in CODECS:
+            raise SurveyError(f"A recording is damaged, or from hardware unknown to this version: “{hardware[:40]}”.")
+        meta_had_channel = "channel" in (meta.dtype.names or ())
         meta = _with_todays_fields(meta, META)
-        if hardware in HEADERS:
-            header = _with_todays_fields(header, HEADERS[hardware])
+        if hardware != DATASET:
+            header = _with_todays_fields(header, CODECS[hardware].header)
         if not (
-            hardware in get_args(Hardware)
-            and _fits_hardware(hardware, raw)
+            _fits_hardware(hardware, raw)
             and row.dtype.kind == "i"
             and raw.shape[:1] == meta.shape == header.shape[:1] == row.shape
             and (row >= 0).all()
         ):
             raise SurveyError(DAMAGED)
-        return Recording(Packets(cast(Hardware, hardware), raw, meta, header), row)
+        if not meta_had_channel and "channel" in (header.dtype.names or ()):  # as format version 1 kept it
+            meta["channel"] = header["channel"].clip(min=0)
+        return Recording(Packets(hardware, raw, meta, header), row)
 
     def kinds(self) -> tuple[Kind, ...]:
         """Count the usable packets of each kind."""
-        meta, antennas, phase = self.packets.meta, self.packets.raw.shape[2], has_phase(self.packets)
-        channels = reported_channels(self.packets)
-        described = (meta["sender"], meta["width_mhz"], meta["streams"], meta["subcarriers"], channels)
+        packets = self.packets
+        meta, antennas, phase = packets.meta, packets.raw.shape[2], has_phase(packets)
+        described = [meta[name] for name in ("sender", "width_mhz", "streams", "subcarriers", "channel")]
+        described.append(packets.level_known)
         columns = np.stack([column.astype(np.uint64) for column in described], axis=1)[meta["antennas"] > 0]
         if not len(columns):
             return ()
@@ -67,8 +71,10 @@ class Recording:
         else:
             found, counts = np.unique(columns, axis=0, return_counts=True)
         return tuple(
-            Kind(sender, width_mhz, streams, subcarriers, antennas, phase, channel, count)
-            for (sender, width_mhz, streams, subcarriers, channel), count in zip(
+            Kind(
+                sender, width_mhz, streams, subcarriers, antennas, phase, channel, count, packets.hardware, bool(level)
+            )
+            for (sender, width_mhz, streams, subcarriers, channel, level), count in zip(
                 found.tolist(), counts.tolist(), strict=True
             )
         )
@@ -76,28 +82,34 @@ class Recording:
 
 def has_phase(packets: Packets) -> bool:
     """A dataset may hold amplitudes, even as complex numbers."""
-    return packets.hardware != "dataset" or bool(np.nan_to_num(packets.raw.imag).any())
+    return packets.hardware != DATASET or bool(np.nan_to_num(packets.raw.imag).any())
 
 
 def fitting(packets: Packets, link: Link) -> np.ndarray:
     """Flag the packets whose form is the link's."""
-    meta, channels = packets.meta, reported_channels(packets)
+    meta = packets.meta
     fits = meta["antennas"] > 0
-    faults = form_faults(link, meta["streams"], meta["width_mhz"], meta["subcarriers"], channels, has_phase(packets))
+    form = meta["streams"], meta["width_mhz"], meta["subcarriers"], meta["channel"]
+    faults = form_faults(link, *form, has_phase(packets), packets.hardware, packets.level_known)
     for found in faults.values():
         fits &= np.logical_not(found)
     return fits
 
 
 def reported_channels(packets: Packets) -> np.ndarray:
-    """Return each packet's channel, or 0 where the hardware does not tell. An ESP32 does, and a 5300 does not."""
-    if "channel" in (packets.header.dtype.names or ()):
-        return packets.header["channel"].clip(min=0)
-    return np.zeros(len(packets), int)
+    """Return each packet's channel, or 0 where the hardware does not tell."""
+    return packets.meta["channel"]
 
 
 def form_faults(
-    link: Link, streams: Any, width_mhz: Any, subcarriers: Any, channel: Any, phase: bool
+    link: Link,
+    streams: Any,
+    width_mhz: Any,
+    subcarriers: Any,
+    channel: Any,
+    phase: bool,
+    hardware: str,
+    level_known: Any,
 ) -> dict[str, Any]:
     """Say in which ways one packet, or each of an array, cannot join a link's fingerprint. 0 means unknown."""
 
@@ -110,6 +122,8 @@ def form_faults(
         "another stream count": streams != link.streams,
         "another number of subcarriers": differs(subcarriers, link.subcarriers),
         "amplitudes only": link.phase and not phase,
+        "other hardware": link.hardware != "" and hardware not in (link.hardware, DATASET),
+        "no signal level": link.level_known and np.logical_not(level_known),
     }
 
 
@@ -126,9 +140,9 @@ def _with_todays_fields(stored: np.ndarray, today: np.dtype) -> np.ndarray:
 def _fits_hardware(hardware: str, raw: np.ndarray) -> bool:
     if 0 in raw.shape[1:]:
         return False
-    if hardware == "dataset":
+    if hardware == DATASET:
         return raw.ndim == 4 and raw.dtype.kind in "fc"
-    return raw.ndim == 5 and raw.shape[4] == 2 and raw.dtype.kind == "i"
+    return raw.ndim == 5 and raw.shape[4] == 2 and raw.dtype.kind in "if"
 
 
 def align(streams: Mapping[str, Packets]) -> dict[str, Recording]:

@@ -9,6 +9,7 @@ from msgspec import Struct, field
 from msgspec.structs import asdict, replace
 
 from csisurvey.errors import SurveyError
+from csisurvey.radio.packets import DATASET
 from csisurvey.radio.senders import is_label
 from csisurvey.site.layout import UNMOVED, Item
 from csisurvey.survey import blobs, items
@@ -103,11 +104,17 @@ def upgraded_capture(old: Capture, live_nodes: set[str]) -> items.Capture:
             listening = NEVER
         elif feed.state == "heard" and not old.simulated and node not in live_nodes and _from_hardware(feed):
             listening = None
-        kinds = tuple(items.Kind(**asdict(kind), channel=0) for kind in feed.kinds)
+        kinds = tuple(map(_upgraded_kind, feed.kinds))
         feeds[node] = items.Feed(listening, feed.packets, feed.rss_dbm, feed.blob, kinds)
     fields = asdict(old)
     fields.update(feeds=feeds, setup=items.Setup(**asdict(old.setup)))
     return items.Capture(**fields)
+
+
+def _upgraded_kind(old: Kind) -> items.Kind:
+    """Version 1 knew two kinds of hardware. An ESP32's kinds are counted again, by `_with_facts_from_blobs`."""
+    hardware = "intel5300" if old.width_mhz and old.antennas == 3 else DATASET
+    return items.Kind(**asdict(old), channel=0, hardware=hardware, level_known=True)
 
 
 def _from_hardware(feed: Feed) -> bool:

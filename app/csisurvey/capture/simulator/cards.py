@@ -7,7 +7,7 @@ import numpy as np
 
 from csisurvey.capture.simulator.changes import ReceiverDrift
 from csisurvey.capture.simulator.paths import node_rng, phasor
-from csisurvey.radio import intel5300
+from csisurvey.radio.codecs import intel5300
 from csisurvey.radio.packets import Packets
 from csisurvey.site.layout import Node
 

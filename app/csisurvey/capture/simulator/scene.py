@@ -7,8 +7,8 @@ import numpy as np
 
 from csisurvey.capture.simulator.cards import TONES
 from csisurvey.capture.simulator.paths import Paths, Tracer
-from csisurvey.radio.intel5300 import SUBCARRIER_HZ
-from csisurvey.radio.packing import ANTENNAS
+from csisurvey.radio.codecs.codec import SUBCARRIER_HZ
+from csisurvey.radio.codecs.intel5300.packing import ANTENNAS
 from csisurvey.site.geometry import wall_segments
 from csisurvey.site.layout import Site
 

@@ -125,7 +125,7 @@ class SetupDialog(Form):
         self.carried.addItem("A transmitter, heard by fixed receivers", "transmitter")
         self.carried.addItem("A receiver, which hears fixed access points", "receiver")
         self.carried.setCurrentIndex(self.carried.findData(setup.carried))
-        for mhz in dict.fromkeys((0, 20, 40, setup.width_mhz or 0)):
+        for mhz in dict.fromkeys((0, 20, 40, 80, 160, setup.width_mhz or 0)):
             self.channel_width.addItem(f"{mhz} MHz" if mhz else "Unknown", mhz)
         self.channel_width.setCurrentIndex(self.channel_width.findData(setup.width_mhz or 0))
         self.channel = QSpinBox(maximum=233, value=setup.channel or 0)

@@ -150,7 +150,7 @@ class ReceiversPanel(QWidget):
         for sender, rate_hz, rss_dbm in sorted(senders):
             address = sender_address(sender)
             self._names[address] = f"AP {label(sender)[-5:]}" if sender else "AP"
-            cells = (f"{rate_hz:.0f}/s", "", f"{rss_dbm:.0f}")
+            cells = (f"{rate_hz:.0f}/s", "", "–" if np.isnan(rss_dbm) else f"{rss_dbm:.0f}")
             rows.append(
                 Row(address, nodes.get(address, label(sender)), label(sender), cells, waiting=address not in nodes)
             )

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 from csisurvey.gui import style
 from csisurvey.radio.packets import Packets
 
-ANTENNAS = {"A": style.BLUE, "B": style.ORANGE, "C": style.GREEN}
+ANTENNAS = {"A": style.BLUE, "B": style.ORANGE, "C": style.GREEN, "D": style.PURPLE}
 RANGE_DB = 40
 
 
@@ -31,13 +31,18 @@ class LivePlots(QWidget):
         self._subcarriers = 0
 
     def show_packet(self, packet: Packets) -> None:
-        csi = packet.csi()[0, 0]
+        csi = packet.csi()[0, 0, :, : packet.meta["subcarriers"][0]]
+        label = "Amplitude, dBm" if packet.level_known[0] else "Relative amplitude, dB"
+        if label != self._amplitude.getAxis("left").labelText:
+            self._amplitude.setLabel("left", label)
         with np.errstate(divide="ignore"):
             level = 20 * np.log10(np.abs(csi))
         phase = np.angle(csi[1:] * csi[0].conj(), deg=True)
         self._phase.setVisible(len(phase) > 0)
         for antenna, curve in enumerate(self.amplitudes):
             curve.setData(level[antenna] if antenna < len(level) else np.empty(0), connect="finite")
+        for curve in self.phases[len(phase) :]:
+            curve.setData(np.empty(0))
         for degrees, curve in zip(phase, self.phases, strict=False):
             joined = np.append(np.abs(np.diff(degrees)) < 180, False)  # no line across a wrap or a gap
             curve.setData(np.nan_to_num(degrees), connect=joined)

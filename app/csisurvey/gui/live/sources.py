@@ -55,7 +55,7 @@ class Sources:
                 Command.FOLLOW_LOG,
                 "Follow a growing log…",
                 "file-eye",
-                "A file that log_to_file is writing",
+                "A log that is being written",
                 self._ask_follow,
             ),
             (

@@ -8,12 +8,13 @@ from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QBrush, QColor
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
-from csisurvey.capture.doctor import WEAK_DB, antenna_levels
+from csisurvey.capture.doctor import antenna_levels
 from csisurvey.capture.hub import ReceiverStatus, SourceStatus
 from csisurvey.capture.source import Source
 from csisurvey.gui import style
 from csisurvey.gui.live.plots import ANTENNAS
 from csisurvey.gui.widgets import button
+from csisurvey.radio.codecs.codec import WEAK_DB
 
 HEADINGS = {
     "Receiver": "Right-click a receiver to choose which node it feeds",
@@ -24,6 +25,7 @@ HEADINGS = {
 NAME, RATE, LOSS, FIRST_LEVEL = range(4)  # columns
 WIDTHS_IN_DIGITS = {RATE: 7, LOSS: 6}
 LEVEL_DIGITS = 4
+USUAL_ANTENNAS = 3  # the column of a further one shows only while a receiver has it
 
 
 class Row(NamedTuple):
@@ -114,6 +116,9 @@ class ReceiverTree(QTreeWidget):
         if _structure(groups) != _structure(self._groups):
             self._rebuild(groups)
         self._groups = groups
+        antennas = max((len(row.levels) for group in groups for row in group.rows), default=0)
+        for antenna in range(USUAL_ANTENNAS, len(ANTENNAS)):
+            self.setColumnHidden(FIRST_LEVEL + antenna, antenna >= antennas)
         for group in groups:
             for row in group.rows:
                 self._fill(self.items_by_address[row.address], row)

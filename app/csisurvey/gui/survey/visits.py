@@ -16,7 +16,7 @@ from csisurvey.survey.items import Capture
 from csisurvey.survey.recording import Recording
 
 MOST_TRACES = 20  # more show the spread better, and are slower to draw
-ANTENNA_COLOURS = (style.BLUE, style.ORANGE, style.GREEN)
+ANTENNA_COLOURS = (style.BLUE, style.ORANGE, style.GREEN, style.PURPLE)
 
 
 class Visits(QWidget):
@@ -88,6 +88,7 @@ class Visits(QWidget):
         if not (blob := self.nodes.currentData()):
             return
         packets = Recording.from_bytes(self._project.blob(blob)).packets
+        self.plot.setLabel("left", "dBm" if packets.level_known.any() else "Relative dB")
         stride = math.ceil(len(packets) / MOST_TRACES)
         amplitude = np.abs(packets[::stride].csi()[:, 0])  # [packet, antenna, subcarrier]
         decibels = 20 * np.log10(np.where(amplitude > 0, amplitude, np.nan))

@@ -1,4 +1,4 @@
-"""The Intel 5300 codec: the CSI Tool's records to arrays, and back."""
+"""The CSI Tool's records to arrays, and back."""
 
 import io
 from functools import partial
@@ -7,8 +7,7 @@ import numpy as np
 
 from csisurvey.radio import senders
 from csisurvey.radio.clocks import Clock, settle_log_times
-from csisurvey.radio.decoded import Allocate, Decoded, Gatherer
-from csisurvey.radio.framing import (
+from csisurvey.radio.codecs.intel5300.framing import (
     CSI_CODE,
     FRAME_CODE,
     HEAD,
@@ -22,9 +21,11 @@ from csisurvey.radio.framing import (
     ends_whole,
     find_records,
 )
+from csisurvey.radio.codecs.intel5300.packing import ANTENNAS, IN_ORDER, antenna_mask, pack, unpack, zeros
+from csisurvey.radio.decoded import Allocate, Decoded, Gatherer
 from csisurvey.radio.packets import META, Packets
-from csisurvey.radio.packing import ANTENNAS, IN_ORDER, antenna_mask, pack, unpack, zeros
 
+NAME = "intel5300"
 HEADER = np.dtype(
     [
         ("timestamp_us", "<u4"),
@@ -43,7 +44,6 @@ HEADER = np.dtype(
 
 SUBCARRIERS = {20: np.r_[-28:0:2, -1:28:2, 28], 40: np.arange(-58, 59, 4)}
 """By channel width, the reported tones, in steps of SUBCARRIER_HZ from the centre."""
-SUBCARRIER_HZ = 312.5e3
 
 ORDERS: tuple[Order, ...] = ("big", "little")
 BLOCK_BYTES, LOOK_AHEAD_BYTES = 1 << 21, 1 << 10
@@ -152,7 +152,7 @@ def build(
     meta = np.zeros(len(raw), META)
     _describe(header, time_s, meta)
     meta["sender"], meta["key"] = sender, key
-    return Packets("intel5300", raw.astype(np.int8), meta, header)
+    return Packets(NAME, raw.astype(np.int8), meta, header)
 
 
 def antenna_dbm(header: np.ndarray) -> np.ndarray:
@@ -168,7 +168,7 @@ def _gather(data: Bytes, starts: np.ndarray, dtype: np.dtype) -> np.ndarray:
 
 
 def _blank(count: int, streams: int) -> Packets:
-    return Packets("intel5300", zeros(count, streams), np.zeros(count, META), np.zeros(count, HEADER))
+    return Packets(NAME, zeros(count, streams), np.zeros(count, META), np.zeros(count, HEADER))
 
 
 def _packets(data: Bytes, framing: Framing, counters: _Counters, allocate: Allocate) -> Packets:

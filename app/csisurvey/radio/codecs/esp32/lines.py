@@ -1,4 +1,4 @@
-"""The ESP32 codec: the CSV lines of ESP32-CSI-Tool and esp-csi to arrays, and back."""
+"""The CSV lines of ESP32-CSI-Tool and esp-csi to arrays, and back."""
 
 import re
 from collections import defaultdict
@@ -13,6 +13,7 @@ from csisurvey.radio.decoded import WALL_CLOCK_S, Decoded
 from csisurvey.radio.packets import META, Packets
 from csisurvey.radio.senders import label
 
+NAME = "esp32"
 MARK = b"CSI_DATA,"
 LONGEST_LINE = 8192
 BLOCK_BYTES = 1 << 20
@@ -45,6 +46,8 @@ _LINE = re.compile(
 _SPACES = bytes.maketrans(b",", b" ")
 FEWEST_PAIRS, MOST_PAIRS = 26, 512
 LEGACY_PAIRS = 64
+LEGACY_TONES = {52: np.r_[-26:0, 1:27], 51: np.r_[-26:0, 2:27]}
+"""By their count, the tones that `_tones` keeps of the legacy preamble, in steps from the primary channel's centre."""
 
 
 def decode(data: bytes) -> Decoded:
@@ -66,6 +69,10 @@ class StreamDecoder:
         self.skipped_bytes = 0
         self._rest = b""
         self.clock = Clock()
+
+    @property
+    def mid_record(self) -> bool:
+        return bool(self._rest)
 
     def feed(self, chunk: bytes) -> Packets:
         """Return the packets whose lines this chunk completes. Times are the board's clock."""
@@ -173,5 +180,6 @@ def _packets(lines: list[_Line], clock: Clock) -> Packets:
     meta["time_s"] = clock.read(header["timestamp_us"]).seconds
     meta["rss_dbm"] = np.minimum(header["rssi"], 127)
     meta["width_mhz"] = np.where(header["variant"] == ESP_CSI_C5, 0, 20)  # the legacy preamble is always 20 MHz wide
+    meta["channel"] = header["channel"].clip(min=0)
     meta["streams"] = meta["antennas"] = 1
-    return Packets("esp32", raw, meta, header)
+    return Packets(NAME, raw, meta, header)

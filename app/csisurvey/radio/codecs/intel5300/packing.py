@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from csisurvey.radio.framing import SUBCARRIER_COUNT, csi_bytes
+from csisurvey.radio.codecs.intel5300.framing import SUBCARRIER_COUNT, csi_bytes
 
 ANTENNAS = 3
 IN_ORDER = 0x24  # the antenna selection of chains 0, 1, 2 on antennas A, B, C

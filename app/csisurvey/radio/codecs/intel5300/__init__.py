@@ -1,0 +1,70 @@
+"""The Intel 5300, as the Linux 802.11n CSI Tool logs it."""
+
+import io
+
+import numpy as np
+
+from csisurvey.radio.codecs.codec import SUBCARRIER_HZ, Codec, Match
+from csisurvey.radio.codecs.intel5300.records import (
+    HEADER,
+    NAME,
+    RSSI_OFFSET_DB,
+    SUBCARRIERS,
+    StreamDecoder,
+    antenna_dbm,
+    build,
+    decode,
+    decode_file,
+    encode,
+)
+from csisurvey.radio.codecs.intel5300.unreadable import csi_headers, refuse_if_unreadable
+from csisurvey.radio.decoded import Decoded
+from csisurvey.radio.packets import Packets
+
+__all__ = ["HEADER", "RSSI_OFFSET_DB", "SUBCARRIERS", "Intel5300", "StreamDecoder", "build", "decode", "encode"]
+
+CONNECTORS = ("1", "2", "3, the middle one")  # of antennas A, B and C
+
+
+class Intel5300(Codec):
+    name = NAME
+    title = "Intel 5300"
+    suffixes = (".dat",)
+    header = HEADER
+    hears_every_sender = False
+    send_faster = "sudo ping -i 0.01 ACCESS-POINT  # or, on an injector: sudo ./random_packets 1000000 100 1 1000"
+    fix_rate = "echo 0x4101 | sudo tee $(sudo find /sys/kernel/debug -name monitor_tx_rate)  # on an injector"
+
+    def sniff(self, start: bytes) -> Match:
+        return Match.LIKELY if any(csi_headers(start)) else Match.POSSIBLE
+
+    def decode(self, data: bytes) -> Decoded:
+        return decode(data)
+
+    def encode(self, packets: Packets) -> bytes:
+        return encode(packets)
+
+    def stream(self, head: bytes = b"") -> StreamDecoder:
+        return StreamDecoder()
+
+    def read(self, file: io.BufferedIOBase, size: int) -> Decoded:
+        decoded = decode_file(file, size)
+        refuse_if_unreadable(file, size, decoded)
+        return decoded
+
+    def records_written(self, packets: Packets) -> np.ndarray:
+        has_frame = packets.meta["sender"] != 0
+        return np.where(has_frame, 2, 1)
+
+    def tones_hz(self, width_mhz: int, subcarriers: int) -> np.ndarray | None:
+        tones = SUBCARRIERS.get(width_mhz)
+        return tones * SUBCARRIER_HZ if tones is not None and len(tones) == subcarriers else None
+
+    def report_counts(self, packets: Packets) -> np.ndarray:
+        return packets.header["count"]
+
+    def antenna_db(self, packets: Packets) -> np.ndarray:
+        return antenna_dbm(packets.header)
+
+    def antenna_lead(self, antenna: int) -> str:
+        return f"its lead on the card's connector {CONNECTORS[antenna]}"

@@ -1,0 +1,86 @@
+"""Tell a 5300 log that cannot be read from one whose receiver heard nothing, and say what is wrong with it."""
+
+import re
+from collections.abc import Iterator
+from io import BufferedIOBase
+
+from csisurvey.radio.codecs.codec import LEAST_READABLE_SHARE, ForeignFile, Unreadable
+from csisurvey.radio.codecs.intel5300.framing import CSI_CODE, HEAD, KNOWN_CODES, PREFIX, csi_bytes, find_records
+from csisurvey.radio.decoded import Decoded
+
+SEARCHED_BYTES = 1 << 22  # at each end of a 5300 log, so that a large file of something else is refused quickly
+LONGEST_CSI_RECORD = HEAD + csi_bytes(9)
+
+_CSI_HEADER = re.compile(rb"\xbb.{8}([\x01-\x03])([\x01-\x03]).{6}(..)", re.DOTALL)
+
+
+def csi_headers(data: bytes) -> Iterator[tuple[int, int]]:
+    """Yield where each record starts whose antenna counts and CSI length agree, and that length."""
+    for header in _CSI_HEADER.finditer(data):
+        at = header.start() - 2
+        size = csi_bytes(header[1][0] * header[2][0])
+        if at >= 0 and int.from_bytes(header[3], "little") == size:
+            yield at, size
+
+
+def refuse_if_unreadable(file: BufferedIOBase, size: int, decoded: Decoded) -> None:
+    """Judge a file that has been decoded as a 5300 log."""
+    if not decoded.skipped_bytes or (len(decoded.packets) and decoded.skipped_bytes < size / 2):
+        return
+    file.seek(0)
+    start = file.read(SEARCHED_BYTES)
+    read = len(decoded.packets)
+    if read:
+        # A crash can leave a long tail of zeros, which is not CSI that was lost.
+        file.seek(max(len(start), size - SEARCHED_BYTES))
+        ends = start + file.read(SEARCHED_BYTES)
+        lost_bytes = decoded.skipped_bytes - size * ends.count(0) / len(ends)
+        read_bytes = size - decoded.skipped_bytes
+        if lost_bytes <= LONGEST_CSI_RECORD or read_bytes >= LEAST_READABLE_SHARE * (read_bytes + lost_bytes):
+            return
+        raise Unreadable(
+            f"is mostly unreadable: only {read:,} of its Intel 5300 records can be read, and "
+            f"{decoded.skipped_bytes:,} bytes cannot. Copy it again in binary mode, or record it again."
+        )
+    if cause := _why_no_record_is_read(start):
+        raise Unreadable(
+            f"holds Intel 5300 records that cannot be read: {cause}. Record it with the CSI Tool's log_to_file."
+        )
+    mostly_whole = decoded.skipped_bytes <= size / 2
+    if not (mostly_whole or _cut_short(start)):
+        raise ForeignFile
+
+
+def _why_no_record_is_read(data: bytes) -> str | None:
+    """Return what is wrong with the first CSI record that is all there; None if there is none."""
+    for at, size in csi_headers(data):
+        if at + HEAD + size > len(data):
+            continue
+        if len(find_records(data[at : at + HEAD + size], "little", final=True).csi):
+            return "their lengths are little-endian, as on a socket"
+        extra = 2 + int.from_bytes(data[at : at + 2]) - (HEAD + size)
+        if extra > 0:
+            return f"each is {extra:,} bytes longer than its header and CSI"
+        return "their lengths do not fit their contents"
+    if any(code == CSI_CODE and end <= len(data) for code, end in _records(data)):
+        return "their headers do not give the antennas and the length of the CSI"
+    return None
+
+
+def _records(data: bytes) -> list[tuple[int, int]]:
+    """Follow the lengths from the start while the codes are known. Return each record's code and end."""
+    records = []
+    at = 0
+    while at + PREFIX <= len(data) and data[at + 2] in KNOWN_CODES:
+        end = at + 2 + int.from_bytes(data[at : at + 2])
+        if data[at + 2] == CSI_CODE and end > len(data) > at + LONGEST_CSI_RECORD:
+            break  # too much follows for this to be one cut record
+        records.append((data[at + 2], end))
+        at = end
+    return records
+
+
+def _cut_short(data: bytes) -> bool:
+    """Say whether this is the start of a log whose logger was stopped before its first CSI was whole."""
+    end = max((end for _, end in _records(data)), default=0)
+    return end + PREFIX > len(data)

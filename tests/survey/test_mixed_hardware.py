@@ -1,0 +1,144 @@
+"""One survey with a 5300, an ESP32 and made-up hardware that is far wider than both."""
+
+import time
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import wide_codec
+from csisurvey import Survey
+from csisurvey.capture import history, recorder
+from csisurvey.capture.follow import FollowedFile
+from csisurvey.capture.hub import Hub
+from csisurvey.capture.source import Receiver
+from csisurvey.errors import SurveyError
+from csisurvey.exchange.exporter import export_file
+from csisurvey.exchange.importer import import_file
+from csisurvey.radio import packets as packets_module
+from csisurvey.radio.packets import Packets, channel_at
+from csisurvey.survey.edits import add_capture
+from csisurvey.survey.items import Point
+from csisurvey.survey.listening import ALWAYS
+from csisurvey.survey.project import Project
+from csisurvey.tracking.newest import NewestWindow
+from exchange_surveys import esp, everything, heard, intel
+from live_support import until
+from wide_codec import WIDE, WIDE_FLOAT, wide_packets
+
+
+@pytest.fixture(autouse=True)
+def registered(monkeypatch):
+    wide_codec.register(monkeypatch)
+
+
+def heard_at(seed):
+    return {
+        "card": intel(seed),
+        "board": esp(seed),
+        "wide": wide_packets(seed, streams=2),
+        "deaf to level": wide_packets(seed, 12, WIDE_FLOAT, width_mhz=20, antennas=2, rss_dbm=np.nan),
+    }
+
+
+def survey_of(path, captures):
+    with Project.open(path, create=True) as project, project.edit("Survey") as edit:
+        for number, streams in enumerate(captures):
+            recordings = {node: heard(packets) for node, packets in streams.items()}
+            add_capture(edit, 1, Point(1, (number % 2, number // 2)), recordings, dict.fromkeys(streams, ALWAYS))
+    return Survey(path)
+
+
+@pytest.fixture
+def survey(tmp_path):
+    return survey_of(tmp_path / "mixed.survey", map(heard_at, range(4)))
+
+
+def test_links_keep_their_own_shapes_and_wide_ones_are_thinned(survey):
+    data = survey.dataset()
+    assert data.csi.shape == (48, 5, 4, 125)
+    shapes = [(3, 30), (1, 52), (4, 125), (4, 125), (2, 121)]
+    for index, (link, (antennas, tones)) in enumerate(zip(data.links, shapes, strict=True)):
+        assert np.isfinite(data.csi[:, index, :antennas, :tones]).all()
+        assert np.isfinite(data.csi[0, index]).sum() == antennas * tones
+        assert len(link.tones_hz) == link.kept_tones == tones
+    assert [link.level_known for link in data.links] == [True] * 4 + [False]
+    np.testing.assert_array_equal(data.csi[:12, 3], heard_at(0)["wide"].csi()[:, 1, :, ::16])
+    assert data.links[3].tones_hz[:2] == (-1012 * 78125, -996 * 78125)
+
+
+@pytest.mark.parametrize(("out", "back"), [("out.npz", "out.npz"), ("out", "out/points.csv")])
+def test_exports_come_back_whole(survey, tmp_path, out, back):
+    export_file(survey.path, tmp_path / out, addresses=True)
+    import_file(tmp_path / back, tmp_path / "back.survey")
+    assert everything(tmp_path / "back.survey") == everything(survey.path)
+
+
+def test_a_model_locates_the_dataset_and_the_export_with_every_tone_alike(survey, tmp_path):
+    survey.train("knn")
+    survey.export(tmp_path / "out.npz")
+    assert np.load(tmp_path / "out.npz")["csi"].shape == (48, 5, 4, 1992)
+    thin, whole = (survey.locate(data, "knn").fixes.xy for data in (survey.dataset(), tmp_path / "out.npz"))
+    np.testing.assert_array_equal(thin, whole)
+
+
+def test_a_live_window_is_laid_out_like_the_survey(survey):
+    data, streams = survey.dataset(), heard_at(0)
+    for packets in streams.values():
+        packets.meta["time_s"] = time.time() + np.arange(12) / 100
+    windows = NewestWindow(data.links).take(streams, dict.fromkeys(streams, 0))
+    np.testing.assert_array_equal(windows.csi[0], data.csi[2:12])
+
+
+def test_packets_with_and_without_a_level_never_share_a_scale(tmp_path):
+    def narrow(rss_dbm):
+        return {"rx": wide_packets(0, width_mhz=20, rss_dbm=rss_dbm)}
+
+    mostly_with = survey_of(tmp_path / "a.survey", map(narrow, (-50, -50, np.nan))).dataset()
+    assert len(mostly_with) == 24
+    assert "no signal level" in mostly_with.notes[0]
+    mostly_without = survey_of(tmp_path / "b.survey", map(narrow, (np.nan, np.nan, -50))).dataset()
+    np.testing.assert_array_equal(mostly_without.csi[24:], mostly_without.csi[:12])
+
+
+def test_other_hardware_at_one_node_is_set_aside(tmp_path):
+    captures = [{"rx": wide_packets(0, 12, codec, width_mhz=20)} for codec in (WIDE, WIDE, WIDE_FLOAT)]
+    assert "other hardware" in survey_of(tmp_path / "a.survey", captures).dataset().notes[0]
+
+
+def test_history_and_recordings_are_bounded_in_bytes(monkeypatch, tmp_path):
+    monkeypatch.setattr(history, "KEPT_BYTES", 1 << 20)
+    monkeypatch.setattr(recorder, "MOST_BYTES", 4 << 20)
+    (tmp_path / "log").touch()
+    hub, source, held = Hub(), FollowedFile(tmp_path / "log"), history.History()
+    recording, batch = hub.record(), wide_packets(0, 10)
+    for _ in range(50):
+        batch = replace(batch, meta=batch.meta.copy())
+        batch.meta["time_s"] = time.time()
+        hub.report_packets(source, Receiver("a", "a"), batch)
+        held.append(batch)
+    assert 4 << 20 <= recording.packets * batch.bytes_each < 5 << 20
+    assert 0.9 * 2**20 < held.senders[wide_codec.SENDER].packets.raw.nbytes <= 2 << 20
+
+
+def test_padding_past_the_limit_is_refused(monkeypatch):
+    monkeypatch.setattr(packets_module, "MOST_RAW_BYTES", 1 << 20)
+    with pytest.raises(SurveyError, match="each as large as the widest"):
+        Packets.join([wide_packets(0, 100, width_mhz=20, antennas=1), wide_packets(0, 1)])
+
+
+@pytest.mark.parametrize("before", [0, 3])
+def test_a_followed_log_may_be_of_any_hardware(tmp_path, before):
+    (tmp_path / "log").write_bytes(WIDE.encode(wide_packets(0, before)))
+    hub = Hub()
+    hub.add(FollowedFile(tmp_path / "log"))
+    try:
+        with (tmp_path / "log").open("ab") as file:
+            file.write(WIDE.encode(wide_packets(1, 5)))
+        until(lambda: hub.receivers() and hub.receivers()[0].packets == 5)
+    finally:
+        hub.close()
+
+
+def test_frequencies_become_channel_numbers():
+    assert channel_at([2412, 2484, 5180, 5825, 5955, 0, 900]).tolist() == [1, 14, 36, 165, 1, 0, 0]
