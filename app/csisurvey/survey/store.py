@@ -1,13 +1,15 @@
 """The SQLite file behind a project: JSON items, and blobs named by their hash."""
 
 import hashlib
+import os
 import re
 import sqlite3
 import threading
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from pathlib import Path
+from pathlib import Path, PurePath
+from urllib.parse import quote
 
 from csisurvey.errors import SurveyError
 from csisurvey.survey.locking import ProjectLockedError, locked, new_project_file
@@ -39,6 +41,14 @@ def content_key(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:32]
 
 
+def sqlite_uri(path: PurePath) -> str:
+    """Name an existing file. Even a reader asks for "rw": after a crash it may have to roll a journal back.
+
+    Separators are escaped too, since SQLite would take the server of a Windows share for a URI's host, and refuse it.
+    """
+    return f"file:{quote(os.fsencode(path), safe='')}?mode=rw"
+
+
 def _checksum(kind: str, number: int, body: str) -> int:
     return zlib.crc32(f"{kind} {number} {body}".encode())
 
@@ -55,8 +65,7 @@ class Store:
         self._statement = threading.RLock()  # held for one statement, so that a blob can be read during a transaction
         self._total = 0  # the checksum of the items as this connection last read or wrote them
         with ExitStack() as opened, self._explained():
-            # Even a reader asks for "rw": after a crash it may have to roll a journal back.
-            address = f"{path.resolve().as_uri()}?mode=rw"
+            address = sqlite_uri(path.resolve())
             self._db = sqlite3.connect(address, BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
             opened.callback(self._db.close)
             self._db.execute(f"PRAGMA query_only = {not write}")
