@@ -13,7 +13,7 @@ from csisurvey.errors import SurveyError
 from csisurvey.site.plans import svg, transforms
 from csisurvey.site.plans.dxf import Dxf
 from csisurvey.site.plans.pdf import Pdf
-from csisurvey.site.plans.raster import read_raster
+from csisurvey.site.plans.reading import read_plan
 from csisurvey.site.samples import sample
 from plan_files import cad, marked
 
@@ -25,7 +25,7 @@ def pixels(drawing):
 @pytest.mark.parametrize(("name", "mode"), [("a.png", "P"), ("a.jpg", "CMYK"), ("a.tif", "1"), ("a.webp", "RGB")])
 def test_pictures(tmp_path, name, mode):
     marked(mode).save(tmp_path / name)
-    drawing = read_raster((tmp_path / name).rename(tmp_path / "scan"))
+    drawing = read_plan((tmp_path / name).rename(tmp_path / "scan"))
     assert drawing.size == (80, 40)
     assert pixels(drawing)[5, 5] < 30 < 225 < pixels(drawing)[30, 70]
 
@@ -34,7 +34,7 @@ def test_phone_photo_is_upright_and_says_nothing_of_the_phone(tmp_path):
     exif = Image.Exif()
     exif[0x0112], exif[0x010F] = 6, "PhoneMaker"
     marked().transpose(Image.Transpose.ROTATE_90).save(tmp_path / "a.jpg", exif=exif)
-    drawing = read_raster(tmp_path / "a.jpg")
+    drawing = read_plan(tmp_path / "a.jpg")
     assert drawing.size == (80, 40)
     assert pixels(drawing)[5, 5] < 30
     assert b"PhoneMaker" not in drawing.data
@@ -48,7 +48,7 @@ def test_huge_picture_is_refused_by_its_header(tmp_path, side):
     data[29:33] = struct.pack(">I", zlib.crc32(data[12:29]))
     (tmp_path / "a.png").write_bytes(data)
     with pytest.raises(SurveyError, match="150 megapixels"):
-        read_raster(tmp_path / "a.png")
+        read_plan(tmp_path / "a.png")
 
 
 def test_svg_keeps_its_drawing_and_loses_every_link():
@@ -141,7 +141,7 @@ def test_damaged_files_open_or_get_a_plain_message(tmp_path, ending):
     ]:
         path.write_bytes(data)
         try:
-            readers.get(ending, read_raster)(path)
+            readers.get(ending, read_plan)(path)
         except SurveyError as error:
             refused += path.name in str(error)
     assert refused >= 2

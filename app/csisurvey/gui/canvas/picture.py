@@ -1,34 +1,61 @@
 """A floor's picture, drawn at whatever size suits the zoom."""
 
 import math
+from typing import NamedTuple
 
 import pyqtgraph as pg
-from PySide6.QtCore import QBuffer, QByteArray, QRectF, Qt
+from PySide6.QtCore import QBuffer, QRectF, Qt, QTimer
 from PySide6.QtGui import QImage, QImageReader, QPainter, QTransform
-from PySide6.QtSvg import QSvgRenderer
 
 from csisurvey.errors import SurveyError
+from csisurvey.gui import dialogs
+from csisurvey.gui.jobs import Job
 from csisurvey.site.layout import Plan
-from csisurvey.site.plans import svg
+from csisurvey.site.plans.rendering import Region, render_page, render_region
 
 LARGEST_DECODED_MB = 640
-LIVE_SVG_BYTES = 100_000  # a larger drawing is too slow to redraw on every frame, so it is drawn once as pixels
-SVG_PIXELS = 6000  # on its longer side: more stay sharp at a closer zoom, and take more memory
 SMALLEST_LEVEL = 1024  # pixels on the longer side, below which a picture is not halved again
+QUICK_SVG_BYTES = 100_000  # a larger drawing would hold up the window, so even its whole page is drawn in the worker
+QUICK_PAGE_PIXELS, SLOW_PAGE_PIXELS = 1280, 3000  # on the longer side: more put off the close-ups, and take longer
+REST_MS = 120  # how long the view stays still before a close-up is drawn
+CLOSE_UP_MARGIN = 0.15  # on each side, as a share of the view, so that a short pan stays sharp
+CLOSE_UP_OVERSAMPLING = 1.5  # its pixels do not fall on the screen's, and at 1 that would blur thin lines
+LARGEST_CLOSE_UP = 20e6  # pixels
+
+
+class CloseUp(NamedTuple):
+    """A part of an SVG plan, in the plan's own pixels, and the zoom that it is drawn for."""
+
+    area: QRectF
+    scale: float
+
+    def serves(self, view: "CloseUp") -> bool:
+        return self.area.contains(view.area) and 0.75 <= view.scale / self.scale <= CLOSE_UP_OVERSAMPLING
 
 
 class Picture(pg.GraphicsObject):
+    """Painting only copies pixels. Once the view of an SVG rests, the worker draws a sharp close-up to lay over it."""
+
     def __init__(self, plan: Plan, data: bytes) -> None:
         super().__init__()
         self.blob = plan.blob
         self._bounds = QRectF(0, 0, *plan.size)
-        # Cleaned again, because the project may be a stranger's and Qt would load the files that an SVG names.
-        self._vector = QSvgRenderer(QByteArray(svg.clean(data)[0])) if plan.format == "svg" else None
+        self._svg = data if plan.format == "svg" else b""
         self._levels: list[QImage] = []
-        if self._vector is None:
+        self._close_up: tuple[CloseUp, QImage] | None = None
+        self._asked: CloseUp | None = None  # the latest sent to the worker, which is not sent again if it fails
+        self._wanted: CloseUp | None = None
+        self._job: Job | None = None
+        self._rest = QTimer(self, singleShot=True, interval=REST_MS)
+        self._rest.timeout.connect(self._ask_for_close_up)
+        if not self._svg:
             self._levels = _mipmaps(_decode(data, plan))
-        elif len(data) > LIVE_SVG_BYTES:
-            self._levels = _mipmaps(_rasterise(self._vector, self._bounds))
+        elif len(data) <= QUICK_SVG_BYTES:
+            self._show_page(render_page(data, QUICK_PAGE_PIXELS))
+        else:
+            self._job = Job(render_page, data, SLOW_PAGE_PIXELS)
+            self._job.finished.connect(self._show_page)
+            self._job.failed.connect(self._page_failed)
         self.place(plan)
 
     def place(self, plan: Plan) -> None:
@@ -41,13 +68,75 @@ class Picture(pg.GraphicsObject):
 
     def paint(self, painter: QPainter, *_: object) -> None:
         painter.fillRect(self._bounds, Qt.GlobalColor.white)
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+        scale = math.sqrt(abs(painter.deviceTransform().determinant()))
+        sharp_enough = [image for image in self._levels if image.width() >= self._bounds.width() * scale]
         if self._levels:
-            scale = math.sqrt(abs(painter.transform().determinant())) * painter.device().devicePixelRatioF()
-            sharp_enough = [image for image in self._levels if image.width() >= self._bounds.width() * scale]
-            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
             painter.drawImage(self._bounds, sharp_enough[-1] if sharp_enough else self._levels[0])
-        elif self._vector:
-            self._vector.render(painter, self._bounds)
+        if self._svg and scale and not sharp_enough:
+            self._paint_close_up(painter, scale)
+        else:
+            self._wanted = None
+
+    def _paint_close_up(self, painter: QPainter, scale: float) -> None:
+        view = CloseUp(self.viewRect() & self._bounds, scale)
+        if view.area.isEmpty():
+            return
+        if self._exportOpts is not False:  # a saved view cannot wait for the worker
+            painter.drawImage(view.area, _opaque(render_region(self._svg, *self._request(view))))
+            return
+        if self._close_up:
+            close_up, image = self._close_up
+            painter.drawImage(close_up.area, image)
+        if self._asked and self._asked.serves(view):
+            self._wanted = None
+        elif view != self._wanted:  # live overlays repaint a view that has not moved
+            self._wanted = view
+            self._rest.start()
+
+    def _ask_for_close_up(self) -> None:
+        canvas = self.getViewWidget()
+        if self._wanted is None or canvas is None or not canvas.isVisible():
+            self._wanted = None
+        elif self._job and self._job.running:  # to cancel it would end the worker
+            self._rest.start()
+        else:
+            area, scale = self._wanted
+            across, down = CLOSE_UP_MARGIN * area.width(), CLOSE_UP_MARGIN * area.height()
+            self._asked = CloseUp(area.adjusted(-across, -down, across, down) & self._bounds, scale)
+            self._job = Job(render_region, self._svg, *self._request(self._asked))
+            self._job.finished.connect(self._show_close_up)
+
+    def _request(self, close_up: CloseUp) -> tuple[Region, tuple[int, int]]:
+        area, page = close_up.area, self._bounds
+        width, height = area.width(), area.height()
+        region = area.x() / page.width(), area.y() / page.height(), width / page.width(), height / page.height()
+        scale = min(close_up.scale * CLOSE_UP_OVERSAMPLING, math.sqrt(LARGEST_CLOSE_UP / (width * height)))
+        return region, (math.ceil(width * scale), math.ceil(height * scale))
+
+    def _show_close_up(self, png: bytes) -> None:
+        assert self._asked is not None
+        self._close_up = self._asked, _opaque(png)
+        self.update()
+
+    def _show_page(self, png: bytes) -> None:
+        self._levels = _mipmaps(_opaque(png))
+        self.update()
+
+    def _page_failed(self, message: str) -> None:
+        self._svg = b""
+        if canvas := self.getViewWidget():
+            dialogs.warn(canvas, f"The plan cannot be shown. {message}")
+
+
+def _opaque(png: bytes) -> QImage:
+    """Lay what resvg drew on white, so that a close-up hides the coarser page under it."""
+    drawn = QImage.fromData(png)
+    paper = QImage(drawn.size(), QImage.Format.Format_RGB32)
+    paper.fill(Qt.GlobalColor.white)
+    with QPainter(paper) as painter:
+        painter.drawImage(0, 0, drawn)
+    return paper
 
 
 def _decode(data: bytes, plan: Plan) -> QImage:
@@ -58,15 +147,6 @@ def _decode(data: bytes, plan: Plan) -> QImage:
     reader.setAutoDetectImageFormat(False)
     if (image := reader.read()).isNull():
         raise SurveyError(f"The plan {plan.name} cannot be shown: {reader.errorString()}.")
-    return image
-
-
-def _rasterise(renderer: QSvgRenderer, bounds: QRectF) -> QImage:
-    size = bounds.size().scaled(SVG_PIXELS, SVG_PIXELS, Qt.AspectRatioMode.KeepAspectRatio).toSize()
-    image = QImage(size, QImage.Format.Format_RGB32)
-    image.fill(Qt.GlobalColor.white)
-    with QPainter(image) as painter:
-        renderer.render(painter)
     return image
 
 

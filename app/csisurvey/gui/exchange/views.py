@@ -15,6 +15,7 @@ from PySide6.QtWidgets import QScrollArea, QWidget
 from csisurvey.errors import SurveyError
 from csisurvey.files import replacing
 from csisurvey.gui import style
+from csisurvey.gui.canvas.picture import Picture
 from csisurvey.gui.exchange.strokes import portable
 
 if TYPE_CHECKING:
@@ -90,9 +91,9 @@ def _paint(view: QWidget, device: QPaintDevice, strip: QRect) -> None:
 
 @contextmanager
 def _uncached(view: QWidget) -> Iterator[None]:
-    """Have pyqtgraph draw its symbols as shapes, not from small cached bitmaps."""
+    """Have symbols and the plan drawn afresh, not from bitmaps that were cached for the screen."""
     plots = [plot for plot in (view, *view.findChildren(pg.GraphicsView)) if isinstance(plot, pg.GraphicsView)]
-    items = [item for plot in plots for item in plot.scene().items() if isinstance(item, pg.ScatterPlotItem)]
+    items = [item for plot in plots for item in plot.scene().items() if isinstance(item, pg.ScatterPlotItem | Picture)]
     for item in items:
         item.setExportMode(True, {"antialias": True})
     try:

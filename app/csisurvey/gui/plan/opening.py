@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QImage, QPainter
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QComboBox, QListWidget, QListWidgetItem
 
 from csisurvey.errors import SurveyError
@@ -17,12 +17,14 @@ from csisurvey.gui.plan.questions import PREVIEW_PX, ask_picture
 from csisurvey.gui.window import MainWindow
 from csisurvey.site.plans.drawing import Drawing
 from csisurvey.site.plans.reading import SUFFIXES, is_slow, read_plan
+from csisurvey.site.plans.rendering import render_page
 from csisurvey.site.samples import sample, sample_names
 from csisurvey.survey import plan_edits
 
 if TYPE_CHECKING:
     from csisurvey.site.plans.dxf import Dxf
     from csisurvey.site.plans.pdf import Pdf
+    from csisurvey.site.plans.raster import Scan
 
 
 class PlanOpener:
@@ -49,20 +51,10 @@ class PlanOpener:
         job.failed.connect(lambda message: dialogs.warn(self.window, message))
 
     def choose_sample(self) -> None:
-        from PySide6.QtSvg import QSvgRenderer
-
         samples = [sample(name) for name in sample_names()]
 
         def preview(number: int) -> QImage:
-            renderer = QSvgRenderer(samples[number].picture)
-            box = QSize(2 * PREVIEW_PX, 2 * PREVIEW_PX)
-            image = QImage(
-                renderer.defaultSize().scaled(box, Qt.AspectRatioMode.KeepAspectRatio), QImage.Format.Format_RGB32
-            )
-            image.fill(Qt.GlobalColor.white)
-            with QPainter(image) as painter:
-                renderer.render(painter)
-            return image
+            return QImage.fromData(render_page(samples[number].picture, 2 * PREVIEW_PX))
 
         def use(number: int) -> None:
             replaced = self.project.floors[self.workspace.floor].plan or self._has_shapes()
@@ -80,7 +72,7 @@ class PlanOpener:
     def _has_shapes(self) -> bool:
         return any(shape.floor == self.workspace.floor for shape in self.project.shapes.values())
 
-    def _use_file(self, found: "Drawing | Pdf | Dxf") -> None:
+    def _use_file(self, found: "Drawing | Pdf | Scan | Dxf") -> None:
         if isinstance(found, Drawing):
             self._place(found)
         elif found.kind == "dxf":
@@ -90,21 +82,20 @@ class PlanOpener:
         else:
             self._choose_page(found)
 
-    def _choose_page(self, pdf: "Pdf") -> None:
+    def _choose_page(self, document: "Pdf | Scan") -> None:
         def preview(page: int) -> QImage:
-            image = pdf.picture(page, 2 * PREVIEW_PX).convert("RGBX")
+            image = document.picture(page, 2 * PREVIEW_PX).convert("RGBX")
             return QImage(image.tobytes(), *image.size, QImage.Format.Format_RGBX8888).copy()
 
-        pages = [f"Page {number + 1}" for number in range(pdf.pages)]
+        pages = [f"Page {number + 1}" for number in range(document.pages)]
         ask_picture(
-            self.window, "Which page is this floor?", pages, preview, lambda page: self._place(pdf.drawing(page))
+            self.window, "Which page is this floor?", pages, preview, lambda page: self._place(document.drawing(page))
         )
 
     def _choose_layers(self, dxf: "Dxf") -> None:
         from csisurvey.site.plans.dxf import UNITS
 
-        stated = f"The file says that it is in {dxf.unit}." if dxf.unit else "The file does not say what unit it is in."
-        form = Form(self.window, "Open a DXF drawing", stated)
+        form = Form(self.window, "Open a DXF drawing", dxf.unit_note())
         unit = QComboBox()
         layers = QListWidget()
         for name, metres in UNITS.items():

@@ -1,1 +1,1 @@
-"""Plans as they arrive: pictures, PDF pages and DXF drawings, and how they are put into metres."""
+"""Plans as they arrive: pictures, PDF pages, DXF drawings and ROS maps, and how they are put into metres."""

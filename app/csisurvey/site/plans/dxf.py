@@ -1,67 +1,70 @@
 """CAD drawings: a picture of the visible layers, and walls from the chosen ones."""
 
-import io
 import re
-from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from pathlib import Path
 from typing import Literal
 from xml.sax.saxutils import escape
 
-import ezdxf.path
 import numpy as np
 import shapely
-from ezdxf import recover
-from ezdxf.document import Drawing as Document
-from ezdxf.entities import DXFGraphic, Insert, MLine, MText, Text
-from ezdxf.math import Vec2
 
 from csisurvey.errors import SurveyError
-from csisurvey.site.plans.drawing import Drawing, read_file
+from csisurvey.site.plans.drawing import Drawing
+from csisurvey.site.plans.dxf_content import Label, read_content
 from csisurvey.site.plans.svg import LONGER_SIDE, SVG
 from csisurvey.site.plans.transforms import LARGEST_SIDE_M
 
-UNITS = {"millimetres": 0.001, "centimetres": 0.01, "metres": 1.0, "inches": 0.0254, "feet": 0.3048}
+METRIC_UNITS = {"millimetres": 0.001, "centimetres": 0.01, "metres": 1.0}
+UNITS = METRIC_UNITS | {"inches": 0.0254, "feet": 0.3048}
 _UNIT_CODES = {1: "inches", 2: "feet", 4: "millimetres", 5: "centimetres", 6: "metres"}
-LARGEST_DXF = 50 << 20
-MOST_ENTITIES, DEEPEST_BLOCKS, MOST_WALLS = 200_000, 16, 5000
+# From one room to a campus. A header that puts a drawing outside these is more likely left over from a template.
+SMALLEST_LIKELY_M, USUAL_SIDE_M, LARGEST_LIKELY_M = 2.0, 30.0, 1000.0
+MOST_WALLS = 5000
 FARTHEST_ORIGIN_M = 1000.0
 MARGIN = 0.03  # round the picture, as a share of its longer side
-WALL_TOLERANCE_M = 0.01
+WALL_TOLERANCE_M = 0.005  # with the rounding of curves and to millimetres, it keeps a wall within 1 cm
+SHORTEST_WALL_M = 0.01
+FONT_SIZE, CAP_HEIGHT = 14, 10  # of the picture's lettering, before each label is scaled
 
-_CURVES = frozenset(("LINE", "LWPOLYLINE", "POLYLINE", "ARC", "CIRCLE", "ELLIPSE", "SPLINE", "SOLID", "TRACE"))
 _WALL_NAMES = re.compile(r"wall|wand|wände|mur[soi]?\b|pared|墙", re.IGNORECASE)
 _NOT_XML = re.compile(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 class Dxf:
-    """The model space of a DXF file, in its own units. Files that it refers to are not read."""
+    """The model space of a DXF file, in its own units."""
 
     kind: Literal["dxf"] = "dxf"
 
     def __init__(self, path: Path) -> None:
         self.name = path.name
-        self.layers: dict[str, list[np.ndarray]] = defaultdict(list)  # lines, each [vertex, xy]
-        self._labels: list[tuple[Vec2, float, float, str]] = []  # position, height, degrees, text
-        data = read_file(path, LARGEST_DXF)
-        try:
-            document = _load(path, data)
-            self._hidden = {
-                layer.dxf.name.casefold() for layer in document.layers if layer.is_off() or layer.is_frozen()
-            }
-            if _count_entities(document.modelspace(), 0, {}) > MOST_ENTITIES:
-                raise SurveyError(
-                    f"{path.name} has more than {MOST_ENTITIES:,} entities. Export only the floor you need."
-                )
-            self._collect(document.modelspace(), "0")
-        except (ezdxf.DXFError, ArithmeticError, ValueError, LookupError, TypeError, StopIteration) as error:
-            raise SurveyError(f"{path.name} is damaged or not a DXF file.") from error
-        self.unit = _UNIT_CODES.get(document.units)  # None where the file does not say
+        content = read_content(path)
+        self.layers = content.layers
         vertices = np.concatenate([np.empty((0, 2)), *(line for lines in self.layers.values() for line in lines)])
         if not len(vertices) or not np.ptp(vertices, axis=0).any():
             raise SurveyError(f"{path.name} has no lines on any visible layer of its model space.")
-        self._low = vertices.min(axis=0)
-        self.extent = np.ptp(vertices, axis=0)
+        self._low, high = vertices.min(axis=0), vertices.max(axis=0)
+        self.extent = high - self._low  # of the lines
+        reach = self.extent.max()  # a stray note farther out than this would shrink the building to a speck
+        self._labels = [
+            label
+            for label in content.labels
+            if (label.corners >= self._low - reach).all() and (label.corners <= high + reach).all()
+        ]
+        shown = np.vstack([self._low, high, *(label.corners for label in self._labels)])
+        self._shown = shown.min(axis=0), shown.max(axis=0)
+        self._stated_unit = _UNIT_CODES.get(content.unit_code)
+        self.unit = _proposed_unit(self._stated_unit, float(self.extent.max()))  # None where the user must say
+
+    def unit_note(self) -> str:
+        """Say where the proposed unit comes from."""
+        if self._stated_unit is None:
+            return "The file does not say what unit it is in."
+        stated = f"The file says that it is in {self._stated_unit}"
+        if self.unit == self._stated_unit:
+            return f"{stated}."
+        across = f"{self.extent.max() * UNITS[self._stated_unit]:,.3f}".rstrip("0").rstrip(".")
+        return f"{stated}, but then it would be {across} m across. It is more likely in {self.unit}: check the size."
 
     def likely_walls(self) -> list[str]:
         return [layer for layer in self.layers if _WALL_NAMES.search(layer)]
@@ -69,22 +72,19 @@ class Dxf:
     def drawing(self, unit: str, wall_layers: Collection[str]) -> Drawing:
         """Keep the file's origin, unless it is far away, as on a national grid: then use the lower left corner."""
         metres = UNITS[unit]
-        longest = float(self.extent.max())
-        if longest * metres > LARGEST_SIDE_M:
-            raise SurveyError(
-                f"In {unit}, {self.name} would be {longest * metres / 1000:,.0f} km across. Check the unit."
-            )
+        if (across := self.extent.max() * metres) > LARGEST_SIDE_M:
+            raise SurveyError(f"In {unit}, {self.name} would be {across / 1000:,.0f} km across. Check the unit.")
         origin = self._low if np.abs(self._low).max() * metres > FARTHEST_ORIGIN_M else np.zeros(2)
+        low, high = self._shown
+        longest = float((high - low).max())
         pixel = longest * (1 + 2 * MARGIN) / LONGER_SIDE
-        corner = self._low + np.array([-MARGIN * longest, self.extent[1] + MARGIN * longest])
-        size = tuple(((self.extent + 2 * MARGIN * longest) / pixel).tolist())
+        corner = np.array([low[0] - MARGIN * longest, high[1] + MARGIN * longest])
+        size = tuple(((high - low + 2 * MARGIN * longest) / pixel).tolist())
         left, top = ((corner - origin) * metres).tolist()
         to_metres = (pixel * metres, 0.0, 0.0, -pixel * metres, left, top)
         lines = [shapely.LineString((line - origin) * metres) for layer in wall_layers for line in self.layers[layer]]
         merged = shapely.line_merge(shapely.set_precision(shapely.MultiLineString(lines), 0.001))
-        walls = [
-            wall for wall in shapely.get_parts(merged.simplify(WALL_TOLERANCE_M)) if wall.length > WALL_TOLERANCE_M
-        ]
+        walls = [wall for wall in shapely.get_parts(merged.simplify(WALL_TOLERANCE_M)) if wall.length > SHORTEST_WALL_M]
         if len(walls) > MOST_WALLS:
             raise SurveyError(f"Those layers hold {len(walls):,} walls, and the limit is {MOST_WALLS:,}. Choose fewer.")
         picture = self._picture(corner, pixel, size, wall_layers)
@@ -100,61 +100,25 @@ class Dxf:
                 points = " ".join(f"{x:.2f},{y:.2f}" for x, y in ((line - corner) / (pixel, -pixel)).tolist())
                 parts.append(f'<polyline points="{points}"/>')
             parts.append("</g>")
-        parts.append('<g font-family="sans-serif" font-size="14" fill="#66717e">')
-        for at, height, degrees, text in self._labels:
-            x, y = ((at.x, at.y) - corner) / (pixel, -pixel)
-            where = f"translate({x:.2f} {y:.2f}) rotate({-degrees:.1f}) scale({height / pixel / 10:.4f})"
-            parts.append(f'<text transform="{where}">{escape(_NOT_XML.sub(" ", text))}</text>')
+        parts.append(f'<g font-family="sans-serif" font-size="{FONT_SIZE}" fill="#66717e">')
+        parts += [_text_element(label, (label.corners - corner) / (pixel, -pixel)) for label in self._labels]
         return "\n".join([*parts, "</g></svg>"]).encode()
 
-    def _collect(self, entities: Iterable[DXFGraphic], inherited: str) -> None:
-        for entity in entities:
-            layer = entity.dxf.layer if entity.dxf.is_supported("layer") else "0"
-            layer = inherited if layer == "0" else layer  # in a block, layer 0 means the layer of its reference
-            if layer.casefold() in self._hidden:
-                continue
-            if isinstance(entity, Insert):
-                copies = entity.multi_insert() if entity.mcount > 1 else [entity]
-                for copy in copies:
-                    self._collect(copy.virtual_entities() if copy.block() else [], layer)
-            elif isinstance(entity, MLine):
-                self._collect(entity.virtual_entities(), layer)
-            elif isinstance(entity, Text):
-                self._labels.append(
-                    (entity.dxf.insert.vec2, entity.dxf.height, entity.dxf.rotation, entity.plain_text())
-                )
-            elif isinstance(entity, MText):
-                text = str(entity.plain_text())
-                self._labels.append((entity.dxf.insert.vec2, entity.dxf.char_height, entity.get_rotation(), text))
-            elif entity.dxftype() in _CURVES:
-                line = _flatten(entity)
-                if len(line) > 1:
-                    self.layers[layer].append(line)
+
+def _proposed_unit(stated: str | None, longest: float) -> str | None:
+    """Believe the header, unless no building has the size that it gives, and another unit gives a likely one."""
+    likely = [unit for unit in UNITS if SMALLEST_LIKELY_M <= longest * UNITS[unit] <= LARGEST_LIKELY_M]
+    if stated is None or stated in likely:
+        return stated
+    if stated in METRIC_UNITS:
+        likely = [unit for unit in likely if unit in METRIC_UNITS]
+    return min(likely, key=lambda unit: abs(np.log(longest * UNITS[unit] / USUAL_SIDE_M)), default=stated)
 
 
-def _load(path: Path, data: bytes) -> Document:
-    return ezdxf.readfile(path) if data.startswith(b"AutoCAD Binary DXF") else recover.read(io.BytesIO(data))[0]
-
-
-def _count_entities(entities: Iterable[DXFGraphic], depth: int, counts_by_block: dict[str, int]) -> int:
-    """Count entities as if every block reference were expanded, without expanding any."""
-    if depth > DEEPEST_BLOCKS:
-        return MOST_ENTITIES + 1
-    total = 0
-    for entity in entities:
-        total += 1
-        if isinstance(entity, Insert):
-            if entity.dxf.name not in counts_by_block:
-                counts_by_block[entity.dxf.name] = _count_entities(entity.block() or [], depth + 1, counts_by_block)
-            total += max(entity.mcount, 1) * (1 + counts_by_block[entity.dxf.name])
-    return total
-
-
-def _flatten(entity: DXFGraphic) -> np.ndarray:
-    try:
-        outline = ezdxf.path.make_path(entity)
-    except TypeError:  # a 3D mesh
-        return np.empty((0, 2))
-    vertices = outline.approximate(8) if outline.has_curves else outline.control_vertices()
-    line = np.array([(vertex.x, vertex.y) for vertex in vertices]).reshape(-1, 2)
-    return line[np.isfinite(line).all(axis=1)]
+def _text_element(label: Label, corners: np.ndarray) -> str:
+    """Fit a label to its corners on the picture, so that it takes the same room in whichever font draws it."""
+    start, end, _, top = corners
+    length = CAP_HEIGHT * label.width_in_heights
+    matrix = " ".join(f"{number:.6g}" for number in (*(end - start) / length, *(start - top) / CAP_HEIGHT, *start))
+    text = escape(_NOT_XML.sub(" ", label.text))
+    return f'<text transform="matrix({matrix})" textLength="{length:.2f}" lengthAdjust="spacingAndGlyphs">{text}</text>'

@@ -18,7 +18,7 @@ LONGER_SIDE = 5000
 class Pdf:
     """Pages count from 0. Forms are never set up, so no script in the file runs."""
 
-    kind: Literal["pdf"] = "pdf"
+    kind: Literal["pages"] = "pages"
 
     def __init__(self, path: Path) -> None:
         self.name = path.name

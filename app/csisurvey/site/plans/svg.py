@@ -17,12 +17,15 @@ LONGER_SIDE = 2000.0
 
 _DRAWS = frozenset(
     [
-        *("svg", "g", "defs", "symbol", "use", "switch", "style", "title", "image", "text", "tspan"),
+        *("svg", "g", "defs", "symbol", "use", "switch", "style", "title", "image", "text", "tspan", "textPath"),
         *("path", "rect", "circle", "ellipse", "line", "polyline", "polygon"),
         *("linearGradient", "radialGradient", "stop", "pattern", "marker", "clipPath", "mask"),
     ]
 )
-_EMBEDDED_IMAGE = re.compile(r"data:image/(png|jpe?g);")
+_EMBEDDED_IMAGE = re.compile(r"data:image/(png|jpe?g|gif|webp);base64,")  # the renderer reads any other as a path
+_DECLARATION = re.compile(r"[^;{}]+;?")
+# A shape whose filter is missing is not drawn. One with these colours, as draw.io writes them, comes out black.
+_UNDRAWABLE = re.compile(r"^\s*filter\s*:|light-dark\(|var\(")
 _FETCHES = re.compile(r"""@import[^;]*;?|(?P<function>url|src|image-set)\((?!\s*["']?#)[^)]*\)?|\\""", re.IGNORECASE)
 _LENGTH = re.compile(r"\s*(\d*\.?\d+(?:e[-+]?\d+)?)\s*(px|pt|pc|mm|cm|in)?\s*", re.IGNORECASE)
 _PIXELS = {"px": 1, "pt": 96 / 72, "pc": 16, "mm": 96 / 25.4, "cm": 96 / 2.54, "in": 96}
@@ -37,7 +40,7 @@ def read_svg(path: Path) -> Drawing:
 
 
 def clean(data: bytes) -> tuple[bytes, XY]:
-    """Return an SVG that fetches and runs nothing, and its size."""
+    """Return an SVG that fetches and runs nothing, and its size. It can be nested in another as it is."""
     try:
         root = ElementTree.fromstring(data)
         if _name(root.tag) != "svg":
@@ -48,7 +51,7 @@ def clean(data: bytes) -> tuple[bytes, XY]:
         left, top, width, height = _view_box(root)
         size = LONGER_SIDE * (width / max(width, height)), LONGER_SIDE * (height / max(width, height))
         root.attrib |= {"xmlns": SVG, "xmlns:xlink": XLINK, "viewBox": f"{left} {top} {width} {height}"}
-        root.attrib |= {"width": str(size[0]), "height": str(size[1])}
+        root.attrib |= {"x": "0", "y": "0", "width": str(size[0]), "height": str(size[1]), "overflow": "visible"}
         return ElementTree.tostring(root, "utf-8"), size
     except (ElementTree.ParseError, ValueError, LookupError) as error:
         raise SurveyError(f"Its XML is damaged: {error}.") from error
@@ -68,16 +71,22 @@ def _strip(element: Element) -> None:
             allowed = _EMBEDDED_IMAGE.match(value) if element.tag == "image" else value.startswith("#")
             if allowed:
                 element.set("xlink:href", value)
-        elif not name.lower().startswith(("on", "{")):
+        elif name == "style":
+            element.set(name, _FETCHES.sub("none", _drawable(value)))
+        elif name != "filter" and not name.lower().startswith(("on", "{")):
             element.set(name, _FETCHES.sub("none", value))
     if element.tag == "style":
         del element[:]
-        element.text = _FETCHES.sub(lambda found: "none" if found["function"] else "", element.text or "")
+        element.text = _FETCHES.sub(lambda found: "none" if found["function"] else "", _drawable(element.text))
         if _FETCHES.search(element.text):  # the removals have joined into a new link
             element.text = ""
     element[:] = [child for child in element if _name(child.tag) in _DRAWS or _name(child.tag) == "a"]
     for child in element:
         _strip(child)
+
+
+def _drawable(css: str | None) -> str:
+    return _DECLARATION.sub(lambda found: "" if _UNDRAWABLE.search(found[0]) else found[0], css or "")
 
 
 def _drawn_elements(element: Element, by_id: dict[str, Element], known: dict[Element, int]) -> int:
