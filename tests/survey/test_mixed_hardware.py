@@ -1,5 +1,6 @@
 """One survey with a 5300, an ESP32 and made-up hardware that is far wider than both."""
 
+import socket
 import time
 from dataclasses import replace
 
@@ -11,12 +12,14 @@ from csisurvey import Survey
 from csisurvey.capture import history, recorder
 from csisurvey.capture.follow import FollowedFile
 from csisurvey.capture.hub import Hub
+from csisurvey.capture.network import TcpSource
 from csisurvey.capture.source import Receiver
 from csisurvey.errors import SurveyError
 from csisurvey.exchange.exporter import export_file
 from csisurvey.exchange.importer import import_file
 from csisurvey.radio import packets as packets_module
 from csisurvey.radio.packets import Packets, channel_at
+from csisurvey.survey import recording as recording_module
 from csisurvey.survey.edits import add_capture
 from csisurvey.survey.items import Point
 from csisurvey.survey.listening import ALWAYS
@@ -74,11 +77,12 @@ def test_exports_come_back_whole(survey, tmp_path, out, back):
     assert everything(tmp_path / "back.survey") == everything(survey.path)
 
 
-def test_a_model_locates_the_dataset_and_the_export_with_every_tone_alike(survey, tmp_path):
-    survey.train("knn")
-    survey.export(tmp_path / "out.npz")
+@pytest.mark.parametrize("model", ["knn", "radiomap"])
+def test_a_model_locates_the_dataset_and_the_export_with_every_tone_alike(survey, tmp_path, model):
+    survey.train(model)
+    export_file(survey.path, tmp_path / "out.npz")
     assert np.load(tmp_path / "out.npz")["csi"].shape == (48, 5, 4, 1992)
-    thin, whole = (survey.locate(data, "knn").fixes.xy for data in (survey.dataset(), tmp_path / "out.npz"))
+    thin, whole = (survey.locate(data, model).fixes.xy for data in (survey.dataset(), tmp_path / "out.npz"))
     np.testing.assert_array_equal(thin, whole)
 
 
@@ -125,6 +129,23 @@ def test_padding_past_the_limit_is_refused(monkeypatch):
     monkeypatch.setattr(packets_module, "MOST_RAW_BYTES", 1 << 20)
     with pytest.raises(SurveyError, match="each as large as the widest"):
         Packets.join([wide_packets(0, 100, width_mhz=20, antennas=1), wide_packets(0, 1)])
+
+
+def test_a_recording_too_large_to_store_is_refused(monkeypatch, tmp_path):
+    monkeypatch.setattr(recording_module, "MOST_RECORDING_BYTES", 1 << 20)
+    with pytest.raises(SurveyError, match="40 packets of a capture need more"):
+        survey_of(tmp_path / "a.survey", [{"rx": wide_packets(0, 40)}])
+
+
+def test_a_bare_socket_stream_may_be_of_any_hardware():
+    hub, source = Hub(), TcpSource(port=0)
+    hub.add(source)
+    try:
+        with socket.create_connection((source.host, source.port)) as link:
+            link.sendall(WIDE.encode(wide_packets(0, 20)))
+            until(lambda: hub.receivers() and hub.receivers()[0].packets == 20)
+    finally:
+        hub.close()
 
 
 @pytest.mark.parametrize("before", [0, 3])

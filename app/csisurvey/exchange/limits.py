@@ -1,9 +1,11 @@
 """The largest input that is read. Each is well above real use; docs/exchange.md lists them."""
 
+from csisurvey.survey.recording import MOST_RECORDING_BYTES
+
 MAX_CSI_SHAPE = {"packets": 20_000_000, "links": 256, "antennas": 128, "subcarriers": 8192}
 MAX_CSI_VALUE = 1e12  # powers are summed in single precision
 MAX_CAPTURES = 100_000
-MAX_CAPTURE_BYTES = 900_000_000  # one node's share: SQLite stores no value of over 1 GB
+MAX_CAPTURE_BYTES = MOST_RECORDING_BYTES  # one node's share
 MAX_FLOORS = 500
 MAX_NAME = 256
 MAX_COORDINATE_M = 100_000_000  # map grids count in millions of metres

@@ -18,6 +18,7 @@ from csisurvey.survey import blobs
 from csisurvey.survey.dataset import Link
 from csisurvey.survey.items import Kind
 
+MOST_RECORDING_BYTES = 900_000_000  # SQLite stores no value of over 1 GB
 DAMAGED = "A stored recording is damaged: its arrays do not fit together."
 
 
@@ -28,6 +29,11 @@ class Recording:
 
     def to_bytes(self) -> bytes:
         packets = self.packets
+        if len(packets) * (packets.bytes_each + np.dtype(np.int32).itemsize) > MOST_RECORDING_BYTES:
+            raise SurveyError(
+                f"One receiver's {len(packets):,} packets of a capture need more than the limit of "
+                f"{MOST_RECORDING_BYTES // 10**6} MB. Split the log, or record fewer."
+            )
         arrays = {"raw": packets.raw, "meta": packets.meta, "header": packets.header, "row": self.row.astype(np.int32)}
         return blobs.pack(arrays | {"hardware": np.array(packets.hardware)})
 

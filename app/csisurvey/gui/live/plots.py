@@ -6,9 +6,11 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from csisurvey.gui import style
 from csisurvey.radio.packets import Packets
+from csisurvey.survey.windows import at_most
 
 ANTENNAS = {"A": style.BLUE, "B": style.ORANGE, "C": style.GREEN, "D": style.PURPLE}
 RANGE_DB = 40
+MOST_POINTS = 256  # of one curve: about one a pixel. More show nothing new, and thick lines are slow to draw
 
 
 class LivePlots(QWidget):
@@ -31,22 +33,24 @@ class LivePlots(QWidget):
         self._subcarriers = 0
 
     def show_packet(self, packet: Packets) -> None:
-        csi = packet.csi()[0, 0, :, : packet.meta["subcarriers"][0]]
-        label = "Amplitude, dBm" if packet.level_known[0] else "Relative amplitude, dB"
+        subcarriers = int(packet.meta["subcarriers"][0])
+        shown = np.arange(subcarriers)[at_most(subcarriers, MOST_POINTS)]
+        csi = packet.csi()[0, 0][:, shown]
+        label = "Amplitude, dBm" if packet.level_known[0] else "Relative dB"
         if label != self._amplitude.getAxis("left").labelText:
             self._amplitude.setLabel("left", label)
         with np.errstate(divide="ignore"):
             level = 20 * np.log10(np.abs(csi))
         phase = np.angle(csi[1:] * csi[0].conj(), deg=True)
         self._phase.setVisible(len(phase) > 0)
-        for antenna, curve in enumerate(self.amplitudes):
-            curve.setData(level[antenna] if antenna < len(level) else np.empty(0), connect="finite")
-        for curve in self.phases[len(phase) :]:
+        for curve in self.amplitudes[len(level) :] + self.phases[len(phase) :]:
             curve.setData(np.empty(0))
+        for decibels, curve in zip(level, self.amplitudes, strict=False):
+            curve.setData(shown, decibels, connect="finite")
         for degrees, curve in zip(phase, self.phases, strict=False):
             joined = np.append(np.abs(np.diff(degrees)) < 180, False)  # no line across a wrap or a gap
-            curve.setData(np.nan_to_num(degrees), connect=joined)
-        self._fit_axes(float(np.max(level, initial=-120, where=np.isfinite(level))), csi.shape[1])
+            curve.setData(shown, np.nan_to_num(degrees), connect=joined)
+        self._fit_axes(float(np.max(level, initial=-120, where=np.isfinite(level))), subcarriers)
 
     def _fit_axes(self, peak_db: float, subcarriers: int) -> None:
         """Move the axes seldom, so that a change in level shows as one."""

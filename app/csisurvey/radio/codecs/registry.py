@@ -24,7 +24,9 @@ def sniff(start: bytes) -> tuple[Codec, Match]:
 
 
 def title_of(hardware: str) -> str:
-    return "unknown (imported from a dataset)" if hardware == DATASET else CODECS[hardware].title
+    if hardware in CODECS:
+        return CODECS[hardware].title
+    return "unknown (imported from a dataset)" if hardware == DATASET else hardware
 
 
 def known_hardware() -> str:

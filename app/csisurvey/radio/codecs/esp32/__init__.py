@@ -33,9 +33,11 @@ class Esp32(Codec):
         text = _as_utf8(start)
         has_heading = text.removeprefix(codecs.BOM_UTF8).startswith(b"type,")
         cut_in_first_mark = text and MARK.startswith(text)
+        if has_heading or cut_in_first_mark or MARK in text:
+            return Match.LIKELY
         # The pattern is slow, so it is kept for text, which has zero bytes only from a reset or a crash.
         booted = b"\0" not in text.rstrip(b"\0")[-256:] and BOOT_MESSAGE.search(text)
-        return Match.LIKELY if MARK in text or has_heading or booted or cut_in_first_mark else Match.NO
+        return Match.LIKELY if booted else Match.NO
 
     def decode(self, data: bytes) -> Decoded:
         return decode(data)
