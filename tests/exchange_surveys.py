@@ -142,3 +142,20 @@ def logs_folder(folder, rows):
 def trimmed(arrays, keep):
     """Keep some packets in every array that has a row for each, as a user would."""
     return {name: array[keep] if array.shape[:1] == keep.shape else array for name, array in arrays.items()}
+
+
+def named_logs(folder, names):
+    """Write a different log under each name, and no table."""
+    for seed, name in enumerate(names):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        write_log(folder / name, intel(seed))
+    return folder
+
+
+def visits_in(path):
+    """Return each capture's position, role and receivers."""
+    with Project.open(path, write=False) as project:
+        captures = project.captures.values()
+        return sorted(
+            (project.points[c.point].xy, c.role, sorted(n for n, f in c.feeds.items() if f.packets)) for c in captures
+        )

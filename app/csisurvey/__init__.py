@@ -7,14 +7,16 @@ if TYPE_CHECKING:
     from csisurvey.api import Survey
     from csisurvey.errors import SurveyError
     from csisurvey.exchange.npz import read_dataset
+    from csisurvey.exchange.proposal import propose_table
     from csisurvey.radio.logs import read_log, write_log
     from csisurvey.survey.dataset import Dataset
 
-__all__ = ["Dataset", "Survey", "SurveyError", "read_dataset", "read_log", "write_log"]
+__all__ = ["Dataset", "Survey", "SurveyError", "propose_table", "read_dataset", "read_log", "write_log"]
 _MODULES = {
     "Dataset": "survey.dataset",
     "Survey": "api",
     "SurveyError": "errors",
+    "propose_table": "exchange.proposal",
     "read_dataset": "exchange.npz",
     "read_log": "radio.logs",
     "write_log": "radio.logs",

@@ -14,8 +14,9 @@ from csisurvey.exchange.from_dataset import open_dataset
 from csisurvey.exchange.from_geojson import AddedPlan, import_plan
 from csisurvey.exchange.from_logs import open_logs
 from csisurvey.exchange.geojson import PLAN_ENDINGS
-from csisurvey.exchange.incoming import Stated, counted
-from csisurvey.exchange.points_csv import TABLE, read_table
+from csisurvey.exchange.incoming import Stated, counted, quoted
+from csisurvey.exchange.log_folder import tables_in
+from csisurvey.exchange.points_csv import TABLE, Table, read_table
 from csisurvey.exchange.sheets import TABLE_ENDINGS
 from csisurvey.progress import Progress, Step, portion, silent
 from csisurvey.survey.choices import apply_choices
@@ -63,23 +64,28 @@ def import_file(
 
 def import_into(
     project: Project,
-    source: Path,
+    source: Path | Table,
     floor: str | None = None,
     progress: Progress = silent,
     stated: Stated = NOTHING_STATED,
 ) -> Imported:
     """Import as one edit. `floor` names the floor for a file that gives none. Captures already there are skipped."""
-    source = source / TABLE if source.is_dir() else source
-    if not source.is_file():
-        raise SurveyError(f"There is no file {source}.")
-    if source.suffix.lower() in PLAN_ENDINGS:
-        plan = import_plan(project, source, floor, progress)
-        return Imported(0, 0, 0, plan.notes, plan)
-    if source.suffix.lower() not in (".npz", *TABLE_ENDINGS):
-        raise SurveyError(
-            f"{source.name} is neither a dataset (.npz), a plan (.geojson) nor a table of logs (.csv, .xlsx, .ods). "
-            "To import logs, list them in a points.csv with the columns file, x and y."
-        )
+    if isinstance(source, Path):
+        progress(Step(0, f"Reading {source.name}"))
+        if source.is_dir():
+            source = _table_in(source)
+        elif not source.is_file():
+            raise SurveyError(f"There is no file {source}.")
+        elif source.suffix.lower() in PLAN_ENDINGS:
+            plan = import_plan(project, source, floor, progress)
+            return Imported(0, 0, 0, plan.notes, plan)
+        elif source.suffix.lower() in TABLE_ENDINGS:
+            source = read_table(source)
+        elif source.suffix.lower() != ".npz":
+            raise SurveyError(
+                f"{source.name} is neither a dataset (.npz), a plan (.geojson) nor a table of logs (.csv, .xlsx). "
+                "To import logs, give their folder, or a points.csv with the columns file, x and y."
+            )
     surveyed = project.selection_if_any.senders if project.selection_if_any else {}
     reading = portion(progress, 0, READING)
     with project.edit(f"Import {source.name}") as edit:
@@ -88,10 +94,10 @@ def import_into(
         fixed = FixedSenders(edit, stated.senders) if edit.options.setup.carried == "receiver" else None
         if not fixed and len(stated.senders) > 1:
             raise SurveyError("Only one transmitter is surveyed. If these stood still, add --carried receiver.")
-        if source.suffix.lower() == ".npz":
+        if isinstance(source, Path):
             opened = open_dataset(source, project, reading)
         else:
-            opened = open_logs(read_table(source), project, reading, fixed)
+            opened = open_logs(source, project, reading, fixed)
         with opened as incoming:
             adding = Adding(edit, incoming, floor, surveyed)
             adding.run(progress)
@@ -106,6 +112,16 @@ def import_into(
         progress(Step(1, "Saving"))  # the last chance to cancel
     points = {capture.point for capture in captures} - {None}
     return Imported(len(captures), len(points), packets_in(captures), notes)
+
+
+def _table_in(folder: Path) -> Table:
+    tables = tables_in(folder)
+    if not tables:
+        raise SurveyError(f"{folder} has no {TABLE}. `propose_table` drafts one from its logs' names.")
+    table = read_table(tables[0])
+    if tables[1:]:
+        table.notes.append(f"Imported {tables[0].name}, and not {quoted([other.name for other in tables[1:]])}.")
+    return table
 
 
 def _notes_on_training(edit: Edit, added: list[Capture], sources: dict[int, str]) -> list[str]:

@@ -14,6 +14,7 @@ MAX_TABLE_LINES = 1_100_000  # a spreadsheet may save all of its empty rows
 MAX_TABLE_ROWS = 200_000
 MAX_TABLE_CELLS = 10_000_000  # of a workbook's sheet, from A1 to its furthest row and column
 MAX_WORKBOOK_BYTES = 256_000_000  # unpacked
+MAX_FOLDER_FILES = 200_000  # among which logs are looked for
 MAX_MANIFEST_BYTES = 256_000_000
 MAX_ITEM_NUMBER = 2**31 - 1  # of a point or a capture
 MAX_PLAN_BYTES = 64_000_000  # of a GeoJSON file, which may hold tracks as well

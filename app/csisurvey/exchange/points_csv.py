@@ -1,7 +1,8 @@
 """Read a table of logs, such as a points.csv, as people and spreadsheets save it."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
@@ -18,6 +19,7 @@ from csisurvey.exchange.table_row import Row
 from csisurvey.site.layout import XY
 
 TABLE = "points.csv"
+POINT_COLUMN = "point"
 LONGEST_PATH = 4096  # characters
 YES_OR_NO = dict.fromkeys(("1", "true", "yes", "y"), True) | dict.fromkeys(("", "0", "false", "no", "n"), False)
 
@@ -76,6 +78,9 @@ def _rows(headed: Headed) -> list[Row]:
                 f"“{known[blank[0]]['file'][-80:]}” is no log."
             )
     _check_roles(known)
+    for heading, labels in zip(headings, columns, strict=True):
+        if heading.text.lower() == POINT_COLUMN and labels:
+            _share_positions(list(known.values()), labels)
 
     lengths = Lengths((cells[axis] for cells in known.values() for axis in "xy"), headed.sheet.delimiter)
     axes = {axis: headings[places[axis]] for axis in "xy"}
@@ -131,6 +136,19 @@ def _check_roles(table: Mapping[int, Cells]) -> None:
             f"row {first_row[validation[0]]}, role: the table has test rows too, so “{validation[0]}” could mean train "
             "or test. Write one of those."
         )
+
+
+def _share_positions(rows: Sequence[dict[str, str]], points: Sequence[str]) -> None:
+    """Give the rows with neither x nor y the position of their point, if its other rows on that floor agree on one."""
+    keys = [(point, cells.get("floor", "")) for point, cells in zip(points, rows, strict=True)]
+    given: dict[tuple[str, str], list[dict[str, str]]] = defaultdict(list)
+    for key, cells in zip(keys, rows, strict=True):
+        position = {name: cell for name, cell in cells.items() if name in ("x", "y", "unit")}
+        if key[0] and (cells["x"] or cells["y"]) and position not in given[key][:2]:
+            given[key].append(position)
+    for key, cells in zip(keys, rows, strict=True):
+        if not (cells["x"] or cells["y"]) and len(given[key]) == 1:
+            cells.update(given[key][0])
 
 
 def _position(number: int, cells: Cells, axes: Mapping[str, Heading], lengths: Lengths) -> XY:

@@ -36,6 +36,7 @@ class Command(Enum):
     SAVE = auto()
     SAVE_COPY = auto()
     IMPORT = auto()
+    IMPORT_FOLDER = auto()
     EXPORT = auto()
     EXPORT_LOGS = auto()
     REPORT = auto()

@@ -57,6 +57,7 @@ class MainWindow(QMainWindow):
         self._front_docks: dict[Stage, list[Dock]] = {stage: [] for stage in Stage}
         self._hints: dict[Stage, str] = {}
         self._drops: dict[str, Callable[[Path], object]] = {}
+        self.open_folder: Callable[[Path], object] | None = None  # for one that is dropped
         self._closed = False
         self._lay_out()
         self.features: Features = Features(self)
@@ -182,9 +183,13 @@ class MainWindow(QMainWindow):
         self.workspace.close()
 
     def _open_dropped(self, path: Path) -> None:
-        if path.suffix.lower() not in self._drops:
-            raise SurveyError(f"{path.name} is not a kind of file that opens here: {', '.join(self._drops)}.")
-        self._drops[path.suffix.lower()](path)
+        handler = self.open_folder if path.is_dir() else self._drops.get(path.suffix.lower())
+        if not handler:
+            raise SurveyError(
+                f"{path.name} is not a kind of file that opens here: {', '.join(self._drops)}. "
+                "To import logs, drop their folder."
+            )
+        handler(path)
 
     def _lay_out(self) -> None:
         self.setAcceptDrops(True)

@@ -66,9 +66,10 @@ class BaseLayers:
         self.show_all()
         QTimer.singleShot(0, canvas, self.show_all)  # again, once the window has its size
 
-    def show_all(self) -> None:
+    def show_all(self, *also: np.ndarray) -> None:
+        """Show everything on the floor, and any other positions [n, xy]."""
         project, floor = self._workspace.project, self._workspace.floor
-        parts = [self.points.extent(), self.nodes.names.xy]
+        parts = [self.points.extent(), self.nodes.names.xy, *also]
         parts += [np.array(shape.vertices) for shape in project.shapes.values() if shape.floor == floor]
         if plan := project.floors[floor].plan:
             parts.append(transforms.corners(plan))

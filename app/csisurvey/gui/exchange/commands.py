@@ -14,7 +14,7 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 from csisurvey.errors import SurveyError
 from csisurvey.exchange.geojson import PLAN_ENDINGS
 from csisurvey.exchange.sheets import TABLE_ENDINGS
-from csisurvey.gui.dialogs import choose_file, warn
+from csisurvey.gui.dialogs import choose_file, guarded, warn
 from csisurvey.gui.exchange.importing import ImportJob
 from csisurvey.gui.exchange.views import save_view, views_of
 from csisurvey.gui.ids import Command, Stage
@@ -23,6 +23,9 @@ from csisurvey.gui.sender_question import ask_for_sender
 
 if TYPE_CHECKING:
     from csisurvey.exchange.importer import Imported
+    from csisurvey.exchange.log_folder import LogFolder
+    from csisurvey.exchange.points_csv import Table
+    from csisurvey.gui.exchange.folder_import import FolderImport
     from csisurvey.gui.window import MainWindow
 
 IMPORT_ENDINGS = (*TABLE_ENDINGS, ".npz", *PLAN_ENDINGS)
@@ -42,10 +45,13 @@ class ExchangeCommands:
         self.window = window
         self.project = window.workspace.project
         self._import: ImportJob | None = None
+        self.folder_import: FolderImport | None = None
         menu = window.menus.file
         add = partial(window.add_action, menu=menu)
         tip = "Add a points.csv with its logs, a dataset, or a GeoJSON plan"
         add(Command.IMPORT, "&Import…", self._choose_source, tip=tip, icon="import", shortcut="Ctrl+I")
+        tip = "List a folder's logs, and place them by their names or by clicking the plan"
+        add(Command.IMPORT_FOLDER, "Import a folder of logs…", self._choose_source_folder, tip=tip)
         tip = "Write a dataset, or the site as GeoJSON"
         add(Command.EXPORT, "&Export…", self._choose_export, tip=tip, icon="export", shortcut="Ctrl+E")
         add(
@@ -69,9 +75,34 @@ class ExchangeCommands:
         tip = "Leave devices' true addresses in exports and reports, in place of labels"
         self.addresses = add(Command.KEEP_ADDRESSES, "Keep addresses in exports", lambda: None, tip=tip, checkable=True)
         window.accept_drops(IMPORT_ENDINGS, self.start_import)
+        window.open_folder = self.start_import
         window.close_checks.insert(0, self._may_close)  # first, because the other checks save things
 
     def start_import(self, source: Path) -> None:
+        from csisurvey.exchange.log_folder import list_logs, tables_in
+
+        if source.is_dir() and not tables_in(source):
+            self._follow(Job(list_logs, source), f"Looking for logs in {source.name}", self._list_logs)
+        else:
+            self._start(source)
+
+    def _list_logs(self, found: LogFolder) -> None:
+        from csisurvey.gui.exchange.folder_import import FolderImport
+
+        def show() -> None:
+            self.folder_import = FolderImport(self.window, found, self._import_list)
+
+        if self.folder_import:
+            self.folder_import.close_then(show)
+        else:
+            show()
+
+    def _import_list(self, table: Table) -> None:
+        """The list stays open if the import fails, so that it can be corrected."""
+        self._start(table, first=self.folder_import.close if self.folder_import else None)
+
+    def _start(self, source: Path | Table, first: Callable[[], object] | None = None) -> None:
+        """Import, and on success call `first` before the result is shown."""
         from csisurvey.exchange.importer import import_into
 
         workspace = self.window.workspace
@@ -80,16 +111,23 @@ class ExchangeCommands:
         floor = self.project.floors[workspace.floor]
         workspace.begin_import()
         self._import = ImportJob(import_into, self.project, source, floor.name)
+        if first:
+            self._import.finished.connect(first)
         self._follow(self._import, f"Importing {source.name}", self._show_import)
         self._import.ended.connect(workspace.end_import)
 
     def _may_close(self) -> bool:
         """Cancel an import, and close once it has stopped and the results that waited for it are stored."""
-        if not (self._import and self._import.running):
-            return True
-        self._import.cancel()
-        self.window.workspace.when_editable(self.window.close)
-        return False
+        if self._import and self._import.running:
+            self._import.cancel()
+            self.window.workspace.when_editable(self.window.close)
+            return False
+        if self.folder_import and self.folder_import.has_unsaved_work:
+            self.folder_import.close_then(self.window.close)
+            return False
+        if self.folder_import:
+            self.folder_import.close()  # or the next window would start with its width
+        return True
 
     def _show_import(self, imported: Imported) -> None:
         workspace = self.window.workspace
@@ -109,10 +147,16 @@ class ExchangeCommands:
         self._choose_target("Export", self.project.path.stem, EXPORTS, partial(self._export, folder=False))
 
     def _choose_folder(self) -> None:
-        dialog = QFileDialog(self.window, "Export logs into a folder", str(self.project.path.parent))
+        self._ask_for_folder("Export logs into a folder", partial(self._export, folder=True))
+
+    def _choose_source_folder(self) -> None:
+        self._ask_for_folder("Import a folder of logs", self.start_import)
+
+    def _ask_for_folder(self, title: str, then: Callable[[Path], object]) -> None:
+        dialog = QFileDialog(self.window, title, str(self.project.path.parent))
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         dialog.setFileMode(QFileDialog.FileMode.Directory)
-        dialog.accepted.connect(lambda: self._export(Path(dialog.selectedFiles()[0]), folder=True))
+        dialog.accepted.connect(lambda: guarded(self.window, then, Path(dialog.selectedFiles()[0])))
         dialog.open()
 
     def _choose_report(self) -> None:
