@@ -24,6 +24,7 @@ from csisurvey.survey.items import Point
 from csisurvey.survey.listening import ALWAYS
 from csisurvey.survey.project import Project
 from csisurvey.survey.recording import align
+from csisurvey.tracking.calibration.state import CalibrationState, DeviceCalibration, ReceiverCalibration
 from csisurvey.tracking.recorded import Track
 
 WEST, EAST = (1.5, 1.5), (6.5, 2.5)
@@ -245,3 +246,22 @@ def test_the_corridors_walk_replays_as_a_live_track(open_window, shared, tmp_pat
     assert len(rows) > 20
     assert np.linalg.norm(rows["xy"] - expected, axis=1).mean() < 0.35
     assert rows["fits"].all()
+
+
+def test_calibration_is_shown_remembered_and_forgotten(user):
+    view, session = user.stage.panel.calibration, user.stage.session
+    receivers = {f"rx1{n}": ReceiverCalibration(n - 1, 0.3, (0, 180, -90), n / 2) for n in range(3)}
+    devices = {str(session.latest[1].sender): DeviceCalibration(-6, 0.2, (1,))}
+    shared = session.calibration.shared
+    shared.teach(CalibrationState(receivers, devices), shared.generation)
+    user.wait(lambda: view.rows)
+    assert view.rows[0] == ("Transmitter 1", "-6.0 ± 0.2 dB", "tilt +2.0 dB")
+    assert view.rows[1] == ("rx10", "-1.0 ± 0.3 dB", "0°, 180°, -90°?")
+    user.press("Survey", user.window.toolbar)
+    (stored,) = user.project.calibrations.values()
+    assert stored.state["devices"]
+    user.press("Track", user.window.toolbar)
+    user.wait(lambda: view.table.isVisible())
+    user.press("Forget", view)
+    user.wait(lambda: not view.table.isVisible())
+    assert not user.project.calibrations

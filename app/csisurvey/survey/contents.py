@@ -7,7 +7,16 @@ import msgspec
 import numpy as np
 
 from csisurvey.site.layout import Floor, Item, Node, Shape, Site, Zone
-from csisurvey.survey.items import Capture, Options, Point, Setup, StoredModel, StoredResult, StoredTrack
+from csisurvey.survey.items import (
+    Capture,
+    Options,
+    Point,
+    Setup,
+    StoredCalibration,
+    StoredModel,
+    StoredResult,
+    StoredTrack,
+)
 
 KINDS: dict[type[Item], str] = {
     Options: "options",
@@ -20,6 +29,7 @@ KINDS: dict[type[Item], str] = {
     StoredModel: "model",
     StoredResult: "result",
     StoredTrack: "track",
+    StoredCalibration: "calibration",
 }
 Tables = dict[type[Item], dict[int, Any]]
 
@@ -69,6 +79,10 @@ class Contents:
     @property
     def tracks(self) -> Mapping[int, StoredTrack]:
         return self._tables[StoredTrack]
+
+    @property
+    def calibrations(self) -> Mapping[int, StoredCalibration]:
+        return self._tables[StoredCalibration]
 
     @property
     def site(self) -> Site:

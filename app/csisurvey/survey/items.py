@@ -151,3 +151,10 @@ class StoredTrack(Item, frozen=True):
     started: float
     blob: str  # arrays, a row a fix: time_s, xy, floor, radius90, sender
     simulated: bool = False
+
+
+class StoredCalibration(Item, frozen=True):
+    """How the devices and receivers differ from a survey, as tracking has learned it."""
+
+    survey: str  # that survey's `Selection.digest`
+    state: dict[str, Any]  # a CalibrationState

@@ -14,7 +14,7 @@ from csisurvey.errors import SurveyError
 from csisurvey.site.layout import Floor, Item
 from csisurvey.survey import version1
 from csisurvey.survey.contents import KINDS, Contents, Tables
-from csisurvey.survey.items import Options, Selection, StoredModel, StoredResult, StoredTrack
+from csisurvey.survey.items import Options, Selection, StoredCalibration, StoredModel, StoredResult, StoredTrack
 from csisurvey.survey.locking import ProjectLockedError
 from csisurvey.survey.selection import select
 from csisurvey.survey.store import FORMAT_VERSION, Store
@@ -24,7 +24,8 @@ Key = tuple[type[Item], int]
 Listener = Callable[[frozenset[type[Item]]], None]
 
 FIRST_FLOOR = "Ground floor"
-SURVEYED_KINDS = tuple(kind for kind in KINDS if kind not in (StoredModel, StoredResult, StoredTrack))
+DERIVED_KINDS = (StoredModel, StoredResult, StoredTrack, StoredCalibration)
+SURVEYED_KINDS = tuple(kind for kind in KINDS if kind not in DERIVED_KINDS)
 """The kinds of item that a Selection depends on."""
 
 

@@ -13,6 +13,7 @@ from csisurvey.capture.hub import Hub
 from csisurvey.errors import SurveyError
 from csisurvey.models.posterior import normalise
 from csisurvey.survey.recording import reported_channels
+from csisurvey.tracking.calibration.state import SharedCalibration
 from csisurvey.tracking.context import on_any_channel
 from csisurvey.tracking.locator import Locator
 from csisurvey.tracking.newest import NewestWindow
@@ -44,10 +45,10 @@ class LiveFix:
 class Follower:
     """Follows one sender."""
 
-    def __init__(self, locator: Locator, sender: int) -> None:
+    def __init__(self, locator: Locator, sender: int, calibration: SharedCalibration) -> None:
         self._locator = locator
         self._sender = sender
-        self._device = locator.device()
+        self._device = locator.device(calibration, str(sender))
         self.newest = NewestWindow(on_any_channel(locator.links))
         self.time_s = 0.0
 
@@ -81,7 +82,12 @@ class LiveTracker:
     """Runs a locator on a hub. `load` and `deliver` are called on its thread; any thread may read its attributes."""
 
     def __init__(
-        self, hub: Hub, load: Callable[[], Locator], deliver: Callable[[LiveFix], object], senders: Sequence[int] = ()
+        self,
+        hub: Hub,
+        load: Callable[[], Locator],
+        deliver: Callable[[LiveFix], object],
+        senders: Sequence[int] = (),
+        calibration: SharedCalibration | None = None,
     ) -> None:
         self.senders = tuple(senders)  # whom to follow; replace it at any time
         self.locator: Locator | None = None  # None while it loads
@@ -89,6 +95,7 @@ class LiveTracker:
         self.unusable = False  # packets arrive, but not of the kind that was surveyed
         self._hub = hub
         self._deliver = deliver
+        self._calibration = calibration or SharedCalibration()
         self._stop = Event()
         self._thread = Thread(target=self._run, args=(load,), name="tracker", daemon=True)
         self._thread.start()
@@ -136,7 +143,7 @@ class LiveTracker:
             }
             for sender in senders:
                 if sender not in followers:
-                    followers[sender] = Follower(locator, sender)
+                    followers[sender] = Follower(locator, sender, self._calibration)
                 fix = followers[sender].poll(self._hub)
                 if fix and not self._stop.is_set():
                     self._deliver(fix)

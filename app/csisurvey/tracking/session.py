@@ -21,6 +21,7 @@ from csisurvey.tracking.context import ModelContext
 from csisurvey.tracking.live import LiveFix, LiveTracker
 from csisurvey.tracking.loading import load_locator
 from csisurvey.tracking.recorded import ROW, TRAIL_S, Sighting, Track, sender_label
+from csisurvey.tracking.remembered import RememberedCalibration
 
 MOST_FOLLOWED = 8
 SURVEYED = 1  # the number of the surveyed transmitter, which no other is ever given
@@ -53,6 +54,7 @@ class TrackingSession:
         self.model: StoredModel | None = None
         self.context: ModelContext | None = None
         self.tracker: LiveTracker | None = None
+        self.calibration = RememberedCalibration(project)
         self.listeners: list[Callable[[Report], object]] = []
         self.recorded: list[tuple] | None = None  # rows of ROW, while recording
         self.heard: list[int] = []  # senders, busiest first
@@ -97,6 +99,7 @@ class TrackingSession:
         else:
             self.heard = [status.sender for status in self._hub.senders()]
             self.tracker.senders = tuple(self._wanted(self.tracker.senders)[:MOST_FOLLOWED])
+        self.calibration.save_if_due()
 
     def sightings(self) -> list[Sighting]:
         rows = np.array([row for trail in self._trails.values() for row in trail], ROW)
@@ -126,13 +129,20 @@ class TrackingSession:
     def _start(self, model: StoredModel | None) -> None:
         if self.tracker:
             self.tracker.stop()
+            self.calibration.save()
             self._ending = [tracker for tracker in (*self._ending, self.tracker) if tracker.running]
         self.model = model
         self.tracker = None
         self._forget()
         if model:
             load = partial(load_locator, self._project, model)
-            self.tracker = LiveTracker(self._hub, load, lambda fix: self._hand_over(partial(self._take, model, fix)))
+            self.calibration.use(model)
+            self.tracker = LiveTracker(
+                self._hub,
+                load,
+                lambda fix: self._hand_over(partial(self._take, model, fix)),
+                calibration=self.calibration.shared,
+            )
             self.listen()
 
     def _surveyed(self) -> int:
@@ -185,6 +195,9 @@ class TrackingSession:
             return
         context, number = self.context, self._number(fix.sender)
         self.setup_change = difference(context.setup, self._project.setup) or context.changed_channel(fix.channels)
+        self.calibration.set_as_surveyed(not self.setup_change and fix.simulated == model.selection.simulated)
+        if number == SURVEYED or is_injector(fix.sender):
+            self.calibration.own_devices.add(str(fix.sender))
         on_floor = np.array([fix.floor])
         ((x, y),) = context.frame_change.positions(np.array([fix.xy]), on_floor).tolist()
         fix = replace(

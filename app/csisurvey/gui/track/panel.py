@@ -14,6 +14,7 @@ from PySide6.QtWidgets import (
 )
 
 from csisurvey.gui import style
+from csisurvey.gui.track.calibration import CalibrationView
 from csisurvey.gui.track.cards import Cards
 from csisurvey.gui.track.player import Player
 from csisurvey.gui.widgets import check_box, with_tip
@@ -75,6 +76,7 @@ class TrackPanel(QWidget):
         self.cards = Cards()
         self.notes = style.plain_label()
         self.weights = ViewWeights()
+        self.calibration = CalibrationView()
         self.follow_floor = check_box("Follow the floor", "Switch floors with the device", checked=True)
         self.publish = check_box("Publish fixes on port", f"Send a line of JSON for each fix, on {HOST} only")
         self.port = with_tip(QSpinBox(minimum=1024, maximum=65535, value=PORT), "The TCP port that readers connect to")
@@ -91,7 +93,7 @@ class TrackPanel(QWidget):
         column = QVBoxLayout(self)
         column.setSpacing(10)
         column.addLayout(choices)
-        for widget in (self.cards, self.notes, self.weights):
+        for widget in (self.cards, self.notes, self.weights, self.calibration):
             column.addWidget(widget)
         column.addStretch()
         column.addWidget(player)

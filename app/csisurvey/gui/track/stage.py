@@ -19,6 +19,8 @@ from csisurvey.gui.track.player import Player, clock
 from csisurvey.models.registry import MODELS
 from csisurvey.radio.senders import label
 from csisurvey.service.line_feed import Publisher
+from csisurvey.site.layout import Item
+from csisurvey.survey.items import StoredCalibration
 from csisurvey.tracking.locator import choose_model
 from csisurvey.tracking.recorded import Sighting, sender_label
 from csisurvey.tracking.session import Choice, TrackingSession
@@ -83,10 +85,15 @@ class TrackStage(QObject):
         panel.model.activated.connect(self._pick_model)
         panel.transmitter.activated.connect(self._pick_transmitter)
         panel.publish.clicked.connect(lambda: guarded(panel, self._publish))
-        workspace.changed.connect(self._update_tracking)
+        panel.calibration.forget.clicked.connect(lambda: guarded(panel, self.session.calibration.forget))
+        workspace.changed.connect(self._follow_edit)
         workspace.stage_changed.connect(self._update_tracking)
         workspace.closing.connect(self._close)
         self._window.close_checks.append(self._save_before_closing)
+
+    def _follow_edit(self, kinds: frozenset[type[Item]]) -> None:
+        if kinds != {StoredCalibration}:  # which the session itself stores, even while it changes model
+            self._update_tracking()
 
     def _update_tracking(self) -> None:
         """Run the chosen model if anything needs it."""
@@ -148,6 +155,9 @@ class TrackStage(QObject):
             seconds = session.recorded[-1][0] - session.recorded[0][0] if session.recorded else 0
             notes = f"Recording: {clock(seconds)}\n{notes}".strip()
         panel.notes.setText(notes)
+        panel.calibration.setVisible(session.tracker is not None and not stored)
+        labels = {str(fix.sender): sender_label(number) for number, fix in sorted(session.latest.items())}
+        panel.calibration.describe(session.calibration.shared.state, labels)
         panel.readers.setText(wording.readers(self.publisher))
         self._offer_transmitters()
         self._show_evidence(live)
