@@ -11,7 +11,7 @@ import shapely
 
 from csisurvey.cli.main import main
 from csisurvey.errors import SurveyError
-from csisurvey.exchange import to_tables
+from csisurvey.exchange import to_mat
 from csisurvey.exchange.exporter import export_file
 from csisurvey.exchange.importer import import_file
 from csisurvey.survey.assemble import load_dataset
@@ -84,7 +84,7 @@ def test_scipy_reads_the_matlab_file(export, data):
 
 
 def test_too_much_for_a_matlab_file_is_refused(rich, monkeypatch):
-    monkeypatch.setattr(to_tables, "MAX_MAT_BYTES", 1000)
+    monkeypatch.setattr(to_mat, "MAX_MAT_BYTES", 1000)
     with pytest.raises(SurveyError, match=r"Export it as \.npz"):
         export_file(rich, rich.with_name("out.mat"))
 

@@ -14,7 +14,7 @@ from csisurvey.survey.plan_edits import move_floor
 from csisurvey.survey.project import Project
 from exchange_surveys import FORMULA, MARKUP, dataset, esp, everything, intel, logs_folder, rich_project, saved, trimmed
 
-FORMATS = pytest.mark.parametrize("name", ["out.npz", "out"])
+FORMATS = pytest.mark.parametrize("name", ["out.npz", "out.mat", "out"])
 
 
 @pytest.fixture

@@ -18,7 +18,7 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
         "source",
         type=Path,
         metavar="SOURCE",
-        help="a table of logs (.csv, .xlsx), a .npz or a .geojson. For a folder of bare logs, a table is proposed",
+        help="a table of logs (.csv, .xlsx), a .npz, a .mat or a .geojson. A bare folder gets a table proposed",
     )
     parser.add_argument("project", type=Path, metavar="PROJECT")
     parser.add_argument("--floor", metavar="NAME", help="the floor, for a file that names none")

@@ -40,11 +40,12 @@ class Header(NamedTuple):
 class Archive:
     """An open .npz file. Only the arrays that are asked for are looked at."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, packed: IO[bytes] | None = None) -> None:
+        """`packed` holds the .npz, where that is only a part of the file at `path`."""
         self.path = path
         with self._errors_explained():
             self._allowance = ALWAYS_INFLATED_BYTES + MAX_INFLATION * path.stat().st_size
-            self._zip = zipfile.ZipFile(path)
+            self._zip = zipfile.ZipFile(packed or path)
         self._members = {info.filename.removesuffix(".npy"): info for info in self._zip.infolist()}
 
     def __enter__(self) -> Archive:

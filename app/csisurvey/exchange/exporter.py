@@ -4,18 +4,21 @@ import os
 from pathlib import Path
 
 from csisurvey.errors import SurveyError
+from csisurvey.exchange.dataset_export import export_dataset
 from csisurvey.exchange.outgoing import Outgoing
 from csisurvey.exchange.points_csv import TABLE
 from csisurvey.exchange.to_geojson import write_geojson
 from csisurvey.exchange.to_logs import write_logs
-from csisurvey.exchange.to_npz import export_npz
-from csisurvey.exchange.to_tables import write_csv, write_mat
+from csisurvey.exchange.to_mat import write_mat
+from csisurvey.exchange.to_npz import write_npz
+from csisurvey.exchange.to_tables import write_csv
 from csisurvey.files import replacing
 from csisurvey.progress import Progress, Step, silent
 from csisurvey.survey.project import Project
 
-WRITERS = {".mat": write_mat, ".csv": write_csv, ".geojson": write_geojson}
-ENDINGS = (".npz", *WRITERS)
+DATASET_WRITERS = {".npz": write_npz, ".mat": write_mat}
+WRITERS = {".csv": write_csv, ".geojson": write_geojson}
+ENDINGS = (*DATASET_WRITERS, *WRITERS)
 
 
 def export_file(
@@ -36,8 +39,8 @@ def export_file(
         if out.name.lower() == TABLE:
             raise SurveyError(f"For logs and a {TABLE}, export to a folder. For the dataset as CSV, use another name.")
         check_destination(project, out)
-        if out.suffix.lower() == ".npz":
-            return export_npz(outgoing, out, progress)
+        if out.suffix.lower() in DATASET_WRITERS:
+            return export_dataset(outgoing, out, DATASET_WRITERS[out.suffix.lower()], progress)
         with replacing(out) as partial:
             notes = WRITERS[out.suffix.lower()](outgoing, partial, progress)
             progress(Step(1, "Saving"))

@@ -1,4 +1,4 @@
-"""The captures of a dataset .npz. Where the file is our export, whatever has been edited in it outranks the extras."""
+"""The captures of a dataset .npz or .mat. In our own export, whatever has been edited outranks the extras."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -13,6 +13,7 @@ from csisurvey.exchange.exported_dataset import ExportedDataset
 from csisurvey.exchange.extras import MANIFEST, Extras
 from csisurvey.exchange.incoming import Incoming, Visit
 from csisurvey.exchange.limits import MAX_CAPTURE_BYTES, MAX_CAPTURES
+from csisurvey.exchange.mat_archive import open_archive
 from csisurvey.exchange.npz import Rows, read_captures, read_labels
 from csisurvey.exchange.record_files import ID_ARRAY, open_set_aside
 from csisurvey.exchange.stray_packets import StrayPackets
@@ -30,7 +31,7 @@ BYTES_BESIDE_CSI = 64  # more than a stored packet's time, sender, level and row
 
 @contextmanager
 def open_dataset(path: Path, target: Project, progress: Progress) -> Iterator[Incoming]:
-    with Archive(path) as archive, ExitStack() as opened:
+    with open_archive(path) as archive, ExitStack() as opened:
         if "csi" not in archive and MANIFEST in archive:
             raise archive.error("this file goes with a folder of logs. Import that folder's points.csv.")
         if "csi" not in archive and ID_ARRAY in archive:

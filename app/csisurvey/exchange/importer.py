@@ -16,6 +16,7 @@ from csisurvey.exchange.from_logs import open_logs
 from csisurvey.exchange.geojson import PLAN_ENDINGS
 from csisurvey.exchange.incoming import Stated, counted, quoted
 from csisurvey.exchange.log_folder import tables_in
+from csisurvey.exchange.mat_archive import DATASET_ENDINGS
 from csisurvey.exchange.points_csv import TABLE, Table, read_table
 from csisurvey.exchange.sheets import TABLE_ENDINGS
 from csisurvey.progress import Progress, Step, portion, silent
@@ -81,10 +82,10 @@ def import_into(
             return Imported(0, 0, 0, plan.notes, plan)
         elif source.suffix.lower() in TABLE_ENDINGS:
             source = read_table(source)
-        elif source.suffix.lower() != ".npz":
+        elif source.suffix.lower() not in DATASET_ENDINGS:
             raise SurveyError(
-                f"{source.name} is neither a dataset (.npz), a plan (.geojson) nor a table of logs (.csv, .xlsx). "
-                "To import logs, give their folder, or a points.csv with the columns file, x and y."
+                f"{source.name} is neither a dataset (.npz, .mat), a plan (.geojson) nor a table of logs "
+                "(.csv, .xlsx, .ods). To import logs, give their folder, or a table with the columns file, x and y."
             )
     surveyed = project.selection_if_any.senders if project.selection_if_any else {}
     reading = portion(progress, 0, READING)

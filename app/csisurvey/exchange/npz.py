@@ -1,4 +1,4 @@
-"""The standard arrays of a dataset .npz, checked."""
+"""The standard arrays of a dataset .npz or .mat, checked."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -11,6 +11,7 @@ import numpy as np
 from csisurvey.errors import SurveyError
 from csisurvey.exchange.archive import Archive
 from csisurvey.exchange.limits import MAX_COORDINATE_M, MAX_CSI_SHAPE, MAX_CSI_VALUE, MAX_NAME
+from csisurvey.exchange.mat_archive import open_archive
 from csisurvey.survey.dataset import Dataset, Link
 
 NUMBERS = "iuf"  # NumPy's kinds of type
@@ -48,7 +49,7 @@ def read_dataset(path: Path | str) -> Dataset:
 
     Floors are numbered from 1 in the order that they appear.
     """
-    with Archive(Path(path).expanduser()) as archive:
+    with open_archive(Path(path).expanduser()) as archive:
         labels = read_labels(archive)
         csi = _checked(archive, archive.read("csi"), labels.online)
         links = _links(archive, labels.link_names, csi.shape)

@@ -48,7 +48,8 @@ def read_records(archive: Archive, recording_name: str, form: RawForm) -> dict[s
 
 
 def set_aside_path(dataset: Path) -> Path:
-    return dataset.with_name(dataset.stem + SET_ASIDE_ENDING)
+    """A .mat keeps its ending in the name, so that it does not share the file with a .npz of the same name."""
+    return dataset.with_name((dataset.stem if dataset.suffix.lower() == ".npz" else dataset.name) + SET_ASIDE_ENDING)
 
 
 def export_id_of(path: Path) -> str:

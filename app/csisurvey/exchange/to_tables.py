@@ -1,4 +1,4 @@
-"""Write a dataset for MATLAB, or as CSV."""
+"""Write a dataset as CSV."""
 
 import csv
 import io
@@ -9,41 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-from csisurvey.errors import SurveyError
 from csisurvey.exchange.cells import as_text
 from csisurvey.exchange.columns import Columns
 from csisurvey.exchange.numerals import spell_rows
 from csisurvey.exchange.outgoing import Outgoing
-from csisurvey.progress import Progress, Step, portion
+from csisurvey.progress import Progress
 
-MAX_MAT_BYTES = 2_000_000_000  # what MATLAB reads of one variable in its version 5 format
 BLOCK_VALUES = 1 << 13  # whose text and temporaries fit in the processor's cache
-
-
-def write_mat(out: Outgoing, path: Path, progress: Progress) -> list[str]:
-    from scipy.io import savemat
-
-    columns = Columns(out)
-    arrays = {}
-    filled = 0
-    for part in columns.parts(portion(progress, 0, 0.6)):
-        for name, rows in part.arrays.items():
-            if name not in arrays:
-                if columns.most_rows * rows[0].nbytes > MAX_MAT_BYTES:
-                    raise SurveyError("This dataset is over the 2 GB that a .mat file can hold. Export it as .npz.")
-                arrays[name] = np.empty((columns.most_rows, *rows.shape[1:]), rows.dtype)
-            arrays[name][filled : filled + len(rows)] = rows
-        filled += len(part.arrays.get("csi", ()))
-    progress(Step(0.6, "Writing"))
-    variables = {name: _for_matlab(array[:filled]) for name, array in arrays.items()}
-    variables |= {"link_names": np.array(columns.link_names, object), "simulated": columns.simulated}
-    savemat(path, variables | {"about": columns.about(list(arrays))}, appendmat=False, oned_as="column")
-    return columns.notes
-
-
-def _for_matlab(array: np.ndarray) -> object:
-    """Turn an array of structures into a structure of arrays, which is far smaller and quicker there."""
-    return {name: array[name] for name in array.dtype.names} if array.dtype.names else array
 
 
 def write_csv(out: Outgoing, path: Path, progress: Progress) -> list[str]:

@@ -28,11 +28,11 @@ if TYPE_CHECKING:
     from csisurvey.gui.exchange.folder_import import FolderImport
     from csisurvey.gui.window import MainWindow
 
-IMPORT_ENDINGS = (*TABLE_ENDINGS, ".npz", *PLAN_ENDINGS)
+IMPORT_ENDINGS = (*TABLE_ENDINGS, ".npz", ".mat", *PLAN_ENDINGS)
 IMPORTS = f"Tables of logs, datasets and plans ({' '.join(f'*{ending}' for ending in IMPORT_ENDINGS)})"
 EXPORTS = {
     ".npz": "Dataset for Python, or to import again",
-    ".mat": "Dataset for MATLAB",
+    ".mat": "Dataset for MATLAB, or to import again",
     ".csv": "Dataset as a table",
     ".geojson": "Points, zones and tracks",
 }
