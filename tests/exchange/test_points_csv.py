@@ -33,6 +33,7 @@ def read(tmp_path):
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         SEMICOLONS,
+        CLEAN.replace("role\n", "role\n,-,-,,---\n"),
         CLEAN.replace("role\n", "role\n,[mm],(m),,\n").replace("0.75", "750").replace("1234.5", "1234500"),
         "sep=;\n" + SEMICOLONS.replace("1234,5", "1.234,5"),
         SEMICOLONS.replace(";", "\t").replace("1234,5", "1\xa0234,5"),

@@ -7,9 +7,9 @@ from PySide6.QtWidgets import QLineEdit, QMessageBox
 
 from csisurvey.exchange.points_csv import read_table
 from csisurvey.gui.exchange.log_list import FIELDS
-from csisurvey.site.layout import Floor
+from csisurvey.site.layout import Floor, Plan
 from driver import LEFT, NONE
-from exchange_surveys import named_logs, visits_in
+from exchange_surveys import named_logs, picture, visits_in
 
 
 def listed(app):
@@ -49,6 +49,9 @@ def test_positions_in_names_are_shown_corrected_and_imported_as_one_edit(open_wi
     assert panel.status.text() == "Ready: 6 logs at 3 points, from 2 receivers."
     assert not app.project.captures
 
+    app.click(6, 8)
+    app.click(20, 30)
+    assert panel.selected() == [4, 5]
     click_cell(panel, 0, "x")
     type_in_cell(app, panel, "150 cm")
     panel.step.selectAll()
@@ -87,6 +90,18 @@ def test_labelled_logs_are_clicked_into_place_point_by_point(open_window, tmp_pa
     assert [receivers for *_, receivers in visits] == [["north", "south"]] * 3
     assert [xy for xy, *_ in visits] == [pytest.approx(xy, abs=0.03) for xy in ((2, 2), (2, 2), (7, 5))]
     assert [point.floor for point in app.project.points.values()] == [1, upper.id]
+
+
+def test_no_click_is_taken_on_a_plan_with_no_scale(open_window, tmp_path):
+    app = open_window()
+    with app.project.edit("Open plan") as edit:
+        plan = Plan("plan.png", edit.blob(picture()), "png", (80, 60), (0.1, 0, 0, -0.1, 0, 6), False)
+        edit.change(edit.floors[1], plan=plan)
+    app.drop(named_logs(tmp_path / "site", ["door.dat", "desk.dat"]))
+    panel = listed(app)
+    app.click(3, 3)
+    assert "scale first" in app.message()
+    assert panel.status.text().startswith("Still to place: 2 logs")
 
 
 def test_what_was_entered_is_saved_or_asked_about_and_never_replaces_a_file(open_window, tmp_path):

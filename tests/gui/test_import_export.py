@@ -2,12 +2,14 @@ import io
 from xml.etree import ElementTree
 
 import numpy as np
+import openpyxl
 import resvg_py
+import scipy.io
 from PIL import Image
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QFileDialog
 
-from exchange_surveys import ADDRESS_NAME, dataset, intel, logs_folder, rich_project, saved
+from exchange_surveys import ADDRESS_NAME, dataset, intel, logs_folder, named_logs, rich_project, saved
 
 
 def news(app, start):
@@ -25,6 +27,21 @@ def test_an_import_shows_its_points_and_is_one_undo_step(open_window, tmp_path):
     app.keys("Ctrl+Z")
     assert not app.project.points
     assert not app.project.undo_label
+
+
+def test_a_workbook_and_a_matlab_file_can_be_dropped(open_window, tmp_path):
+    app = open_window()
+    scipy.io.savemat(tmp_path / "data.mat", dataset())
+    app.drop(tmp_path / "data.mat")
+    news(app, "Imported 4 captures")
+    app.keys("Ctrl+Z")
+    workbook = openpyxl.Workbook()
+    for row in (["file", "x", "y"], ["a.dat", 1.5, 2]):
+        workbook.active.append(row)
+    workbook.save(named_logs(tmp_path, ["a.dat"]) / "site.xlsx")
+    app.drop(tmp_path / "site.xlsx")
+    news(app, "Imported 1 capture")
+    assert [point.xy for point in app.project.points.values()] == [(1.5, 2)]
 
 
 def test_a_bad_table_gets_a_message(open_window, tmp_path):

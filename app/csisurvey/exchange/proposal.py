@@ -66,7 +66,7 @@ def write_table(table: Path, folder: Path, logs: Sequence[ListedLog]) -> None:
     except UnicodeError:
         raise SurveyError(f"The name of {str(folder)!a} is not text. Write the table inside that folder.") from None
     except OSError as error:
-        raise SurveyError(f"Cannot write {table}: {error.strerror}. Choose another place for the table.") from error
+        raise SurveyError(f"Cannot write {table}: {error.strerror}. Propose or save it in another folder.") from error
 
 
 def as_table(folder: Path, logs: Sequence[ListedLog | None]) -> Table:
@@ -127,19 +127,19 @@ def _what_to_check(named: Named, numbers: str | None) -> list[str]:
     logs = named.logs
     notes = []
     if any(log.xy for log in logs):
-        notes.append(f"{describe_positions(logs)} For another unit or a grid's spacing, propose again with --step.")
+        notes.append(f"{describe_positions(logs)} For another unit or grid spacing, use `propose --step`.")
         if named.bare_pair and not numbers:
             notes.append(f"If numbers such as {named.bare_pair} are only labels, clear x and y.")
     elif named.doubt and not numbers:
         notes.append(
             f"Numbers such as {named.bare_pair} were not taken for positions, because {named.doubt}. "
-            "If they are x and y, propose again with --numbers positions."
+            "If they are x and y, use `propose --numbers positions`."
         )
     if unplaced := sum(log.xy is None for log in logs):
         notes.append(f"Fill in x and y, in metres, for {counted(unplaced, 'log')}. One row of each point is enough.")
     if parts := unexplained_parts(logs):
         notes.append(
             f"The names also hold {quoted(parts)}. Rename the column “{UNEXPLAINED_COLUMN}” to receiver, visit or "
-            "floor, or delete it if those tell places apart."
+            "floor, or delete it if those tell places apart. `propose --unexplained` does that for you."
         )
     return notes

@@ -74,7 +74,7 @@ def _with_units_row(headed: Headed) -> Headed:
 
 
 def cells_by_row(headed: Headed) -> dict[int, list[str]]:
-    """Return the cells of each row by its number, leaving out empty rows, comments and repeated headings."""
+    """Return the cells of each row by its number, leaving out empty or ruled rows, comments and repeated headings."""
     sheet, heading_place, headings = headed
     delimiter = sheet.delimiter
     rows: dict[int, list[str]] = {}
@@ -85,7 +85,7 @@ def cells_by_row(headed: Headed) -> dict[int, list[str]]:
     try:
         for number, written in enumerate(sheet.rows_from(heading_place + 1), heading_number + 1):
             cells = [tidy_text(cell) for cell in _without_empty_end(written)]
-            if not any(cell_at(cells, place) for place in meaningful):
+            if not any(cell_at(cells, place).strip("-") for place in meaningful):
                 continue
             if not any(re.search(r"\d", cell_at(cells, place)) for place in y_places):
                 is_heading = all(Heading.parse(cell_at(cells, at)).meaning == headings[at].meaning for at in required)

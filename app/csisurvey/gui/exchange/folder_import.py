@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDockWidget, QWidget
+from PySide6.QtWidgets import QDockWidget, QStyle, QWidget
 
 from csisurvey.errors import SurveyError
 from csisurvey.exchange.incoming import counted
@@ -89,11 +89,13 @@ class FolderImport(Tool):
             self._window.reset_tool()
 
     def click(self, xy: XY) -> None:
-        if selected := self.panel.selected():
+        selected, clicked = self.panel.selected(), self._rows_at(xy)
+        # Looking at one diamond after another must not move the first onto the second.
+        if not selected or (clicked and all(self._list.logs[row].xy for row in selected)):
+            self.panel.select(clicked)
+        else:
             self._place(selected, xy)
             self._select_unplaced(after=selected[0])
-        else:
-            self.panel.select(self._rows_at(xy))
 
     def grab(self, xy: XY) -> bool:
         self._dragged = self._rows_at(xy)
@@ -108,7 +110,8 @@ class FolderImport(Tool):
     def _add_dock(self) -> QDockWidget:
         window = self._window
         self._beside = window.docks[Dock.POINTS]
-        self._width_before = window.width() - self._canvas.width()
+        separator = window.style().pixelMetric(QStyle.PixelMetric.PM_DockWidgetSeparatorExtent)
+        self._width_before = window.width() - self._canvas.width() - separator
         dock = QDockWidget("Logs to import", window)
         dock.setObjectName("Logs")
         dock.setTitleBarWidget(QWidget())
@@ -169,7 +172,7 @@ class FolderImport(Tool):
         labels = {log.xy: log.point for log in shown.values()}
         chosen = {shown[row].xy for row in selected if row in shown}
         xy = np.reshape(list(labels), (-1, 2))
-        plain, marked = pg.mkBrush(style.PURPLE), pg.mkBrush(style.INK)
+        plain, marked = pg.mkBrush(style.GREEN), pg.mkBrush(style.INK)
         self._dots.setData(pos=xy, brush=[marked if place in chosen else plain for place in labels])
         self._labels.set_labels(xy, list(labels.values()))
         if unexplained_parts(self._list.logs) and not self._list.corrections:
@@ -179,7 +182,8 @@ class FolderImport(Tool):
             which = (
                 f"{names[0]} was" if len(names) == 1 else f"{names[0]} and {counted(len(names) - 1, 'other log')} were"
             )
-            self.hint = f"Click where {which} recorded."
+            is_placed = all(self._list.logs[row].xy for row in selected)
+            self.hint = f"{'To correct it, click' if is_placed else 'Click'} where {which} recorded."
         else:
             self.hint = "Check the diamonds, and then press Import. Drag one to move it, or click it to see its logs."
         self._canvas.tool_changed.emit()

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtCore import QItemSelection, QItemSelectionModel, Qt
+from PySide6.QtCore import QItemSelection, QItemSelectionModel, QSignalBlocker, Qt
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QComboBox,
@@ -55,7 +55,7 @@ class LogPanel(QWidget):
         self.step = with_tip(QLineEdit("1 m"), "The unit of the positions in the names, or the spacing of their grid")
         self.question = style.plain_label(wrap=False)
         self.meaning = with_tip(QComboBox(), "This part of the names tells logs apart, but does not say how")
-        self.meaning.addItems(list(MEANINGS))
+        self.meaning.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.filter = QLineEdit(placeholderText="Show only names with…", clearButtonEnabled=True)
         self.filter.setToolTip("Find the logs of one place or receiver, to select and change them together")
         self.view = self._table()
@@ -136,8 +136,12 @@ class LogPanel(QWidget):
 
     def _read_again(self) -> None:
         """Other parts of the names may now be unexplained, so an earlier answer does not hold."""
-        self.meaning.setCurrentIndex(0)
+        with QSignalBlocker(self.meaning):
+            self.meaning.clear()
+            self.meaning.addItems(list(MEANINGS))
         self._choose_meaning()
+        if all(log.xy for log in self.model.named.logs):  # the names have already said which places differ
+            self.meaning.removeItem(list(MEANINGS.values()).index("place"))
         parts = unexplained_parts(self.model.named.logs)
         self.question.setText(f"{quoted([part[:20] for part in parts], most=2)} in the names are")
         self.form.setRowVisible(self.meaning, bool(parts))
