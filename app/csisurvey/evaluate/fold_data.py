@@ -1,6 +1,7 @@
 """The packets of each fold."""
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from csisurvey.survey.dataset import Dataset
 from csisurvey.survey.project import Project
 from csisurvey.survey.selection import selected
 from csisurvey.survey.setups import oldest_first
+from csisurvey.tracking.calibration.alignment import Alignment, latest_before
 
 
 class FoldData:
@@ -23,10 +25,24 @@ class FoldData:
         self.parts = Parts.of(self._data, [capture.id for capture in captures])
 
     def load(self, fold: Fold) -> tuple[Dataset, Dataset, np.ndarray]:
-        """Return the packets to learn from, the held-out ones, and which of those are revisits, [packet]."""
-        held_out = self.parts[fold.held_out]
+        """Return the packets to learn from, the held-out ones, and which of those are revisits, [packet].
+
+        Changes of hardware are found in the training packets alone. A held-out packet is corrected like the one that
+        was recorded before it, unless it is a test, which is met as new data would be.
+        """
+        train, held_out = self.parts[fold.train], self.parts[fold.held_out]
         revisit = np.repeat(fold.revisit[fold.held_out], held_out.stop - held_out.start)
-        return self._packets_of(self.parts[fold.train]), self._packets_of(held_out), revisit
+        known, asked = self._packets_of(train), self._packets_of(held_out)
+        if self._hardware_changed:
+            alignment, rows = Alignment.of(known, self.site), held_out.packets()
+            group = np.where(self._data.test[rows], 0, alignment.group[latest_before(train.packets(), rows)])
+            known, asked = alignment.apply(known), alignment.apply(asked, group)
+        return known, asked, revisit
+
+    @cached_property
+    def _hardware_changed(self) -> bool:
+        """It spares an unchanged survey the search in every fold."""
+        return bool(Alignment.of(self._data[~self._data.test], self.site).corrections)
 
     def _packets_of(self, parts: Parts) -> Dataset:
         """Give each unbroken run of packets a capture number of its own, so that no window straddles a cut."""

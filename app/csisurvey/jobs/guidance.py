@@ -21,6 +21,7 @@ from csisurvey.survey.setups import difference
 
 if TYPE_CHECKING:
     from csisurvey.evaluate.drift import Check
+from csisurvey.tracking.calibration.alignment import aligned
 
 LEAST_POINTS = 4  # with fewer, a point that is left out has too little around it to say anything
 
@@ -74,7 +75,7 @@ def _estimate(project: Project, progress: Progress) -> Evaluation | None:
     if stands.all() and len(np.unique(data.place)) < LEAST_POINTS:
         return None
     model = registry.create("radiomap")
-    model.fit(data, project.site, 0, portion(progress, 0.1, 1))
+    model.fit(aligned(data, project.site), project.site, 0, portion(progress, 0.1, 1))
     xy, floor, fixes = model.leave_one_out()
     visits = [span.start for span in data.spans() if stands[span.start]]
     stood = data.xy[visits], data.floor[visits]

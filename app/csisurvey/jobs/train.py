@@ -45,7 +45,7 @@ def train(
         trained=time.time(),
         seconds=meter.seconds,
         settings=msgspec.to_builtins(settings),
-        notes=data.notes,
+        notes=(*data.notes, *locator.notes),
     )
     return Trained(item, locator.to_bytes(), meter.memory_mb)
 

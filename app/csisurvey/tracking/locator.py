@@ -27,6 +27,7 @@ from csisurvey.survey.contents import Contents
 from csisurvey.survey.dataset import Dataset, Link, Windows
 from csisurvey.survey.items import StoredModel
 from csisurvey.survey.windows import at_most
+from csisurvey.tracking.calibration.alignment import aligned
 from csisurvey.tracking.calibration.calibrator import Calibrator
 from csisurvey.tracking.calibration.comparison import Comparison
 from csisurvey.tracking.calibration.offsets import Layout
@@ -81,7 +82,7 @@ class Locator:
         self.grid = grid
         # On `grid`. It is the model itself for the radio map, and None where no map could be fitted.
         self.map = radio_map
-        self.notes: tuple[str, ...] = ()  # what the user should know about how it was loaded
+        self.notes: tuple[str, ...] = ()  # what the user should know about how it was trained or loaded
 
     @staticmethod
     def train(
@@ -93,13 +94,15 @@ class Locator:
         seed: int = 0,
         progress: Progress = silent,
     ) -> Locator:
-        """Train on every packet of `data`."""
+        """Train on every packet of `data`, once its changes of hardware have been taken out."""
         model = registry.create(name, preset, changes)
         if not len(data):
             raise SurveyError("There are no training packets. Capture or import some points first.")
         measured = Measured.of(data)
         if np.iscomplexobj(data.csi) and not measured.phase.any():
             data = replace(data, csi=np.abs(data.csi))
+        notes_before = len(data.notes)
+        data = aligned(data, site)
         model.fit(data, site, seed, portion(progress, 0, FITTING_SHARE))
         progress(Step(FITTING_SHARE, "Preparing to track"))
         grid = model.grid or Grid.over_survey(site, data)
@@ -111,7 +114,9 @@ class Locator:
         drawn = Site(floors, site.shapes, tuple(Node(node.name) for node in site.nodes))  # no plans or addresses
         header = Header(name, preset, msgspec.to_builtins(model.settings), data.links, np.iscomplexobj(data.csi), drawn)
         shape = usual_shape(data.csi[at_most(len(data), SHAPE_PACKETS)])
-        return Locator(header, model, grid, Checks(measured, shape), radio_map)
+        locator = Locator(header, model, grid, Checks(measured, shape), radio_map)
+        locator.notes = data.notes[notes_before:]
+        return locator
 
     @property
     def is_complete(self) -> bool:

@@ -14,7 +14,7 @@ from csisurvey.models.features import silent_links
 from csisurvey.survey.dataset import Windows
 from csisurvey.tracking.calibration import gains
 from csisurvey.tracking.calibration.comparison import Comparison
-from csisurvey.tracking.calibration.offsets import GAINS, SHAPE, Offsets
+from csisurvey.tracking.calibration.offsets import GAINS, SHAPE, Offsets, correction
 from csisurvey.tracking.calibration.places import Places
 from csisurvey.tracking.calibration.state import CalibrationState, SharedCalibration
 from csisurvey.tracking.calibration.trust import trusted_links
@@ -80,7 +80,7 @@ class Calibrator:
     def _apply(self, state: CalibrationState) -> None:
         self._state = state
         self._applied = Offsets.of(state, self._name, self._layout)
-        self._correction = self._applied.correction(self._layout)
+        self._correction = correction(self._applied.decibels, self._applied.phases, self._layout)
         self._weaker = self._applied.link_gains(self._layout) < -WEAKER_DB
 
     def _remember(self) -> None:

@@ -25,6 +25,7 @@ class GainFit(NamedTuple):
     decibels: np.ndarray  # [term] the posterior mean
     covariance: np.ndarray  # [term, term]
     unconstrained: np.ndarray  # [term] the estimate if everything has changed
+    log_evidence: float  # over that of all terms being zero
 
 
 def fit_gains(information: np.ndarray, pull: np.ndarray, remembered: np.ndarray, deviations: np.ndarray) -> GainFit:
@@ -44,11 +45,12 @@ def fit_gains(information: np.ndarray, pull: np.ndarray, remembered: np.ndarray,
     evidence = (pulled * estimates - mean**2 / variance - np.log(variance)).sum(axis=1)
     evidence = (evidence - np.linalg.slogdet(precision)[1]) / 2
     posterior = chance * np.exp(evidence - evidence.max())
+    log_evidence = float(evidence.max() + np.log(posterior.sum()))
     posterior /= posterior.sum()
     average = posterior @ estimates
     apart = estimates - average
     spread = np.tensordot(posterior, covariance, 1) + (apart.T * posterior) @ apart
-    return GainFit(average, spread, estimates[-1])
+    return GainFit(average, spread, estimates[-1], log_evidence)
 
 
 def restart_evidence(information: np.ndarray, slope: np.ndarray) -> np.ndarray:

@@ -90,10 +90,12 @@ class Offsets:
         """Return how much stronger each link is than in the survey, [link], in dB."""
         return layout.link_terms[:, POWER] @ self.decibels
 
-    def correction(self, layout: Layout) -> np.ndarray:
-        """Return what to multiply CSI [..., link, antenna, subcarrier] by, to make it as it was in the survey."""
-        decibels = self.link_gains(layout)[:, None, None] + self.decibels[SHAPE] @ band_shapes(layout.record_shape[1])
-        factor = (10 ** (-decibels / 20)).astype(np.float32)
-        if not self.phases.any():
-            return factor
-        return factor * np.exp(-1j * self.phases[layout.node_of_link, :, None]).astype(np.complex64)
+
+def correction(decibels: np.ndarray, phases: np.ndarray, layout: Layout) -> np.ndarray:
+    """Return what to multiply CSI [..., link, antenna, subcarrier] by, to take out offsets as in `Offsets`."""
+    gains = layout.link_terms[:, POWER] @ decibels
+    spectra = gains[:, None, None] + decibels[SHAPE] @ band_shapes(layout.record_shape[1])
+    factor = (10 ** (-spectra / 20)).astype(np.float32)
+    if not phases.any():
+        return factor
+    return factor * np.exp(-1j * phases[layout.node_of_link, :, None]).astype(np.complex64)

@@ -18,6 +18,7 @@ class PhaseFit(NamedTuple):
     phases: np.ndarray  # [node, antenna] the likeliest
     chance: np.ndarray  # [node] that they are right
     posterior: np.ndarray  # [node, candidate]
+    log_evidence: float  # the log-likelihood, averaged over the prior
 
 
 class PhaseGrid:
@@ -62,16 +63,22 @@ class PhaseGrid:
         by_link = weights.astype(np.float32).swapaxes(0, 1) @ self._terms
         return self._layout.links_of_node @ by_link.swapaxes(0, 1)
 
-    def fit(self, log_likelihood: np.ndarray, remembered: np.ndarray) -> PhaseFit:
+    def linear_log_likelihood(self, weights: np.ndarray) -> np.ndarray:
+        """Turn weights of φ alone, [link, 2 × pair], into [node, candidate]."""
+        return self._layout.links_of_node @ np.vecdot(self._rotations, weights[:, None])
+
+    def fit(self, log_likelihood: np.ndarray, remembered: np.ndarray, change_chance: float = CHANGE_CHANCE) -> PhaseFit:
         """Weigh [node, candidate] against the belief that each node still has its `remembered` candidate [node]."""
         nodes = np.arange(len(remembered))
-        prior = np.tile(CHANGE_CHANCE * self._restarted, (len(nodes), 1))
-        prior[nodes, remembered] += 1 - CHANGE_CHANCE
+        prior = np.tile(change_chance * self._restarted, (len(nodes), 1))
+        prior[nodes, remembered] += 1 - change_chance
         posterior = prior * _relative(log_likelihood)
+        log_evidence = float((log_likelihood.max(axis=1) + np.log(posterior.sum(axis=1))).sum())
         posterior /= posterior.sum(axis=1, keepdims=True)
         best = posterior.argmax(axis=1)
         chance = np.minimum((posterior * self._same[best]).sum(axis=1), 1)
-        return PhaseFit(self._turns[best] / self._node_folds[:, None], chance, posterior.astype(np.float32))
+        phases = self._turns[best] / self._node_folds[:, None]
+        return PhaseFit(phases, chance, posterior.astype(np.float32), log_evidence)
 
     def rotation(self, posterior: np.ndarray) -> np.ndarray:
         """Return each link's expected φ, [link, 2 × pair]. It shrinks towards zero while the phases are in doubt."""

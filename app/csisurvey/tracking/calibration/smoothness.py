@@ -1,0 +1,225 @@
+"""How smooth a survey is over space, and how offsets on some of its captures would change that.
+
+Each feature y is a Gaussian process over the survey's points: log p = -½ yᴴ P y + a constant, with the precision P.
+A step between two captures that lie side by side is unlikely under it, so it points to a change of the hardware.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import null_space
+from scipy.spatial.distance import cdist
+
+from csisurvey.models.features import decibels, known_mean
+from csisurvey.models.radiomap.coarse import LEAST_LEVEL_SPREAD_DB
+from csisurvey.models.radiomap.field import FLOOR_APART_M, kernel, site_coordinates
+from csisurvey.models.radiomap.pathloss import HEIGHT_M, distance_gains
+from csisurvey.models.radiomap.reading import Reading, correlation_features
+from csisurvey.models.radiomap.walls import walls_crossed
+from csisurvey.site.geometry import wall_segments
+from csisurvey.site.layout import Node, Site
+from csisurvey.survey.dataset import Dataset, Link
+from csisurvey.survey.windows import Samples, mean_positions, sample_windows, spread, turns
+from csisurvey.tracking.calibration.offsets import SHAPE_TERMS, band_shapes
+
+MOST_CAPTURES = 400  # that are read; the time grows with the cube of their points
+WALK_POINTS = 200  # that all the walks are cut into, at most
+WINDOWS_A_POINT = 2  # more add little but time
+WINDOWS_AT_ONCE = 32  # more leave the processor's cache
+LEAST_POINTS = 8  # at which a feature is known, to learn how smooth it is
+NOISES = np.geomspace(0.02, 2, 5)  # over the signal's variance; with more allowed, mixed-up captures pass for noise
+# Fading is noise that visits to one spot share. With less, repeat visits on a real site were grouped wrongly.
+FADING = 0.3  # over the signal's variance
+FADING_M = 0.05
+BEARING_LENGTH = 2.0  # of the kernel between unit vectors from a node: the distance between opposite ones
+PART_WEIGHT = 0.6  # a correlation's parts overlap. At 1, unchanged simulated surveys showed restarts
+# Floors on the spread. A feature that is nearly free of noise would otherwise make every bend in it look like a step.
+LEAST_SHAPE_SPREAD_DB = 0.05
+LEAST_CORRELATION_SPREAD = 0.25
+
+
+@dataclass(frozen=True)
+class Points:
+    """A row for each standing capture and each piece of a walk, in order. Features are NaN where unheard."""
+
+    capture: np.ndarray  # [point] numbered from 0, among those that were read
+    place: np.ndarray  # [capture] as in `Dataset.place`
+    coordinates: np.ndarray  # [point, 3]
+    decibels: np.ndarray  # [point, feature] each link's level, and then the terms of the shape that they share
+    correlations: np.ndarray  # [point, link × pair, part] between antennas, complex
+
+    @staticmethod
+    def read(data: Dataset, folds: np.ndarray, antennas: int) -> tuple[Points, np.ndarray]:
+        """Return the points, and the first packet of each capture that was read."""
+        samples, point = _windows_by_point(data)
+        spectra, correlations = [], []
+        for rows in np.array_split(samples.rows, len(samples) // WINDOWS_AT_ONCE + 1):
+            csi = data.csi[rows]
+            spectra.append(known_mean(decibels(csi), (1, 3)))
+            correlations.append(_correlations(csi, folds, antennas))
+        first = np.unique(point, return_index=True)[1]
+        spectrum, correlation = (
+            np.array([known_mean(own, 0) for own in np.split(np.concatenate(values), first[1:])])
+            for values in (spectra, correlations)
+        )
+        levels = known_mean(spectrum, -1)
+        shapes = spectrum - levels[..., None]
+        shapes = known_mean(shapes - known_mean(shapes, 0), 1)  # [point, subcarrier]
+        terms = np.nan_to_num(shapes) @ np.linalg.pinv(band_shapes(shapes.shape[1]))
+        _, first_point, capture = np.unique(
+            data.capture[samples.rows[first, 0]], return_index=True, return_inverse=True
+        )
+        coordinates = site_coordinates(mean_positions(samples.xy, point), samples.floor[first])
+        first_packets = samples.rows[first[first_point], 0]
+        return Points(capture, data.place[first_packets], coordinates, np.c_[levels, terms], correlation), first_packets
+
+    def corrected(self, offsets_db: np.ndarray, angles: np.ndarray) -> Points:
+        """Take out each capture's offsets: [capture, feature] in dB, and [capture, link × pair] in radians."""
+        correlations = self.correlations * np.exp(-1j * angles[self.capture, :, None])
+        return replace(self, decibels=self.decibels - offsets_db[self.capture], correlations=correlations)
+
+
+def _correlations(csi: np.ndarray, folds: np.ndarray, antennas: int) -> np.ndarray:
+    """Return the signatures' complex correlations between antennas, [window, link × pair, part]."""
+    if antennas == 1:
+        return np.empty((len(csi), 0, 1), np.complex64)
+    signatures = Reading(csi).signature(folds)
+    real, imaginary = correlation_features(antennas, signatures.shape[-1]).transpose(1, 2, 0)
+    return (signatures[..., real] + 1j * signatures[..., imaginary]).reshape(len(csi), -1, real.shape[-1])
+
+
+def _windows_by_point(data: Dataset) -> tuple[Samples, np.ndarray]:
+    """Return a few windows of each point, and the number of each one's point."""
+    samples = sample_windows(data, WINDOWS_A_POINT)
+    capture = np.unique(data.capture[samples.rows[:, 0]], return_inverse=True)[1]
+    windows_a_piece = np.ceil(samples.walking.sum() / WALK_POINTS)
+    piece, turn_in_piece = np.divmod(turns(capture), max(windows_a_piece, WINDOWS_A_POINT))
+    kept = np.isin(capture, spread(capture.max() + 1, MOST_CAPTURES)) & (turn_in_piece < WINDOWS_A_POINT)
+    return samples[kept], np.unique(np.c_[capture, piece][kept], axis=0, return_inverse=True)[1].ravel()
+
+
+def _seen_from_node(points: Points, link: int, node: Node | None, site: Site) -> tuple[np.ndarray, np.ndarray]:
+    """Return a link's gain by distance and the walls in its way, and the direction from its node, both [point, 2].
+
+    Without the first, a survey from room to room would show a change of gains at every door. Without the second, one
+    that passes a node would show a change of phases. A node that is not on the plan is taken to be where it is loudest.
+    """
+    xy, floors = points.coordinates[:, :2], np.rint(points.coordinates[:, 2] / FLOOR_APART_M)
+    loudest = np.nan_to_num(points.decibels[:, link], nan=-np.inf).argmax()
+    source, floor = (np.array([node.xy]), node.floor) if node and node.xy else (xy[[loudest]], int(floors[loudest]))
+    walls = wall_segments(site, floor)
+    crossed = walls_crossed(xy, source, walls) if len(walls) else np.zeros(len(xy))
+    direction = (xy - source) / np.hypot(cdist(xy, source), HEIGHT_M)
+    here = (floors == floor)[:, None]
+    return np.c_[distance_gains(xy, source), crossed] * here, direction * here
+
+
+class Smoothness(NamedTuple):
+    """The log-likelihood of the points, and how it depends on further corrections of each capture.
+
+    Taking offsets x [capture] out of a feature in dB adds slope·x - ½ x·curvature x.
+    Multiplying a correlation by the phasors r [capture] makes its share -rᴴ coupling r.
+    """
+
+    level_log: float  # of the links' levels, as if they were independent
+    other_log: float
+    slope: np.ndarray  # [feature, capture]
+    curvature: np.ndarray  # [feature, capture, capture]
+    coupling: np.ndarray  # [link × pair, capture, capture]
+    dependence: float  # how many links' levels err as one, so that their evidence must not be counted as often
+
+    def gain_over(self, other: Smoothness) -> float:
+        """Return how much likelier the points are than under other corrections, in nats."""
+        return (self.level_log - other.level_log) / self.dependence + self.other_log - other.other_log
+
+
+class _Process:
+    """The Gaussian process on the points where a feature is `known`, with its `trends` [point, n] projected out."""
+
+    def __init__(
+        self, covariance: np.ndarray, same_spot: np.ndarray, known: np.ndarray, trends: np.ndarray, least_spread: float
+    ) -> None:
+        self._least_spread = least_spread
+        self._precisions: dict[int, np.ndarray] = {}
+        rest = null_space(trends[known].T) if known.sum() >= LEAST_POINTS else np.empty((known.sum(), 0))
+        smooth, fading = (rest.T @ each[np.ix_(known, known)] @ rest for each in (covariance, same_spot))
+        self._count = max(len(smooth), 1)
+        values, vectors = np.linalg.eigh(smooth / max(np.trace(smooth) / self._count, 1e-9) + FADING * fading)
+        self._vectors = np.zeros((len(known), len(values)), np.float32)
+        self._vectors[known] = rest @ vectors
+        self._values = (np.maximum(values, 0) + NOISES[:, None]).astype(np.float32)
+
+    def fit(self, values: np.ndarray) -> tuple[float, np.ndarray]:
+        """Return the log-likelihood of `values` [point] and P, at the best noise and scale."""
+        squares = np.square(np.abs(np.nan_to_num(values) @ self._vectors))
+        variance = (squares / self._values).sum(axis=1) / self._count + self._least_spread**2
+        log = -0.5 * (self._count * np.log(variance) + np.log(self._values).sum(axis=1))
+        noise = int(log.argmax())
+        if noise not in self._precisions:
+            self._precisions[noise] = (self._vectors / self._values[noise]) @ self._vectors.T
+        return float(log[noise]), self._precisions[noise] / np.float32(variance[noise])
+
+
+class SmoothnessMeter:
+    """Measures one set of points under any corrections."""
+
+    def __init__(self, points: Points, links: tuple[Link, ...], site: Site) -> None:
+        self._first_points = np.unique(points.capture, return_index=True)[1]
+        distance = cdist(points.coordinates, points.coordinates)
+        by_position = kernel(distance, max(distance[distance < FLOOR_APART_M / 2].max(), 1))
+        same_spot = kernel(distance, FADING_M)
+        floor = points.coordinates[:, 2]
+        floor_means = (floor[:, None] == np.unique(floor)).astype(float)
+        # Each floor has its own mean and slope. Row after row of a survey across a slope would look like steps.
+        xy = points.coordinates[:, :2] - points.coordinates[:, :2].mean(axis=0)
+        planes = np.hstack([floor_means * column[:, None] for column in (np.ones(len(xy)), *xy.T)])
+        nodes = {node.name: node for node in site.nodes}
+        self._levels: list[_Process] = []  # [link]
+        self._correlations: list[_Process] = []  # [link], where there are any
+        for number, link in enumerate(links):
+            known = ~np.isnan(points.decibels[:, number])
+            trends, direction = _seen_from_node(points, number, nodes.get(link.node), site)
+            self._levels.append(_Process(by_position, same_spot, known, np.c_[planes, trends], LEAST_LEVEL_SPREAD_DB))
+            if points.correlations.size:
+                by_bearing = kernel(cdist(direction, direction), BEARING_LENGTH) * (floor_means @ floor_means.T)
+                self._correlations.append(
+                    _Process(by_position + by_bearing, same_spot, known, planes, LEAST_CORRELATION_SPREAD)
+                )
+        self._shape = _Process(by_position, same_spot, np.ones(len(floor), bool), floor_means, LEAST_SHAPE_SPREAD_DB)
+
+    def measure(self, points: Points) -> Smoothness:
+        captures, features = len(self._first_points), points.decibels.shape[1]
+        links = len(self._levels)
+        log = np.zeros(features)
+        slope = np.zeros((features, captures))
+        curvature = np.zeros((features, captures, captures), np.float32)
+        left_out = np.zeros(points.decibels.shape)  # standardised leave-one-out residuals
+        for feature, process in enumerate(self._levels + [self._shape] * SHAPE_TERMS):
+            values = points.decibels[:, feature].astype(np.float32)
+            log[feature], precision = process.fit(values)
+            weights = precision @ np.nan_to_num(values)
+            slope[feature] = np.add.reduceat(weights, self._first_points)
+            curvature[feature] = self._by_capture(precision)
+            left_out[:, feature] = weights / np.sqrt(np.maximum(np.diag(precision), 1e-12))
+        levels = left_out[:, :links]
+        dependence = max(np.square(levels.sum(axis=1)).sum() / max(np.square(levels).sum(), 1e-12), 1)
+        slope[:links] /= dependence
+        curvature[:links] /= dependence
+
+        other_log = log[links:].sum()
+        coupling = np.zeros((points.correlations.shape[1], captures, captures), np.complex64)
+        for pair, parts in enumerate(points.correlations.transpose(1, 2, 0).astype(np.complex64)):
+            for values in parts:
+                part_log, precision = self._correlations[pair * links // len(coupling)].fit(values)
+                other_log += PART_WEIGHT * part_log
+                known = np.nan_to_num(values)
+                coupling[pair] += self._by_capture(precision * np.outer(known.conj(), PART_WEIGHT / 2 * known))
+        return Smoothness(log[:links].sum(), other_log, slope, curvature, coupling, dependence)
+
+    def _by_capture(self, matrix: np.ndarray) -> np.ndarray:
+        if len(matrix) == len(self._first_points):
+            return matrix
+        return np.add.reduceat(np.add.reduceat(matrix, self._first_points, axis=0), self._first_points, axis=1)
