@@ -2,9 +2,9 @@
 
 python benchmarks/decode.py [--megabytes 100] [--only WORDS]
 
-Each decoder reads the same file, to all headers and the CSI with antennas in order. A small log is read many times in one
-process, as when a survey is imported. A large one is read in a fresh process, whose memory is its peak over what it held
-after its imports. Times are the reading thread's CPU time, and the best of several taken in turns.
+Each decoder reads the same file, to all headers and the CSI with antennas in order. A small log, of 1,000 packets, is
+read many times in one process, as when a survey is imported. A large one is read in a fresh process, whose memory is
+its peak over what it held after its imports. Times are the reading thread's CPU time, and the best of several.
 """
 
 import argparse
@@ -74,9 +74,7 @@ def faster_peer(name, path):
 
 
 def compare(names, megabytes):
-    print(
-        f"| Log | Faster peer | {SMALL_PACKETS:,} packets: ours, peer | Speed | Large log: ours, peer | Speed | Memory |"
-    )
+    print("| Log | Faster peer | Small log: ours, peer | Speed | Large log: ours, peer | Speed | Memory |")
     print("|---|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "log")
