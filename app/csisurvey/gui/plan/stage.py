@@ -23,7 +23,7 @@ def next_step(project: Contents, floor: int) -> str:
     items = plan_edits.on_floor(project, floor)
     if not plan and not items:
         return (
-            "Open a plan (PNG, JPEG, SVG, PDF, DXF or GeoJSON) or drop one here. "
+            "Open a plan (PNG, JPEG, SVG, PDF, DXF, GeoJSON or a ROS map) or drop one here. "
             "Or take a sample, or draw a room on the grid."
         )
     if not plan and not any(isinstance(item, Shape) for item in items):
