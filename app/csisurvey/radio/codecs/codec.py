@@ -95,8 +95,11 @@ class Codec(ABC):
 
     def fault(self, data: bytes, decoded: Decoded) -> str | None:
         """Say why a log is Unreadable, if it is. Silence is evidence of position, so damage must not pass for it."""
+        return self.too_much_damage(len(data), decoded)
+
+    def too_much_damage(self, size: int, decoded: Decoded) -> str | None:
         lost = decoded.skipped_bytes
-        if lost <= self.longest_record or len(data) - lost >= LEAST_READABLE_SHARE * len(data):
+        if lost <= self.longest_record or size - lost >= LEAST_READABLE_SHARE * size:
             return None
         return (
             f"is mostly unreadable: {len(decoded.packets):,} of its {self.title} records can be read, and "

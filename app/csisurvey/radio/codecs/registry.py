@@ -3,6 +3,7 @@
 from csisurvey.radio.codecs.codec import Codec, Match
 from csisurvey.radio.codecs.esp32 import Esp32
 from csisurvey.radio.codecs.intel5300 import Intel5300
+from csisurvey.radio.codecs.nexmon import Nexmon
 from csisurvey.radio.packets import DATASET
 from csisurvey.radio.senders import is_injector
 
@@ -13,6 +14,7 @@ CODECS: dict[str, Codec] = {
     for codec in (
         Intel5300(),
         Esp32(),
+        Nexmon(),
     )
 }
 """By `Packets.hardware`. Of two that claim a file equally, the earlier wins."""
