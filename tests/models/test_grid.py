@@ -60,3 +60,10 @@ def test_an_image_puts_each_value_where_its_cell_is():
 def test_positions_in_the_wrong_unit_are_refused():
     with pytest.raises(SurveyError, match="must be in metres"):
         Grid.over(Site(), XY * 1e6, np.ones(2, int))
+
+
+def test_a_skipped_point_at_the_edge_of_a_survey_is_still_covered():
+    points = np.mgrid[:4, :5].reshape(2, -1).T.astype(float)
+    skipped = (points == (0, 2)).all(axis=1) | (points == (1, 2)).all(axis=1)
+    grid = Grid.over(Site(), points[~skipped], np.ones(18, int))
+    assert np.linalg.norm(grid.xy[grid.nearest(points, np.ones(20, int))] - points, axis=1).max() < grid.cell_m

@@ -5,9 +5,11 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from csisurvey.errors import SurveyError
-from csisurvey.models.radiomap import calibration, field, observations
-from csisurvey.models.radiomap.field import Field, site_coordinates
+from csisurvey.models.radiomap import calibration, observations
+from csisurvey.models.radiomap.bearing import BearingField
+from csisurvey.models.radiomap.field import NOISES, Basis, Field, site_coordinates
 from csisurvey.models.radiomap.pathloss import Nodes, path_loss
+from csisurvey.models.radiomap.smoother import Smoother
 from csisurvey.models.radiomap.walls import walls_crossed
 from csisurvey.site.layout import Node, Shape, Site
 from csisurvey.survey.dataset import Dataset
@@ -15,6 +17,7 @@ from csisurvey.tracking.locator import Locator
 from model_surveys import BETWEEN, GRID, RECEIVERS, channel, fitted, located, standing
 
 RANDOM_SPOTS = site_coordinates(np.random.default_rng(0).uniform(0, 10, (25, 2)), np.ones(25))
+NODE = site_coordinates(np.array([[4.2, 5.1]]), np.ones(1))
 
 
 def faded(xy, capture, seed=0):
@@ -31,9 +34,12 @@ def faded_points(points, seed=0):
     return faded(np.repeat(points, 20, axis=0), np.repeat(np.arange(len(points)), 20), seed)
 
 
-def test_the_field_agrees_with_ordinary_kriging_solved_directly(monkeypatch):
-    monkeypatch.setattr(field, "NOISES", np.array([0.2], np.float32))
-    monkeypatch.setattr(field, "NOISE_PRIOR", np.ones(1))
+def only(noise, features=1):
+    """Return chances [1, noise, feature] that pick one noise ratio."""
+    return np.tile(np.eye(len(NOISES))[noise][:, None], (1, 1, features))
+
+
+def test_the_field_agrees_with_ordinary_kriging_solved_directly():
     smoother, values = Field(RANDOM_SPOTS), np.sin(RANDOM_SPOTS[:, :1]) + 5
     basis = smoother.bases.pop()
     smoother.bases = [basis]
@@ -41,38 +47,79 @@ def test_the_field_agrees_with_ordinary_kriging_solved_directly(monkeypatch):
     def kriged(known, where):
         covariance = np.exp(-cdist(RANDOM_SPOTS[known], RANDOM_SPOTS[known]) / basis.length) / basis.scale
         ones = np.ones((len(known), 1))
-        system = np.block([[covariance + 0.2 * np.eye(len(known)), ones], [ones.T, 0]])
+        system = np.block([[covariance + NOISES[2] * np.eye(len(known)), ones], [ones.T, 0]])
         near = np.exp(-cdist(RANDOM_SPOTS[known], where) / basis.length) / basis.scale
         return values[known, 0] @ np.linalg.solve(system, np.r_[near, np.ones((1, len(where)))])[:-1]
 
-    fit, every, elsewhere = smoother.fit(values), np.arange(25), RANDOM_SPOTS + np.array([0.7, 0.2, 0])
+    fit, every, elsewhere = smoother.fit(values, only(2)), np.arange(25), RANDOM_SPOTS + np.array([0.7, 0.2, 0])
     assert smoother.predict(fit, np.array([0]), elsewhere)[0] == pytest.approx(kriged(every, elsewhere), abs=1e-3)
     left_out = [kriged(np.delete(every, n), RANDOM_SPOTS[[n]])[0] for n in every]
-    assert fit.left_out[:, 0] == pytest.approx(left_out, abs=1e-3)
+    assert (values - fit.residuals)[:, 0] == pytest.approx(left_out, abs=1e-3)
+
+
+def test_the_bearing_field_agrees_with_ridge_regression_solved_directly():
+    bearings, values = BearingField(RANDOM_SPOTS, NODE), np.sin(RANDOM_SPOTS[:, 0]) + 5
+    terms = bearings._terms(0, RANDOM_SPOTS).T.astype(float)
+    terms = (terms - terms.mean(axis=0)) / terms.std(axis=0, ddof=1).dot(terms.std(axis=0, ddof=1)) ** 0.5
+    design, penalty = np.c_[np.ones(25), terms], NOISES[2] * np.diag(np.r_[0, np.ones(terms.shape[1])])
+
+    def regressed(known):
+        return design @ np.linalg.solve(design[known].T @ design[known] + penalty, design[known].T @ values[known])
+
+    coefficients, residuals = bearings.fit(values[None, :, None], only(2))
+    fitted_values = values.mean() + bearings.predict(0, coefficients[0], RANDOM_SPOTS)[0]
+    assert fitted_values == pytest.approx(regressed(np.arange(25)), abs=1e-3)
+    left_out = [regressed(np.arange(25) != n)[n] for n in range(25)]
+    assert values - residuals.ravel() == pytest.approx(left_out, abs=1e-3)
+
+    same_kernel = Field(RANDOM_SPOTS)
+    eigenvalues, vectors = np.linalg.eigh(terms @ terms.T - 1)
+    same_kernel.bases = [Basis(1, 1, vectors[:, 1:], eigenvalues[1:] + NOISES[:, None], np.zeros(25))]
+    assert bearings.evidence(values[None, :, None]) == pytest.approx(same_kernel.evidence(values[:, None]), abs=0.01)
+
+
+def smoothed(values, where=RANDOM_SPOTS, node=NODE, kinds=None):
+    """Return the map of each of one link's features [spot, feature], as [position, feature]."""
+    count = values.shape[1]
+    smoother = Smoother(Field(RANDOM_SPOTS), node, np.arange(count) if kinds is None else kinds)
+    return smoother.predict(smoother.fit(values[:, None]), np.ones((1, count), bool), where).T
 
 
 def test_a_feature_of_pure_noise_is_flattened_and_a_smooth_one_kept():
     values = np.c_[RANDOM_SPOTS[:, 0] / 3, np.random.default_rng(1).normal(size=25)]
-    smoother = Field(RANDOM_SPOTS)
-    kept = smoother.predict(smoother.fit(values), np.arange(2), RANDOM_SPOTS).std(axis=1) / values.std(axis=0)
+    kept = smoothed(values).std(axis=0) / values.std(axis=0)
     assert kept[0] > 0.9
     assert kept[1] < 0.4
 
 
-def test_path_loss_finds_a_node_and_is_exact_with_a_placed_one():
-    node, where = (
-        site_coordinates(np.array([[4.2, 5.1]]), np.ones(1)),
-        site_coordinates(np.mgrid[:10, :10].reshape(2, -1).T, np.ones(100)),
+def test_features_of_one_kind_agree_that_they_are_noise():
+    noise = np.random.default_rng(1).normal(size=(25, 30))
+    assert smoothed(noise, kinds=np.zeros(30, int)).var(axis=0).sum() < 0.5 * smoothed(noise).var(axis=0).sum()
+
+
+def test_what_follows_the_bearing_is_carried_along_rays_from_the_node():
+    def of_bearing(where):
+        return np.cos(3 * np.arctan2(where[:, 1:2] - NODE[0, 1], where[:, :1] - NODE[0, 0]))
+
+    beyond = NODE + 2 * (RANDOM_SPOTS - NODE)
+    known, unknown = (
+        np.abs(smoothed(of_bearing(RANDOM_SPOTS), beyond, node) - of_bearing(beyond)).mean()
+        for node in (NODE, np.full((1, 3), np.nan))
     )
+    assert known < 0.3 * unknown
+
+
+def test_path_loss_finds_a_node_and_is_exact_with_a_placed_one():
+    where = site_coordinates(np.mgrid[:10, :10].reshape(2, -1).T, np.ones(100))
 
     def level(at):
-        return -30 - 14 * np.log10(cdist(at, node) ** 2 + 0.25)
+        return -30 - 14 * np.log10(cdist(at, NODE) ** 2 + 0.25)
 
     def error(coordinates):
         found = path_loss(Field(RANDOM_SPOTS), level(RANDOM_SPOTS), Nodes(coordinates, np.zeros((125, 1))), where)
         return np.abs(found.trend[25:] - level(where)).mean()
 
-    assert error(node) < 0.01 < error(np.full((1, 3), np.nan)) < 1
+    assert error(NODE) < 0.01 < error(np.full((1, 3), np.nan)) < 1
 
 
 def test_walls_are_counted_once_at_a_joint_and_not_through_a_gap_or_beyond_the_path():

@@ -108,7 +108,7 @@ def judge(model: RadioMap, visit: Dataset) -> Check:
     fixes = model.locate(windows)
     error = np.where(fixes.floor == floor, np.linalg.norm(fixes.xy - xy, axis=1), np.inf)
     true_xy, _, held_out = model.leave_one_out()
-    usual = np.percentile(np.linalg.norm(held_out.xy - true_xy, axis=1), 90)
+    usual = max(np.percentile(np.linalg.norm(held_out.xy - true_xy, axis=1), 90), model.grid.cell_m)
     return Check(findings, float(np.median(error)), float(usual), _shared_gain(findings), points)
 
 

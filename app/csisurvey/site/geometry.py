@@ -9,6 +9,7 @@ from csisurvey.site.layout import Shape, ShapeKind, Site
 DOOR_REACH_M = 0.15  # a door opens walls this near it: enough for a loose click, and less than a corridor's width
 LEAST_MARGIN_M = 0.25  # round surveyed positions, so that a line of them has some width
 HULL_RATIO = 0.4  # 0 hugs the positions, and 1 is their convex hull, which would fill the corner of an L
+CLOSING_SPACINGS = 2  # fills the notch that a skipped point leaves in that hull; more would also fill a narrow U
 ROOM_AREA_M2 = 0.5  # anything smaller that walls enclose is the inside of a thick wall
 
 
@@ -70,7 +71,9 @@ def walkable(site: Site, floor: int, surveyed: np.ndarray) -> BaseGeometry:
     outside = surveyed[~shapely.intersects_xy(area, *surveyed.T)]
     if len(outside):
         spanned = shapely.concave_hull(shapely.multipoints(outside), ratio=HULL_RATIO)
-        area = area.union(spanned.buffer(max(spacing(surveyed) / 2, LEAST_MARGIN_M)))
+        step_m = spacing(surveyed)
+        margin_m, closing_m = max(step_m / 2, LEAST_MARGIN_M), CLOSING_SPACINGS * step_m
+        area = area.union(spanned.buffer(margin_m + closing_m).buffer(-closing_m))
     return area.difference(_areas(site, floor, "no-go"))
 
 

@@ -10,19 +10,22 @@ import numpy as np
 
 from csisurvey.models.features import known_mean, silence_levels
 from csisurvey.models.grid import Grid
-from csisurvey.models.radiomap.field import Field, site_coordinates
+from csisurvey.models.radiomap.field import TINY, Field, site_coordinates
 from csisurvey.models.radiomap.observations import Observations, averager
 from csisurvey.models.radiomap.pathloss import Nodes, path_loss
+from csisurvey.models.radiomap.smoother import Smoother
 from csisurvey.models.record import Axes, Record, SavedAs
 
 DEGREES_OF_FREEDOM = 50  # of the residuals: one link may be far off without deciding the fix
-SHRINKAGE = 0.3  # of the residuals' correlations, towards none
+# A survey of n spots shows the residuals' correlations only roughly. Shrinking them more trusts it less, and counts the
+# same evidence twice. These were chosen on held-out points of real, ray-traced and simulated sites.
+LEAST_SHRINKAGE, SHRINKAGE_SPOTS = 0.1, 15  # all shrink towards none, by half at this many spots
+STANDARD_ERRORS = 2.0  # a correlation of so many is halved as well, and a weaker one falls further
 LEAST_EXPLAINED = 0.1  # of a feature's variance at left-out spots; a map that does worse is taken for chance
-LEAST_VARIANCE_RATIO = 0.7  # even beside a surveyed spot: the fine layer recognises being exactly on it
 # Floors on the residuals' spread, without which a feature that hardly varied in the survey would decide every fix.
 LEAST_SPREAD = 1e-3
 LEAST_LEVEL_SPREAD_DB = 0.5
-LEAST_WHITENED_SPREAD = 0.5
+LEAST_WHITENED_SPREAD = 0.8  # a whitener leaves less of the residuals that it was made from than of new ones
 
 
 class _LinkTerms(NamedTuple):
@@ -40,7 +43,6 @@ class _Mapped(NamedTuple):
     whitener: np.ndarray
     mapped: np.ndarray
     maps: np.ndarray
-    variance_ratio: np.ndarray
     nodes: np.ndarray
 
 
@@ -56,12 +58,13 @@ class Coarse(Record):
     whitener: Annotated[np.ndarray, Axes("link", "feature", "feature")]  # zero for a link that was never heard
     mapped: Annotated[np.ndarray, Axes("link", "feature")]  # whether it has a map; if not, zero is expected everywhere
     maps: Annotated[np.ndarray, Axes("mapped feature", "cell")]
-    variance_ratio: Annotated[np.ndarray, Axes("link", "cell"), SavedAs("doubt")]  # over 1 far from the survey
+    # Format version 1 raised this far from the survey, which drew odd windows there. It is now 1 throughout.
+    variance_ratio: Annotated[np.ndarray, Axes("link", "cell"), SavedAs("doubt")]
     nodes: Annotated[np.ndarray | None, Axes("link", 3)] = None  # site coordinates; older models did not keep them
 
     @staticmethod
-    def fit(observed: Observations, powers: int, nodes: Nodes, grid: Grid) -> Coarse:
-        """Map onto the cells of `grid`, which are the positions of `nodes`."""
+    def fit(observed: Observations, powers: int, kinds: np.ndarray, nodes: Nodes, grid: Grid) -> Coarse:
+        """Map onto the cells of `grid`, which are the positions of `nodes`. `kinds` is as in `Smoother`."""
         features = observed.features
         _, links, count = features.shape
         centre = np.nan_to_num(known_mean(features, 0))
@@ -76,10 +79,9 @@ class Coarse(Record):
         # Links that were listening at the same spots share their eigendecompositions.
         for group, part in observed.by_listening():
             values = _centred(part.features, centre[group], silent[group])
-            found = _map(part, values, powers, nodes.of_links(group), grid)
+            found = _map(part, values, powers, kinds, nodes.of_links(group), grid)
             whitener[group] = found.whitener
             mapped[group] = found.mapped
-            variance_ratio[group] = found.variance_ratio
             node_coordinates[group] = found.nodes
             for link, own in zip(group, _by_link(found.maps, found.mapped), strict=True):
                 maps[link] = own
@@ -148,7 +150,7 @@ def _whiten(values: np.ndarray, whitener: np.ndarray) -> np.ndarray:
     return (values.swapaxes(0, 1) @ whitener).swapaxes(0, 1)
 
 
-def _map(part: Observations, values: np.ndarray, powers: int, nodes: Nodes, grid: Grid) -> _Mapped:
+def _map(part: Observations, values: np.ndarray, powers: int, kinds: np.ndarray, nodes: Nodes, grid: Grid) -> _Mapped:
     """Map the centred `values` [window, link, feature] of links that listened in some window at every spot."""
     samples = part.samples
     spot = samples.spot
@@ -168,29 +170,25 @@ def _map(part: Observations, values: np.ndarray, powers: int, nodes: Nodes, grid
     beyond_trend = values - (means - rest)[spot]
 
     # Residuals are correlated, so smooth once to learn how, and again in axes where they are not.
-    first = field.fit(rest.reshape(spots, -1))
-    whitener = _whitener(beyond_trend - first.left_out.reshape(rest.shape)[spot], weight, powers)
+    smoother = Smoother(field, node_coordinates, kinds)
+    whitener = _whitener(beyond_trend - smoother.fit(rest).left_out[spot], weight, powers, spots)
     rest, means = _whiten(rest, whitener), _whiten(means, whitener)
-    fit = field.fit(rest.reshape(spots, -1))
-    left_out = fit.left_out.reshape(rest.shape)
+    smoothed = smoother.fit(rest)
+    left_out = smoothed.left_out
     mapped = np.square(rest - left_out).mean(axis=0) < (1 - LEAST_EXPLAINED) * means.var(axis=0)
     mapped[:, 0] = True  # the level always has its trend
     missed = np.where(mapped, _whiten(beyond_trend, whitener) - left_out[spot], _whiten(values, whitener))
     spread = np.maximum(np.sqrt((weight * missed**2).sum(axis=0)), LEAST_WHITENED_SPREAD)
 
     link, _ = np.nonzero(mapped)
-    maps = field.predict(fit, mapped.ravel(), cells)
+    maps = smoother.predict(smoothed, mapped, cells)
     decibel = whitener[:, :powers].sum(axis=1)  # the whitened effect of one decibel on every power
     maps += trend[spots:].T[link] * decibel[mapped][:, None]
     maps /= spread[mapped][:, None]
-    chances = fit.chances[..., mapped.ravel()].sum(axis=-1)
-    length, noise = divmod(int(chances.argmax()), chances.shape[1])
-    variance_ratio = np.maximum(field.variance_ratio(length, noise, cells), LEAST_VARIANCE_RATIO)
-    mapped_share = mapped.mean(axis=1, keepdims=True)  # a feature with no map is as well known in every cell
-    return _Mapped(whitener / spread[:, None], mapped, maps, variance_ratio**mapped_share, node_coordinates)
+    return _Mapped(whitener / spread[:, None], mapped, maps, node_coordinates)
 
 
-def _whitener(residuals: np.ndarray, weight: np.ndarray, powers: int) -> np.ndarray:
+def _whitener(residuals: np.ndarray, weight: np.ndarray, powers: int, spots: int) -> np.ndarray:
     """Return matrices [link, feature, feature] that decorrelate residuals while moving each feature least.
 
     That is diag(1 / spread) C^(-½), for the shrunken correlation matrix C (ZCA whitening).
@@ -201,5 +199,10 @@ def _whitener(residuals: np.ndarray, weight: np.ndarray, powers: int) -> np.ndar
     least = np.where(np.arange(count) < powers, LEAST_LEVEL_SPREAD_DB, LEAST_SPREAD)
     spread = np.maximum(np.sqrt(np.einsum("lkk->lk", covariance)), least)[..., None]
     correlation = covariance / spread / spread.swapaxes(1, 2)
-    values, vectors = np.linalg.eigh((1 - SHRINKAGE) * correlation + SHRINKAGE * np.eye(count))
+    # A correlation r has the standard error (1 - r²) / √spots.
+    squared = np.square(correlation)
+    chance = np.square(STANDARD_ERRORS * (1 - squared)) / spots
+    values, vectors = np.linalg.eigh(np.where(np.eye(count), 1, correlation * squared / (squared + chance + TINY)))
+    shrinkage = LEAST_SHRINKAGE + (1 - LEAST_SHRINKAGE) * SHRINKAGE_SPOTS / (SHRINKAGE_SPOTS + spots)
+    values = (1 - shrinkage) * np.maximum(values, 0) + shrinkage
     return ((vectors / np.sqrt(values)[:, None]) @ vectors.swapaxes(1, 2) / spread).astype(np.float32)

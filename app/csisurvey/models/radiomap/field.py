@@ -1,7 +1,7 @@
 """Gaussian processes over position, for many features at once.
 
 The kernel is exponential, as shadowing is, and floors are independent. Each feature averages over a short and a long
-length and several noise ratios, weighted by marginal likelihood. One eigendecomposition a length serves them all.
+length and several noise ratios, weighted as `smoother.py` decides. One eigendecomposition a length serves them all.
 
 With the kernel K = exp(-distance / length) between the spots, a noise ratio λ and the unknown constant level projected
 out, A = K + λ I = V diag(eigenvalues + λ) Vᵀ. For values y:
@@ -24,7 +24,6 @@ from csisurvey.models.posterior import normalise
 from csisurvey.site.geometry import spacing
 
 NOISES = np.geomspace(0.01, 30, 7, dtype=np.float32)  # over the signal's variance; the last stands for all noise
-NOISE_PRIOR = np.r_[np.ones(len(NOISES) - 1), 3]  # favouring all noise flattens a map that fits only by chance
 FLOOR_APART_M = 1e7  # far beyond any kernel's length
 CHUNK_VALUES = 2_000_000  # distances held at once, to bound memory
 NEGLIGIBLE = 1e-3  # a chance too small to be worth its matrix product
@@ -54,8 +53,7 @@ class Basis(NamedTuple):
 class Fit(NamedTuple):
     level: np.ndarray  # [feature]
     weights: np.ndarray  # [length, spot, feature] of the kernel around each spot
-    left_out: np.ndarray  # [spot, feature] what the other spots predict for it
-    chances: np.ndarray  # [length, noise, feature]
+    residuals: np.ndarray  # [spot, feature] when the spot is left out
 
 
 class Field:
@@ -68,17 +66,20 @@ class Field:
         extent = max(distance[distance < FLOOR_APART_M / 2].max(), gap)
         self.bases = [_basis(distance, length) for length in (2 * gap, 2 * extent)]
 
-    def fit(self, values: np.ndarray) -> Fit:
-        """Smooth `values` [spot, feature]."""
+    def evidence(self, values: np.ndarray) -> np.ndarray:
+        """Return the log marginal likelihood of `values` [spot, feature], as [length, noise, feature]."""
         values = values.astype(np.float32)
-        rotated = [basis.vectors.T @ values for basis in self.bases]
-        squares = [(1 / basis.values) @ along**2 for basis, along in zip(self.bases, rotated, strict=True)]  # yᵀ A⁻¹ y
-        evidence = np.array([log_evidence(*each) for each in zip(self.bases, squares, strict=True)])
-        chances = posterior_chances(evidence + np.log(NOISE_PRIOR)[:, None])
+        squares = [(1 / basis.values) @ np.square(basis.vectors.T @ values) for basis in self.bases]  # yᵀ A⁻¹ y
+        return np.array([log_evidence(*each) for each in zip(self.bases, squares, strict=True)])
+
+    def fit(self, values: np.ndarray, chances: np.ndarray) -> Fit:
+        """Smooth `values` [spot, feature], summing over lengths and noise ratios with `chances` as in `evidence`."""
+        values = values.astype(np.float32)
         level = values.mean(axis=0)
         residuals = np.zeros_like(values)
         weights = []
-        for basis, along, chance in zip(self.bases, rotated, chances, strict=True):
+        for basis, chance in zip(self.bases, chances, strict=True):
+            along = basis.vectors.T @ values
             precisions = np.square(basis.vectors) @ (1 / basis.values).T  # (A⁻¹)ᵢᵢ, [spot, noise]
             solved = np.zeros_like(values)
             for eigenvalues, precision, weight in zip(basis.values, precisions.T, chance, strict=True):
@@ -88,7 +89,7 @@ class Field:
                 residuals[:, used] += part / precision[:, None]
             level = level - basis.row_means @ solved
             weights.append(solved / basis.scale)
-        return Fit(level, np.array(weights), values - residuals, chances)
+        return Fit(level, np.array(weights), residuals)
 
     def predict(self, fit: Fit, features: np.ndarray, where: np.ndarray) -> np.ndarray:
         """Return some features' expected values at site coordinates [n, 3], as [feature, n]."""
@@ -98,21 +99,6 @@ class Field:
             lengths = zip(self.bases, weights, strict=True)
             parts.append(sum(kernel(distance, basis.length) @ own for basis, own in lengths))
         return (np.concatenate(parts) + fit.level[features]).T
-
-    def variance_ratio(self, length: int, noise: int, where: np.ndarray) -> np.ndarray:
-        """Return the variance of a prediction at `where` [n, 3], over that at a typical spot which is left out.
-
-        These are k(x, x) + λ - k(x)ᵀ A⁻¹ k(x), with the kernel centred on the spots, and the mean of 1 / (A⁻¹)ᵢᵢ.
-        """
-        basis = self.bases[length]
-        whitener = basis.vectors / np.sqrt(basis.values[noise])
-        prior = 1 / basis.scale + basis.row_means.mean() + NOISES[noise] * (1 + 1 / len(self.spots))
-        parts = []
-        for distance in self._distances(where):
-            near = kernel(distance, basis.length) / basis.scale
-            explained = np.square((near - basis.row_means) @ whitener).sum(axis=1)
-            parts.append(prior - 2 * near.mean(axis=1) - explained)
-        return np.concatenate(parts) / np.mean(1 / np.square(whitener).sum(axis=1))
 
     def _distances(self, where: np.ndarray) -> Iterator[np.ndarray]:
         size = max(CHUNK_VALUES // len(self.spots), 1)

@@ -19,7 +19,7 @@ from csisurvey.models.radiomap.familiarity import Familiarity, Verdict
 from csisurvey.models.radiomap.field import FLOOR_APART_M, site_coordinates
 from csisurvey.models.radiomap.fine import Fine
 from csisurvey.models.radiomap.observations import Observations, map_samples
-from csisurvey.models.radiomap.reading import Reading, power_features, readings
+from csisurvey.models.radiomap.reading import Reading, feature_kinds, power_features, readings
 from csisurvey.models.radiomap.settings import ACCOMPANYING
 from csisurvey.models.radiomap.thinned import ThinnedMap, spread_evenly
 from csisurvey.models.radiomap.walls import nodes_among_walls
@@ -96,7 +96,7 @@ class RadioMap(Model):
         nodes = nodes_among_walls(observed, _node_coordinates(data, site), site, self.grid)
 
         def map_of(part: Observations) -> Coarse:
-            return Coarse.fit(part, power_features(data.csi), nodes, self.grid)
+            return Coarse.fit(part, power_features(data.csi), feature_kinds(data.csi), nodes, self.grid)
 
         self.coarse = map_of(observed)
         self.fine = self._fit_fine(data, samples, np.concatenate(fingerprints)) if with_fine else None

@@ -16,7 +16,7 @@ from scipy.spatial.distance import cdist
 from csisurvey.models.radiomap.field import FLOOR_APART_M, TINY, Field, log_evidence, posterior_chances
 
 LATTICE_SIDE = 20  # sources along each axis: more find the node more exactly, at a cost that grows with the square
-MARGIN = 0.15  # of the survey's width, by which a node may lie outside it
+MARGIN = 0.3  # of the survey's width, by which a node may lie outside it
 HEIGHT_M = 0.5  # between the two antennas; it keeps the level finite under the node
 EXPONENT, EXPONENT_SPREAD = 2.5, 1.0  # indoor path-loss exponents run from under 2 in corridors to 4 through walls
 LEAST_SPOTS = 4  # on a floor: a source, an exponent and a mean are four unknowns

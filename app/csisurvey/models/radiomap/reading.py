@@ -13,6 +13,7 @@ from scipy.fft import dct
 
 from csisurvey.models.features import DEEPEST_FADE_DB, correlations, has_phase, known_mean
 
+LEVELS = 2  # the mean power, and the mean of the spectrum in dB
 RIPPLES, TERMS = 6, 16  # cosine terms across the band, in a signature and in a fingerprint
 DELAYS = 0.75 * np.arange(-2, 5)  # after the mean delay, in units of 1 / bandwidth
 EARLY, LATE = DELAYS < 0, DELAYS > 0  # the first path carries the bearing of the node; echoes carry the room
@@ -23,8 +24,17 @@ CHUNK_VALUES = 200_000  # read at once: more leave the processor's cache, and fe
 
 def power_features(csi: np.ndarray) -> int:
     """Return how many features, counted from the first, are powers in dB and so follow the path loss."""
-    levels = 2  # the mean power, and the mean of the spectrum in dB
-    return levels + len(DELAYS) if np.iscomplexobj(csi) else levels
+    return LEVELS + len(DELAYS) if np.iscomplexobj(csi) else LEVELS
+
+
+def feature_kinds(csi: np.ndarray) -> np.ndarray:
+    """Number a signature's features by their kind, [feature], in the order of `Reading.signature`."""
+    antennas, subcarriers = csi.shape[-2:]
+    delays, ripples = power_features(csi) - LEVELS, min(RIPPLES, subcarriers - 1)
+    unevenness, balances = 1, antennas if antennas > 1 else 0
+    correlations = antennas * (antennas - 1) if has_phase(csi) else 0
+    sizes = [LEVELS, delays, unevenness, ripples, balances, correlations, correlations, correlations]
+    return np.repeat(np.arange(len(sizes)), sizes)
 
 
 def correlation_features(antennas: int, features: int) -> np.ndarray:
