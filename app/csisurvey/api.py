@@ -97,6 +97,7 @@ class Survey:
         window: int = WINDOW,
         track: bool = False,
         *,
+        smooth: bool = False,
         sender: str | None = None,
     ) -> Located:
         """Place every `window` packets of a dataset, a .npz, one capture's CSI array, a log, or logs by receiver."""
@@ -105,7 +106,7 @@ class Survey:
         asked = _as_query(data)
         with Project.open(self.path, write=False) as project:
             query = Query(project, model)
-        located, notes = query.locate(asked, window, track, sender)
+        located, notes = query.locate(asked, window, track, sender, smooth=smooth)
         _warn(notes)
         return located
 

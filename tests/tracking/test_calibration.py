@@ -36,7 +36,7 @@ def follow(device, data):
 
 
 def test_one_walk_finds_the_change(learned):
-    device, receivers = learned.devices["trolley"], learned.receivers.values()
+    device, receivers = learned.devices["trolley"], [learned.receivers[name] for name in sorted(learned.receivers)]
     assert [device.power_db + each.gain_db for each in receivers] == pytest.approx(POWER_DB + GAINS_DB, abs=0.7)
     assert device.tilt_db == pytest.approx(TILT_DB, abs=0.7)
     turn = np.radians([each.phases_deg for each in receivers] - PHASES_DEG)

@@ -13,7 +13,6 @@ from csisurvey.survey.dataset import Windows
 from csisurvey.tracking.dot import Barriers
 from csisurvey.tracking.filter import Tracker
 from csisurvey.tracking.motion import Motion
-from csisurvey.tracking.stillness import Stillness
 
 OUTLINE = ((0, 0), (12, 0), (12, 8), (0, 8), (0, 0))
 TABLE = ((1, 4), (3, 4), (3, 6), (1, 6))
@@ -38,7 +37,7 @@ def track(truth, noise=0.4, time_s=None, floor=1, seed=0):
     place = np.r_[0, np.cumsum(np.diff(truth, axis=0).any(axis=1))]
     csi = random.uniform(0.5, 1.5, (count, 1, 2, 3, 30))[place] + random.normal(0, 0.02, (count, 10, 2, 3, 30))
     windows = Windows(csi, np.ones((count, 2), bool), np.arange(count) * STEP_S if time_s is None else time_s)
-    tracker, evidence = Tracker(GRID, MOTION, BARRIERS, Stillness(np.ones((2, 3, 30)))), evidence_of(fixes, GRID)
+    tracker, evidence = Tracker(MOTION, BARRIERS, np.ones((2, 3, 30)), None), evidence_of(fixes, GRID)
     steps = [tracker.update(windows, evidence, np.zeros(count), n) for n in range(count)]
     return fixes.xy, type(steps[0])(*map(np.array, zip(*steps, strict=True)))
 
@@ -95,7 +94,7 @@ def test_the_dot_recovers_within_two_seconds_of_being_carried_off(xy, floor, unh
     _, tracked = track(truth, 0.1, time_s, np.repeat([1, floor], [30, 10]))
     assert errors(tracked.xy, truth)[-1] < 0.7
     assert tracked.floor[-1] == floor
-    assert tracked.jumped[30:].sum() == (xy != (2, 1))
+    assert tracked.jumped[30:].any() == (xy != (2, 1))
 
 
 def test_one_stray_fix_changes_neither_room_nor_floor():

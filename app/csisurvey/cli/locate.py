@@ -38,6 +38,7 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     parser.add_argument("--model", metavar="NAME", help="default: the default model if it is trained, else the latest")
     parser.add_argument("--window", type=int, metavar="N", help="packets in one fix (default: 10)")
     parser.add_argument("--track", action="store_true", help="let each fix use its capture's past")
+    parser.add_argument("--smooth", action="store_true", help="let each fix use its whole capture, the future too")
     parser.add_argument("--sender", metavar="ADDRESS", help=f"{SENDER_HELP}. Default: the surveyed one")
     parser.set_defaults(run=locate)
 
@@ -54,7 +55,7 @@ def locate(arguments: argparse.Namespace) -> None:
         query = Query(project, arguments.model)
     data = _read(arguments.inputs, [node.name for node in project.nodes.values()] + query.nodes)
     with progress_bar() as progress:
-        located, notes = query.locate(data, window, arguments.track, arguments.sender, progress)
+        located, notes = query.locate(data, window, arguments.track, arguments.sender, progress, arguments.smooth)
     for text in notes:
         note(text)
     _print(located, {floor.id: floor.name for floor in project.floors.values()})

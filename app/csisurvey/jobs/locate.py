@@ -47,7 +47,13 @@ class Query:
             self._notes.append(f"The {self._stored.name} model is stale: the survey has changed since it was trained.")
 
     def locate(
-        self, data: Dataset | Logs, window: int, track: bool, sender: str | None = None, progress: Progress = silent
+        self,
+        data: Dataset | Logs,
+        window: int,
+        track: bool,
+        sender: str | None = None,
+        progress: Progress = silent,
+        smooth: bool = False,
     ) -> Answer:
         """Place every `window` packets. `sender` names the transmitter to follow in logs."""
         notes = list(self._notes)
@@ -57,7 +63,7 @@ class Query:
             off_channel = np.zeros(len(data), bool)
         else:
             data, off_channel = self._read(data, sender, notes)
-        located = self._locator.locate(data, window, track, progress)
+        located = self._locator.locate(data, window, track, progress, smooth)
         fits = located.fits & ~off_channel[located.packet]
         return Answer(replace(located, fixes=self._context.carried_along(located.fixes), fits=fits), notes)
 

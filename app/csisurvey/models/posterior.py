@@ -26,9 +26,24 @@ def summarise(grid: Grid, belief: np.ndarray, xy: np.ndarray | None = None) -> F
     floor = floors[np.add.reduceat(belief, starts, axis=1).argmax(axis=1)]
     if len(floors) > 1:
         belief = np.where(grid.floor == floor[:, None], belief, 0)
-    cells = _draw(belief)
+    cells = draw(belief)
     drawn = grid.xy[cells] if xy is None else xy[np.arange(len(cells))[:, None], cells]
-    points = drawn[..., 0] + 1j * drawn[..., 1].astype(float)
+    return _fixes(grid, drawn[..., 0] + 1j * drawn[..., 1].astype(float), floor)
+
+
+def summarise_points(grid: Grid, points: np.ndarray, cells: np.ndarray) -> Fixes:
+    """As `summarise`, for equally likely positions x + iy and their cells, both [window, draw]."""
+    floors = grid.floor[cells]
+    floor = floors[:, 0]
+    for row in np.flatnonzero(np.ptp(floors, axis=1)):
+        ids, counts = np.unique(floors[row], return_counts=True)
+        likeliest = ids[counts.argmax()]
+        points[row] = np.resize(points[row, floors[row] == likeliest], DRAWS)
+        floor[row] = likeliest
+    return _fixes(grid, points, floor)
+
+
+def _fixes(grid: Grid, points: np.ndarray, floor: np.ndarray) -> Fixes:
     median = _geometric_median(points)
     position = grid.confine(np.stack([median.real, median.imag], axis=1), floor)[0]
     distance = np.abs(points - (position[:, :1] + 1j * position[:, 1:]))
@@ -36,7 +51,7 @@ def summarise(grid: Grid, belief: np.ndarray, xy: np.ndarray | None = None) -> F
     return Fixes(position, floor, np.hypot(np.partition(distance, rank, axis=1)[:, rank], grid.cell_m / 2))
 
 
-def _draw(belief: np.ndarray) -> np.ndarray:
+def draw(belief: np.ndarray) -> np.ndarray:
     """Return cells at evenly spaced quantiles of each row, [window, draw], so that no later step visits every cell."""
     quantiles = (np.arange(DRAWS) + 0.5) / DRAWS
     cells = [np.searchsorted(total, quantiles * total[-1]) for total in np.cumsum(belief, axis=1, dtype=float)]

@@ -62,12 +62,14 @@ class Windows:
     csi: np.ndarray  # [window, packet, link, antenna, subcarrier]
     online: np.ndarray  # [window, link] whether it was listening; only then is its silence evidence
     time_s: np.ndarray  # [window], of the last packet; NaN where unknown
+    age_s: np.ndarray | None = None  # [window, packet, link or 1] how long before `time_s`; None or NaN where unknown
 
     def __len__(self) -> int:
         return len(self.csi)
 
     def __getitem__(self, index: slice | np.ndarray) -> Windows:
-        return Windows(self.csi[index], self.online[index], self.time_s[index])
+        age_s = None if self.age_s is None else self.age_s[index]
+        return Windows(self.csi[index], self.online[index], self.time_s[index], age_s)
 
 
 @dataclass(frozen=True)
@@ -144,7 +146,8 @@ class Dataset:
 
     def windows(self, rows: np.ndarray) -> Windows:
         """Gather the packets `rows` [window, packet]."""
-        return Windows(self.csi[rows], self.listening(rows), self.time_s[rows[:, -1]])
+        time_s = self.time_s[rows]
+        return Windows(self.csi[rows], self.listening(rows), time_s[:, -1], (time_s[:, -1:] - time_s)[..., None])
 
     def listening(self, rows: np.ndarray) -> np.ndarray:
         """Return which links were listening in the windows `rows` [window, packet], as [window, link].

@@ -8,16 +8,25 @@ import shapely
 from csisurvey.models.grid import Grid
 from csisurvey.site import geometry
 from csisurvey.site.layout import Site
+from csisurvey.tracking.movement import Movement
 
 DETOUR_M = 4.0  # an estimate further than this on foot was not walked to
 JUMP_AFTER_S = 0.6  # how long such an estimate must last before the dot starts afresh there
 SETTLING_S = 1.5  # the estimate goes on improving for about this long after the device stops
+RELEASE_FROM = 0.9  # how surely the device walks, for the dot to be let go at once; a swaying hand stays under it
 HOLD_SHARE = 0.6  # of its radius that the estimate of a standing device may wander before the dot moves
 
 
 class Place(NamedTuple):
     xy: np.ndarray  # [2]
     floor: int
+
+
+class Shown(NamedTuple):
+    xy: np.ndarray  # [2]
+    floor: int
+    radius90: float  # the estimate's, widened by the dot's distance from it
+    jumped: bool  # the dot had to start afresh
 
 
 class Barriers:
@@ -67,26 +76,30 @@ class Barriers:
 class Dot:
     """One device's shown position. It is held once the estimate has stayed in one spot for a while."""
 
-    def __init__(self, barriers: Barriers, place: Place) -> None:
+    def __init__(self, barriers: Barriers) -> None:
         self._barriers = barriers
-        self._cut_off_s = self._settled_s = 0.0
-        self._held_xy = place.xy
-        self.place = place
+        self._place: Place | None = None
+        self._cut_off_s = 0.0
+        self._settled_s = 0.0
+        self._held_xy = np.full(2, np.nan)
 
-    def follow(self, estimate: Place, radius90: float, seconds: float) -> bool:
-        """Move towards an estimate made `seconds` after the last. Return whether the dot had to start afresh."""
-        step = self._barriers.towards(self.place, estimate)
+    def follow(self, estimate: Place, radius90: float, movement: Movement) -> Shown:
+        """Move towards the estimate for the next window."""
+        place, seconds = self._place or estimate, movement.seconds
+        step = self._barriers.towards(place, estimate)
         self._cut_off_s = self._cut_off_s + seconds if step is None else 0.0
-        jumped = self._cut_off_s >= JUMP_AFTER_S
-        if jumped or np.linalg.norm(estimate.xy - self._held_xy) > HOLD_SHARE * radius90:
+        jumped = self._place is None or self._cut_off_s >= JUMP_AFTER_S
+        strayed = np.linalg.norm(estimate.xy - self._held_xy) > HOLD_SHARE * radius90
+        if jumped or strayed or movement.walking > RELEASE_FROM:
             self._held_xy = estimate.xy
             self._settled_s = 0.0
         if jumped:
-            self.place = estimate
+            place = estimate
             self._cut_off_s = 0.0
         elif step is not None and self._settled_s < SETTLING_S:
-            self.place = Place(step, estimate.floor)
+            place = Place(step, estimate.floor)
             self._settled_s += min(seconds, SETTLING_S / 2)  # one long pause does not settle it
             if self._settled_s >= SETTLING_S:
                 self._held_xy = step
-        return jumped
+        self._place = place
+        return Shown(place.xy, place.floor, float(np.hypot(radius90, np.linalg.norm(place.xy - estimate.xy))), jumped)

@@ -15,6 +15,8 @@ from csisurvey.models.posterior import normalise
 from csisurvey.survey.recording import reported_channels
 from csisurvey.tracking.calibration.state import SharedCalibration
 from csisurvey.tracking.context import on_any_channel
+from csisurvey.tracking.filter import Tracked
+from csisurvey.tracking.hindsight import Hindsight, Revision
 from csisurvey.tracking.locator import Locator
 from csisurvey.tracking.newest import NewestWindow
 
@@ -40,6 +42,7 @@ class LiveFix:
     likelihood: np.ndarray  # [cell] of the locator's grid, from this window alone
     simulated: bool
     channels: dict[str, int]  # by node, where the hardware reports it
+    revision: Revision | None = None  # now and then while smoothing: this fix and the last few seconds', with hindsight
 
 
 class Follower:
@@ -51,8 +54,9 @@ class Follower:
         self._device = locator.device(calibration, str(sender))
         self.newest = NewestWindow(on_any_channel(locator.links))
         self.time_s = 0.0
+        self._hindsight: Hindsight | None = None
 
-    def poll(self, hub: Hub) -> LiveFix | None:
+    def poll(self, hub: Hub, smoothing: bool = False) -> LiveFix | None:
         """Return a fix from the newest window, or None until a whole new one has arrived."""
         heard = hub.recent(self.newest.horizon_s, self._sender)
         windows = self.newest.take(heard.packets, heard.listening_since)
@@ -75,7 +79,16 @@ class Follower:
             likelihood=normalise(evidence.log[0]),
             simulated=heard.simulated,
             channels={node: int(reported_channels(packets[-1:])[0]) for node, packets in heard.packets.items()},
+            revision=self._revise(tracked, smoothing),
         )
+
+    def _revise(self, tracked: Tracked, smoothing: bool) -> Revision | None:
+        if not smoothing:
+            self._hindsight = None
+            return None
+        self._hindsight = self._hindsight or Hindsight(self._device.tracker)
+        self._hindsight.add(self.time_s, tracked)
+        return self._hindsight.revise() if self._hindsight.is_due else None
 
 
 class LiveTracker:
@@ -90,6 +103,7 @@ class LiveTracker:
         calibration: SharedCalibration | None = None,
     ) -> None:
         self.senders = tuple(senders)  # whom to follow; replace it at any time
+        self.smoothing = False  # whether fixes bring revisions; set it at any time
         self.locator: Locator | None = None  # None while it loads
         self.error = ""  # why the thread has ended
         self.unusable = False  # packets arrive, but not of the kind that was surveyed
@@ -144,7 +158,7 @@ class LiveTracker:
             for sender in senders:
                 if sender not in followers:
                     followers[sender] = Follower(locator, sender, self._calibration)
-                fix = followers[sender].poll(self._hub)
+                fix = followers[sender].poll(self._hub, self.smoothing)
                 if fix and not self._stop.is_set():
                     self._deliver(fix)
                     shortest_round_s = SHORTEST_ROUND_S

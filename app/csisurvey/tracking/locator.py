@@ -27,6 +27,7 @@ from csisurvey.survey.contents import Contents
 from csisurvey.survey.dataset import Dataset, Link, Windows
 from csisurvey.survey.items import StoredModel
 from csisurvey.survey.windows import at_most
+from csisurvey.tracking.body import LevelMap
 from csisurvey.tracking.calibration.alignment import aligned
 from csisurvey.tracking.calibration.calibrator import Calibrator
 from csisurvey.tracking.calibration.comparison import Comparison
@@ -38,7 +39,7 @@ from csisurvey.tracking.dot import Barriers
 from csisurvey.tracking.filter import Tracker
 from csisurvey.tracking.measured import Measured, require_same_channels
 from csisurvey.tracking.motion import Motion
-from csisurvey.tracking.stillness import Stillness, usual_shape
+from csisurvey.tracking.stillness import usual_shape
 
 FITTING_SHARE = 0.95  # of the progress bar, for the model itself
 CHUNK_VALUES = 2_000_000  # CSI values, or cells, that are worked on at once
@@ -68,7 +69,7 @@ class Checks(NamedTuple):
     """What new packets are compared with, whatever the model."""
 
     measured: Measured
-    usual_shape: np.ndarray  # [link, antenna, subcarrier], for `Stillness`
+    usual_shape: np.ndarray  # [link, antenna, subcarrier], for `MovementSensor`
 
 
 class Locator:
@@ -178,14 +179,27 @@ class Locator:
         return replace(data, csi=csi)
 
     @threadpool_limits.wrap(limits=1, user_api="blas")  # these products are too small to share out
-    def locate(self, data: Dataset, window: int = WINDOW, track: bool = False, progress: Progress = silent) -> Located:
-        """Place every `window` consecutive packets of each capture. With `track`, each may use its capture's past."""
+    def locate(
+        self,
+        data: Dataset,
+        window: int = WINDOW,
+        track: bool = False,
+        progress: Progress = silent,
+        smooth: bool = False,
+    ) -> Located:
+        """Place every `window` consecutive packets of each capture.
+
+        With `track`, each may use its capture's past. With `smooth`, it may use the whole capture.
+        """
         data = self.conform(data)
         grouped = np.argsort(data.capture, kind="stable")  # a file may interleave its captures
         if not 1 <= window <= np.unique(data.capture, return_counts=True)[1].max(initial=0):
             raise SurveyError(f"No capture has the {window} packets that one fix needs. Try a smaller window.")
         rows = grouped[replace(data, capture=data.capture[grouped]).window_rows(window)]
-        fixes, fits = track_captures(data, rows, self.device, progress) if track else self._alone(data, rows, progress)
+        if track or smooth:
+            fixes, fits = track_captures(data, rows, self.device, smooth, progress)
+        else:
+            fixes, fits = self._alone(data, rows, progress)
         order = np.argsort(rows[:, -1])
         return Located(data.capture[rows[order, -1]], rows[order, -1], Fixes.joined([fixes], order), fits[order])
 
@@ -220,7 +234,11 @@ class Locator:
 
     def tracker(self) -> Tracker:
         """Return a filter for one device that has not been seen yet."""
-        return Tracker(self.grid, self._motion, self._barriers, Stillness(self._checks.usual_shape))
+        return Tracker(self._motion, self._barriers, self._checks.usual_shape, self._levels)
+
+    @cached_property
+    def _levels(self) -> LevelMap | None:
+        return LevelMap(self.map, self.map is self.model) if self.map else None
 
     @cached_property
     def _comparison(self) -> Comparison | None:

@@ -71,7 +71,17 @@ class NewestWindow:
         long_ago = end - WITNESS_S - MOST_DELAY_S
         silent = [node for node in listened if node not in heard and self._used.get(node, end) < long_ago]
         data = assemble(recordings, self._links, dict.fromkeys([*recordings, *silent], ALWAYS))
-        return Windows(data.csi[None], data.listening(np.arange(len(data))[None]), np.array([end]))
+        listening = data.listening(np.arange(len(data))[None])
+        return Windows(data.csi[None], listening, np.array([end]), end - self._times(recordings, len(data))[None])
+
+    def _times(self, recordings: Mapping[str, Recording], rows: int) -> np.ndarray:
+        """Return when each link heard each of a window's packets, [packet, link]; NaN where it did not."""
+        time_s = np.full((rows, len(self._links)), np.nan)
+        for number, link in enumerate(self._links):
+            if link.node in recordings:
+                own = recordings[link.node].packets.meta["time_s"][-rows:]
+                time_s[rows - len(own) :, number] = own
+        return time_s
 
     def _latest(self, node: str, packets: Packets) -> Packets:
         """Return a window's worth at most of the kind that was surveyed."""

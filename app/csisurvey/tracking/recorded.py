@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from csisurvey.errors import SurveyError
 from csisurvey.survey import blobs
+
+if TYPE_CHECKING:
+    from csisurvey.survey.frames import FrameChange
+    from csisurvey.tracking.hindsight import Revision
 
 ROW = np.dtype(
     [
@@ -42,6 +46,22 @@ class Sighting(NamedTuple):
 
 def sender_label(number: int) -> str:
     return f"Transmitter {number}"
+
+
+def revise(rows: list[tuple], sender: int, revision: Revision, to_today: FrameChange) -> None:
+    """Put smoothed positions into a sender's latest rows of ROW, in a recording that is under way."""
+    revised = dict(zip(revision.time_s, revision.tracked, strict=True))
+    for index in reversed(range(len(rows))):
+        time_s, number, _, _, _, fits, _ = rows[index]
+        if number != sender:
+            continue
+        if time_s < revision.time_s[0]:
+            break
+        if fix := revised.get(time_s):
+            floor = np.array([fix.floor])
+            ((x, y),) = to_today.positions(fix.xy[None], floor).tolist()
+            radius90 = to_today.lengths(np.array([fix.radius90]), floor).item()
+            rows[index] = (time_s, sender, (x, y), fix.floor, radius90, fits, fix.jumped)
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from csisurvey.survey.setups import difference
 from csisurvey.tracking.context import ModelContext
 from csisurvey.tracking.live import LiveFix, LiveTracker
 from csisurvey.tracking.loading import load_locator
-from csisurvey.tracking.recorded import ROW, TRAIL_S, Sighting, Track, sender_label
+from csisurvey.tracking.recorded import ROW, TRAIL_S, Sighting, Track, revise, sender_label
 from csisurvey.tracking.remembered import RememberedCalibration
 
 MOST_FOLLOWED = 8
@@ -213,8 +213,11 @@ class TrackingSession:
         trail.append(row)
         while len(trail) > 2 and trail[0][0] < fix.time_s - TRAIL_S:
             trail.popleft()
+        self.tracker.smoothing = self.recorded is not None
         if self.recorded is not None:
             self.recorded.append(row)
+            if fix.revision:
+                revise(self.recorded, number, fix.revision, context.frame_change)
             self._recorded_simulated |= fix.simulated
         if self.listeners and (floor := self._project.floors.get(fix.floor)):
             report = Report(fix, sender_label(number), floor.name, room_at(self._project.site, floor.id, fix.xy))

@@ -63,6 +63,11 @@ class Reading:
         self._spectrum = self._average(power / self._total[..., None, None])
         self._spectrum /= np.maximum(self._average(present), 1e-6)[..., None]
 
+    @property
+    def level(self) -> np.ndarray:
+        """Each link's mean power in dB, [window, link]; NaN where it heard nothing."""
+        return self._level[..., 0]
+
     def signature(self, folds: np.ndarray) -> np.ndarray:
         """Return [window, link, feature], NaN where a link heard nothing. The first feature is its level in dB."""
         csi, level, spectrum = self._csi, self._level, self._spectrum

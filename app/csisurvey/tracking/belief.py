@@ -1,0 +1,169 @@
+"""Where one device may be: a particle filter, seeded so that the same packets give the same track."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from csisurvey.models.posterior import normalise
+from csisurvey.survey.places import NARROW_RADIUS_M
+from csisurvey.tracking.body import Body
+from csisurvey.tracking.matches import Matches
+from csisurvey.tracking.motion import LONGEST_WALK_S, Motion, Particles
+from csisurvey.tracking.movement import Movement
+
+SEED = 0  # any would do
+PARTICLES = 2000  # more follow rival paths for longer, and slow every fix
+FRESH_EVIDENCE_M = 0.5  # windows closer than this share their errors, so each counts for less
+FORGETTING_S = 1.0  # of a standing device's old evidence: longer is steadier, and slower to mend a wrong fix
+STOP_WEIGHT = 0.7  # of a whole stop, against FRESH_EVIDENCE_M of walking, which averages more fading away
+LEFT_SPOT_M = 0.3  # after which a stop is a new one, with evidence of its own
+LEAST_DISTANCE_M = 1e-4  # that counts as having walked
+
+RESTARTS_A_SECOND = 0.002  # the chance of being anywhere: more recovers a lost track sooner, and jumps more often
+LOST_AFTER_S = 2.0  # of silence beyond the longest walk, over which the old position is given up
+PLAUSIBLE_NATS = 2.0  # below the best cell, within which a window is no reason to restart
+FRESH_DOUBT_S = 0.25  # windows closer than this count for less towards a restart
+LEAST_RESTART = 4.0  # the odds of being elsewhere at which particles are sent there: less splits them more often
+
+STRAY_MATCHES = 0.2  # the share of matches that are right though no particle is near
+LEAST_MATCH = 0.02  # the chance under which matches are passed over, to save time
+RETRACE_LEAD = 0.35  # of the step between two matches, by which a window's average trails its last packet
+
+
+class Cloud(NamedTuple):
+    """The particles after one window."""
+
+    position: np.ndarray  # [particle] x + iy, at the window's last packet
+    cell: np.ndarray  # [particle]
+    weights: np.ndarray  # [particle] summing to 1
+    parent: np.ndarray  # [particle] its number in the cloud before
+
+
+class Belief:
+    _particles: Particles
+
+    def __init__(self, motion: Motion, body: Body | None, links: int) -> None:
+        self._motion = motion
+        self._body = body
+        self._links = links
+        self._random = np.random.default_rng(SEED)
+        self._weights = np.full(PARTICLES, 1 / PARTICLES)
+        self._parent = np.arange(PARTICLES)
+        self._started = False
+        self._counted = np.zeros(len(motion.grid), np.float32)  # [cell] the evidence counted for the present stop
+        self._elsewhere = np.zeros(len(motion.grid))  # [cell] the odds of a restart there, against all the particles
+        self._last_match = complex(np.nan)
+
+    def update(self, movement: Movement, log: np.ndarray, matches: Matches, csi: np.ndarray) -> Cloud:
+        """Take in a window's log-likelihood [cell], whose peak is 0, with its matches and its CSI."""
+        if not self._started:
+            self._started = True
+            self._particles = self._motion.scatter(self._draw(normalise(log), PARTICLES), self._links, self._random)
+            self._counted = log
+        else:
+            weights_before = self._weights
+            self._advance(movement, log, csi)
+            self._restart_if_lost(movement, log, weights_before)
+        return self._with_matches(matches, log, movement.walking)
+
+    def _advance(self, movement: Movement, log: np.ndarray, csi: np.ndarray) -> None:
+        """Move the particles on to a window, and weigh them by it."""
+        self._parent = np.arange(len(self._weights))
+        if 1 / (self._weights @ self._weights) < len(self._weights) / 2:  # the effective number of particles
+            self._resample(self._draw(self._weights, len(self._weights)))
+        particles = self._particles
+        self._motion.shuffle(particles, movement, self._counted, self._random)
+        distance, log_gain = self._motion.advance(particles, movement, self._random)
+        added = min(distance / FRESH_EVIDENCE_M, 1)
+        if self._body and distance > LEAST_DISTANCE_M:
+            log_gain += self._body.weigh(particles, self._weights, csi, distance, added)
+        # A standing device repeats its fading in every window. Multiplying them would make one error look certain,
+        # so a stop counts once, as the running mean of its windows.
+        replaced = (1 - movement.walking) * -np.expm1(-movement.seconds / FORGETTING_S)
+        change = np.float32(replaced) * (STOP_WEIGHT * log - self._counted)
+        self._counted = (self._counted + change) * np.float32(np.exp(-distance / LEFT_SPOT_M))
+        log_gain += change[particles.cell] + added * log[particles.cell]
+        self._weights = normalise(np.log(self._weights + 1e-300) + log_gain)
+
+    def _with_matches(self, matches: Matches, log: np.ndarray, walking: float) -> Cloud:
+        """Return the particles, with their due share at the window's matches.
+
+        A new match is new evidence, and the particles stay there. One that repeats the last is only shown, and only if
+        the device stands: a surveyed point that resembles its surroundings must not hold the dot as it walks past.
+        """
+        if not len(matches.cell):
+            return self._cloud()
+        step = matches.position[0] - self._last_match
+        self._last_match = matches.position[0]
+        is_new = step != 0
+        chances, nearness = self._match_chances(matches, log, 1 if is_new else 1 - walking)
+        if chances.sum() < LEAST_MATCH:
+            return self._cloud()
+        match = self._draw(np.r_[max(1 - chances.sum(), 0), chances], PARTICLES) - 1  # [particle]; -1 for none
+        if not is_new:
+            cloud, match = self._cloud(), self._random.permutation(match)
+            position = np.where(match < 0, cloud.position, matches.position[match])
+            return cloud._replace(position=position, cell=np.where(match < 0, cloud.cell, matches.cell[match]))
+        # A match takes particles from near it, since their headings and their pasts lead there.
+        self._resample(
+            np.concatenate([
+                self._draw(self._weights * (nearness[number] + 1e-9) if number >= 0 else self._weights, count)
+                for number, count in zip(*np.unique(match, return_counts=True), strict=True)
+            ])
+        )  # fmt: skip
+        particles, moved = self._particles, match >= 0
+        particles.position[moved] = matches.position[match[moved]]
+        particles.cell[moved] = matches.cell[match[moved]]
+        # A match just beside the last one shows that the device is retracing a surveyed walk.
+        particles.lead[moved] = RETRACE_LEAD * step if abs(step) < NARROW_RADIUS_M else 0
+        return self._cloud()
+
+    def _cloud(self) -> Cloud:
+        particles = self._particles
+        return Cloud(particles.position + particles.lead, particles.cell, self._weights, self._parent)
+
+    def _match_chances(self, matches: Matches, log: np.ndarray, weight: float) -> tuple[np.ndarray, np.ndarray]:
+        """Return the chance of each match [match], and how near each particle is to it [match, particle].
+
+        odds = P(the match's cell | the track) × its likelihood / the particles' mean likelihood
+        """
+        grid, particles = self._motion.grid, self._particles
+        apart = (particles.position - matches.position[:, None]).astype(np.complex64)
+        nearness = np.exp(np.maximum((apart.real**2 + apart.imag**2) / (-2 * grid.cell_m**2), -30))
+        nearness *= grid.floor[particles.cell] == grid.floor[matches.cell, None]
+        on_track = nearness @ self._weights / (2 * np.pi)
+        likelihood = np.exp(log)
+        share = on_track / (self._weights @ likelihood[particles.cell]) + STRAY_MATCHES / likelihood.sum()
+        odds = weight * np.exp(matches.log) * share
+        return odds / (1 + odds.sum()), nearness
+
+    def _restart_if_lost(self, movement: Movement, log: np.ndarray, weights_before: np.ndarray) -> None:
+        """Keep the odds that the device was carried off to each cell, and send particles there once they count."""
+        unheard = min(max(movement.seconds - LONGEST_WALK_S, 0) / LOST_AFTER_S, 5)
+        restart = np.expm1(min(RESTARTS_A_SECOND * movement.seconds, 1) + (1 - movement.still) * unheard**2)
+        plausible = np.exp(np.minimum(log + PLAUSIBLE_NATS, 0) * min(movement.seconds / FRESH_DOUBT_S, 1))
+        self._elsewhere *= np.exp(-movement.seconds / LOST_AFTER_S)
+        self._elsewhere += restart / len(log)
+        self._elsewhere *= plausible / (self._weights @ plausible[self._particles.cell])
+        odds = self._elsewhere.sum()
+        if odds < LEAST_RESTART:
+            return
+        count = len(self._weights)
+        sent = round(count * odds / (1 + odds))
+        self._resample(np.r_[self._draw(self._weights, sent), self._draw(self._weights, count - sent)])
+        # Where a device turns up says nothing of where it was, so those that are sent take any past.
+        self._parent[:sent] = self._draw(weights_before, sent)
+        cells = self._draw(self._elsewhere / plausible * np.exp(log), sent)
+        self._particles.replace_first(self._motion.scatter(cells, self._links, self._random))
+        self._counted = log
+        self._elsewhere[:] = 0
+
+    def _resample(self, chosen: np.ndarray) -> None:
+        self._particles = self._particles[chosen]
+        self._parent = self._parent[chosen]
+        self._weights = np.full(len(chosen), 1 / len(chosen))
+
+    def _draw(self, weights: np.ndarray, count: int) -> np.ndarray:
+        """Return `count` numbers in proportion to `weights`, by systematic resampling."""
+        total = np.cumsum(weights, dtype=float)
+        return np.searchsorted(total, (np.arange(count) + self._random.random()) * (total[-1] / max(count, 1)))
