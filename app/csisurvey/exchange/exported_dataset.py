@@ -12,7 +12,7 @@ from csisurvey.exchange.extras import Extras, checksum
 from csisurvey.exchange.incoming import Visit, counted, exported_visit
 from csisurvey.exchange.npz import Labels, Rows
 from csisurvey.exchange.record_files import SET_ASIDE_ENDING, read_records
-from csisurvey.exchange.records import RECORD, joined_recording, record_arrays, restored_arrays
+from csisurvey.exchange.records import RECORD, has_record, joined_recording, record_arrays, restored_arrays
 from csisurvey.survey.dataset import Link, links_by_node
 from csisurvey.survey.items import Capture
 from csisurvey.survey.listening import NEVER
@@ -99,7 +99,7 @@ class ExportedDataset:
         if self.extras.is_version_1 or not match.intact:
             return {}
         heard = ~np.isnan(rows.csi).all(axis=(2, 3))
-        if (heard & ~(rows.others["record"]["step"] > 0)).any():
+        if (heard & ~has_record(rows.others["record"])).any():
             return {}
         recordings = {}
         for node, feed in match.origin.feeds.items():

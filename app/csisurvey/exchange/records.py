@@ -1,7 +1,7 @@
 """The `record` array of an exported .npz: what it takes, beside `csi`, to give back the hardware's own records.
 
-`csi` is the hardware's integers times one factor a packet, so the integers are round(csi / step). The array has a row
-for each packet like the others, and whatever trims them trims it too.
+`csi` is the hardware's integers times one factor for each antenna of a packet, so the integers are round(csi / step).
+The array has a row for each packet like the others, and whatever trims them trims it too.
 """
 
 from collections.abc import Mapping, Sequence
@@ -14,9 +14,10 @@ from csisurvey.radio.packets import DATASET, META, Packets
 from csisurvey.survey.recording import Recording
 
 META_FIELDS = [name for name in META.names or () if name != "rss_dbm"]  # the level has an array of its own
+MOST_ANTENNAS = 4
 RECORD = np.dtype(
     [
-        ("step", "<f4"),  # what a raw value of 1 became in `csi`; 0 where there is no record
+        ("step", "<f4", MOST_ANTENNAS),  # what a raw value of 1 became in `csi`; 0 where there is no record
         ("number", "<i4"),  # among the node's packets, in the order heard
         ("row", "<i4"),  # among the capture's transmissions, with those that were set aside
         *((name, META[name]) for name in META_FIELDS),
@@ -50,9 +51,10 @@ def describe_records(
         held = RawForm.of(packets).holding(csi[places])[:, :streams]
         restorable = ((held == raw) | np.isnan(raw)).all(axis=(1, 2, 3))
         records["step"] = 1
-    elif has_phase and raw.dtype in (np.int8, np.int16) and raw.shape[2] <= csi.shape[2]:
-        records["step"] = _steps(raw[:, :, :, : csi.shape[3]], csi, places)
-        restorable = (records["step"] >= np.finfo(np.float32).tiny).all(axis=1)
+    elif has_phase and raw.dtype in (np.int8, np.int16) and raw.shape[2] <= min(csi.shape[2], MOST_ANTENNAS):
+        records["step"] = 1
+        records["step"][..., : raw.shape[2]] = steps = _steps(raw[:, :, :, : csi.shape[3]], csi, places)
+        restorable = (steps >= np.finfo(np.float32).tiny).all(axis=(1, 2))
     else:
         restorable = np.zeros(len(raw), bool)
     records["number"] = numbers[:, None]
@@ -64,14 +66,18 @@ def describe_records(
 
 
 def _steps(raw: np.ndarray, csi: np.ndarray, places: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
-    """Compare each stream's first value that is not zero with what it became. Return [packet, stream]."""
-    values = raw.reshape(-1, raw[0, 0].size)  # a row for each stream of each packet
+    """Compare each antenna's first value that is not zero with what it became. Return [packet, stream, antenna]."""
+    values = raw.reshape(-1, raw[0, 0, 0].size)  # a row for each antenna of each stream of each packet
     first = (values != 0).argmax(axis=1)
-    before = values[np.arange(len(values)), first].reshape(raw.shape[:2])
-    antenna, subcarrier, part = np.unravel_index(first.reshape(raw.shape[:2]), raw.shape[2:])
-    after = csi[(*places, antenna, subcarrier)]
-    with np.errstate(invalid="ignore"):
-        return np.where(part == 0, after.real, after.imag) / before
+    before = values[np.arange(len(values)), first].reshape(raw.shape[:3])
+    subcarrier, part = np.divmod(first.reshape(raw.shape[:3]), 2)
+    after = csi[places[0][..., None], places[1][..., None], np.arange(raw.shape[2]), subcarrier]
+    steps = np.where(part == 0, after.real, after.imag) / np.where(before != 0, before, np.float32(np.nan))
+    return np.where(before != 0, steps, np.fmax.reduce(steps, axis=2, keepdims=True))  # any step gives back zeros
+
+
+def has_record(records: np.ndarray) -> np.ndarray:
+    return records["step"][..., 0] > 0
 
 
 def restored_arrays(
@@ -81,13 +87,13 @@ def restored_arrays(
 
     Return what `recording_arrays` would, and which of the capture's rows in the file those packets are.
     """
-    rows = np.flatnonzero(arrays["record"]["step"][:, links[0]] > 0)
+    rows = np.flatnonzero(has_record(arrays["record"][:, links[0]]))
     records = arrays["record"][rows, links[0]]
     values = csi[rows[:, None], links]
     header = np.zeros(len(rows), np.uint8)
     if form.hardware != DATASET:
-        parts = values.astype(np.complex64, copy=False)[..., None].view(np.float32)
-        parts /= arrays["record"]["step"][rows[:, None], links][:, :, None, None, None]
+        parts = values.astype(np.complex64, copy=False)[..., None].view(np.float32)[:, :, :MOST_ANTENNAS]
+        parts /= arrays["record"]["step"][rows[:, None], links][:, :, : parts.shape[2], None, None]
         parts[np.isnan(parts)] = 0
         values = np.rint(parts, out=parts)
         if (name := f"header_{form.hardware}") in arrays:

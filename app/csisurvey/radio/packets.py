@@ -68,6 +68,7 @@ class Packets:
         """Return [packet, stream, antenna, subcarrier], scaled so that its square follows received power in mW.
 
         A packet whose level is unknown is scaled to a power of 1, which leaves only its shape and phase.
+        Where a card gives each antenna a gain of its own, their reported levels restore the ratios between them.
         Unused slots are NaN. The CSI Tool's own scaling is not used, because it erases level on strong links.
         """
         if self.hardware == DATASET:
@@ -75,6 +76,8 @@ class Packets:
         meta = self.meta
         streams, antennas, subcarriers = self.raw.shape[1:4]
         parts = np.array(self.raw, np.float32, order="C")
+        if "antenna_dbm" in (self.header.dtype.names or ()):
+            parts *= _antenna_gains(parts, self.header["antenna_dbm"][:, :antennas])[:, None, :, None, None]
         power = np.einsum("psaki,psaki->p", parts, parts) / np.maximum(meta["subcarriers"], 1)
         wanted_power = np.where(self.level_known, 10 ** (meta["rss_dbm"] / 10), np.float32(1))
         gain = np.sqrt(wanted_power / np.where(power > 0, power, np.nan))
@@ -117,6 +120,15 @@ class Packets:
         with np.errstate(divide="ignore"):
             meta["rss_dbm"] = 10 * np.log10(np.nansum(np.abs(csi) ** 2, axis=(1, 2)) / csi.shape[2])
         return Packets(DATASET, csi[:, None], meta, np.zeros(len(csi), np.uint8))
+
+
+def _antenna_gains(parts: np.ndarray, antenna_dbm: np.ndarray) -> np.ndarray:
+    """Return what brings each antenna's CSI to its level, [packet, antenna]; 1 for a packet that lacks any level."""
+    power = np.einsum("psaki,psaki->pa", parts, parts)
+    used = power > 0
+    gains = np.sqrt(10 ** (antenna_dbm.astype(np.float32) / 10) / np.where(used, power, 1))
+    gains[(used & (antenna_dbm == 0)).any(axis=1)] = 1
+    return gains
 
 
 def zero_raw(shape: Sequence[int], dtype: np.dtype | type) -> np.ndarray:

@@ -85,7 +85,7 @@ def label(sender: int) -> str:
     """Name a sender for the user."""
     sender = int(sender)
     if is_injector(sender):
-        return f"Injector, {sender >> 48}-byte frames"
+        return f"Injector, {sender >> 48}-byte frames" if sender >> 48 else "Injector, frames not logged"
     return (sender & ADDRESS_MASK).to_bytes(6).hex(":") if sender else "Unknown sender"
 
 
@@ -99,8 +99,8 @@ def named_sender(text: str, heard: Collection[int] = ()) -> int:
     words = text.strip().lower()
     if numbered := re.fullmatch(r"sender[ -]?([1-9]\d{0,5})", words):
         return FIRST_LABEL + int(numbered[1])
-    if sized := re.fullmatch(r"injector[-,: ]*(\d{1,4})(-byte frames)?", words):
-        return injector(int(sized[1]))
+    if sized := re.fullmatch(r"injector[-,: ]*(?:(\d{1,4})(-byte frames)?|frames not logged)", words):
+        return injector(int(sized[1] or 0))
     digits = f"{INJECTOR:012x}" if words == "injector" else re.sub(r"[:. -]", "", words)
     if not re.fullmatch(r"[0-9a-f]{12}", digits) or not int(digits, 16):
         raise SurveyError(f"“{text}” is not a sender. Give an address such as a4:c3:f0:85:7e:21, or injector-128.")

@@ -1,13 +1,17 @@
 """Every codec, and telling which one some bytes belong to."""
 
+from csisurvey.radio.codecs.atheros import Atheros
 from csisurvey.radio.codecs.codec import Codec, Match
 from csisurvey.radio.codecs.esp32 import Esp32
+from csisurvey.radio.codecs.feitcsi import FeitCsi
 from csisurvey.radio.codecs.intel5300 import Intel5300
 from csisurvey.radio.codecs.nexmon import Nexmon
+from csisurvey.radio.codecs.picoscenes import PicoScenes
 from csisurvey.radio.packets import DATASET
 from csisurvey.radio.senders import is_injector
 
 SNIFF_BYTES = 1 << 18
+GLANCE_BYTES = 1 << 10  # enough for a codec to claim its own log; searching the rest takes longer than decoding it
 
 CODECS: dict[str, Codec] = {
     codec.name: codec
@@ -15,6 +19,9 @@ CODECS: dict[str, Codec] = {
         Intel5300(),
         Esp32(),
         Nexmon(),
+        FeitCsi(),
+        Atheros(),
+        PicoScenes(),
     )
 }
 """By `Packets.hardware`. Of two that claim a file equally, the earlier wins."""
@@ -22,7 +29,17 @@ CODECS: dict[str, Codec] = {
 
 def sniff(start: bytes) -> tuple[Codec, Match]:
     """Return the codec with the best claim to a file or stream that starts so."""
-    return max(((codec, codec.sniff(start)) for codec in CODECS.values()), key=lambda claim: claim[1])
+    codec, match = _best_claim(start[:GLANCE_BYTES])
+    return (codec, match) if match >= Match.LIKELY or len(start) <= GLANCE_BYTES else _best_claim(start)
+
+
+def _best_claim(start: bytes) -> tuple[Codec, Match]:
+    claims = []
+    for codec in CODECS.values():
+        if (match := codec.sniff(start)) == Match.CERTAIN:
+            return codec, match
+        claims.append((codec, match))
+    return max(claims, key=lambda claim: claim[1])
 
 
 def title_of(hardware: str) -> str:
