@@ -102,7 +102,7 @@ def test_packets_with_and_without_a_level_never_share_a_scale(tmp_path):
     assert len(mostly_with) == 24
     assert "no signal level" in mostly_with.notes[0]
     mostly_without = survey_of(tmp_path / "b.survey", map(narrow, (np.nan, np.nan, -50))).dataset()
-    np.testing.assert_array_equal(mostly_without.csi[24:], mostly_without.csi[:12])
+    np.testing.assert_allclose(mostly_without.csi[24:], mostly_without.csi[:12], rtol=1e-6)
 
 
 def test_other_hardware_at_one_node_is_set_aside(tmp_path):

@@ -1,7 +1,7 @@
 """Placing a dataset, or logs that were recorded together, with a stored model. It only reads the project."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -14,8 +14,9 @@ from csisurvey.radio.logs import read_log
 from csisurvey.radio.senders import evident_sender, named_sender, spelling
 from csisurvey.survey.assemble import Listening, arrange, fill
 from csisurvey.survey.carried import split_by_sender
-from csisurvey.survey.dataset import Dataset
+from csisurvey.survey.dataset import Dataset, Link
 from csisurvey.survey.items import Senders
+from csisurvey.survey.links import mismatch
 from csisurvey.survey.project import Project
 from csisurvey.survey.recording import Recording, align, reported_channels
 from csisurvey.survey.surveyed_sender import SenderNeeded, transmitter_of
@@ -87,8 +88,11 @@ class Query:
             notes.append(f"Taken to be offline, since no log was given: {', '.join(missing)}.")
         links = on_any_channel(self._locator.links)
         arrangement = arrange(recordings, links, listening, self._senders(recordings, sender))
+        unused = _unused_logs(recordings, links)
         if not len(arrangement.rows):
-            raise SurveyError("The logs hold no packets of the width and stream count that the model was trained on.")
+            nothing = "The logs hold no packets of the width and stream count that the model was trained on."
+            raise SurveyError(" ".join([nothing, *unused]))
+        notes += unused
         off_channel = np.zeros(len(arrangement.rows), bool)
         for link, packet, heard in zip(links, arrangement.packet.T, arrangement.heard.T, strict=True):
             if heard.any():
@@ -147,3 +151,13 @@ class Query:
                 f"The logs hold no packet from the surveyed transmitter, {spelling(surveyed[0])}.", heard
             )
         raise SenderNeeded("The logs hold several transmitters, and the survey does not name its own.", heard)
+
+
+def _unused_logs(recordings: Mapping[str, Recording], links: Sequence[Link]) -> list[str]:
+    """Say which nodes have packets, but none of the surveyed kind."""
+    notes = []
+    for node, link in {link.node: link for link in links if link.node in recordings}.items():
+        faults = [mismatch(kind, link) for kind in recordings[node].kinds()]
+        if faults and all(faults):
+            notes.append(f"{node} is not used: its packets have {faults[0]}, unlike the survey's.")
+    return notes

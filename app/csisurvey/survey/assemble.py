@@ -9,7 +9,7 @@ import numpy as np
 from csisurvey.errors import SurveyError
 from csisurvey.progress import Progress, Step, silent
 from csisurvey.survey import blobs
-from csisurvey.survey.dataset import PER_PACKET, Dataset, Link, links_by_node
+from csisurvey.survey.dataset import PER_PACKET, Dataset, Link, links_by_node, without_unknown_levels
 from csisurvey.survey.items import Capture, Selection, Senders
 from csisurvey.survey.listening import NEVER, Spans, fill_standing_gaps, rows_in, shown_by_log
 from csisurvey.survey.project import Project
@@ -116,13 +116,12 @@ def fill(recordings: Mapping[str, Recording], links: tuple[Link, ...], arrangeme
         for start in range(0, len(rows), size):
             chunk = rows[start : start + size]
             packets = recorded[arrangement.packet[chunk, indices[0]]]
-            if not first.level_known:
-                packets.meta["rss_dbm"] = np.nan  # of this copy; a level in only some packets would set them apart
             values = packets.csi()[:, :, : csi.shape[2], :: first.tone_step][..., : csi.shape[3]]
             if not first.phase:
                 values = np.abs(values)
             for index in indices:
                 csi[chunk, index, : values.shape[2], : values.shape[3]] = values[:, links[index].stream]
+    csi = without_unknown_levels(csi, links)
     time_s = row_times(recordings)[arrangement.rows]
     return Dataset.of(csi, np.zeros(len(csi), int), links, time_s=time_s, online=arrangement.online)
 

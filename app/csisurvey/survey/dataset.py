@@ -55,6 +55,22 @@ def links_by_node(links: Sequence[Link]) -> dict[str, list[int]]:
     return places
 
 
+def without_unknown_levels(csi: np.ndarray, links: Sequence[Link]) -> np.ndarray:
+    """Scale each record of `csi` [packet, link, antenna, subcarrier] to a power of 1 where its link has no level.
+
+    That is all that tells a survey without levels from one with, so its queries are scaled too, whatever they hold.
+    """
+    gain = np.ones(csi.shape[:2], np.float32)
+    for streams in links_by_node(links).values():
+        if not links[streams[0]].level_known:
+            squares = np.square(np.abs(csi[:, streams]))
+            tones = np.isfinite(squares).any(axis=(1, 2)).sum(axis=1)
+            power = np.nansum(squares, axis=(1, 2, 3)) / np.maximum(tones, 1)
+            done = (power == 0) | np.isclose(power, 1)  # so that scaling twice changes no value
+            gain[:, streams] = np.where(done, 1, power)[:, None] ** -0.5
+    return csi if (gain == 1).all() else csi * gain[..., None, None]
+
+
 @dataclass(frozen=True)
 class Windows:
     """Runs of consecutive packets, each to be given one position."""
@@ -180,11 +196,17 @@ class Dataset:
         )
         if sorted(name for name in ours if name not in left_out) != sorted(wanted):
             raise SurveyError(f"The data's links are {', '.join(ours)}, but the survey's are {', '.join(wanted)}.")
+        levelless = {name for name, link in zip(ours, self.links, strict=True) if not link.level_known}
+        if lacking := [link.name for link in links if link.level_known and link.name in levelless]:
+            raise SurveyError(
+                f"The data has no signal level for {', '.join(lacking)}, but the survey has, and relies on it. "
+                "Record with firmware that reports RSSI, or survey again without."
+            )
         order = slice(None) if ours == wanted else [ours.index(name) for name in wanted]
         csi = self.csi[:, order]
         if all(link.tone_step == 1 for link in self.links):
             csi = _thinned(csi, links)
-        return replace(self, csi=csi, online=self.online[:, order], links=links)
+        return replace(self, csi=without_unknown_levels(csi, links), online=self.online[:, order], links=links)
 
 
 def _thinned(csi: np.ndarray, links: Sequence[Link]) -> np.ndarray:

@@ -17,7 +17,10 @@ def hint(session: TrackingSession, workspace: Workspace, sightings: list[Sightin
     if not (tracker and tracker.locator):
         return "Loading the model…"
     if tracker.unusable:
-        return "These packets have another channel width or stream count than the survey's, so they fit nowhere in it."
+        return (
+            "These packets have another channel width or stream count than the survey's, or lack its signal levels, "
+            "so they fit nowhere in it."
+        )
     if not moving:
         if not session.heard and (reason := workspace.hub.why_nothing()):
             return reason

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import product
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from csisurvey.survey.windows import Samples
 
 CHUNK = 128  # windows at a time, to bound memory
 STAND_INS = 3  # surveyed points whose mean stands in for an offline link: more are steadier, and further away
+LEAST_LEVEL_SIZE_DB = 3.0  # a lone antenna with no RSSI has one level, whose rounding must not be magnified
 UNIT_MARGIN = 0.02  # keeps (0, 1) inputs off the ends, which a sigmoid never reaches
 
 
@@ -77,24 +79,31 @@ class Scaling(Record):
     offset: float
 
     @staticmethod
-    def learn(values: np.ndarray, used: np.ndarray, reader: Reader, unit: bool) -> Scaling:
-        """Centre the `used` [link, feature] of `values` or, with `unit`, bring them inside (0, 1)."""
+    def learn(values: np.ndarray, used: np.ndarray, level_known: np.ndarray, reader: Reader, unit: bool) -> Scaling:
+        """Centre the `used` [link, feature] of `values` or, with `unit`, bring them inside (0, 1).
+
+        Links without `level_known` [link] are on a scale of their own, so they get a gain of their own.
+        """
         centre = np.nan_to_num(known_mean(values, (0, 1)))
         gain = np.zeros(used.shape, np.float32)
-        for columns, weight in zip(reader.columns(), reader.blocks().values(), strict=True):
-            live = used[:, columns]
+        blocks = zip(reader.columns(), reader.blocks().items(), strict=True)
+        for (columns, (name, weight)), known in product(blocks, (True, False)):
+            links = level_known == known
+            live = used[:, columns] & links[:, None]
             if not live.any():
                 continue
             block = values[..., columns][:, :, live]
             if unit:
                 low, high = np.nanmin(block), np.nanmax(block)
-                centre[:, columns] = (low + high) / 2
+                centre[links, columns] = (low + high) / 2
                 size = (high - low) / (1 - 2 * UNIT_MARGIN)
             else:
                 # A block's share of a distance follows its weight, however many features it has.
                 variance = np.nanmean(np.square(block - centre[:, columns][live]))
                 size = np.sqrt(variance * live.shape[1] / reader.layout.widths[0]) / weight
-            gain[:, columns] = np.where(live, 1 / (size or 1), 0)
+            if name == "levels" and not known:
+                size = max(size, LEAST_LEVEL_SIZE_DB)
+            gain[:, columns][live] = 1 / (size or 1)
         return Scaling(centre, gain, 0.5 if unit else 0.0)
 
     def apply(self, values: np.ndarray) -> np.ndarray:
@@ -117,7 +126,8 @@ class Inputs(NamedTuple):
         measured = Measurements(*(np.concatenate(column) for column in zip(*parts, strict=True)))
         used = ~np.isnan(measured.values).all(axis=(0, 1))
         gaps = GapFilling.learn(measured, samples, reader, data.csi[0])
-        scaling = Scaling.learn(measured.values, used, reader, unit)
+        level_known = np.array([link.level_known for link in data.links])
+        scaling = Scaling.learn(measured.values, used, level_known, reader, unit)
         return Inputs(reader, gaps, scaling), scaling.apply(measured.values)
 
     def read(self, windows: Windows) -> np.ndarray:

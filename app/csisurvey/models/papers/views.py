@@ -28,6 +28,10 @@ def derive_zones(data: Dataset) -> tuple[Zone, ...]:
     samples = point_samples(data, CELL_M, 0)
     nodes = list(dict.fromkeys(link.node for link in data.links))
     heard = np.array([features.known_mean(features.link_levels(data.csi[rows]), 0) for rows in samples.rows])
+    known = np.array([link.level_known for link in data.links])
+    # A link with no level is only heard or not. It counts as the loudest, so that no view drops it.
+    loudest = np.fmax.reduce(heard[:, known], axis=None, initial=-np.inf) if known.any() else 0.0
+    heard[~np.isnan(heard) & ~known] = loudest
     silent = np.isnan(heard) & data.listening(samples.rows)
     by_link = np.where(silent, np.nanmin(heard), heard)
     by_node = np.stack([features.known_mean(by_link[:, _links_of((node,), data.links)], 1) for node in nodes], axis=1)

@@ -39,6 +39,7 @@ MOST_WALK_ANCHORS = 5000  # more place a retraced walk more finely, and slow eve
 class RadioMap(Model):
     cells: Grid
     phase_folds: Annotated[np.ndarray, Axes("link"), SavedAs("folds")]
+    level_known: Annotated[np.ndarray | None, Axes("link")]  # None in format version 1, where all links have one
     coarse: Coarse
     fine: Fine | None  # None in a map that only accompanies another model
     calibration: Calibration
@@ -80,6 +81,7 @@ class RadioMap(Model):
     def _fit(self, data: Dataset, site: Site, grid: Grid, progress: Progress, with_fine: bool) -> None:
         self.cells = grid
         self.phase_folds = phase_folds(data)
+        self.level_known = np.array([link.level_known for link in data.links])
         samples = map_samples(data)
         signatures, fingerprints = [], []
         for done, reading in readings(data.csi, samples.rows):
@@ -160,6 +162,8 @@ class RadioMap(Model):
         """Return log Σ P(gain) p(features - gain | cell)^(1 / temperature), [window, cell], up to a constant."""
         shifts = np.zeros((len(GAINS_DB), 1, features.shape[-1]), np.float32)
         shifts[:, 0, : self.coarse.powers] = np.array(GAINS_DB)[:, None]
+        if self.level_known is not None:
+            shifts = shifts * self.level_known[:, None]
         shifted = (features[:, None] - shifts).reshape(-1, *features.shape[1:])
         log = self.coarse.log_likelihood(shifted, np.repeat(listening, len(shifts), axis=0))
         log = log.reshape(len(features), len(shifts), -1) / self.calibration.temperature

@@ -48,6 +48,7 @@ class Layout:
         self.link_terms = np.zeros((len(links), DEVICE_TERMS, DEVICE_TERMS + len(self.nodes)), np.float32)
         self.link_terms[:, :, DEVICE] = np.eye(DEVICE_TERMS)
         self.link_terms[:, POWER, GAINS] = self.links_of_node.T
+        self.link_terms[[not link.level_known for link in links], POWER] = 0  # no gain shows there, or is learned
 
 
 @dataclass(frozen=True)
