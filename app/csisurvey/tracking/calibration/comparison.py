@@ -14,6 +14,7 @@ from csisurvey.tracking.calibration.offsets import DEVICE_TERMS, POWER, SHAPE, S
 from csisurvey.tracking.calibration.phases import PhaseGrid
 
 LEAST_INFORMATION_SHARE = 0.05  # of what a known position would give; where two places compete, the formula is negative
+CHANNELS, ECHOES = 256, 8  # on which a shape's effect is averaged; more are steadier, and slow the first fix
 DEEPEST_NATS = 50  # below the best cell; keeps exp() from underflowing, which is slow
 
 
@@ -53,7 +54,7 @@ class Comparison:
         The corrected signature is the sum of the parts, weighted by (1, -level, -shape, φ), with φ as in
         `PhaseGrid`. That is exact for all but the shape, which is linearised at `shape_db`.
         """
-        signature = self._signatures(window.csi[0], -shape_db[None])[0]
+        signature = Reading(_with_shapes(window.csi[0], -shape_db[None])).signature(self._folds)[0]
         pairs = self._correlations.shape[-1]
         parts = np.zeros((1 + DEVICE_TERMS + 2 * pairs, *signature.shape), np.float32)
         fixed, effects, rotated = np.split(parts, [1, 1 + DEVICE_TERMS])  # views
@@ -73,22 +74,25 @@ class Comparison:
         parts[:, np.isnan(signature[:, 0]) | ~window.online[0]] = 0
         return parts.swapaxes(0, 1) @ self._coarse.whitener
 
-    def _signatures(self, csi: np.ndarray, shapes_db: np.ndarray) -> np.ndarray:
-        """Return a window's signature with each of some shapes [shape, term] added, [shape, link, feature]."""
-        factors = (10 ** (shapes_db @ band_shapes(csi.shape[-1]) / 20)).astype(np.float32)
-        return Reading(csi * factors[:, None, None, None]).signature(self._folds)
-
     def _effects_of_a_decibel(self) -> np.ndarray:
         """Return how the level and each term of the shape change a signature, [DEVICE_TERMS, link, feature].
 
-        They are taken on a flat spectrum. On a window's own, a tilt of either sign would also add to its unevenness,
-        and so be used to explain away the smoother spectrum of a walking device.
+        They are averaged over made-up channels with echoes. A flat channel would overstate the effect on the late
+        taps, and a window's own would let a tilt of either sign explain away the smoother spectrum of a walking device.
         """
-        flat = np.ones((1, len(self._maps), *self.layout.record_shape), self.layout.dtype)
-        more, less = (self._signatures(flat, step * np.eye(SHAPE_TERMS)) for step in (0.5, -0.5))
-        effects = np.zeros((DEVICE_TERMS, *more.shape[1:]), np.float32)
+        antennas, subcarriers = self.layout.record_shape
+        delays = np.arange(ECHOES) / 2  # in units of 1 / bandwidth
+        paths = np.random.default_rng(0).normal(size=(CHANNELS, antennas, ECHOES, 2)) @ [1, 1j] * np.exp(-delays / 2)
+        csi = paths @ np.exp(-2j * np.pi * np.outer(delays, np.arange(subcarriers) / subcarriers))
+        csi = (csi if self.layout.dtype is np.complex64 else np.abs(csi)).astype(self.layout.dtype)
+        more, less = (
+            Reading(_with_shapes(csi[None], step * np.eye(SHAPE_TERMS))).signature(np.ones(CHANNELS, int))
+            for step in (0.5, -0.5)
+        )
+        effects = np.zeros((DEVICE_TERMS, len(self._maps), more.shape[-1]), np.float32)
         effects[POWER, :, : self._coarse.powers] = 1
-        effects[SHAPE] = more - less
+        effects[SHAPE] = (more - less).mean(axis=1, keepdims=True)
+        effects[..., self._correlations] = 0
         return effects
 
     def corrected(self, parts: np.ndarray, decibels: np.ndarray, rotation: np.ndarray) -> np.ndarray:
@@ -170,6 +174,12 @@ class Comparison:
         linear = (rotated @ rest[..., None])[..., 0]
         quadratic = (rotated @ rotated.swapaxes(2, 3)).reshape(links, windows, -1) / 2
         return -precision[..., None] * np.concatenate([linear, quadratic], axis=-1)
+
+
+def _with_shapes(csi: np.ndarray, shapes_db: np.ndarray) -> np.ndarray:
+    """Return a window [packet, link, antenna, subcarrier] with each of some shapes [shape, term] added to it."""
+    factors = (10 ** (shapes_db @ band_shapes(csi.shape[-1]) / 20)).astype(np.float32)
+    return csi * factors[:, None, None, None]
 
 
 def _normalised(log: np.ndarray) -> np.ndarray:
