@@ -33,7 +33,8 @@ def test_neither_saving_nor_chunks_change_a_fix(locator, walk, track, monkeypatc
     monkeypatch.setattr(module, "CHUNK_VALUES", 4 * len(locator.grid))
     again = Locator.from_bytes(locator.to_bytes()).locate(walk, track=track)
     # A difference in the last digit makes a tracker draw other particles.
-    assert again.fixes.xy == pytest.approx(whole.fixes.xy, abs=0.15 if track else 0.01)
+    apart = np.abs(again.fixes.xy - whole.fixes.xy)
+    assert apart.mean() < 0.08 if track else apart.max() < 0.01
     assert np.linalg.norm(whole.fixes.xy - PATH[whole.packet], axis=1).mean() < 0.5
     assert whole.fits.all()
 

@@ -36,13 +36,14 @@ class Device:
     def follow(self, window: Windows) -> Followed:
         """Take in the device's next window, which is one row of Windows."""
         if self._calibrator is None:
-            return self._place(window)
-        followed = self._place(self._calibrator.correct(window))
+            return self._place(window, window)
+        corrected = self._calibrator.correct(window)
+        followed = self._place(self._calibrator.guess(window) or corrected, corrected)
         tracked = followed.tracked
         self._calibrator.learn(window, tracked.xy, self.tracker.moved)
         return followed._replace(tracked=tracked._replace(radius90=tracked.radius90 * self._calibrator.widening))
 
-    def _place(self, window: Windows) -> Followed:
+    def _place(self, window: Windows, judged: Windows) -> Followed:
         evidence = self._model.evidence(window, self._grid)
-        verdict = self._judge(window)
+        verdict = self._judge(judged)
         return Followed(self.tracker.update(window, evidence, verdict.strangeness), evidence, verdict)

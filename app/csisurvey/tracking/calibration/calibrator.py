@@ -13,21 +13,27 @@ import numpy as np
 from csisurvey.models.features import silent_links
 from csisurvey.survey.dataset import Windows
 from csisurvey.tracking.calibration import gains
-from csisurvey.tracking.calibration.comparison import Comparison
+from csisurvey.tracking.calibration.comparison import WEAKER_DB, Comparison
 from csisurvey.tracking.calibration.offsets import GAINS, SHAPE, Offsets, correction
 from csisurvey.tracking.calibration.places import Places
 from csisurvey.tracking.calibration.state import CalibrationState, SharedCalibration
-from csisurvey.tracking.calibration.trust import trusted_links
+from csisurvey.tracking.calibration.trust import could_be_surveyed, trusted_links
 
 STEP_M = 0.4  # that the dot must move before another window is kept
 PLACES_AT_ONCE = 8  # that one fix compares with the map: more converge in fewer fixes, and make each slower
-ROUNDS_A_PLACE = 8  # of fitting after each new place; then nothing changes until the device moves
+ROUNDS_A_PLACE = 8  # of fitting after each new place, at most; then nothing changes until the device moves
 RECENT_PLACES = np.array([4, 8, 16, 32])  # the lengths of the past in which a restart is looked for
 RESTART_NATS = 8.0  # of evidence, to drop the places before it: less reacts sooner, and forgets more for nothing
 SAME_GAIN_DB = 3.0  # two devices that differ by more about a receiver have seen it before and after a change
-WEAKER_DB = 3.0  # a link that has lost this much is silent in places where the survey heard it
-MOST_WIDENING = 3.0
+# How far a walk may be from covering the site evenly. It matters most with one receiver, which cannot tell a gain from
+# a distance, or a phase from a bearing. Less learns more there, and moved fixes where nothing had changed.
+LOPSIDEDNESS = 1.0
+PHASE_SHARE = 0.2  # of the evidence about phases that a wrong bearing could also give
+SETTLED_NATS = 0.1  # a round of fitting that gains less is the last: less is more exact, and takes more rounds
+GUESS_NATS = 2.0  # that a window must stand to gain from offsets not yet trusted: less disturbs an unchanged set-up
+# The radius grows by √(1 + loss / WIDENING_NATS). These keep it near 90% in the first seconds after a change.
 WIDENING_NATS = 4.0
+MOST_WIDENING = 3.0
 
 
 class Calibrator:
@@ -64,6 +70,13 @@ class Calibrator:
             online = online & ~(self._weaker & silent_links(window))
         return replace(window, csi=window.csi * self._correction, online=online)
 
+    def guess(self, window: Windows) -> Windows | None:
+        """Return a window under the likeliest offsets, if those are not trusted yet and differ much from `correct`.
+
+        It is the better one to place. But it must not be judged, since a guess can make any place look surveyed.
+        """
+        return None if self._guess is None else replace(window, csi=window.csi * self._guess)
+
     def learn(self, window: Windows, xy: np.ndarray, moved: bool) -> None:
         """Take in a window as it arrived, with its fix and whether its CSI says that the device has moved."""
         self._moved |= moved
@@ -85,6 +98,9 @@ class Calibrator:
 
     def _remember(self) -> None:
         """Take the offsets in use as the prior, and search on from them."""
+        self._guess: np.ndarray | None = None  # the correction for offsets that are likely, but not yet trusted
+        self._ever_trusted = False
+        self._same_device = 1.0
         self._remembered = self._applied
         self._remembered_phases = self._phase_grid.nearest(self._applied.phases)
         self._decibels = self._applied.decibels
@@ -116,37 +132,55 @@ class Calibrator:
         self._rounds_left = ROUNDS_A_PLACE
 
     def _fit(self, places: Places) -> None:
-        compared, votes = places.compared, places.votes()
+        """Fit the offsets to all the places, and use them as far as they can be trusted."""
+        votes = places.votes()
         # The first set is every place, and the others are the recent ones.
         lengths = np.r_[len(places), RECENT_PLACES[len(places) > RECENT_PLACES]]
         sets = np.where(np.arange(len(places))[::-1] < lengths[:, None], votes, 0)
-        information, pull, phase_weights = (np.tensordot(sets, values, 1) for values in compared[:3])
-        phase_log = self._phase_grid.log_likelihood(phase_weights)
+        information, pull, phase_weights, confounded = (np.tensordot(sets, each, 1) for each in places.compared[:4])
+        # Once the spectrum shows another device, a biased estimate is better than none.
+        lopsidedness = LOPSIDEDNESS * self._same_device * sets.sum(axis=1) / len(self._layout.nodes) ** 2
+        information, pull = gains.discounted(information, pull, confounded, lopsidedness)
+        phase_log = self._phase_grid.log_likelihood(phase_weights / (1 + PHASE_SHARE * lopsidedness[:, None, None]))
         gain_fit = gains.fit_gains(information[0], pull[0], self._remembered.decibels, self._remembered.deviations)
         phase_fit = self._phase_grid.fit(phase_log[0], self._remembered_phases)
+        step = gain_fit.unconstrained - self._decibels
+        if step @ information[0] @ step / 2 < SETTLED_NATS and np.array_equal(phase_fit.phases, self._phases):
+            self._rounds_left = 0
         self._decibels = gain_fit.unconstrained
         self._phases = phase_fit.phases
+        self._same_device = gain_fit.same_device
         self._rotation = self._phase_grid.rotation(phase_fit.posterior)
 
         curvature = np.diagonal(information[1:], axis1=1, axis2=2)
         jumped = gains.restart_evidence(curvature, pull[1:] - information[1:] @ self._decibels)
         turned = self._phase_grid.restart_evidence(phase_log[1:], phase_fit.posterior.argmax(axis=1))
         restart = np.c_[jumped, turned].max(axis=1)
-        signatures = self._comparison.corrected(places.parts, self._decibels, self._rotation)
-        trusted = trusted_links(compared, signatures, votes, self._decibels[GAINS][self._layout.node_of_link])
         if restart.max(initial=0) > RESTART_NATS:
             places.keep(slice(-lengths[1 + restart.argmax()], None))
             self._remember()
             self._rounds_left = ROUNDS_A_PLACE
-        elif trusted.any():
-            deviations = np.sqrt(np.diag(gain_fit.covariance))
-            found = Offsets(gain_fit.decibels, deviations, phase_fit.phases, phase_fit.chance)
+            self.widening = MOST_WIDENING
+            return
+        found = Offsets(gain_fit.decibels, np.sqrt(np.diag(gain_fit.covariance)), phase_fit.phases, phase_fit.chance)
+        self._teach(found, places, votes)
+
+        # The log-likelihood that a window is expected to lose under the offsets in use: by their error, and by doubt.
+        error = gain_fit.decibels - self._applied.decibels
+        in_use = np.take_along_axis(phase_log[0], self._phase_grid.nearest(self._applied.phases)[:, None], axis=1)
+        loss = (
+            error @ information[0] @ error / 2 + np.sum(phase_fit.posterior * (phase_log[0] - in_use))
+        ) / votes.sum()
+        doubt = np.sum(information[0] * gain_fit.covariance) / 2 / votes.sum()
+        self.widening = min(float(np.sqrt(1 + max(loss + doubt, 0) / WIDENING_NATS)), MOST_WIDENING)
+        worth_a_guess = not self._ever_trusted and loss > GUESS_NATS and could_be_surveyed(places.compared, votes)
+        self._guess = correction(found.decibels, found.phases, self._layout) if worth_a_guess else None
+
+    def _teach(self, found: Offsets, places: Places, votes: np.ndarray) -> None:
+        """Share and use what was found of the receivers that the places bear out."""
+        signatures = self._comparison.corrected(places.parts, self._decibels, self._rotation)
+        trusted = trusted_links(places.compared, signatures, votes, self._decibels[GAINS][self._layout.node_of_link])
+        if trusted.any():
+            self._ever_trusted = True
             heard = self._layout.links_of_node @ trusted > 0
             self._apply(self._shared.teach(found.state(self._name, self._layout, heard), self._generation))
-
-        # The log-likelihood that a window is expected to lose, under the offsets in use, to their errors.
-        error = gain_fit.decibels - self._applied.decibels
-        loss = np.sum(information[0] * (np.outer(error, error) + gain_fit.covariance)) / 2
-        in_use = np.take_along_axis(phase_log[0], self._phase_grid.nearest(self._applied.phases)[:, None], axis=1)
-        loss += np.sum(phase_fit.posterior * (phase_log[0] - in_use))
-        self.widening = min(float(np.sqrt(1 + max(loss, 0) / votes.sum() / WIDENING_NATS)), MOST_WIDENING)

@@ -14,6 +14,7 @@ from csisurvey.tracking.calibration.offsets import DEVICE_TERMS, POWER, SHAPE, S
 from csisurvey.tracking.calibration.phases import PhaseGrid
 
 LEAST_INFORMATION_SHARE = 0.05  # of what a known position would give; where two places compete, the formula is negative
+WEAKER_DB = 3.0  # a link that has lost this much is silent in places where the survey heard it
 CHANNELS, ECHOES = 256, 8  # on which a shape's effect is averaged; more are steadier, and slow the first fix
 DEEPEST_NATS = 50  # below the best cell; keeps exp() from underflowing, which is slow
 
@@ -24,6 +25,7 @@ class Compared(NamedTuple):
     information: np.ndarray  # [window, term, term] H, as in gains.py
     pull: np.ndarray  # [window, term] b
     phase_weights: np.ndarray  # [window, link, weight], as in `PhaseGrid`
+    confounded: np.ndarray  # [window, term, term] the information that is lost because the position is unknown
     position: np.ndarray  # [window, 3] site coordinates: the expected position, on the likeliest floor
     residual: np.ndarray  # [window, link] its mean square over the features; NaN where unheard
     variance_ratio: np.ndarray  # [window, link] the mean square that the map expects there
@@ -49,7 +51,7 @@ class Comparison:
         self._effects = self._effects_of_a_decibel()
 
     def read(self, window: Windows, shape_db: np.ndarray) -> np.ndarray:
-        """Return how a window's whitened signature depends on the offsets, [link, part, feature]; 0 where unheard.
+        """Return how a window's whitened signature depends on the offsets, [link, part, feature]; 0 where offline.
 
         The corrected signature is the sum of the parts, weighted by (1, -level, -shape, φ), with φ as in
         `PhaseGrid`. That is exact for all but the shape, which is linearised at `shape_db`.
@@ -70,8 +72,11 @@ class Comparison:
             cosine[:, imaginary] = signature[:, imaginary]
             sine[:, real] = signature[:, imaginary]
             sine[:, imaginary] = -signature[:, real]
-        # Silence is left out: how weak a packet may be and still be heard depends on the very gains being learned.
-        parts[:, np.isnan(signature[:, 0]) | ~window.online[0]] = 0
+        # Silence helps to place a window, but says nothing about the offsets.
+        silent = np.isnan(signature[:, 0])
+        parts[:, silent] = 0
+        fixed[0, silent] = (self._coarse.silent - self._coarse.centre)[silent]
+        parts[:, ~window.online[0]] = 0
         return parts.swapaxes(0, 1) @ self._coarse.whitener
 
     def _effects_of_a_decibel(self) -> np.ndarray:
@@ -111,7 +116,9 @@ class Comparison:
         distance = self._thinned.squared_distances(signature)
         scale = DEGREES_OF_FREEDOM * self._variance_ratio
         log = (DEGREES_OF_FREEDOM + features) * np.log1p(distance / scale) + features * np.log(self._variance_ratio)
-        log *= np.where(heard, -0.5 / self._temperature, 0).astype(np.float32)[..., None]
+        gains = self.layout.link_terms[:, POWER] @ decibels
+        counted = heard | (parts[:, :, 0].any(axis=-1) & (gains > -WEAKER_DB)[:, None])
+        log *= np.where(counted, -0.5 / self._temperature, 0).astype(np.float32)[..., None]
         posterior = _normalised(log.sum(axis=0))
         distance = np.vecdot(distance, posterior)
         variance_ratio = self._variance_ratio[:, 0] @ posterior.T
@@ -119,17 +126,19 @@ class Comparison:
         precision = (DEGREES_OF_FREEDOM + features) / (DEGREES_OF_FREEDOM * variance_ratio + distance)
         precision = np.where(heard, precision / self._temperature, 0)
 
-        information, slope = self._gain_evidence(parts, signature, posterior, precision)
+        information, confounded, slope = self._gain_evidence(parts, signature, posterior, precision)
         phase_weights = self._phase_evidence(parts, signature, rotation, log, precision)
         residual = np.where(heard, distance / features, np.nan)
         pull = slope + information @ decibels
         position = np.c_[posterior @ self._positions[:, :2], self._positions[posterior.argmax(axis=1), 2]]
-        return Compared(information, pull, phase_weights.swapaxes(0, 1), position, residual.T, variance_ratio.T)
+        return Compared(
+            information, pull, phase_weights.swapaxes(0, 1), confounded, position, residual.T, variance_ratio.T
+        )
 
     def _gain_evidence(
         self, parts: np.ndarray, signature: np.ndarray, posterior: np.ndarray, precision: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Return the curvature and the slope of the log-likelihood, summed over cells, in the terms.
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return the log-likelihood's curvature in the terms, what that lost to the unknown position, and its slope.
 
         The slope is the mean over cells of each cell's own. The curvature is that at a known position, less the
         covariance of the cells' slopes: what a move of the device could explain says nothing about the gains.
@@ -148,7 +157,10 @@ class Comparison:
         missing = link_terms[:, POWER].T @ covariance @ link_terms[:, POWER]
         values, vectors = np.linalg.eigh((1 - LEAST_INFORMATION_SHARE) * known - missing)
         positive = (vectors * np.maximum(values, 0)[:, None]) @ vectors.swapaxes(1, 2)
-        return positive + LEAST_INFORMATION_SHARE * known, slope
+        # The temperature also makes up for errors that a window's links share, which average out over places. On a real
+        # site, with its root alone the gains were learned sooner; with none, unchanged ones were learned too.
+        untempered = np.sqrt(self._temperature)
+        return untempered * (positive + LEAST_INFORMATION_SHARE * known), untempered * missing, untempered * slope
 
     def _phase_evidence(
         self, parts: np.ndarray, signature: np.ndarray, rotation: np.ndarray, log: np.ndarray, precision: np.ndarray

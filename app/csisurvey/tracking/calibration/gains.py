@@ -16,8 +16,9 @@ GAIN_SD_DB = 2.5  # where all the receivers have drifted
 LONE_GAIN_SD_DB = 5.0  # where one has changed
 # How often there is one. More reacts sooner, and takes more of the map's own errors for changes.
 DEVICE_CHANCE = 0.2
-ALL_GAINS_CHANCE = 0.1
+ALL_GAINS_CHANCES = (0.1, 0.6)  # with the same device, and with another, which suggests another day
 LONE_GAIN_CHANCE = 0.05
+RIDGE = 1e-3  # keeps S invertible, since a device's power and all the gains together have the same effect
 LEAST_SD_DB = 0.01  # keeps the priors invertible
 
 
@@ -25,6 +26,7 @@ class GainFit(NamedTuple):
     decibels: np.ndarray  # [term] the posterior mean
     covariance: np.ndarray  # [term, term]
     unconstrained: np.ndarray  # [term] the estimate if everything has changed
+    same_device: float  # the chance that the device is as remembered
     log_evidence: float  # over that of all terms being zero
 
 
@@ -50,7 +52,21 @@ def fit_gains(information: np.ndarray, pull: np.ndarray, remembered: np.ndarray,
     average = posterior @ estimates
     apart = estimates - average
     spread = np.tensordot(posterior, covariance, 1) + (apart.T * posterior) @ apart
-    return GainFit(average, spread, estimates[-1], log_evidence)
+    return GainFit(average, spread, estimates[-1], float(posterior @ ~changed[:, POWER]), log_evidence)
+
+
+def discounted(
+    information: np.ndarray, pull: np.ndarray, confounded: np.ndarray, lopsidedness: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return H [set, term, term] and b [set, term] of sets of places, less what a lopsided walk could explain.
+
+    The likelihood takes each place to be anywhere, but a walk may keep near one receiver, and so make it seem stronger.
+    That error is shared by the places. With their summed `confounded` information M and a `lopsidedness` λ [set], it
+    raises the covariance of b from H to S = H + λ M, which leaves H S⁻¹ H and H S⁻¹ b.
+    """
+    covariance = information + lopsidedness[:, None, None] * confounded + RIDGE * np.eye(pull.shape[1])
+    share = np.linalg.solve(covariance, information).swapaxes(1, 2)
+    return share @ information, (share @ pull[..., None])[..., 0]
 
 
 def restart_evidence(information: np.ndarray, slope: np.ndarray) -> np.ndarray:
@@ -65,9 +81,10 @@ def _hypotheses(nodes: int) -> tuple[np.ndarray, np.ndarray]:
     The device has changed or not; and none of the receivers has, or one, or all. The last changes everything.
     """
     gains = np.r_[np.zeros((1, nodes)), LONE_GAIN_SD_DB * np.eye(nodes), np.full((1, nodes), GAIN_SD_DB)]
-    chance = np.r_[1 - LONE_GAIN_CHANCE - ALL_GAINS_CHANCE, np.full(nodes, LONE_GAIN_CHANCE / nodes), ALL_GAINS_CHANCE]
+    lone = np.full(nodes, LONE_GAIN_CHANCE / nodes)
+    chance = np.array([np.r_[1 - LONE_GAIN_CHANCE - every, lone, every] for every in ALL_GAINS_CHANCES])
     deviations = np.zeros((2, len(gains), DEVICE_TERMS + nodes))
     deviations[:, :, GAINS] = gains
     deviations[1, :, POWER] = POWER_SD_DB
     deviations[1, :, SHAPE] = TILT_SD_DB / np.arange(1, DEVICE_TERMS)
-    return deviations.reshape(-1, DEVICE_TERMS + nodes), np.outer([1 - DEVICE_CHANCE, DEVICE_CHANCE], chance).ravel()
+    return deviations.reshape(-1, DEVICE_TERMS + nodes), (chance * [[1 - DEVICE_CHANCE], [DEVICE_CHANCE]]).ravel()

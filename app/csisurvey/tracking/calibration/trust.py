@@ -16,6 +16,13 @@ MOST_GAIN_SPREAD_DB = 2.0  # between the receivers, that needs no further proof
 EXPLAINED, PLAINLY_EXPLAINED = 0.75, 0.5
 
 
+def could_be_surveyed(compared: Compared, votes: np.ndarray) -> bool:
+    """Return whether the corrected places fit the map at all, though they may be too few to be sure of."""
+    misfit = compared.residual / compared.variance_ratio
+    heard = ~np.isnan(misfit)
+    return bool((votes @ np.where(heard, misfit, 0)).sum() <= MOST_MISFIT * (votes @ heard).sum())
+
+
 def trusted_links(compared: Compared, signatures: np.ndarray, votes: np.ndarray, gains_db: np.ndarray) -> np.ndarray:
     """Return the links whose offsets may be used, [link], given the corrected `signatures` [place, link, feature]."""
     weight = np.where(np.isnan(compared.residual), 0, votes[:, None])  # [place, link]
@@ -36,6 +43,6 @@ def trusted_links(compared: Compared, signatures: np.ndarray, votes: np.ndarray,
     unexplained = mean(residual) / max(mean(spread) * votes.sum() / (votes.sum() - 1), 1e-9)
     plausible = gains_db[heard].std() <= MOST_GAIN_SPREAD_DB or unexplained <= EXPLAINED
     trusted = np.zeros_like(heard)
-    if (mean(misfit) <= MOST_MISFIT and plausible) or unexplained <= PLAINLY_EXPLAINED:
+    if (plausible and could_be_surveyed(compared, votes)) or unexplained <= PLAINLY_EXPLAINED:
         trusted[heard] = misfit <= MOST_LINK_MISFIT * max(float(np.median(misfit)), 1)
     return trusted
