@@ -14,13 +14,13 @@ from csisurvey.site.plans.rendering import render_page
 LONGEST_SIDE = 1800
 
 
-def plan_pixels(plan: Plan, data: bytes) -> np.ndarray:
+def plan_pixels(plan: Plan, data: bytes, longest_side: int = LONGEST_SIDE) -> np.ndarray:
     """Return [row, column, RGBA], no larger than a page needs."""
     try:
         if plan.format == "svg":
-            data = render_page(data, LONGEST_SIDE)
+            data = render_page(data, longest_side)
         with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
             image = Image.open(io.BytesIO(data), formats=["PNG", "JPEG"])
-        return np.asarray(shrunk(image, LONGEST_SIDE).convert("RGBA"))
+        return np.asarray(shrunk(image, longest_side).convert("RGBA"))
     except (SurveyError, OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise SurveyError(f"The plan {plan.name} cannot be drawn. {error}") from error

@@ -1,0 +1,1 @@
+"""The web server that the tracking service and the phone share. Its pages are plain files in resources/web."""
