@@ -112,6 +112,7 @@ class Forwarder:
         self.backlog, self.said = forwarder.Backlog(**limits), []
         self._address, self._name, self._sent = ("127.0.0.1", port), name, 0
         self.lock = threading.RLock()
+        self.mhz = 0  # as in the first forwarders, which did not tell their channel
 
     def hear(self, count, mark=1):
         with self.lock:
@@ -121,7 +122,7 @@ class Forwarder:
     def forward(self, packets):
         with self.lock:
             now = forwarder.clock()
-            self.backlog.add([now] * len(packets), intel5300.encode(packets), 0, now)
+            self.backlog.add([now] * len(packets), intel5300.encode(packets), 0, now, self.mhz)
 
     @contextmanager
     def connected(self):

@@ -1,6 +1,11 @@
 """A stand-in for a device with Nexmon, written from nexmon_csi's `src/csi_extractor.c` and the capture formats."""
 
+import os
+import socket
 import struct
+import subprocess
+import sys
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -98,3 +103,43 @@ def pcapng(packets, order="<", nano=False, link="ethernet"):
         head = struct.pack(order + "5I", 1, *divmod(ticks, 2**32), len(frame), len(frame))
         parts.append(block(6, head + padded(frame) + (option(1, b"seen") + option(0, b"")) * (number % 3 == 0)))
     return b"".join([*parts, block(5, struct.pack(order + "3I", 1, 0, 0))])
+
+
+def free_udp_port():
+    with socket.socket(type=socket.SOCK_DGRAM) as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+class Firmware:
+    """Sends to a free port of this machine's loopback, where the real one broadcasts to port 5500 of wlan0."""
+
+    def __init__(self):
+        self.port = free_udp_port()
+        self.count = 0
+        self._rng = np.random.default_rng(0)
+
+    def send(self, *payloads):
+        with socket.socket(type=socket.SOCK_DGRAM) as sending:
+            sending.bind(("127.0.0.1", 0))
+            for payload in payloads:
+                sending.sendto(payload, ("127.0.0.1", self.port))
+
+    def hear(self, **form):
+        """Report one more frame, and return its datagrams."""
+        self.count += 1
+        frame = frame_of(self._rng, self.count, **form)
+        self.send(*frame)
+        return frame
+
+    @contextmanager
+    def forwarder(self, command, *more):
+        """Run a command that the app shows, as a user would on the device. FORWARDER_PYTHON may name Python 3.4."""
+        shown = [word.replace("wlan0", "lo") for word in command[2:]]
+        python = [os.environ.get("FORWARDER_PYTHON", sys.executable), "-I", "-S"]
+        arguments = [*python, *shown, "--nexmon-port", str(self.port), "--name", "pi", *more]
+        with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True) as process:
+            try:
+                yield process
+            finally:
+                process.terminate()

@@ -2,11 +2,13 @@ import ast
 import shutil
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from csisurvey.capture import forwarder
+from live_support import until
 
 SOURCE = Path(forwarder.__file__).read_text()
 NAMESPACE = ["unshare", "--net"]
@@ -90,3 +92,48 @@ def test_a_good_machine_has_no_findings(tmp_path, changes):
 def test_each_fault_of_a_machine_is_named_with_its_command(tmp_path, changes, problem, remedy, blocking):
     finding = forwarder.check_machine(machine(tmp_path, changes))[-1]
     assert (problem in finding.problem, remedy in finding.remedy, finding.blocking) == (True, True, blocking)
+
+
+MONITOR = "Interface wlp3s0\n\ttype monitor\n\tchannel 64 (5320 MHz), width: 40 MHz, center1: 5310 MHz\n"
+CLIENT = "Connected to 02:00:00:00:00:01\n\tSSID: channel 1 (2412 MHz)\n\tfreq: 2437\n"
+
+
+@pytest.mark.parametrize(
+    ("info", "link", "mhz"),
+    [(MONITOR, "Not connected.", 5320), ("\ttype managed", CLIENT, 2437), ("", "Not connected.", 0), (None, None, 0)],
+)
+def test_the_channel_is_read_from_iw(tmp_path, monkeypatch, info, link, mhz):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    if info is not None:
+        script = f'#!/bin/sh\ncase "$*" in "dev wlp3s0 info") echo "{info}";; "dev wlp3s0 link") echo "{link}";; esac\n'
+        (tmp_path / "iw").write_text(script)
+        (tmp_path / "iw").chmod(0o755)
+    assert forwarder.tuned_mhz(machine(tmp_path, {})) == mhz
+
+
+def test_a_change_of_channel_is_noticed(monkeypatch):
+    monkeypatch.setattr(forwarder, "TUNING_S", 0.01)
+    monkeypatch.setattr(forwarder, "tuned_mhz", lambda: 5320)
+    with closing(forwarder.Tuning()) as tuning:
+        assert tuning.mhz == 5320
+        monkeypatch.setattr(forwarder, "tuned_mhz", lambda: 5180)
+        until(lambda: tuning.mhz == 5180)
+
+
+PI = {"sys/class/net/wlan0/flags": "0x1003", "sys/class/net/wlan0/type": "1", "proc/1/comm": "systemd"}
+
+
+@pytest.mark.parametrize(
+    ("changes", "remedy"),
+    [
+        ({}, None),
+        ({"sys/class/net/wlan0/flags": None, "sys/class/net/wlan0/type": None}, "iw dev"),
+        ({"sys/class/net/wlan0/flags": "0x1002"}, "rfkill"),
+        ({"sys/class/net/wlan0/type": "803"}, "--nexmon wlan0"),
+        ({"proc/sys/net/ipv4/conf/all/rp_filter": "2"}, "wlan0.rp_filter=0"),
+        ({"proc/7/comm": "wpa_supplicant"}, "stop wpa_supplicant"),
+    ],
+)
+def test_each_fault_of_a_nexmon_device_is_named_with_its_command(tmp_path, changes, remedy):
+    findings = forwarder.check_nexmon("wlan0", machine(tmp_path, PI | changes))
+    assert [remedy in finding.remedy for finding in findings] == ([True] if remedy else [])

@@ -12,6 +12,7 @@ from csisurvey.capture.clocks import stamp
 from csisurvey.capture.source import Receiver, Sink, Source
 from csisurvey.errors import SurveyError
 from csisurvey.radio.codecs.intel5300 import StreamDecoder
+from csisurvey.radio.packets import channel_at
 
 
 class NeedsRoot(SurveyError):
@@ -32,6 +33,7 @@ class CardSource(Source):
             raise NeedsRoot("Reading the card needs root. Run the forwarder with sudo instead.") from error
         except OSError as error:
             raise SurveyError(f"This kernel has no netlink connector: {error.strerror}.") from error
+        self._tuning = forwarder.Tuning()
 
     def run(self, sink: Sink, stop: Event) -> None:
         receiver = Receiver("card", socket.gethostname())
@@ -45,7 +47,9 @@ class CardSource(Source):
                 sink.lost(receiver, self._reader.overruns - overruns)
                 overruns = self._reader.overruns
             to_wall_clock = now - forwarder.clock()
-            sink.deliver(receiver, stamp(decoder.feed(records), np.array(times) + to_wall_clock))
+            packets = stamp(decoder.feed(records), np.array(times) + to_wall_clock)
+            packets.meta["channel"] = channel_at(np.array(self._tuning.mhz))
+            sink.deliver(receiver, packets)
             working = working or bool(times)
             if working:
                 sink.alive(receiver, now)
@@ -54,4 +58,5 @@ class CardSource(Source):
         return forwarder.check_machine()
 
     def close(self) -> None:
+        self._tuning.close()
         self._reader.close()

@@ -8,7 +8,7 @@ import numpy as np
 
 from csisurvey.capture import forwarder
 from csisurvey.capture.advice import BACKLOG
-from csisurvey.capture.forwarder import USUAL_CAUSES, Finding
+from csisurvey.capture.forwarder import INTEL_5300, USUAL_CAUSES, Finding
 from csisurvey.capture.hub import Hub, ReceiverStatus
 from csisurvey.capture.network import TcpSource
 from csisurvey.radio.codecs.registry import CODECS
@@ -89,6 +89,7 @@ def _unreached(source: object) -> list[Finding]:
         return [Finding(problem, f"{source.command()}  # for a card in this machine", True)]
     return [
         Finding("The forwarder may not be running. On the receiver:", f"{source.command()} --doctor", True),
+        Finding("Or, on a receiver with Nexmon:", f"{source.command(nexmon=True)} --doctor", True),
         Finding("A firewall on this machine may be in the way.", f"sudo ufw allow {source.port}/tcp", True),
     ]
 
@@ -108,8 +109,8 @@ def _examine(status: ReceiverStatus, surveyed: Collection[int | None]) -> Diagno
         )
     findings = [finding for finding in machine if not finding.blocking] + _check_senders(status, surveyed)
     if status.lost > LOST_SHARE * status.packets:
-        problem = f"{status.lost:,} packets were lost between its driver and the app. Use Ethernet, or send fewer."
-        findings.append(Finding(problem, "sudo ./random_packets 1000000 100 1 5000  # 200 a second", False))
+        problem = f"{status.lost:,} packets were lost between its driver and the app. Use Ethernet, or send less often."
+        findings.append(Finding(problem, "", False))
     return Diagnosis(name, f"{status.rate_hz:.0f} packets a second arrive.", findings, True)
 
 
@@ -126,9 +127,10 @@ def _check_senders(status: ReceiverStatus, surveyed: Collection[int | None]) -> 
 
 
 def _causes(status: ReceiverStatus) -> list[Finding]:
-    """List why a receiver may hear nothing. The forwarder, which stands alone, carries the causes for its own card."""
+    """List why a receiver may hear nothing. The forwarder stands alone, so it holds the causes for its radios."""
     if status.source.simulated:
         return []
     codec = status.source.codec_of(status.receiver)
-    own = [Finding(*advice, True) for advice in codec.silence_advice] if codec else []
-    return own or USUAL_CAUSES
+    if codec is None:  # a bare stream that has said nothing yet is most likely log_to_server's
+        return USUAL_CAUSES[INTEL_5300]
+    return USUAL_CAUSES.get(codec.name) or [Finding(*advice, True) for advice in codec.silence_advice]

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
-"""Stream an Intel 5300's CSI to CSI Survey.
+"""Stream the CSI of an Intel 5300, or of a chip with Nexmon, to CSI Survey.
 
-    sudo python3 forwarder.py ADDRESS-OF-THE-APP [--name hall]
-    sudo python3 forwarder.py --doctor
+    sudo python3 forwarder.py ADDRESS-OF-THE-APP [--name hall] [--nexmon wlan0]
+    sudo python3 forwarder.py --doctor [--nexmon wlan0]
 
 This file stands alone and runs on Python 3.4, as the machines that the 5300's driver needs are old.
 """
@@ -13,28 +13,34 @@ import errno
 import glob
 import json
 import os
+import re
 import select
 import socket
 import struct
+import subprocess
 import sys
 import threading
 import time
 
 PORT = 8090
+NEXMON_PORT = 5500
+INTEL_5300, NEXMON = "intel5300", "nexmon"  # the names of the app's codecs
 
 # The wire: MAGIC, then messages, each a MESSAGE header and its body. The app answers with bare PINGs.
 MAGIC = b"CSIFWD1\n"
 MESSAGE = struct.Struct("!BI")  # kind, bytes of body
-HELLO, PONG, BATCH = 1, 2, 3
+HELLO, PONG, BATCH, TUNED_BATCH = 1, 2, 3, 4
 PING = struct.Struct("!dQ")  # the app's clock, the last batch that it has
 PONG_BODY = struct.Struct("!dd")  # the app's clock as pinged, ours
 BATCH_HEAD = struct.Struct("!QQIId")  # serial, packets before it, packets in it, overruns so far, our clock
+TUNING = struct.Struct("!H")  # the channel's frequency in MHz. A TUNED_BATCH is this, and then a BATCH
 
 BATCH_S = 0.01  # longer batches cost less to send and decode, but arrive later
 HEARTBEAT_S = 0.1
 APP_SILENT_S = 5.0
 RETRY_S = 1.0
-MOST_BATCH_RECORDS = 256
+TUNING_S = 1.0  # between looks at the channel: less notices a change sooner, and starts more processes
+MOST_BATCH_RECORDS = 200  # of the largest, these stay within the app's limit on a message
 MOST_BATCHES_A_SEND = 16  # so that pings are still answered while a backlog drains
 MOST_BACKLOG_BYTES = 8 * 2**20
 
@@ -42,7 +48,9 @@ MOST_BACKLOG_BYTES = 8 * 2**20
 NETLINK_CONNECTOR = 11
 SOL_NETLINK = 270
 NETLINK_ADD_MEMBERSHIP = 1
+SO_BINDTODEVICE = 25
 SO_RCVBUFFORCE = 33
+SO_RXQ_OVFL = 40
 CLOCK_BOOTTIME = 7
 IFF_UP = 1
 ARPHRD_IEEE80211_RADIOTAP = "803"  # the type of an interface in monitor mode
@@ -56,6 +64,10 @@ USUAL_GROUPS = (26, 25)
 CSI, FRAME = 0xBB, 0xC1  # a record's first byte
 SHORTEST_FRAME = 24
 INJECTOR = b"\x00\x16\xea\x12\x34\x56"
+
+NEXMON_MAGIC = b"\x11\x11"
+LONGEST_DATAGRAM = 1100  # 80 MHz takes 1,042 bytes
+PCAP_OF_IP = struct.pack("<IHH8xII", 0xA1B2C3D4, 2, 4, 65535, 101)  # the file header of a capture of bare IP packets
 
 Finding = collections.namedtuple("Finding", "problem remedy blocking")
 RELOAD = "sudo modprobe -r iwldvm iwlwifi mac80211 && sudo modprobe iwlwifi connector_log=0x5"
@@ -96,8 +108,17 @@ def redact(frame):
     return struct.pack("<3s8x6s4sH2s8s", frame[:3], sender, b"CUT:", len(frame) - 1, frame[23:25], payload)
 
 
+def _prepare_for_bursts(reading):
+    # type: (socket.socket) -> None
+    try:
+        reading.setsockopt(socket.SOL_SOCKET, SO_RCVBUFFORCE, 2**22)
+    except PermissionError:  # root inside a container
+        reading.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 2**22)
+    reading.setblocking(False)
+
+
 class NetlinkReader:
-    """The driver's records. Opening it needs root or CAP_NET_ADMIN."""
+    """The 5300 driver's records. Opening it needs root or CAP_NET_ADMIN."""
 
     def __init__(self):
         # type: () -> None
@@ -113,11 +134,7 @@ class NetlinkReader:
         except OSError:
             self._socket.close()
             raise
-        try:
-            self._socket.setsockopt(socket.SOL_SOCKET, SO_RCVBUFFORCE, 2**22)
-        except PermissionError:  # root inside a container
-            self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 2**22)
-        self._socket.setblocking(False)
+        _prepare_for_bursts(self._socket)
 
     def read(self):
         # type: () -> tuple[list[float], bytes]
@@ -161,6 +178,94 @@ class NetlinkReader:
         self._socket.close()
 
 
+class NexmonReader:
+    """The datagrams that Nexmon's firmware broadcasts on its interface. Those from any other interface are ignored."""
+
+    def __init__(self, interface, port=NEXMON_PORT):
+        # type: (str, int) -> None
+        self.overruns = 0
+        self._socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+        try:
+            socket.if_nametoindex(interface)  # an empty name would mean every interface
+            self._socket.setsockopt(socket.SOL_SOCKET, SO_BINDTODEVICE, interface.encode())
+            self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)  # so that --doctor can listen too
+            self._socket.setsockopt(socket.SOL_SOCKET, SO_RXQ_OVFL, 1)
+            self._socket.bind(("", port))
+        except OSError:
+            self._socket.close()
+            raise
+        _prepare_for_bursts(self._socket)
+
+    def read(self):
+        # type: () -> tuple[list[float], bytes]
+        """As `NetlinkReader.read`. The format is pcap, which holds the times too, since several make one packet."""
+        times, records = [], [PCAP_OF_IP]  # type: tuple[list[float], list[bytes]]
+        deadline = clock() + HEARTBEAT_S
+        while len(times) < MOST_BATCH_RECORDS and clock() < deadline:
+            try:
+                datagram, ancillary, _, _ = self._socket.recvmsg(LONGEST_DATAGRAM, socket.CMSG_SPACE(4))
+            except BlockingIOError:
+                select.select([self._socket], [], [], max(0.0, deadline - clock()))
+                continue
+            for _, _, dropped in ancillary:
+                (self.overruns,) = struct.unpack("=I", dropped)
+            if datagram.startswith(NEXMON_MAGIC):
+                times.append(clock())
+                deadline = min(deadline, times[0] + BATCH_S)
+                records.append(_pcap_record(times[-1], datagram))
+        return times, b"".join(records) if times else b""
+
+    def close(self):
+        # type: () -> None
+        self._socket.close()
+
+
+def _pcap_record(time_s, datagram):
+    # type: (float, bytes) -> bytes
+    ip_header = struct.pack("!BxH5xB10x", 0x45, 28 + len(datagram), socket.IPPROTO_UDP)
+    packet = ip_header + struct.pack("!HHH2x", NEXMON_PORT, NEXMON_PORT, 8 + len(datagram)) + datagram
+    return struct.pack("<IIII", int(time_s), int(time_s % 1 * 1e6), len(packet), len(packet)) + packet
+
+
+class Tuning:
+    """The frequency that the 5300 is tuned to, which its records do not hold. A thread keeps `mhz` up to date."""
+
+    def __init__(self):
+        # type: () -> None
+        self.mhz = tuned_mhz()
+        self._stop = threading.Event()
+        threading.Thread(target=self._watch, daemon=True).start()
+
+    def _watch(self):
+        # type: () -> None
+        while not self._stop.wait(TUNING_S):
+            self.mhz = tuned_mhz()
+
+    def close(self):
+        # type: () -> None
+        self._stop.set()
+
+
+def tuned_mhz(root="/"):
+    # type: (str) -> int
+    """Return the frequency of the 5300's primary channel, or 0 if `iw` does not tell."""
+    for interface in (each for card in _cards(root)[:1] for each in _raised_interfaces(card)):
+        # Older kernels give a client's frequency only with its link.
+        for question, pattern in (("info", rb"(?m)^\s*channel \d+ \((\d{4}) MHz"), ("link", rb"(?m)^\s*freq: (\d{4})")):
+            try:
+                answer = subprocess.check_output(
+                    ["iw", "dev", os.path.basename(interface), question],
+                    stderr=subprocess.DEVNULL,
+                    timeout=APP_SILENT_S,
+                )
+            except (OSError, subprocess.SubprocessError):
+                continue
+            found = re.search(pattern, answer)
+            if found:
+                return int(found.group(1))
+    return 0
+
+
 class Backlog:
     """Batches that the app has not confirmed yet. When it is full, the oldest go."""
 
@@ -176,11 +281,12 @@ class Backlog:
         self._bytes = 0
         self._changed = threading.Condition()
 
-    def add(self, times, records, overruns, now):
-        # type: (list[float], bytes, int, float) -> None
+    def add(self, times, records, overruns, now, mhz=0):
+        # type: (list[float], bytes, int, float, int) -> None
         with self._changed:
             head = BATCH_HEAD.pack(self._next, self._packets, len(times), overruns, now)
-            batch = message(BATCH, head + struct.pack("!%dd" % len(times), *times) + records)
+            body = head + struct.pack("!%dd" % len(times), *times) + records
+            batch = message(TUNED_BATCH, TUNING.pack(mhz) + body) if mhz else message(BATCH, body)
             self._messages[self._next] = batch
             self._next += 1
             self._packets += len(times)
@@ -240,9 +346,9 @@ def converse(link, hello, backlog, stop):
             link.sendall(batches)
 
 
-def send_forever(address, name, backlog, stop, say=print):
-    # type: (tuple[str, int], str, Backlog, threading.Event, collections.abc.Callable[[str], None]) -> None
-    """Keep connecting to the app and streaming to it, until `stop` is set."""
+def send_forever(address, name, backlog, stop, say=print, nexmon=None):
+    # type: (tuple[str, int], str, Backlog, threading.Event, collections.abc.Callable[[str], None], str | None) -> None
+    """Keep connecting to the app and streaming to it, until `stop` is set. `nexmon` is that chip's interface."""
     run = str(int.from_bytes(os.urandom(8), "big"))
     said = ""  # the last error shown, which is not repeated
     while not stop.is_set():
@@ -250,7 +356,7 @@ def send_forever(address, name, backlog, stop, say=print):
             with socket.create_connection(address, APP_SILENT_S) as link:
                 said = ""
                 say("Connected to %s:%d as %s. If it is new there, accept it in Receivers." % (address + (name,)))
-                converse(link, {"name": name, "run": run, "findings": check_machine()}, backlog, stop)
+                converse(link, dict(describe_machine(nexmon), name=name, run=run), backlog, stop)
         except OSError as error:
             if str(error) != said:
                 said = str(error)
@@ -258,17 +364,40 @@ def send_forever(address, name, backlog, stop, say=print):
         stop.wait(RETRY_S)
 
 
+def describe_machine(nexmon):
+    # type: (str | None) -> dict
+    """Say what this receiver is and what is wrong with it, and whether anything else could be."""
+    if nexmon is None:
+        return {"hardware": INTEL_5300, "findings": check_machine(), "fully_checked": True}
+    # Nothing shows whether the extractor has been configured since the device started.
+    return {"hardware": NEXMON, "findings": check_nexmon(nexmon), "fully_checked": False}
+
+
+def _cards(root):
+    # type: (str) -> list[str]
+    devices = sorted(glob.glob(os.path.join(root, "sys/bus/pci/devices/*")))
+    return [
+        each for each in devices if read_text(each, "vendor") == INTEL and read_text(each, "device") in DEVICES_5300
+    ]
+
+
+def _is_raised(interface):
+    # type: (str) -> bool
+    return bool(int(read_text(interface, "flags") or "0", 16) & IFF_UP)
+
+
+def _raised_interfaces(card):
+    # type: (str) -> list[str]
+    return [each for each in sorted(glob.glob(os.path.join(card, "net/*"))) if _is_raised(each)]
+
+
 def check_machine(root="/"):
     # type: (str) -> list[Finding]
     """Check this machine's card, driver, firmware and Wi-Fi link."""
-    devices = glob.glob(os.path.join(root, "sys/bus/pci/devices/*"))
-    cards = [
-        device
-        for device in devices
-        if read_text(device, "vendor") == INTEL and read_text(device, "device") in DEVICES_5300
-    ]
+    cards = _cards(root)
     if not cards:
-        return [Finding("This machine has no Intel 5300 card.", "lspci -nn | grep -i network  # see what it has", True)]
+        remedy = "lspci -nn | grep -i network  # see what it has. For Nexmon, give the forwarder --nexmon wlan0"
+        return [Finding("This machine has no Intel 5300 card.", remedy, True)]
     findings = _check_driver(root) + _check_firmware(root)
     return findings if any(finding.blocking for finding in findings) else findings + _check_link(cards[0])
 
@@ -313,7 +442,7 @@ def _check_link(card):
     interfaces = sorted(glob.glob(os.path.join(card, "net/*")))
     if not interfaces:
         return [Finding("The card has no network interface.", RELOAD, True)]
-    raised = [each for each in interfaces if int(read_text(each, "flags") or "0", 16) & IFF_UP]
+    raised = _raised_interfaces(card)
     if any(
         read_text(each, "type") == ARPHRD_IEEE80211_RADIOTAP or read_text(each, "operstate") == "up" for each in raised
     ):
@@ -323,7 +452,29 @@ def _check_link(card):
     return [Finding("%s is neither on a network nor in monitor mode." % name, remedy, True)]
 
 
-USUAL_CAUSES = [
+def check_nexmon(name, root="/"):
+    # type: (str, str) -> list[Finding]
+    """Check that datagrams from the interface of that name can reach this program."""
+    interface = os.path.join(root, "sys/class/net", name)
+    if not (name and os.path.isdir(interface)):
+        return [Finding("This machine has no interface %s." % name, "iw dev  # then name it after --nexmon", True)]
+    findings = []
+    if read_text(interface, "type") == ARPHRD_IEEE80211_RADIOTAP:
+        problem = "%s is a monitor interface. CSI comes on the chip's own." % name
+        findings.append(Finding(problem, "sudo python3 forwarder.py --doctor --nexmon wlan0", True))
+    if not _is_raised(interface):
+        findings.append(Finding("%s is down." % name, "sudo rfkill unblock wifi; sudo ip link set %s up" % name, True))
+    if any(read_text(root, "proc/sys/net/ipv4/conf", each, "rp_filter") in ("1", "2") for each in ("all", name)):
+        problem = "The kernel drops Nexmon's datagrams, since it has no route to their sender on %s." % name
+        remedy = "sudo sysctl net.ipv4.conf.all.rp_filter=0 net.ipv4.conf.%s.rp_filter=0" % name
+        findings.append(Finding(problem, remedy, True))
+    if any(read_text(each) == "wpa_supplicant" for each in glob.glob(os.path.join(root, "proc/[0-9]*/comm"))):
+        problem = "wpa_supplicant is running. If it manages %s, it will change the channel." % name
+        findings.append(Finding(problem, "sudo systemctl stop wpa_supplicant  # only if you are on Ethernet", False))
+    return findings
+
+
+_CAUSES_5300 = [
     Finding(
         "The access point is encrypted. The CSI firmware works on open networks only.",
         "sudo iw dev wlan0 connect OPEN-NETWORK && sudo dhclient wlan0",
@@ -340,17 +491,50 @@ USUAL_CAUSES = [
         True,
     ),
 ]
+_CAUSES_NEXMON = [
+    Finding(
+        "The extractor is not configured. It forgets its settings whenever the device restarts.",
+        "sudo nexutil -Iwlan0 -s500 -b -l34 -v$(makecsiparams -c 36/80 -C 1 -N 1 -m SENDER)",
+        True,
+    ),
+    Finding(
+        "The chip is not in monitor mode.",
+        "sudo iw dev wlan0 interface add mon0 type monitor && sudo ip link set mon0 up  # on a Raspberry Pi",
+        True,
+    ),
+    Finding("The chip is on another channel than the sender.", "nexutil -Iwlan0 -k  # shows the channel", True),
+    Finding(
+        "The sender is quiet, uses 802.11b, or does not pass the filters -m and -b of makecsiparams.",
+        "ping -i 0.01 ACCESS-POINT  # on the sender",
+        True,
+    ),
+    Finding(
+        "The stock firmware is loaded, as after a system update.",
+        "sudo make install-firmware  # in the nexmon_csi folder",
+        True,
+    ),
+]
+USUAL_CAUSES = {INTEL_5300: _CAUSES_5300, NEXMON: _CAUSES_NEXMON}  # why a receiver that seems set up hears nothing
 
 
-def check_stream(seconds):
-    # type: (float) -> tuple[list[Finding], bytes]
-    """Listen to the driver. Return why nothing comes, if that is so, and what came."""
+def open_reader(nexmon, port):
+    # type: (str | None, int) -> NetlinkReader | NexmonReader
+    return NetlinkReader() if nexmon is None else NexmonReader(nexmon, port)
+
+
+def check_stream(seconds, nexmon=None, port=NEXMON_PORT):
+    # type: (float, str | None, int) -> tuple[list[Finding], bytes]
+    """Listen to the radio. Return why nothing comes, if that is so, and what came."""
     try:
-        reader = NetlinkReader()
+        reader = open_reader(nexmon, port)
     except PermissionError:
-        return [Finding("Reading the driver needs root.", "sudo python3 forwarder.py --doctor", True)], b""
-    except OSError:
-        return [Finding("This kernel has no netlink connector.", "sudo modprobe cn", True)], b""
+        remedy = "sudo python3 forwarder.py --doctor" + ("" if nexmon is None else " --nexmon " + nexmon)
+        return [Finding("Reading the driver needs root.", remedy, True)], b""
+    except OSError as error:
+        if nexmon is None:
+            return [Finding("This kernel has no netlink connector.", "sudo modprobe cn", True)], b""
+        problem = "Cannot listen on port %d of %s (%s)." % (port, nexmon, error)
+        return [Finding(problem, "sudo ss -ulpn  # shows which program has the port", True)], b""
     heard = []
     end = clock() + seconds
     while clock() < end:
@@ -377,46 +561,50 @@ def describe(findings):
     return "\n".join(("- %s\n    %s" % (finding.problem, finding.remedy)).rstrip() for finding in findings)
 
 
-def doctor(address):
-    # type: (tuple[str, int] | None) -> int
-    findings, heard = check_stream(2.0)
-    findings += [each for each in check_machine() if not (heard and each.blocking)]
+def doctor(address, nexmon, port):
+    # type: (tuple[str, int] | None, str | None, int) -> int
+    machine = describe_machine(nexmon)
+    findings, heard = check_stream(2.0, nexmon, port)
+    findings += [each for each in machine["findings"] if not (heard and each.blocking)]
     unexplained = not heard and not any(finding.blocking for finding in findings)
     if address:
         findings += check_app(address)
     print("CSI is arriving." if heard else "No CSI is arriving.", describe(findings), sep="\n")
     if unexplained:
-        print("The machine is set up. The usual causes are:", describe(USUAL_CAUSES), sep="\n")
+        print("No fault was found. The usual causes are:", describe(USUAL_CAUSES[machine["hardware"]]), sep="\n")
     healthy = heard and not any(finding.blocking for finding in findings)
     return 0 if healthy else 1
 
 
 def main():
     # type: () -> int
-    parser = argparse.ArgumentParser(description="Stream an Intel 5300's CSI to CSI Survey.")
+    parser = argparse.ArgumentParser(description="Stream an Intel 5300's or Nexmon's CSI to CSI Survey.")
     parser.add_argument("host", nargs="?", help="address of the machine that runs CSI Survey")
     parser.add_argument("--port", type=int, default=PORT)
     parser.add_argument("--name", default=socket.gethostname(), help="this receiver's name (default: the host name)")
+    parser.add_argument("--nexmon", metavar="INTERFACE", help="relay Nexmon's CSI from here, such as wlan0")
+    parser.add_argument("--nexmon-port", type=int, default=NEXMON_PORT, help="default: %(default)s")
     parser.add_argument("--doctor", action="store_true", help="say why no CSI arrives, and how to mend it")
     options = parser.parse_args()
     address = (options.host, options.port)
     if options.doctor:
-        return doctor(address if options.host else None)
+        return doctor(address if options.host else None, options.nexmon, options.nexmon_port)
     if not options.host:
         parser.error("give the address of the machine that runs CSI Survey, or --doctor")
     try:
-        reader = NetlinkReader()
+        reader = open_reader(options.nexmon, options.nexmon_port)
     except OSError as error:
-        sys.exit("Cannot read the driver (%s). Run this with sudo, or try --doctor." % error)
+        sys.exit("Cannot read the radio (%s). Run this with sudo, or add --doctor." % error)
+    tuning = Tuning() if options.nexmon is None else None  # Nexmon's datagrams name their channel
     backlog = Backlog()
     stop = threading.Event()
-    arguments = (address, options.name, backlog, stop, lambda text: print(text, flush=True))
+    arguments = (address, options.name, backlog, stop, lambda text: print(text, flush=True), options.nexmon)
     sender = threading.Thread(target=send_forever, args=arguments, daemon=True)
     sender.start()
     try:
         while sender.is_alive():
             times, records = reader.read()
-            backlog.add(times, records, reader.overruns, clock())
+            backlog.add(times, records, reader.overruns, clock(), tuning.mhz if tuning else 0)
     except KeyboardInterrupt:
         return 0
     return 1

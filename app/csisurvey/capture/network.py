@@ -89,9 +89,9 @@ class TcpSource(_Listener):
         self.runs: dict[str, Run] = {}  # by receiver's address
         self._links: list[_Connection] = []
 
-    def command(self, script: str = "forwarder.py") -> str:
+    def command(self, script: str = "forwarder.py", nexmon: bool = False) -> str:
         """Return what to run on a receiver so that it streams here."""
-        command = f"sudo python3 {shlex.quote(script)} {self.host}"
+        command = f"sudo python3 {shlex.quote(script)} {self.host}{' --nexmon wlan0' if nexmon else ''}"
         return command if self.port == PORT else f"{command} --port {self.port}"
 
     def run(self, sink: Sink, stop: Event) -> None:
@@ -183,7 +183,7 @@ class TcpSource(_Listener):
         earlier = self.runs.get(receiver.address)
         run = earlier if earlier and earlier.id == hello.run else Run(hello.run, [], CODECS[hello.hardware])
         self._claim(receiver, sink, resumed=run is earlier)
-        run.findings = [Finding(*finding) for finding in hello.findings]
+        run.greeted(hello)
         self._remember(receiver.address, run)
         link.peer = ForwarderPeer(receiver, now, run)
         self._tick(link, sink)

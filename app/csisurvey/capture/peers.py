@@ -2,6 +2,9 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import groupby
+from operator import itemgetter
 from typing import Annotated
 
 import msgspec
@@ -9,12 +12,25 @@ import numpy as np
 
 from csisurvey.capture import forwarder
 from csisurvey.capture.clocks import ArrivalClock, PingedClock, stamp
-from csisurvey.capture.forwarder import BATCH, BATCH_HEAD, HELLO, MAGIC, MESSAGE, PING, PONG, PONG_BODY, Finding
+from csisurvey.capture.forwarder import (
+    BATCH,
+    BATCH_HEAD,
+    HELLO,
+    INTEL_5300,
+    MAGIC,
+    MESSAGE,
+    PING,
+    PONG,
+    PONG_BODY,
+    TUNED_BATCH,
+    TUNING,
+    Finding,
+)
 from csisurvey.capture.source import Receiver, Sink
 from csisurvey.radio.codecs.codec import Codec, StreamDecoder
 from csisurvey.radio.codecs.registry import CODECS
 from csisurvey.radio.codecs.sniffing import SniffingDecoder
-from csisurvey.radio.packets import Packets
+from csisurvey.radio.packets import Packets, channel_at
 
 MOST_BYTES_A_SECOND = 4 * 2**20  # over ten times what a card makes at 1,000 packets a second
 MOST_BURST_BYTES = forwarder.MOST_BACKLOG_BYTES + MOST_BYTES_A_SECOND
@@ -122,7 +138,8 @@ class Hello(msgspec.Struct):
     name: Annotated[str, msgspec.Meta(min_length=1, max_length=64)]
     run: Text  # new each time that the forwarder starts
     findings: Annotated[list[tuple[Text, Text, bool]], msgspec.Meta(max_length=8)]
-    hardware: Text = "intel5300"  # the codec of its records; the first forwarders did not say
+    hardware: Text = INTEL_5300  # the codec of its records; the first forwarders did not say
+    fully_checked: bool = True  # whether its findings would show any reason why it cannot hear
 
 
 @dataclass
@@ -135,8 +152,13 @@ class Run:
     serial: int = 0
     packets: int | None = None  # how many it has sent, or dropped from its backlog
     overruns: int = 0
+    set_up: bool = False  # whether its own checks show that it can hear
     heard_any: bool = False
     clock: PingedClock = field(default_factory=PingedClock)
+
+    def greeted(self, hello: Hello) -> None:
+        self.findings = [Finding(*finding) for finding in hello.findings]
+        self.set_up = hello.fully_checked and not any(finding.blocking for finding in self.findings)
 
 
 def read_hello(data: bytes) -> tuple[Hello, bytes] | None:
@@ -164,6 +186,11 @@ def _next_message(data: bytes, start: int) -> tuple[int, bytes, int] | None:
         raise BadPeer(f"it sent a message over the limit of {MOST_MESSAGE_BYTES // 2**10} KB")
     end = start + MESSAGE.size + size
     return (kind, data[end - size : end], end) if end <= len(data) else None
+
+
+@lru_cache(maxsize=8)
+def _channel(mhz: int) -> int:
+    return int(channel_at(np.array(mhz)))
 
 
 class ForwarderPeer(Peer):
@@ -200,15 +227,17 @@ class ForwarderPeer(Peer):
                 pinged, theirs = PONG_BODY.unpack(body)
                 self.run.clock.update(pinged, theirs, now)
             elif kind == BATCH and len(body) >= BATCH_HEAD.size:
-                batches.append(body)
+                batches.append((0, body))
+            elif kind == TUNED_BATCH and len(body) >= TUNING.size + BATCH_HEAD.size:
+                batches.append((TUNING.unpack_from(body)[0], body[TUNING.size :]))
             else:
                 raise BadPeer("it sent a message that forwarders do not send")
         self._inbox = data[start:]
-        if batches:
+        for mhz, tuned_alike in groupby(batches, key=itemgetter(0)):
             self._advanced = now
-            self._report(batches, sink, now)
+            self._report([body for _, body in tuned_alike], mhz, sink, now)
 
-    def _report(self, batches: list[bytes], sink: Sink, now: float) -> None:
+    def _report(self, batches: list[bytes], mhz: int, sink: Sink, now: float) -> None:
         run = self.run
         stamps, records = [], []
         through = None  # the forwarder's clock at its newest batch
@@ -231,11 +260,15 @@ class ForwarderPeer(Peer):
             records.append(body[records_start:])
         if through is None:
             return
-        times = np.append(np.frombuffer(b"".join(stamps), ">f8"), through) + run.clock.offset
+        packets = self._decode(b"".join(records))
+        own_s = packets.meta["time_s"] if self.codec.holds_wall_times else np.frombuffer(b"".join(stamps), ">f8")
+        times = np.append(own_s, through) + run.clock.offset
         if not (np.isfinite(times).all() and times.max() < now + 1):
             raise BadPeer("its clock makes no sense")
-        packets = stamp(self._decode(b"".join(records)), times[:-1])
+        stamp(packets, times[:-1])
+        if mhz:
+            packets.meta["channel"] = _channel(mhz)
         run.heard_any = run.heard_any or len(packets) > 0
         sink.deliver(self.receiver, packets)
-        if run.heard_any or not any(finding.blocking for finding in run.findings):  # a broken receiver is not silent
+        if run.heard_any or run.set_up:  # a broken receiver is not silent
             sink.alive(self.receiver, float(times[-1]))

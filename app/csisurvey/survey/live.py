@@ -1,19 +1,21 @@
 """A project and its live packets: which of them it admits, and storing a recording of them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
+from msgspec.structs import replace
 
 from csisurvey.capture.recorder import Recorded
 from csisurvey.capture.routing import SENDER_PREFIX, Routing
+from csisurvey.radio.packets import Packets
 from csisurvey.radio.senders import is_label
 from csisurvey.site.layout import Node
-from csisurvey.survey.choices import choose_sender
+from csisurvey.survey.choices import change_setup, choose_sender
 from csisurvey.survey.edits import add_capture
 from csisurvey.survey.items import Capture, Point, Role
 from csisurvey.survey.listening import spans_during
 from csisurvey.survey.project import Edit, Project
-from csisurvey.survey.recording import Recording, row_times
+from csisurvey.survey.recording import Recording, reported_channels, row_times
 from csisurvey.survey.surveyed_sender import transmitter_of
 
 
@@ -52,12 +54,21 @@ def refuse(project: Project, address: str) -> None:
                 edit.change(node, address="")
 
 
+def sole_channel(heard: Iterable[Packets]) -> int:
+    """Return the channel that receivers report; 0 if none does, or if they differ."""
+    channels = {channel for packets in heard for channel in np.unique(reported_channels(packets)).tolist()} - {0}
+    return channels.pop() if len(channels) == 1 else 0
+
+
 def store_recorded(
     edit: Edit, floor: int, where: Point | np.ndarray, recorded: Recorded, rows: Mapping[str, Recording], role: Role
 ) -> Capture:
-    """Add a live capture, given its packets as matched into `rows`."""
+    """Add a live capture, given its packets as matched into `rows`. The channel that they report enters the set-up."""
     if recorded.sender and not edit.options.sender and not recorded.simulated:
         choose_sender(edit, recorded.sender)  # so that later captures cannot drift to another
+    channel = sole_channel(recording.packets for recording in rows.values())
+    if channel and channel != edit.options.setup.channel:
+        change_setup(edit, replace(edit.options.setup, channel=channel))
     times = row_times(rows)
     listening = {node: spans_during(intervals, times) for node, intervals in recorded.listening.items()}
     started = recorded.started

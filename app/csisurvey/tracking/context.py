@@ -52,7 +52,7 @@ class ModelContext:
         Within a band, CSI alone does not betray a change of channel.
         """
         for node, channel in channels.items():
-            surveyed = self.channels.get(node, channel)
+            surveyed = self.channels.get(node) or self.setup.channel or channel
             if channel and channel != surveyed:
                 return f"{node} is on channel {channel}, not {surveyed}"
         return ""
