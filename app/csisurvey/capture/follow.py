@@ -6,10 +6,11 @@ from pathlib import Path
 from threading import Event
 
 from csisurvey.capture.clocks import FlushClock
+from csisurvey.capture.forwarder import Finding
 from csisurvey.capture.source import Receiver, Sink, Source
 from csisurvey.errors import SurveyError
 from csisurvey.radio.codecs.codec import Codec, Match
-from csisurvey.radio.codecs.registry import SNIFF_BYTES
+from csisurvey.radio.codecs.registry import CODECS, SNIFF_BYTES
 from csisurvey.radio.codecs.sniffing import SniffingDecoder
 
 POLL_S = 0.02  # shorter dates packets more closely, and opens the file more often
@@ -74,6 +75,17 @@ class FollowedFile(Source):
 
     def codec_of(self, receiver: Receiver) -> Codec | None:
         return self._decoder.codec if self._decoder.match > Match.POSSIBLE else None
+
+    def machine_findings(self, receiver: Receiver) -> list[Finding]:
+        """While the log does not show its hardware, give the advice for all whose logs are named like it."""
+        if self.codec_of(receiver):
+            return []
+        possible = [codec for codec in CODECS.values() if self._path.suffix.lower() in codec.suffixes]
+        return [
+            Finding(f"{codec.title}: {problem}", command, False)
+            for codec in possible
+            for problem, command in codec.silence_advice
+        ]
 
     def _read(self) -> bytes:
         with self._path.open("rb") as file:

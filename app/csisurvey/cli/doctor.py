@@ -22,13 +22,18 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
         "With no source named, check this machine's card and listen on loopback. Exits with 1 if no CSI arrived."
     )
     parser.add_argument("--listen", metavar="ADDRESS", help="this machine's address on the receivers' network")
-    parser.add_argument("--port", type=int, help="default: 8090, or 10010 with --udp")
+    parser.add_argument("--port", type=int, help="default: 8090, or 10010 with --udp, or 8008 with --feitcsi")
     parser.add_argument("--udp", action="store_true", help="listen for csiread's datagrams")
     parser.add_argument("--serial", metavar="PORT", help="check an ESP32 on this serial port")
     parser.add_argument("--baud", type=int, default=921600, help="default: %(default)s")
     parser.add_argument("--follow", metavar="LOG", type=Path, help="check a log that is being written")
     parser.add_argument("--seconds", type=float, default=3.0, help="how long to listen (default: %(default)s)")
     parser.add_argument("--save-forwarder", metavar="FILE", type=Path, help="only write a copy of the forwarder")
+    feitcsi = parser.add_argument_group("FeitCSI, on a machine that runs `feitcsi --udp-socket`")
+    feitcsi.add_argument("--feitcsi", metavar="HOST", help="ask FeitCSI on this machine to measure")
+    feitcsi.add_argument("--frequency", metavar="MHZ", type=int, default=5180, help="default: %(default)s")
+    feitcsi.add_argument("--width", default="20", help="20 (the default), 40, HT40-, 80 or 160")
+    feitcsi.add_argument("--format", default="HT", type=str.upper, help="NOHT, HT (the default), VHT or HESU")
     parser.set_defaults(run=run)
 
 
@@ -44,7 +49,7 @@ def run(options: argparse.Namespace) -> None:
         return
     if not 0 <= options.seconds <= 3600:
         raise SurveyError("--seconds must be from 0 to 3600.")
-    local = not (options.listen or options.udp or options.serial or options.follow)
+    local = not (options.listen or options.udp or options.serial or options.follow or options.feitcsi)
     with closing(Hub()) as hub:
         _add_sources(hub, options, local)
         note(f"Listening for {options.seconds:g} s ...")
@@ -61,11 +66,15 @@ def run(options: argparse.Namespace) -> None:
 
 def _add_sources(hub: Hub, options: argparse.Namespace, local: bool) -> None:
     from csisurvey.capture.card import CardSource
+    from csisurvey.capture.feitcsi import FeitCsiSource, Tuning
     from csisurvey.capture.follow import FollowedFile
     from csisurvey.capture.forwarder import check_machine
     from csisurvey.capture.network import LOOPBACK, TcpSource, UdpSource
     from csisurvey.capture.serialport import SerialSource
 
+    port = {} if options.port is None else {"port": options.port}
+    if options.feitcsi:
+        hub.add(FeitCsiSource(options.feitcsi, Tuning(options.frequency, options.width, options.format), **port))
     if options.serial:
         hub.add(SerialSource(options.serial, options.baud))
     if options.follow:
@@ -74,7 +83,6 @@ def _add_sources(hub: Hub, options: argparse.Namespace, local: bool) -> None:
         with suppress(SurveyError):  # the check of this machine gives the reason
             hub.add(CardSource())
     if local or options.listen or options.udp:
-        port = {} if options.port is None else {"port": options.port}
         try:
             hub.add((UdpSource if options.udp else TcpSource)(options.listen or LOOPBACK, **port))
         except SurveyError as error:

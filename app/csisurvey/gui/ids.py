@@ -56,6 +56,7 @@ class Command(Enum):
     ADD_NETWORK = auto()
     ADD_CARD = auto()
     ADD_SERIAL = auto()
+    ADD_FEITCSI = auto()
     FOLLOW_LOG = auto()
     REPLAY_LOGS = auto()
     ADD_SIMULATOR = auto()

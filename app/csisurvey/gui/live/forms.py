@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from PySide6.QtCore import QSignalBlocker
 from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import (
     QApplication,
@@ -15,6 +16,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from csisurvey.capture import feitcsi
 from csisurvey.capture.forwarder import PORT
 from csisurvey.capture.network import LOOPBACK, UDP_PORT, TcpSource, save_forwarder
 from csisurvey.capture.serialport import BAUD, usb_ports
@@ -27,6 +29,8 @@ from csisurvey.survey.items import Setup
 from csisurvey.survey.project import Project
 
 FORM_WIDTH = 560  # room for a shell command
+FORMAT_NAMES = {"NOHT": "802.11a or g (NOHT)", "HT": "802.11n (HT)", "VHT": "802.11ac (VHT)", "HESU": "802.11ax (HESU)"}
+WIDTH_NAMES = {"40": "40 MHz, second channel above", "HT40-": "40 MHz, second channel below"}
 
 
 class ShellCommand(QWidget):
@@ -34,14 +38,19 @@ class ShellCommand(QWidget):
 
     def __init__(self, text: str) -> None:
         super().__init__()
-        self.line = QLineEdit(text, readOnly=True, cursorPosition=0)
-        self.line.setToolTip(style.plain_tip(text))
+        self.line = QLineEdit(readOnly=True)
+        self.set_text(text)
         self.line.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
         copy = button("Copy", "Copy the command", lambda: QApplication.clipboard().setText(self.line.text()))
         row = QHBoxLayout(self)
         row.setContentsMargins(0, 0, 0, 0)
         row.addWidget(self.line)
         row.addWidget(copy)
+
+    def set_text(self, text: str) -> None:
+        self.line.setText(text)
+        self.line.setCursorPosition(0)
+        self.line.setToolTip(style.plain_tip(text))
 
 
 class NetworkDialog(Form):
@@ -95,7 +104,7 @@ class ForwarderDialog(Form):
 
     def _save(self, path: Path) -> None:
         save_forwarder(path)
-        self.command.line.setText(self._source.command(path.name))
+        self.command.set_text(self._source.command(path.name))
 
 
 class SerialDialog(Form):
@@ -113,6 +122,51 @@ class SerialDialog(Form):
         self.rows.addRow("Port, such as /dev/ttyUSB0", self.port)
         self.rows.addRow("Baud rate", self.baud)
         self.ask("Connect", start)
+
+
+class FeitCsiDialog(Form):
+    def __init__(self, parent: QWidget, connect: Callable[[str, feitcsi.Tuning, int], object]) -> None:
+        super().__init__(parent, "FeitCSI on an AX200 or AX210", width=FORM_WIDTH)
+        usual = feitcsi.Tuning()
+        self.port = QSpinBox(minimum=1, maximum=65535, value=feitcsi.PORT)
+        self.frequency = QSpinBox(minimum=2412, maximum=7115, singleStep=5, suffix=" MHz", value=usual.frequency_mhz)
+        self.format = QComboBox()
+        self.channel_width = QComboBox()
+        self.sender_command = ShellCommand("")
+        for name, title in FORMAT_NAMES.items():
+            self.format.addItem(title, name)
+        self.format.setCurrentIndex(self.format.findData(usual.format))
+        self._offer_widths()
+        self.format.currentIndexChanged.connect(self._offer_widths)
+        self.channel_width.currentIndexChanged.connect(self._show_command)
+        self.frequency.valueChanged.connect(self._show_command)
+        self.note(f"On the receiver, run “{feitcsi.START_COMMAND}”. It takes over the Wi-Fi, so use Ethernet.")
+        self.host = self.field("Receiver", example=f"its name or address; {LOOPBACK} for this machine")
+        self.rows.addRow("Port", self.port)
+        self.rows.addRow("Frequency", self.frequency)
+        self.rows.addRow("Packet format", self.format)
+        self.rows.addRow("Channel width", self.channel_width)
+        self.note("It measures only this format and width. To send such packets from a second card:")
+        self.rows.addRow(self.sender_command)
+        self.ask("Connect", lambda: connect(self.host.text().strip(), self._tuning(), self.port.value()))
+
+    def _tuning(self) -> feitcsi.Tuning:
+        return feitcsi.Tuning(self.frequency.value(), self.channel_width.currentData(), self.format.currentData())
+
+    def _offer_widths(self) -> None:
+        chosen = self.channel_width.currentData()
+        with QSignalBlocker(self.channel_width):
+            self.channel_width.clear()
+            for width in feitcsi.WIDTHS_BY_FORMAT[self.format.currentData()]:
+                self.channel_width.addItem(WIDTH_NAMES.get(width, f"{width} MHz"), width)
+            self.channel_width.setCurrentIndex(max(self.channel_width.findData(chosen), 0))
+        self._show_command()
+
+    def _show_command(self) -> None:
+        try:
+            self.sender_command.set_text(self._tuning().sender_command())
+        except SurveyError:  # Connect says why
+            self.sender_command.set_text("")
 
 
 class SetupDialog(Form):

@@ -7,6 +7,7 @@ import platformdirs
 from PySide6.QtWidgets import QFileDialog, QMenu
 
 from csisurvey.capture.card import CardSource, NeedsRoot
+from csisurvey.capture.feitcsi import FeitCsiSource
 from csisurvey.capture.follow import FollowedFile
 from csisurvey.capture.network import LOOPBACK, TcpSource, UdpSource, save_forwarder
 from csisurvey.capture.replay import Replay, name_logs
@@ -16,7 +17,7 @@ from csisurvey.capture.source import Source
 from csisurvey.errors import SurveyError
 from csisurvey.gui import dialogs
 from csisurvey.gui.ids import Command, Dock
-from csisurvey.gui.live.forms import ForwarderDialog, NetworkDialog, SerialDialog
+from csisurvey.gui.live.forms import FeitCsiDialog, ForwarderDialog, NetworkDialog, SerialDialog
 from csisurvey.gui.window import MainWindow
 from csisurvey.site.layout import Floor, Node, Shape
 
@@ -52,10 +53,17 @@ class Sources:
                 self._ask_serial,
             ),
             (
+                Command.ADD_FEITCSI,
+                "FeitCSI on an AX200 or AX210…",
+                "wifi",
+                "A machine that runs feitcsi --udp-socket",
+                self._ask_feitcsi,
+            ),
+            (
                 Command.FOLLOW_LOG,
                 "Follow a growing log…",
                 "file-eye",
-                "A log that is being written",
+                "A log that is being written, as by PicoScenes or the Atheros CSI Tool",
                 self._ask_follow,
             ),
             (
@@ -140,6 +148,9 @@ class Sources:
 
     def _ask_serial(self) -> None:
         SerialDialog(self._window, lambda port, baud: self._add(SerialSource(port, baud)))
+
+    def _ask_feitcsi(self) -> None:
+        FeitCsiDialog(self._window, lambda host, tuning, port: self._add(FeitCsiSource(host, tuning, port)))
 
     def _ask_follow(self) -> None:
         dialogs.choose_file(self._window, "Follow a growing log", LOGS, lambda path: self._add(FollowedFile(path)))
