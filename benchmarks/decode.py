@@ -59,13 +59,19 @@ def fresh(function, *arguments):
         return pool.submit(function, *arguments).result()
 
 
+def same_but_for_pilots(our_csi, their_csi):
+    """Say whether our tones are among theirs, in order. Both are [stream, antenna, subcarrier]."""
+    theirs = iter(their_csi.T.tolist())
+    return all(tone in theirs for tone in our_csi.T.tolist())
+
+
 def faster_peer(name, path):
     """Name the faster of the peers that can read a log, and check our values against the first."""
     seconds = {}
     for peer, decoder in LOGS[name].peers.items():
         if not seconds:
             seconds[peer], last = timed(decoder, path)
-            assert np.array_equal(ours(path), last), f"{peer} reads {name} differently"
+            assert same_but_for_pilots(ours(path), last), f"{peer} reads {name} differently"
         else:
             with contextlib.suppress(OverflowError):  # CSIKit's 5300 reader fails so on NumPy 2
                 seconds[peer], _ = timed(decoder, path)

@@ -4,8 +4,10 @@ To add one, write a function that returns a log of `count` packets, and add a li
 settings, and returns the last packet's CSI as [stream, antenna, subcarrier].
 """
 
+import sys
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 import csiread
@@ -15,10 +17,13 @@ from CSIKit import reader as csikit
 from csisurvey.radio import senders
 from csisurvey.radio.codecs import intel5300
 
+sys.path.append(str(Path(__file__).parents[1] / "tests"))  # which has a writer for each format
+import other_logs as writers
+
 
 class Log(NamedTuple):
     write: Callable[[int], bytes]
-    peers: dict[str, Callable[[str], np.ndarray]]  # the first must return the same values as we do
+    peers: dict[str, Callable[[str], np.ndarray]]  # the first must return our values, and may add pilots
 
 
 def intel_packets(count, streams=(1,), frames=True):
@@ -48,8 +53,64 @@ def by_csikit(reader, path, **settings):
     return reader().read_file(path, **settings).frames[-1].csi_matrix.T
 
 
+def repeated(record, clock_at, count):
+    """Repeat a record, with its 32-bit clock a millisecond later each time."""
+    records = np.tile(np.frombuffer(record, np.uint8), (count, 1))
+    records[:, clock_at : clock_at + 4] = (1000 * np.arange(1, count + 1, dtype="<u4"))[:, None].view(np.uint8)
+    return records
+
+
+def feitcsi_log(tones, width_mhz, form):
+    record = writers.feitcsi_record(writers.random_csi(0, tones), 0, width_mhz, form)
+    peers = {"CSIKit": partial(by_csikit, csikit.FeitCSIBeamformReader, interpolate=False)}
+    return Log(lambda count: repeated(record, 88, count).tobytes(), peers)
+
+
+def with_varied_frames(record_of, clock_at):
+    """Return a writer of logs whose frames differ in size, as in real traffic."""
+
+    def write(count):
+        frames = [writers.data_frame(0, payload=b"\1" * size) for size in (72, 1016, 1016, 1500)]
+        kinds = [repeated(record_of(frame), clock_at, count) for frame in frames]
+        chosen = np.random.default_rng(0).integers(len(kinds), size=count)
+        return b"".join(kinds[kind][number].tobytes() for number, kind in enumerate(chosen))
+
+    return write
+
+
+def atheros_log(tones, streams):
+    def by_csiread(path):
+        peer = csiread.Atheros(path, 3, streams, tones=tones, if_report=False)
+        peer.read()
+        return peer.csi[-1].reshape(tones, streams, 3).transpose(1, 2, 0)  # see docs/hardware.md
+
+    record_of = partial(writers.atheros_record, writers.random_csi(0, tones, 3, streams), 0)
+    peers = {"csiread": by_csiread, "CSIKit": partial(by_csikit, csikit.ATHBeamformReader)}
+    return Log(with_varied_frames(record_of, 2), peers)
+
+
+def picoscenes_log(device, tones, antennas):
+    def by_csiread(path):
+        peer = csiread.Picoscenes(path, {"CSI": (tones, antennas, 1)}, if_report=False)
+        peer.read()
+        return peer.raw["CSI"]["CSI"][-1].T
+
+    csi = writers.random_csi(0, tones, antennas, largest=128)
+    peers = {"csiread": by_csiread}
+    if device == writers.AX200:  # whose pilots csiread misplaces
+        peers = {"CSIKit": partial(by_csikit, csikit.PicoScenesBeamformReader)} | peers
+    return Log(with_varied_frames(partial(writers.picoscenes_frame, csi, 0, device=device), 29), peers)
+
+
 LOGS = {
     "Intel 5300, 1 stream": intel_log((1,), frames=False),
     "Intel 5300, with frames": intel_log((1,), frames=True),
     "Intel 5300, 1 and 2 streams": intel_log((1, 2), frames=False),
+    "FeitCSI, 20 MHz HT": feitcsi_log(56, 20, writers.HT),
+    "FeitCSI, 160 MHz HE": feitcsi_log(1992, 160, writers.HE),
+    "Atheros, 20 MHz, 3 × 1": atheros_log(56, 1),
+    "Atheros, 40 MHz, 3 × 2": atheros_log(114, 2),
+    "PicoScenes, 5300": picoscenes_log(writers.IWL5300, 30, 3),
+    "PicoScenes, QCA9300": picoscenes_log(writers.QCA9300, 56, 3),
+    "PicoScenes, AX200": picoscenes_log(writers.AX200, 56, 2),
 }

@@ -102,6 +102,8 @@ def picoscenes_frame(
         segment(b"CSI\0", versions[2], _csi_segment(versions[2], device, form, width_mhz, csi, antenna_sel)),
         *more,
     ]
+    if device == AX200:  # the firmware's own header, which FeitCSI logs too
+        segments.append(segment(b"MVMExtra\0", 1, struct.pack("<H", 272) + feitcsi_record(csi, clock_us)[:272]))
     body = struct.pack("<IHB", 0x20150315, versions[0], len(segments))
     if versions[0] == 1:
         body += b"".join(segments) + frame
