@@ -15,7 +15,6 @@ from __future__ import annotations
 import numpy as np
 
 from csisurvey.models.radiomap.model import RadioMap
-from csisurvey.models.radiomap.reading import Reading
 from csisurvey.tracking.motion import Particles
 
 ERROR_M = 1.2  # the distance over which the map's error changes
@@ -34,6 +33,7 @@ class LevelMap:
 
     def __init__(self, radio_map: RadioMap, is_model: bool) -> None:
         self.is_model = is_model  # whether the evidence comes from this map, and so weighs levels by `variance`
+        self.read = radio_map.read
         coarse, grid = radio_map.coarse, radio_map.grid
         # The maps are whitened. The level is the first feature, so the first column of the inverse restores it.
         weights = np.linalg.pinv(coarse.whitener)[:, :, 0]
@@ -75,7 +75,7 @@ class Body:
         `evidence_weight` is what the model's log-likelihood for this window is multiplied by.
         """
         levels = self._levels
-        level = Reading(csi[None]).level[0].astype(np.float32)
+        level = levels.read(csi[None]).level[0]
         usable = np.isfinite(level) & levels.mapped
         residual = (np.where(usable, level, 0) - levels.level.take(particles.cell, axis=0)) * usable
         shade = self._shade(particles) * usable

@@ -1,12 +1,12 @@
 """A Gaussian process over the bearing from each link's node.
 
 A wall's shadow, and the angle at which the first path arrives, stay much the same along a ray from the node. A feature
-is therefore modelled as a Fourier series in the bearing θ, whose coefficients drift with the logarithm of the distance r:
+is therefore modelled as a Fourier series in the bearing θ, whose coefficients drift with the distance r:
 
     f(x) = level + Σₖ sₖ (aₖ + bₖ log r) exp(i k θ),    sₖ² = 1 / (k² + CORNER²)
 
-The spectrum s is that of an exponential kernel round the circle. With the terms Φ [spot, term] centred on the spots, the
-kernel is Φ Φᵀ, and the process is ridge regression. Its cost grows only in proportion to the spots.
+The spectrum s is that of an exponential kernel round the circle. With the terms Φ [spot, term] centred on the spots,
+the kernel is Φ Φᵀ, and the process is ridge regression. Its cost grows only in proportion to the spots.
 """
 
 from __future__ import annotations

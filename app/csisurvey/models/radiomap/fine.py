@@ -29,9 +29,11 @@ CHANCE_TRIALS = 1000  # windows scored against other places: more steady the cha
 LEAST_RIVALS = 4  # anchors elsewhere, for the best of them to say anything about chance
 ASSUMED_CHANCE_SCORE = (1.0, 0.3)  # for a survey too small to show it: only a correlation over 0.95 is a match
 LEAST_CHANCE_SPREAD = 0.03  # or a survey whose wrong scores are all alike would take a slightly higher one for a match
-EVEN_AT = 2.5  # spreads above chance at which a match is as likely as not, where no point was visited twice
-NATS_A_SPREAD = 2.5  # the slope of a normal log-density there
+# The next four trade recognising a surveyed point against fixes between points: see benchmarks/repeat_visits.py.
+EVEN_AT = 3.0  # spreads above chance at which a match is as likely as not
+NATS_A_SPREAD = 1.0  # chance scores have a long tail, so their log-density falls slowly
 REVISIT_NATS = 2.5  # times log(visits a point): close to the odds of a repeat in a Chinese restaurant process
+AGEING, MOST_AGEING = 0.07, 0.3  # score, for each of those nats, that a revisited point may have lost since the survey
 PLACES_FOR_EVEN = 5  # chance that was tried at n places can be ruled out to odds of about n to this, and no further
 SHARPNESS = 10  # nats by which an anchor falls behind the best one, for each unit of score
 CANDIDATES = 24  # anchors that a window may match: more keep weaker rivals alive, and slow every fix
@@ -48,8 +50,8 @@ class Fine(Record):
     xy: Annotated[np.ndarray, Axes("anchor", 2)]
     cell: Annotated[np.ndarray, Axes("anchor")]
     chance_score: Annotated[np.ndarray, Axes(2), SavedAs("luck")]  # mean and spread of the best at an unsurveyed place
-    prior: float  # nats in favour of a match, from how often the survey itself came back to its points
-    ceiling: float  # the most nats that a score can add to that
+    prior: float  # nats that a match can gain, from how often the survey itself came back to its points
+    ceiling: float  # the most nats that it can gain besides
 
     @staticmethod
     def fit(prints: np.ndarray, samples: Samples, capture: np.ndarray, grid: Grid) -> Fine:
@@ -101,8 +103,9 @@ class Fine(Record):
         # The chance score grows as links drop out, as the spread of a correlation does with fewer terms.
         best = scores[:, :1] * np.sqrt(listening.mean(axis=1, keepdims=True))
         chance_mean, chance_spread = self.chance_score
-        odds = NATS_A_SPREAD * ((best - chance_mean) / chance_spread - EVEN_AT)
-        return anchors, self.prior + np.minimum(odds, self.ceiling) + SHARPNESS * (scores - scores[:, :1])
+        lost = min(AGEING * self.prior, MOST_AGEING)
+        odds = NATS_A_SPREAD * ((best + lost - chance_mean) / chance_spread - EVEN_AT)
+        return anchors, np.minimum(odds, self.prior + self.ceiling) + SHARPNESS * (scores - scores[:, :1])
 
     def _scores(self, prints: np.ndarray, links: np.ndarray) -> np.ndarray:
         """Return Fisher's z = artanh(r) of the correlation with each anchor over some links, [window, anchor]."""

@@ -13,6 +13,7 @@ from csisurvey.models.features import phase_folds
 from csisurvey.models.grid import Grid
 from csisurvey.models.model import Fixes, HeldOut, Model
 from csisurvey.models.posterior import normalise, summarise
+from csisurvey.models.radiomap.band import known_tones
 from csisurvey.models.radiomap.calibration import DEEPEST_NATS, Calibration, calibrate
 from csisurvey.models.radiomap.coarse import Coarse
 from csisurvey.models.radiomap.familiarity import Familiarity, Verdict
@@ -32,6 +33,9 @@ from csisurvey.survey.windows import Samples, sliding_rows
 # Another device, or a hand over the antenna, shifts every link alike. More chance of that blurs the surveyed device.
 GAINS_DB = (-9, -4.5, 0, 4.5, 9)
 GAIN_CHANCES = np.array([0.01, 0.02, 0.94, 0.02, 0.01], np.float32)
+# A match counts for less where the coarse layer disagrees. More of that stops chance matches, and true ones once the
+# site has changed. Both were chosen with benchmarks/repeat_visits.py.
+COARSE_SAY, LEAST_SHARE = 0.5, 0.02
 THREADED_FROM_CAPTURES = 1500  # on smaller matrices, NumPy's and SciPy's thread pools only get in each other's way
 MOST_WALK_ANCHORS = 5000  # more place a retraced walk more finely, and slow every fix
 
@@ -40,6 +44,7 @@ class RadioMap(Model):
     cells: Grid
     phase_folds: Annotated[np.ndarray, Axes("link"), SavedAs("folds")]
     level_known: Annotated[np.ndarray | None, Axes("link")]  # None in format version 1, where all links have one
+    tones_hz: Annotated[np.ndarray | None, Axes("link", "subcarrier")]  # as from `known_tones`
     coarse: Coarse
     fine: Fine | None  # None in a map that only accompanies another model
     calibration: Calibration
@@ -82,9 +87,10 @@ class RadioMap(Model):
         self.cells = grid
         self.phase_folds = phase_folds(data)
         self.level_known = np.array([link.level_known for link in data.links])
+        self.tones_hz = known_tones(data.links, data.csi.shape[-1])
         samples = map_samples(data)
         signatures, fingerprints = [], []
-        for done, reading in readings(data.csi, samples.rows):
+        for done, reading in readings(data.csi, samples.rows, self.tones_hz):
             progress(Step(0.3 * done, "Reading fingerprints"))
             signatures.append(reading.signature(self.phase_folds))
             fingerprints.append(reading.fingerprint())
@@ -109,12 +115,17 @@ class RadioMap(Model):
         """Keep the standing windows' fingerprints, and read the walks again in overlapping windows."""
         standing = ~samples.walking
         walked = sliding_rows(data, MOST_WALK_ANCHORS)
-        parts = [fingerprints[standing], *(reading.fingerprint() for _, reading in readings(data.csi, walked))]
+        parts = [fingerprints[standing]]
+        parts += [reading.fingerprint() for _, reading in readings(data.csi, walked, self.tones_hz)]
         dense = Samples.of(data, np.r_[samples.rows[standing], walked])
         return Fine.fit(np.concatenate(parts), dense, data.capture[dense.rows[:, 0]], self.grid)
 
+    def read(self, csi: np.ndarray) -> Reading:
+        """Read windows [window, packet, link, antenna, subcarrier] as the survey's were read."""
+        return Reading(csi, self.tones_hz)
+
     def evidence(self, windows: Windows, grid: Grid) -> Evidence:
-        reading = Reading(windows.csi)
+        reading = self.read(windows.csi)
         log = self._coarse_evidence(reading.signature(self.phase_folds), windows.online)
         xy = np.repeat(grid.xy[None], len(log), axis=0)
         if self.fine and self.settings.matching:
@@ -122,7 +133,7 @@ class RadioMap(Model):
             anchors, odds = self.fine.matches(reading.fingerprint(), windows.online)
             cells = self.fine.cell[anchors]
             unmatched = np.take_along_axis(log, cells, axis=1)
-            matched = odds + np.log(np.exp(log).sum(axis=1, keepdims=True))
+            matched = odds + _plausibility(unmatched) + np.log(np.exp(log).sum(axis=1, keepdims=True))
             for rank in reversed(range(anchors.shape[1])):  # the best of a cell's anchors is written last
                 won = np.flatnonzero(matched[:, rank] > unmatched[:, rank])
                 log[won, cells[won, rank]] = matched[won, rank]
@@ -138,7 +149,7 @@ class RadioMap(Model):
         """Say whether each window fits anywhere in the surveyed area."""
         if self.familiarity is None:
             return Verdict.unchecked(len(windows))
-        return self.familiarity.judge(self.thinned, Reading(windows.csi).signature(self.phase_folds), windows.online)
+        return self.familiarity.judge(self.thinned, self.read(windows.csi).signature(self.phase_folds), windows.online)
 
     @cached_property
     def thinned(self) -> ThinnedMap:
@@ -153,7 +164,7 @@ class RadioMap(Model):
 
     def departures(self, windows: Windows, xy: np.ndarray, floor: np.ndarray) -> np.ndarray:
         """Return `Coarse.departures` for windows at known positions, NaN where a link was not listening."""
-        signatures = Reading(windows.csi).signature(self.phase_folds)
+        signatures = self.read(windows.csi).signature(self.phase_folds)
         found = self.coarse.departures(signatures, self.grid.nearest(xy, floor))
         found[~windows.online] = np.nan
         return found
@@ -169,6 +180,12 @@ class RadioMap(Model):
         log = log.reshape(len(features), len(shifts), -1) / self.calibration.temperature
         log -= log.max(axis=(1, 2), keepdims=True)
         return np.log(GAIN_CHANCES @ np.exp(np.maximum(log, -DEEPEST_NATS)))
+
+
+def _plausibility(log: np.ndarray) -> np.ndarray:
+    """Return the nats that each match loses, given the coarse layer's evidence at its anchor, [window, rank]."""
+    share = np.exp(log - log.max(axis=1, keepdims=True))
+    return COARSE_SAY * np.log((share + LEAST_SHARE) / (1 + LEAST_SHARE))
 
 
 def _blas_threads(data: Dataset) -> threadpool_limits:

@@ -6,17 +6,14 @@ is the fading itself, which changes within centimetres and is recognised only at
 """
 
 from collections.abc import Iterator
-from functools import cache
 
 import numpy as np
-from scipy.fft import dct
 
 from csisurvey.models.features import DEEPEST_FADE_DB, correlations, has_phase, known_mean
+from csisurvey.models.radiomap.band import DELAYS, TERMS, Band, bands
 
 LEVELS = 2  # the mean power, and the mean of the spectrum in dB
-RIPPLES, TERMS = 6, 16  # cosine terms across the band, in a signature and in a fingerprint
-DELAYS = 0.75 * np.arange(-2, 5)  # after the mean delay, in units of 1 / bandwidth
-EARLY, LATE = DELAYS < 0, DELAYS > 0  # the first path carries the bearing of the node; echoes carry the room
+RIPPLES = 6  # cosine terms across the band in a signature; a fingerprint has more
 DEEPEST_FADE = 10 ** (-DEEPEST_FADE_DB / 10)
 FADE_FILL = 0.1  # the depth of a fade is what changes most between two visits, so a fingerprint fills fades in
 CHUNK_VALUES = 200_000  # read at once: more leave the processor's cache, and fewer add overhead
@@ -47,9 +44,45 @@ def correlation_features(antennas: int, features: int) -> np.ndarray:
 
 
 class Reading:
-    """Windows of CSI, [window, packet, link, antenna, subcarrier], with each packet's gain taken out."""
+    """Windows of CSI, [window, packet, link, antenna, subcarrier], with each packet's gain taken out.
 
-    def __init__(self, csi: np.ndarray) -> None:
+    `tones_hz` is as from `known_tones`. To be compared with a radio map, windows must be read with that map's.
+    """
+
+    def __init__(self, csi: np.ndarray, tones_hz: np.ndarray | None = None) -> None:
+        self._links, self._subcarriers = csi.shape[2], csi.shape[-1]
+        self._parts = [
+            (links, _BandReading(csi[:, :, links, :, : band.count], band))
+            for links, band in bands(tones_hz, self._subcarriers)
+        ]
+
+    @property
+    def level(self) -> np.ndarray:
+        """Each link's mean power in dB, [window, link]; NaN where it heard nothing."""
+        return self._joined([part.level for _, part in self._parts])[..., 0]
+
+    def signature(self, folds: np.ndarray) -> np.ndarray:
+        """Return [window, link, feature], NaN where a link heard nothing. The first feature is its level in dB."""
+        ripples = min(RIPPLES, self._subcarriers - 1)
+        return self._joined([part.signature(folds[links], ripples) for links, part in self._parts])
+
+    def fingerprint(self) -> np.ndarray:
+        """Return [window, link, term]: cosine terms of each antenna's spectrum in dB; NaN where not heard."""
+        return self._joined([part.fingerprint(min(TERMS, self._subcarriers)) for _, part in self._parts])
+
+    def _joined(self, values: list[np.ndarray]) -> np.ndarray:
+        """Put each band's values [window, its link, n] in the order of all links."""
+        joined = np.empty((len(values[0]), self._links, values[0].shape[-1]), np.float32)
+        for (links, _), own in zip(self._parts, values, strict=True):
+            joined[:, links] = own
+        return joined
+
+
+class _BandReading:
+    """`Reading` for the links of one band, without their padding."""
+
+    def __init__(self, csi: np.ndarray, band: Band) -> None:
+        self._band = band
         self._csi = np.where(np.isfinite(csi), csi, 0)
         power = np.square(np.abs(self._csi))
         by_antenna = power.mean(axis=-1)
@@ -59,71 +92,48 @@ class Reading:
         self.heard = heard.any(axis=1)  # [window, link]
         self._total = np.where(heard, total, 1)
         self._share = (heard / np.maximum(heard.sum(axis=1, keepdims=True), 1)).astype(np.float32)
-        self._level = np.where(self.heard, self._average(10 * np.log10(self._total)), np.nan)[..., None]
+        self.level = np.where(self.heard, self._average(10 * np.log10(self._total)), np.nan)[..., None]
         self._spectrum = self._average(power / self._total[..., None, None])
         self._spectrum /= np.maximum(self._average(present), 1e-6)[..., None]
 
-    @property
-    def level(self) -> np.ndarray:
-        """Each link's mean power in dB, [window, link]; NaN where it heard nothing."""
-        return self._level[..., 0]
-
-    def signature(self, folds: np.ndarray) -> np.ndarray:
-        """Return [window, link, feature], NaN where a link heard nothing. The first feature is its level in dB."""
-        csi, level, spectrum = self._csi, self._level, self._spectrum
+    def signature(self, folds: np.ndarray, ripples: int) -> np.ndarray:
+        csi, level, spectrum = self._csi, self.level, self._spectrum
         faded = _decibels(spectrum)
         powers = [level, level + faded.mean(axis=(-2, -1))[..., None]]
         shapes = [np.log(faded.std(axis=-1).mean(axis=-1, keepdims=True) + 0.1)]
-        shapes.append(np.sqrt(spectrum).mean(axis=-2) @ _cosines(csi.shape[-1])[:, 1 : RIPPLES + 1])
+        shapes.append(np.sqrt(spectrum).mean(axis=-2) @ self._cosines(ripples + 1)[:, 1:])
         if csi.shape[-2] > 1:
             shapes.append(_decibels(spectrum.mean(axis=-1)))
         if np.iscomplexobj(csi):
-            taps = _taps(csi) * self._total[..., None, None] ** -0.5
-            powers.append(level + _decibels(self._average(np.square(np.abs(taps)).mean(axis=-2))))
+            paths = self._band.paths(csi * self._total[..., None, None] ** -0.5)
+            powers.append(level + _decibels(self._average(paths.powers)))
         if has_phase(csi):
-            for part in (csi, taps[..., EARLY], taps[..., LATE]):
+            for part in (csi, paths.early, paths.late):
                 pairs = known_mean(correlations(part, folds), 1)
                 shapes += [pairs.real, pairs.imag]
         features = np.nan_to_num(np.concatenate(powers + shapes, axis=-1, dtype=np.float32))
         features[~self.heard] = np.nan
         return features
 
-    def fingerprint(self) -> np.ndarray:
-        """Return [window, link, term]: cosine terms of each antenna's spectrum in dB; NaN where not heard."""
-        decibels = self._level[..., None] + 10 * np.log10(self._spectrum + FADE_FILL)
-        terms = decibels @ _cosines(decibels.shape[-1])
+    def fingerprint(self, count: int) -> np.ndarray:
+        terms = (self.level[..., None] + 10 * np.log10(self._spectrum + FADE_FILL)) @ self._cosines(count)
         return terms.reshape(*self.heard.shape, -1).astype(np.float32)
+
+    def _cosines(self, count: int) -> np.ndarray:
+        """Return so many of the band's cosines, with zeros for those that it has too few subcarriers for."""
+        cosines = self._band.cosines[:, :count]
+        return cosines if cosines.shape[1] == count else np.pad(cosines, ((0, 0), (0, count - cosines.shape[1])))
 
     def _average(self, values: np.ndarray) -> np.ndarray:
         return np.einsum("wpl,wpl...->wl...", self._share, values)
 
 
-def readings(csi: np.ndarray, rows: np.ndarray) -> Iterator[tuple[float, Reading]]:
+def readings(csi: np.ndarray, rows: np.ndarray, tones_hz: np.ndarray | None) -> Iterator[tuple[float, Reading]]:
     """Read the windows `rows` [window, packet], few enough at a time to stay in the cache, with the share done."""
     size = max(CHUNK_VALUES // (rows.shape[1] * csi[0].size), 1)
-    return ((first / len(rows), Reading(csi[rows[first : first + size]])) for first in range(0, len(rows), size))
+    for first in range(0, len(rows), size):
+        yield first / len(rows), Reading(csi[rows[first : first + size]], tones_hz)
 
 
 def _decibels(relative_power: np.ndarray) -> np.ndarray:
     return 10 * np.log10(relative_power + DEEPEST_FADE)
-
-
-@cache
-def _cosines(count: int) -> np.ndarray:
-    return dct(np.eye(count, dtype=np.float32), norm="ortho")[:, :TERMS]
-
-
-def _taps(csi: np.ndarray) -> np.ndarray:
-    """Return the impulse response at DELAYS, [..., antenna, delay].
-
-    A packet's timing offset is unknown, so delays count from its mean delay, which is the slope of its phase.
-    """
-    count = csi.shape[-1]
-    index = np.arange(count, dtype=np.float32)
-    slope = np.angle(np.vecdot(csi[..., :-2], csi[..., 2:]).sum(axis=-1)) / 2
-    # tap(delay) = Σ taper(k) csi(k) exp(-i slope k) exp(2πi k delay / count), over subcarriers k
-    turn = slope[..., None, None] * index
-    taper = np.sqrt(np.hanning(count + 2)[1:-1]) / count
-    transform = (taper[:, None] * np.exp(2j * np.pi * np.outer(index, DELAYS) / count)).astype(np.complex64)
-    aligned = csi * (np.cos(turn) - 1j * np.sin(turn))
-    return (aligned.reshape(-1, count) @ transform).reshape(*csi.shape[:-1], len(DELAYS))

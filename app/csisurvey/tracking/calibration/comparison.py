@@ -39,6 +39,7 @@ class Comparison:
         self.phase_grid = PhaseGrid(layout, radio_map.phase_folds)
         self._coarse = coarse = radio_map.coarse
         self._folds = radio_map.phase_folds
+        self._read = radio_map.read
         self._temperature = radio_map.calibration.temperature
         grid = radio_map.grid
         cells = radio_map.familiarity.cells if radio_map.familiarity else spread_evenly(grid, np.arange(len(grid)))
@@ -56,7 +57,7 @@ class Comparison:
         The corrected signature is the sum of the parts, weighted by (1, -level, -shape, φ), with φ as in
         `PhaseGrid`. That is exact for all but the shape, which is linearised at `shape_db`.
         """
-        signature = Reading(_with_shapes(window.csi[0], -shape_db[None])).signature(self._folds)[0]
+        signature = self._read(_with_shapes(window.csi[0], -shape_db[None])).signature(self._folds)[0]
         pairs = self._correlations.shape[-1]
         parts = np.zeros((1 + DEVICE_TERMS + 2 * pairs, *signature.shape), np.float32)
         fixed, effects, rotated = np.split(parts, [1, 1 + DEVICE_TERMS])  # views
