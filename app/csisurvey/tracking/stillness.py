@@ -45,6 +45,9 @@ class Stillness:
 
         `shapes` is [packet, link, antenna, subcarrier], less the usual shape.
         """
+        if np.isfinite(shapes).any(axis=(0, 2, 3)).sum() > 1:
+            # Another device's own spectrum is in every link and window, and would pass for standing still.
+            shapes = shapes - np.nan_to_num(known_mean(shapes, (0, 1, 2)))
         now = known_mean(shapes, 0)
         while len(self._earlier) > 1 and self._earlier[1][0] <= time_s - LEAST_APART_S:
             self._earlier.popleft()

@@ -17,7 +17,7 @@ from csisurvey.tracking.calibration.comparison import WEAKER_DB, Comparison
 from csisurvey.tracking.calibration.offsets import GAINS, SHAPE, Offsets, correction
 from csisurvey.tracking.calibration.places import Places
 from csisurvey.tracking.calibration.state import CalibrationState, SharedCalibration
-from csisurvey.tracking.calibration.trust import could_be_surveyed, trusted_links
+from csisurvey.tracking.calibration.trust import LEAST_VOTES, could_be_surveyed, trusted_links
 
 STEP_M = 0.4  # that the dot must move before another window is kept
 PLACES_AT_ONCE = 8  # that one fix compares with the map: more converge in fewer fixes, and make each slower
@@ -173,7 +173,8 @@ class Calibrator:
         ) / votes.sum()
         doubt = np.sum(information[0] * gain_fit.covariance) / 2 / votes.sum()
         self.widening = min(float(np.sqrt(1 + max(loss + doubt, 0) / WIDENING_NATS)), MOST_WIDENING)
-        worth_a_guess = not self._ever_trusted and loss > GUESS_NATS and could_be_surveyed(places.compared, votes)
+        plausible = votes.sum() < LEAST_VOTES or could_be_surveyed(places.compared, votes)
+        worth_a_guess = plausible and loss > GUESS_NATS and not self._ever_trusted
         self._guess = correction(found.decibels, found.phases, self._layout) if worth_a_guess else None
 
     def _teach(self, found: Offsets, places: Places, votes: np.ndarray) -> None:
