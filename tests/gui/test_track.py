@@ -25,6 +25,7 @@ from csisurvey.survey.listening import ALWAYS
 from csisurvey.survey.project import Project
 from csisurvey.survey.recording import align
 from csisurvey.tracking.calibration.state import CalibrationState, DeviceCalibration, ReceiverCalibration
+from csisurvey.tracking.faults.fault import Fault
 from csisurvey.tracking.recorded import Track
 
 WEST, EAST = (1.5, 1.5), (6.5, 2.5)
@@ -144,6 +145,18 @@ def test_another_model_takes_over_and_goes_on_without_a_receiver(user):
     user.wait(lambda: "Tracking without rx22" in user.stage.panel.notes.text())
     assert user.stage.session.tracker.locator.name == "knn"
     wait_for_dot(user, WEST)
+
+
+def test_faulty_receivers_are_named_with_the_remedy_while_the_dot_goes_on(user):
+    shared = user.stage.session.calibration.shared
+    shared.report((Fault("rx20", "swapped", "rx21"), Fault("rx21", "swapped", "rx20")), shared.generation)
+    wait_for_hint(user, "rx20 and rx21 look swapped. Change them back")
+    assert "Tracking without rx20, rx21" in user.stage.panel.notes.text()
+    wait_for_dot(user, WEST)
+    shared.report(tuple(Fault(name, "moved") for name in ("rx10", "rx11", "rx12", "rx20")), shared.generation)
+    wait_for_hint(user, "Most receivers are not as they were surveyed")
+    user.wait(lambda: rooms(user.stage.panel) == ["Fits nowhere"])
+    assert "rx12 looks moved" in user.stage.panel.notes.text()
 
 
 def test_full_screen_shows_each_transmitters_room_and_one_can_be_chosen(user):

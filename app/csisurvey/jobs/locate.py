@@ -21,6 +21,7 @@ from csisurvey.survey.project import Project
 from csisurvey.survey.recording import Recording, align, reported_channels
 from csisurvey.survey.surveyed_sender import SenderNeeded, transmitter_of
 from csisurvey.tracking.context import ModelContext, on_any_channel
+from csisurvey.tracking.faults.fault import messages
 from csisurvey.tracking.loading import load_locator
 from csisurvey.tracking.locator import Located, choose_model
 
@@ -65,6 +66,7 @@ class Query:
         else:
             data, off_channel = self._read(data, sender, notes)
         located = self._locator.locate(data, window, track, progress, smooth)
+        notes += _notes_on_faults(located)
         fits = located.fits & ~off_channel[located.packet]
         return Answer(replace(located, fixes=self._context.carried_along(located.fixes), fits=fits), notes)
 
@@ -161,3 +163,8 @@ def _unused_logs(recordings: Mapping[str, Recording], links: Sequence[Link]) -> 
         if faults and all(faults):
             notes.append(f"{node} is not used: its packets have {faults[0]}, unlike the survey's.")
     return notes
+
+
+def _notes_on_faults(located: Located) -> list[str]:
+    counts = Counter(text for faults in located.faults for text in messages(faults))
+    return [f"In {count:,} of {len(located.faults):,} windows: {text}" for text, count in counts.items()]

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,19 +12,28 @@ from csisurvey.progress import Progress, Step, portion
 from csisurvey.survey.dataset import Dataset, Windows
 from csisurvey.tracking.calibration.state import SharedCalibration
 from csisurvey.tracking.device import Device
+from csisurvey.tracking.faults.fault import Fault
 from csisurvey.tracking.hindsight import Hindsight
 
 CALIBRATING_SHARE = 0.45  # of smoothing's progress bar
 
 
+class FollowedWindows(NamedTuple):
+    """A row for each window."""
+
+    fixes: Fixes
+    fits: np.ndarray
+    faults: list[tuple[Fault, ...]]
+
+
 def track_captures(
     data: Dataset, rows: np.ndarray, new_device: Callable[[SharedCalibration], Device], smooth: bool, progress: Progress
-) -> tuple[Fixes, np.ndarray]:
-    """Return a fix for each of the windows `rows`, [window, packet], and whether each fits the survey.
+) -> FollowedWindows:
+    """Follow a device through the windows `rows`, [window, packet].
 
     The windows of a capture are consecutive and in time order. With `smooth`, later ones count too.
     """
-    fixes, fits = [], []
+    tracks = []
     done = 0
     for own in np.split(rows, np.flatnonzero(np.diff(data.capture[rows[:, -1]])) + 1):
         share = portion(progress, done / len(rows), (done + len(own)) / len(rows))
@@ -34,10 +45,9 @@ def track_captures(
             for window in _windows(data, own[::-1], portion(share, 0, CALIBRATING_SHARE), "Calibrating"):
                 device.follow(_in_reverse(window))
             share = portion(share, CALIBRATING_SHARE, 1)
-        found = _follow(new_device(calibration), _windows(data, own, share, "Tracking"), len(own), smooth)
-        fixes.append(found[0])
-        fits.append(found[1])
-    return Fixes.joined(fixes), np.concatenate(fits)
+        tracks.append(_follow(new_device(calibration), _windows(data, own, share, "Tracking"), len(own), smooth))
+    fixes, fits, faults = zip(*tracks, strict=True)
+    return FollowedWindows(Fixes.joined(list(fixes)), np.concatenate(fits), list(chain.from_iterable(faults)))
 
 
 def _windows(data: Dataset, rows: np.ndarray, progress: Progress, doing: str) -> Iterator[Windows]:
@@ -52,15 +62,17 @@ def _in_reverse(window: Windows) -> Windows:
     return replace(window, csi=window.csi[:, ::-1], time_s=-window.time_s, age_s=age_s)
 
 
-def _follow(device: Device, windows: Iterator[Windows], count: int, smooth: bool) -> tuple[Fixes, np.ndarray]:
-    """Return the fixes of one capture's `count` windows, and whether each fits the survey."""
+def _follow(device: Device, windows: Iterator[Windows], count: int, smooth: bool) -> FollowedWindows:
+    """Follow a device through one capture's `count` windows."""
     fixes = Fixes(np.empty((count, 2)), np.empty(count, int), np.empty(count))
     fits = np.empty(count, bool)
+    faults = []
     hindsight = Hindsight(device.tracker) if smooth else None
     for number, window in enumerate(windows):
         followed = device.follow(window)
         tracked = followed.tracked
         fits[number] = tracked.fits
+        faults.append(followed.faults)
         for name, values in followed.evidence.extra.items():
             if not number:
                 fixes.extra[name] = np.empty(count, values.dtype)
@@ -72,4 +84,4 @@ def _follow(device: Device, windows: Iterator[Windows], count: int, smooth: bool
                 latest = hindsight.revise().tracked
         for row, fix in enumerate(latest, number + 1 - len(latest)):
             fixes.xy[row], fixes.floor[row], fixes.radius90[row] = fix.xy, fix.floor, fix.radius90
-    return fixes, fits
+    return FollowedWindows(fixes, fits, faults)

@@ -9,6 +9,8 @@ from csisurvey.models.model import Model
 from csisurvey.models.radiomap.familiarity import Verdict
 from csisurvey.survey.dataset import Windows
 from csisurvey.tracking.calibration.calibrator import Calibrator
+from csisurvey.tracking.faults.fault import Fault
+from csisurvey.tracking.faults.watch import ReceiverWatch
 from csisurvey.tracking.filter import Tracked, Tracker
 
 
@@ -16,6 +18,7 @@ class Followed(NamedTuple):
     tracked: Tracked
     evidence: Evidence  # from this window alone
     verdict: Verdict
+    faults: tuple[Fault, ...] = ()
 
 
 class Device:
@@ -26,8 +29,11 @@ class Device:
         judge: Callable[[Windows], Verdict],
         tracker: Tracker,
         calibrator: Calibrator | None,
+        watch: ReceiverWatch | None,
     ) -> None:
-        self._calibrator = calibrator  # None where the locator has no radio map
+        # Both are None where the locator has no radio map.
+        self._calibrator = calibrator
+        self._watch = watch
         self._model = model
         self._grid = grid
         self._judge = judge
@@ -35,13 +41,18 @@ class Device:
 
     def follow(self, window: Windows) -> Followed:
         """Take in the device's next window, which is one row of Windows."""
-        if self._calibrator is None:
+        calibrator, watch = self._calibrator, self._watch
+        if calibrator is None or watch is None:
             return self._place(window, window)
-        corrected = self._calibrator.correct(window)
-        followed = self._place(self._calibrator.guess(window) or corrected, corrected)
+        sound = watch.without_faulty(window)
+        corrected = calibrator.correct(sound)
+        followed = self._place(calibrator.guess(sound) or corrected, corrected)
         tracked = followed.tracked
-        self._calibrator.learn(window, tracked.xy, self.tracker.moved)
-        return followed._replace(tracked=tracked._replace(radius90=tracked.radius90 * self._calibrator.widening))
+        calibrator.learn(sound, tracked.xy, self.tracker.moved)
+        watch.observe(window, tracked.xy)
+        fits = tracked.fits and not watch.most_are_wrong
+        tracked = tracked._replace(radius90=tracked.radius90 * calibrator.widening, fits=fits)
+        return followed._replace(tracked=tracked, faults=watch.faults)
 
     def _place(self, window: Windows, judged: Windows) -> Followed:
         evidence = self._model.evidence(window, self._grid)

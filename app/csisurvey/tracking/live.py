@@ -15,6 +15,7 @@ from csisurvey.models.posterior import normalise
 from csisurvey.survey.recording import reported_channels
 from csisurvey.tracking.calibration.state import SharedCalibration
 from csisurvey.tracking.context import on_any_channel
+from csisurvey.tracking.faults.fault import Fault
 from csisurvey.tracking.filter import Tracked
 from csisurvey.tracking.hindsight import Hindsight, Revision
 from csisurvey.tracking.locator import Locator
@@ -43,6 +44,7 @@ class LiveFix:
     simulated: bool
     channels: dict[str, int]  # by node, where the hardware reports it
     revision: Revision | None = None  # now and then while smoothing: this fix and the last few seconds', with hindsight
+    faults: tuple[Fault, ...] = ()
 
 
 class Follower:
@@ -64,7 +66,7 @@ class Follower:
             return None
         locator = self._locator
         self.time_s = float(windows.time_s[0])
-        tracked, evidence, verdict = self._device.follow(windows)
+        tracked, evidence, verdict, faults = self._device.follow(windows)
         return LiveFix(
             self._sender,
             self.time_s,
@@ -80,6 +82,7 @@ class Follower:
             simulated=heard.simulated,
             channels={node: int(reported_channels(packets[-1:])[0]) for node, packets in heard.packets.items()},
             revision=self._revise(tracked, smoothing),
+            faults=faults,
         )
 
     def _revise(self, tracked: Tracked, smoothing: bool) -> Revision | None:

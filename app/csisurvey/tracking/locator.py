@@ -36,6 +36,9 @@ from csisurvey.tracking.calibration.state import SharedCalibration
 from csisurvey.tracking.captures import track_captures
 from csisurvey.tracking.device import Device
 from csisurvey.tracking.dot import Barriers
+from csisurvey.tracking.faults.agreement import Agreement
+from csisurvey.tracking.faults.fault import Fault
+from csisurvey.tracking.faults.watch import ReceiverWatch
 from csisurvey.tracking.filter import Tracker
 from csisurvey.tracking.measured import Measured, require_same_channels
 from csisurvey.tracking.motion import Motion
@@ -63,6 +66,7 @@ class Located:
     packet: np.ndarray  # [window] the dataset's row of its last packet
     fixes: Fixes
     fits: np.ndarray  # [window] False where the CSI fits nowhere in the survey
+    faults: tuple[tuple[Fault, ...], ...]  # [window] the receivers known to be faulty by then; only tracking finds any
 
 
 class Checks(NamedTuple):
@@ -197,11 +201,14 @@ class Locator:
             raise SurveyError(f"No capture has the {window} packets that one fix needs. Try a smaller window.")
         rows = grouped[replace(data, capture=data.capture[grouped]).window_rows(window)]
         if track or smooth:
-            fixes, fits = track_captures(data, rows, self.device, smooth, progress)
+            fixes, fits, faults = track_captures(data, rows, self.device, smooth, progress)
         else:
             fixes, fits = self._alone(data, rows, progress)
+            faults = [()] * len(rows)
         order = np.argsort(rows[:, -1])
-        return Located(data.capture[rows[order, -1]], rows[order, -1], Fixes.joined([fixes], order), fits[order])
+        last = rows[order, -1]
+        in_order = tuple(faults[window] for window in order)
+        return Located(data.capture[last], last, Fixes.joined([fixes], order), fits[order], in_order)
 
     def _alone(self, data: Dataset, rows: np.ndarray, progress: Progress) -> tuple[Fixes, np.ndarray]:
         """Place each of the windows `rows` on its own, and say whether it fits the survey."""
@@ -219,10 +226,10 @@ class Locator:
 
         With none given, it starts from the survey's own state and shares nothing.
         """
-        calibrator = None
-        if self._comparison:
-            calibrator = Calibrator(self._comparison, calibration or SharedCalibration(), name)
-        return Device(self.model, self.grid, self.judge, self.tracker(), calibrator)
+        shared = calibration or SharedCalibration()
+        calibrator = Calibrator(self._comparison, shared, name) if self._comparison else None
+        watch = ReceiverWatch(self._agreement, shared) if self._agreement else None
+        return Device(self.model, self.grid, self.judge, self.tracker(), calibrator, watch)
 
     def evidence(self, windows: Windows) -> Evidence:
         """Return what each window alone says about every cell."""
@@ -243,6 +250,10 @@ class Locator:
     @cached_property
     def _comparison(self) -> Comparison | None:
         return Comparison(self.map, Layout(self.links, self._checks.measured)) if self.map else None
+
+    @cached_property
+    def _agreement(self) -> Agreement | None:
+        return Agreement(self.map, Layout(self.links, self._checks.measured)) if self.map else None
 
     @cached_property
     def _motion(self) -> Motion:

@@ -2,6 +2,8 @@
 
 from csisurvey.gui.workspace import Workspace
 from csisurvey.service.line_feed import HOST, Publisher
+from csisurvey.tracking.faults.fault import Fault, messages, most_are_wrong
+from csisurvey.tracking.locator import Locator
 from csisurvey.tracking.recorded import Sighting
 from csisurvey.tracking.session import TrackingSession
 
@@ -32,6 +34,10 @@ def hint(session: TrackingSession, workspace: Workspace, sightings: list[Sightin
         return f"Waiting for packets from the surveyed receivers: {', '.join(nodes)}."
     if session.setup_change:
         return f"The set-up is not the surveyed one: {session.setup_change}. Put it back, or survey and train again."
+    if faults := session.latest[moving[0].sender].faults:
+        if _most_are_wrong(faults, tracker.locator):
+            return "Most receivers are not as they were surveyed, so no fix can be trusted. The dock lists them."
+        return " ".join(messages(faults))
     if strange := [sighting for sighting in moving if not sighting.fits]:
         return (
             "The live CSI fits nowhere in the survey. Is the device in an unsurveyed room, or has the channel changed "
@@ -51,7 +57,18 @@ def notes(session: TrackingSession, stale: bool, sightings: list[Sighting]) -> s
     moving = [session.latest[sighting.sender] for sighting in sightings if not sighting.stopped]
     if moving and moving[0].offline:
         lines.append(f"Tracking without {', '.join(moving[0].offline)}: offline.")
+    if moving and moving[0].faults and session.tracker and session.tracker.locator:
+        faults = moving[0].faults
+        if _most_are_wrong(faults, session.tracker.locator):
+            lines += messages(faults)
+        else:
+            names = ", ".join(fault.receiver for fault in faults)
+            lines.append(f"Tracking without {names}, until a walk shows that the fault is gone.")
     return "\n".join(lines)
+
+
+def _most_are_wrong(faults: tuple[Fault, ...], locator: Locator) -> bool:
+    return most_are_wrong(faults, len({link.node for link in locator.links}))
 
 
 def readers(publisher: Publisher | None) -> str:

@@ -43,6 +43,12 @@ def correlation_features(antennas: int, features: int) -> np.ndarray:
     return np.arange(features - np.prod(shape), features).reshape(shape)
 
 
+def antenna_features(csi: np.ndarray) -> np.ndarray:
+    """Return which of a signature's features are each antenna's level in dB over the link's. One antenna has none."""
+    balances = 4  # their number in `feature_kinds`
+    return np.flatnonzero(feature_kinds(csi) == balances)
+
+
 class Reading:
     """Windows of CSI, [window, packet, link, antenna, subcarrier], with each packet's gain taken out.
 

@@ -8,9 +8,9 @@ from csisurvey.models.radiomap.coarse import DEGREES_OF_FREEDOM, Coarse
 MOST_CELLS = 600  # more resolve a large site better, and take longer
 
 
-def spread_evenly(grid: Grid, cells: np.ndarray) -> np.ndarray:
-    """Return about MOST_CELLS of some cells' numbers: the middle one of each square block."""
-    cells_across_block = max(np.sqrt(len(cells) / MOST_CELLS), 1)
+def spread_evenly(grid: Grid, cells: np.ndarray, most: int = MOST_CELLS) -> np.ndarray:
+    """Return about `most` of some cells' numbers: the middle one of each square block."""
+    cells_across_block = max(np.sqrt(len(cells) / most), 1)
     in_blocks = np.round(grid.xy[cells] / grid.cell_m) / cells_across_block
     block = np.c_[np.floor(in_blocks), grid.floor[cells]]
     middle_first = np.argsort(np.abs(in_blocks % 1 - 0.5).sum(axis=1), kind="stable")
@@ -23,6 +23,7 @@ class ThinnedMap:
 
     def __init__(self, coarse: Coarse, cells: np.ndarray) -> None:
         self.coarse = coarse
+        self.cells = cells
         self.has_map = coarse.mapped.any(axis=1)  # [link]
         self.expected = np.zeros((*coarse.mapped.shape, len(cells)), np.float32)  # [link, feature, cell], whitened
         self.expected[coarse.mapped] = coarse.maps[:, cells]

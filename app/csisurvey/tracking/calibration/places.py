@@ -42,11 +42,14 @@ class Places:
         self._age[chosen] = 0
 
     def votes(self) -> np.ndarray:
-        """Return how much each place counts, [place]: 1 if no newer one is near it, down to 0 if one is on top of it.
+        return votes(self.compared.position)
 
-        Evidence so grows with the ground covered, not with time, and a new visit replaces an old one.
-        """
-        position = self.compared.position
-        squared = np.square(position[:, None] - position).sum(axis=-1)
-        squared[np.tri(len(self), dtype=bool)] = INDEPENDENT_M**2
-        return np.sqrt(squared.min(axis=1)) / INDEPENDENT_M
+
+def votes(position: np.ndarray) -> np.ndarray:
+    """Return how much each place counts, [place]: 1 if no newer one is near it, down to 0 if one is on top of it.
+
+    Evidence so grows with the ground covered, not with time, and a new visit replaces an old one.
+    """
+    squared = np.square(position[:, None] - position).sum(axis=-1)
+    squared[np.tri(len(position), dtype=bool)] = INDEPENDENT_M**2
+    return np.sqrt(squared.min(axis=1)) / INDEPENDENT_M

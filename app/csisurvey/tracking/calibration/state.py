@@ -6,6 +6,8 @@ from typing import Annotated
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from csisurvey.tracking.faults.fault import Fault
+
 Decibels = Annotated[float, Meta(ge=-200, le=200)]
 Deviation = Annotated[float, Meta(ge=0, le=200)]
 Degrees = Annotated[float, Meta(ge=-180, le=180)]
@@ -63,7 +65,8 @@ class SharedCalibration:
     def __init__(self, state: CalibrationState | None = None) -> None:
         self._state = state or CalibrationState()
         self._lock = Lock()
-        self.generation = 0  # counts the calls of `forget`
+        self.faults: tuple[Fault, ...] = ()  # the receivers that no calibration mends; they are not stored
+        self.generation = 0  # counts the calls of `forget` and `report`
 
     @property
     def state(self) -> CalibrationState:
@@ -74,7 +77,21 @@ class SharedCalibration:
         """Take everything to be as surveyed again. Each device drops its own evidence at its next window."""
         with self._lock:
             self._state = CalibrationState()
+            self.faults = ()
             self.generation += 1
+
+    def report(self, faults: tuple[Fault, ...], generation: int) -> None:
+        """Replace the faults, unless they were found before the last `forget` or `report`.
+
+        What was learned of a receiver whose fault comes or goes is dropped, and so is each device's own evidence.
+        """
+        with self._lock:
+            if generation == self.generation:
+                changed = {fault.receiver for fault in set(faults) ^ set(self.faults)}
+                kept = {name: each for name, each in self._state.receivers.items() if name not in changed}
+                self._state = replace(self._state, receivers=kept)
+                self.faults = faults
+                self.generation += 1
 
     def teach(self, learned: CalibrationState, generation: int) -> CalibrationState:
         """Add what a device has learned, unless that was before the last `forget`. Return the new state."""

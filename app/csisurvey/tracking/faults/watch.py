@@ -1,0 +1,72 @@
+"""Watches the receivers through one device's walk, and leaves the faulty ones out of every device's windows."""
+
+from collections import deque
+from dataclasses import replace
+
+import numpy as np
+
+from csisurvey.survey.dataset import Windows
+from csisurvey.tracking.calibration.state import SharedCalibration
+from csisurvey.tracking.faults.agreement import Agreement
+from csisurvey.tracking.faults.diagnosis import diagnose
+from csisurvey.tracking.faults.fault import Fault, most_are_wrong
+
+STEP_M = 0.6  # that the dot must move before another window is kept
+LONGEST_WAIT_S = 2.0  # for that; unlike calibration's, these places must keep coming while a fault holds the dot still
+MOST_PLACES = 60  # more find a smaller move, and take longer to notice a change
+PLACES_A_DIAGNOSIS = 10  # fewer name a fault sooner, and cost more time
+
+
+class ReceiverWatch:
+    """Call `without_faulty` and then `observe` for each window, from one thread."""
+
+    def __init__(self, agreement: Agreement, shared: SharedCalibration) -> None:
+        self._agreement = agreement
+        self._layout = agreement.layout
+        self._shared = shared
+        self._signatures: deque[np.ndarray] = deque(maxlen=MOST_PLACES)
+        self._listening: deque[np.ndarray] = deque(maxlen=MOST_PLACES)
+        self._added = 0
+        self._last_xy = np.full(2, np.inf)
+        self._last_time_s = np.nan
+        self._generation = shared.generation
+        self.faults: tuple[Fault, ...] = shared.faults
+
+    @property
+    def most_are_wrong(self) -> bool:
+        return most_are_wrong(self.faults, len(self._layout.nodes))
+
+    def without_faulty(self, window: Windows) -> Windows:
+        """Return a window in which the faulty receivers are offline."""
+        if self._generation != self._shared.generation:
+            # Another device has seen a change, or the user has asked to forget. These places are from before it.
+            self._generation = self._shared.generation
+            self.faults = self._shared.faults
+            self._signatures.clear()
+            self._listening.clear()
+        if not self.faults or self.most_are_wrong:
+            return window
+        names = [fault.receiver for fault in self.faults]
+        faulty = np.isin(self._layout.nodes, names)[self._layout.node_of_link]
+        return replace(window, csi=np.where(faulty[:, None, None], np.nan, window.csi), online=window.online & ~faulty)
+
+    def observe(self, window: Windows, xy: np.ndarray) -> None:
+        """Take in a window as it arrived, with every receiver, and its fix."""
+        time_s = window.time_s[0]
+        if np.linalg.norm(xy - self._last_xy) >= STEP_M or abs(time_s - self._last_time_s) >= LONGEST_WAIT_S:
+            self._last_xy = xy
+            self._last_time_s = time_s
+            self._add_place(window)
+
+    def _add_place(self, window: Windows) -> None:
+        self._signatures.append(self._agreement.read(window))
+        self._listening.append(window.online[0])
+        self._added += 1
+        if self._added % PLACES_A_DIAGNOSIS:
+            return
+        known = {fault.receiver: fault for fault in self.faults}
+        found = diagnose(self._agreement, np.stack(self._signatures), np.stack(self._listening), known)
+        if found != known:
+            self.faults = tuple(found[name] for name in self._layout.nodes if name in found)
+            self._shared.report(self.faults, self._generation)
+            self._generation += 1
