@@ -16,6 +16,8 @@ from CSIKit import reader as csikit
 
 from csisurvey.radio import senders
 from csisurvey.radio.codecs import intel5300
+from csisurvey.radio.codecs.nexmon import Nexmon
+from csisurvey.radio.packets import META, Packets
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))  # which has a writer for each format
 import other_logs as writers
@@ -47,6 +49,28 @@ def intel_log(streams, frames):
 
     peers = {"csiread": by_csiread, "CSIKit": partial(by_csikit, csikit.IWLBeamformReader)}
     return Log(lambda count: intel5300.encode(intel_packets(count, streams, frames)), peers)
+
+
+def nexmon_log(chip, chip_field, width_mhz, cores=1):
+    """Make frames with as many streams as cores. Their largest values are those to which csiread scales floats."""
+    codec, tuned = Nexmon(), width_mhz // 20
+    tones = np.rint(codec.tones_hz(width_mhz, 48 * tuned) / 312.5e3).astype(int)
+
+    def write(count):
+        turn = np.random.default_rng(0).uniform(0.1, 0.3, (count, cores, cores, 1)).astype(np.float32) * tones
+        raw = 8 * np.rint(200 * np.stack([np.cos(turn), np.sin(turn)], axis=-1)).astype(np.int16)
+        meta, header = np.zeros(count, META), np.zeros(count, codec.header)
+        meta["time_s"], meta["key"] = 1.7e9 + np.arange(count) / 100, 16 * np.arange(count)
+        meta["sender"], meta["width_mhz"], meta["antennas"] = 0x0A1B2C3D4E5F, width_mhz, 2**cores - 1
+        header[:] = -50, 0x88, {20: 0xD024, 80: 0xE02A}[width_mhz], chip_field, tuned, 2**cores - 1
+        return codec.encode(Packets(codec.name, raw, meta, header))
+
+    def by_csiread(path):
+        peer = csiread.Nexmon(path, chip, width_mhz, if_report=False)
+        peer.read()
+        return peer.csi[-cores * cores :, tones].reshape(cores, cores, -1).swapaxes(0, 1)
+
+    return Log(write, {"csiread": by_csiread, "CSIKit": partial(by_csikit, csikit.NEXBeamformReader)})
 
 
 def by_csikit(reader, path, **settings):
@@ -113,4 +137,8 @@ LOGS = {
     "PicoScenes, 5300": picoscenes_log(writers.IWL5300, 30, 3),
     "PicoScenes, QCA9300": picoscenes_log(writers.QCA9300, 56, 3),
     "PicoScenes, AX200": picoscenes_log(writers.AX200, 56, 2),
+    "Nexmon bcm43455c0, 20 MHz": nexmon_log("43455c0", 0x65, 20),
+    "Nexmon bcm43455c0, 80 MHz": nexmon_log("43455c0", 0x65, 80),
+    "Nexmon bcm4358, 80 MHz, 2 × 2": nexmon_log("4358", 0x03, 80, cores=2),
+    "Nexmon bcm4366c0, 80 MHz, 4 × 4": nexmon_log("4366c0", 0x6A, 80, cores=4),
 }

@@ -170,6 +170,13 @@ def test_frames_are_joined_across_the_blocks_of_a_large_file(rng, read, monkeypa
     np.testing.assert_array_equal(read(data).packets.raw, whole.raw)
 
 
+def test_a_large_file_may_change_its_form_between_blocks(rng, read, monkeypatch):
+    forms = [{}, {"width_mhz": 80}, {"cores": 2}, {"chip": "4358"}, {}]
+    data = pcap(timed([each for form in forms for each in frames(rng, 12, **form)]))
+    monkeypatch.setattr(nexmon.stream, "BLOCK_BYTES", len(data) // 4 + 1)
+    np.testing.assert_array_equal(read(data).packets.raw, CODEC.stream().feed(data).raw)
+
+
 def test_a_core_that_lost_a_stream_is_left_out_and_retries_stay_apart(rng):
     first, second, third = (frame_of(rng, 7, cores=2, streams=2) for _ in range(3))
     packets = decoded(first + second[:1] + second[2:] + third)

@@ -4,6 +4,7 @@ The format is that of `src/csi_extractor.c` in seemoo-lab/nexmon_csi.
 """
 
 import struct
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from csisurvey.radio.codecs.nexmon import tones
 from csisurvey.radio.codecs.nexmon.pcap import ETHERNET, LONGEST_RECORD, at_offsets
 from csisurvey.radio.codecs.nexmon.tones import CHIPS, DATA_TONES, SUBCHANNEL_MHZ, SUBCHANNEL_TONES, WORD
-from csisurvey.radio.packets import META, Packets
+from csisurvey.radio.packets import META, Packets, zero_raw
 from csisurvey.radio.senders import ADDRESS_MASK, INJECTOR, SEQUENCE_KEY
 
 NAME = "nexmon"
@@ -37,6 +38,7 @@ IP_BYTES = 20
 LANDMARK = rb"\x15\x7c....\x11\x11"  # the port, the length and checksum, and the magic
 LANDMARK_OFFSET = 22
 ABSENT = -1
+WORDS_AT_ONCE = 1 << 15  # more leave the processor's cache, and fewer add overhead
 MOST_CORES = MOST_STREAMS = 4
 LONGEST_PAUSE_S = 0.05  # between one frame's datagrams. Real ones are under 1 ms apart, but a busy host may stall
 
@@ -50,7 +52,23 @@ HEADER = np.dtype(
         ("stream_bits", "u1"),  # which streams it reported
     ]
 )
-NO_PACKETS = Packets(NAME, np.zeros((0, 1, 1, len(DATA_TONES), 2), np.int16), np.zeros(0, META), np.zeros(0, HEADER))
+
+
+class Form(NamedTuple):
+    """Of `Packets.raw`."""
+
+    streams: int = 1
+    cores: int = 1
+    tones: int = len(DATA_TONES)
+    floats: bool = False
+
+
+def blank(count: int, form: Form) -> Packets:
+    raw = zero_raw((count, form.streams, form.cores, form.tones, 2), np.float32 if form.floats else np.int16)
+    return Packets(NAME, raw, np.zeros(count, META), np.zeros(count, HEADER))
+
+
+NO_PACKETS = blank(0, Form())
 
 
 def udp_bytes(tuned: int) -> int:
@@ -90,8 +108,11 @@ class Datagrams(NamedTuple):
         return np.flatnonzero(begins)
 
 
-def to_packets(data: bytes, datagrams: Datagrams, first: np.ndarray) -> Packets:
-    """Decode datagrams of one size, chip and chanspec. `first` [packet] says which begin a frame."""
+def to_packets(data: bytes, datagrams: Datagrams, first: np.ndarray, place: Callable[[int, Form], Packets]) -> Packets:
+    """Decode datagrams of one size, chip and chanspec. `first` [packet] says which begin a frame.
+
+    `place` gives so many zeroed packets, of at least the form that is asked for.
+    """
     size, chanspec, chip = (int(datagrams.head[name][0]) for name in ("udp_bytes", "chanspec", "chip"))
     tuned, packing = TUNED_BY_UDP_BYTES[size], CHIPS[chip]
     primary = _primary(chanspec, tuned)
@@ -103,16 +124,20 @@ def to_packets(data: bytes, datagrams: Datagrams, first: np.ndarray) -> Packets:
     if tuned > 1:
         filled = tones.subchannels_filled(data, leading.start + HEAD.itemsize, tuned, primary, packing)
     starts = grid.start if grid else datagrams.start[:, None, None]
-    raw = tones.unpack(_kept_words(data, starts, filled, tuned, primary), packing)
+    widest = int(filled.max())
+    _, streams, cores = starts.shape
+    packets = place(len(filled), Form(streams, cores, widest * len(DATA_TONES), packing is not None))
+    raw = packets.raw[:, :streams, :cores, : widest * len(DATA_TONES)]
+    step = max(WORDS_AT_ONCE // (streams * cores * widest * len(DATA_TONES)), 1)
+    for rows in (slice(at, at + step) for at in range(0, len(filled), step)):
+        tones.unpack(_kept_words(data, starts[rows], filled[rows], tuned, primary, widest), packing, raw[rows])
     if grid:
         raw[starts == ABSENT] = 0
 
-    head = leading.head
-    header = np.empty(len(head), HEADER)
+    head, header, meta = leading.head, packets.header, packets.meta
     for name in ("rssi", "frame_control", "chanspec", "chip"):
         header[name] = head[name]
     header["tuned"], header["stream_bits"] = tuned, grid.stream_bits if grid else 1
-    meta = np.empty(len(head), META)
     meta["time_s"] = leading.time_s
     sender = head["address"] & ADDRESS_MASK
     sender[sender == INJECTOR] = 0  # injectors are told apart by their frames' length, which Nexmon does not report
@@ -125,7 +150,7 @@ def to_packets(data: bytes, datagrams: Datagrams, first: np.ndarray) -> Packets:
     meta["width_mhz"], meta["subcarriers"] = filled * SUBCHANNEL_MHZ, filled * len(DATA_TONES)
     meta["streams"], meta["antennas"] = np.bitwise_count(header["stream_bits"]), grid.core_bits if grid else 1
     meta["channel"] = _channel(chanspec, tuned)
-    return Packets(NAME, raw, meta, header)
+    return packets
 
 
 def _primary(chanspec: int, tuned: int) -> int:
@@ -138,10 +163,11 @@ def _channel(chanspec: int, tuned: int) -> int:
     return max((chanspec & 0xFF) - 2 * (tuned - 1) + 4 * _primary(chanspec, tuned), 0)
 
 
-def _kept_words(data: bytes, starts: np.ndarray, filled: np.ndarray, tuned: int, primary: int) -> np.ndarray:
+def _kept_words(
+    data: bytes, starts: np.ndarray, filled: np.ndarray, tuned: int, primary: int, widest: int
+) -> np.ndarray:
     """Return [packet, stream, core, tone], with zeros after the tones of a narrower frame."""
     words = at_offsets(data, starts + HEAD.itemsize, WORD, tuned * SUBCHANNEL_TONES)
-    widest = int(filled.max())
     kept = words.take(tones.kept_words(tuned, primary, widest), axis=-1, mode="wrap")
     for narrower in (1, 2):
         if narrower < widest and len(rows := np.flatnonzero(filled == narrower)):

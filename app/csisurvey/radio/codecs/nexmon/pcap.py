@@ -22,7 +22,8 @@ PACKET_BLOCK_HEADER_BYTES = 28  # in pcapng: type, size, interface, ticks (high,
 TICK_OPTION, TIME_OFFSET_OPTION = 9, 14
 LONGEST_RECORD = 1 << 18  # libpcap's own limit
 MOST_INTERFACES = 256
-SHORT_RUN, LONG_RUN = 2, 512  # records of one size: fewer are not worth an array, and checking more may be wasted
+SHORT_RUN = 2  # records of one size; fewer are not worth an array
+FIRST_LOOK = 128  # records checked at once: more waste work where sizes change often
 
 ETHERNET = 1
 # By link type, the bytes before the IP header: Ethernet, BSD loopback, raw IP twice, and Linux's two cooked forms.
@@ -128,6 +129,7 @@ class Walker:
         singles: list[int] = []
         sizes = struct.Struct(self._order + "8xII").unpack_from
         blocked, previous, repeats = not self.interfaces, 0, 0
+        ahead = FIRST_LOOK
         while not blocked and at <= len(data) - RECORD_HEADER_BYTES:
             kept, on_wire = sizes(data, at)
             blocked = not 0 < kept <= LONGEST_RECORD or (kept != on_wire and not kept == self._most_kept < on_wire)
@@ -139,10 +141,10 @@ class Walker:
                 singles.append(at)
                 at += step
             else:  # most records have one size, so check at once all the places where more such would be
-                size_fields = np.ndarray(min((len(data) - at) // step, LONG_RUN), np.uint64, data, at + 8, step)
+                size_fields = np.ndarray(min((len(data) - at) // step, ahead), np.uint64, data, at + 8, step)
                 count = int((size_fields != size_fields[0]).argmax()) or len(size_fields)
                 runs += singles, np.arange(at, at + count * step, step)
-                singles = []
+                singles, ahead = [], FIRST_LOOK + 2 * count
                 at += count * step
         return np.concatenate([*runs, singles], dtype=np.intp, casting="unsafe"), at, blocked
 

@@ -1,7 +1,8 @@
 """From a capture's bytes to packets, a chunk at a time. Whole files are read in the same way."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -19,12 +20,14 @@ from csisurvey.radio.codecs.nexmon.datagrams import (
     TUNED_BY_UDP_BYTES,
     UDP,
     Datagrams,
+    Form,
+    blank,
     runs,
     to_packets,
 )
 from csisurvey.radio.codecs.nexmon.pcap import LINK_HEADER_BYTES, NO_FRAMES, Frames, Walker, at_offsets
 from csisurvey.radio.codecs.nexmon.tones import CHIPS
-from csisurvey.radio.decoded import Decoded, gathered
+from csisurvey.radio.decoded import Decoded, Gatherer
 from csisurvey.radio.packets import Packets
 
 BLOCK_BYTES = 1 << 21  # larger blocks leave the processor's cache, and smaller ones add overhead
@@ -32,6 +35,23 @@ BLOCK_BYTES = 1 << 21  # larger blocks leave the processor's cache, and smaller 
 # many before it. More would outlast longer losses, and delay more packets after the user has chosen fewer cores.
 REMEMBERED_FRAMES = 4
 RECORD_AGAIN = "Record it on the device with: sudo tcpdump -i wlan0 -s 0 -w capture.pcap dst port 5500"
+
+
+class _Log:
+    """Gives a whole log's batches their places, in arrays of the largest form so far."""
+
+    def __init__(self) -> None:
+        self._form = Form()
+        self.gatherer = Gatherer(self._blank)
+
+    def _blank(self, count: int, _streams: int) -> Packets:
+        return blank(count, self._form)
+
+    def place(self, share: float, count: int, form: Form) -> Packets:
+        if (largest := Form._make(map(max, form, self._form))) != self._form:
+            self._form = largest
+            self.gatherer.start_part()
+        return self.gatherer.reserve(share, count, largest.streams)
 
 
 class StreamDecoder:
@@ -56,14 +76,15 @@ class StreamDecoder:
         return bool(self._rest)
 
     def feed(self, chunk: bytes) -> Packets:
-        return Packets.join(self._batches(chunk, last=False) or [NO_PACKETS])
+        return Packets.join(self._batches(chunk, False, blank) or [NO_PACKETS])
 
     def decode(self, file: io.BufferedIOBase, size: int) -> Decoded:
         """Decode a whole log."""
-        if size <= BLOCK_BYTES:
-            packets = Packets.join(self._batches(file.read(size), last=True) or [NO_PACKETS])
-        else:
-            packets = gathered(self._blocks(file, size), NO_PACKETS)
+        log = _Log()
+        for start in range(0, size, BLOCK_BYTES):
+            end = min(start + BLOCK_BYTES, size)
+            self._batches(file.read(end - start), end == size, partial(log.place, end / size))
+        packets = log.gatherer.packets()
         time_s = packets.meta["time_s"]
         if np.count_nonzero(time_s[1:] < time_s[:-1]):
             time_s[:] = np.maximum.accumulate(steady_wall_times(time_s, None))
@@ -82,13 +103,7 @@ class StreamDecoder:
             return f"is a capture of raw frames, as from mon0, and those hold no CSI. {RECORD_AGAIN}"
         return f"is a packet capture, but none of its {walker.frames:,} frames holds Nexmon's CSI. {RECORD_AGAIN}"
 
-    def _blocks(self, file: io.BufferedIOBase, size: int) -> Iterator[tuple[float, Packets]]:
-        for start in range(0, size, BLOCK_BYTES):
-            end = min(start + BLOCK_BYTES, size)
-            if batches := self._batches(file.read(end - start), last=end == size):
-                yield end / size, Packets.join(batches)
-
-    def _batches(self, chunk: bytes, last: bool) -> list[Packets]:
+    def _batches(self, chunk: bytes, last: bool, place: Callable[[int, Form], Packets]) -> list[Packets]:
         data = b"".join((self._held, self._rest, chunk)) if self._held or self._rest else chunk
         frames, end = self._walker.walk(data, len(self._held), last)
         self._rest = data[end:]
@@ -103,7 +118,7 @@ class StreamDecoder:
             if may_go_on and self._hold_last_frame(data, datagrams, first):
                 datagrams, first = datagrams.at(slice(first[-1])), first[:-1]
             if len(first):
-                batches.append(to_packets(data, datagrams, first))
+                batches.append(to_packets(data, datagrams, first, place))
         return batches
 
     def _usable(self, data: bytes, frames: Frames) -> list[Datagrams]:

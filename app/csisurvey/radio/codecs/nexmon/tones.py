@@ -13,13 +13,13 @@ import numpy as np
 from csisurvey.radio.codecs.nexmon.pcap import at_offsets
 
 WORD = np.dtype("<u4")
+FLOAT_SIGN, FLOAT_BIAS, FLOAT_FRACTION_BITS = 1 << 31, 127, 23  # of IEEE 754's float32
 SUBCHANNEL_MHZ = 20
 SUBCHANNEL_TONES = 64
 DATA_TONES = np.setdiff1d(np.arange(-26, 27), [-21, -7, 0, 7, 21])  # from a subchannel's centre
 PROBED_TONES = range(8, 21)  # the longest run of neighbours among them
 # Noise alone passes this once in 2,000 tries, and a signal passes it from about 6 dB above the noise.
 LEAST_COHERENCE = 0.65
-WORDS_AT_ONCE = 1 << 14  # more leave the processor's cache, and fewer add overhead
 
 
 class Packing(NamedTuple):
@@ -37,32 +37,28 @@ CHIPS: dict[int, Packing | None] = {
 }
 
 
-def unpack(words: np.ndarray, packing: Packing | None) -> np.ndarray:
-    """Return [..., tone, (real, imaginary)], exactly.
+def unpack(words: np.ndarray, packing: Packing | None, out: np.ndarray | None = None) -> np.ndarray:
+    """Return [..., tone, (real, imaginary)], exactly: as float32, or else in `out`.
 
     Nexmon's own reader rounds, after scaling each datagram to its largest tone, which loses the antennas' ratios.
     """
+    values = np.empty((*words.shape, 2), np.float32) if out is None else out
     if packing is None:
-        return words.view("<i2").reshape(*words.shape, 2)
-    table = _part_values(packing)
-    part_mask, exponent_mask = len(table) - 1, (1 << packing.exponent_bits) - 1
-    values = np.empty((*words.shape, 2), np.float32)
-    all_words, all_values = words.ravel(), values.reshape(-1, 2)
-    for start in range(0, words.size, WORDS_AT_ONCE):
-        some, out = all_words[start : start + WORDS_AT_ONCE], all_values[start : start + WORDS_AT_ONCE]
-        real = (some >> packing.size_bits + 1) & (part_mask - exponent_mask) | some & exponent_mask
-        out[:, 0] = table.take(real, mode="wrap")  # the quickest mode; every index is in range
-        out[:, 1] = table.take(some & part_mask, mode="wrap")
+        values[:] = words.view("<i2").reshape(values.shape)
+        return values
+    size_bits, exponent_bits = packing
+    # value = size × (±2^exponent), and the second factor is written as the bits of a float32.
+    exponent = words.view("<i4") << 32 - exponent_bits  # at the top, so that shifting it down keeps its sign
+    exponent >>= 32 - exponent_bits - FLOAT_FRACTION_BITS
+    exponent += FLOAT_BIAS << FLOAT_FRACTION_BITS
+    for part, lowest_bit in enumerate((exponent_bits + size_bits + 1, exponent_bits)):
+        factor = words << 31 - size_bits - lowest_bit
+        factor &= FLOAT_SIGN
+        factor |= exponent.view(WORD)
+        size = words >> lowest_bit
+        size &= (1 << size_bits) - 1
+        np.multiply(size.view("<i4").astype(np.float32), factor.view("<f4"), out=values[..., part])
     return values
-
-
-@cache
-def _part_values(packing: Packing) -> np.ndarray:
-    """Return the value of every sign, size and exponent, by their bits in that order."""
-    sizes = np.arange(1 << packing.size_bits)
-    half = 1 << packing.exponent_bits - 1
-    exponents = np.r_[:half, -half:0]  # in two's complement
-    return np.outer(np.r_[sizes, -sizes], 2.0**exponents).astype(np.float32).ravel()
 
 
 def pack(values: np.ndarray, packing: Packing | None) -> np.ndarray:
@@ -108,7 +104,7 @@ def subchannels_filled(
     """
     probed = (_centres(tuned) + PROBED_TONES[0]) % (tuned * SUBCHANNEL_TONES)
     words = at_offsets(data, starts + WORD.itemsize * probed[:, None], WORD, len(PROBED_TONES))
-    csi = unpack(words, packing).astype(np.float32, copy=False).view(np.complex64)[..., 0]  # [subchannel, frame, tone]
+    csi = unpack(words, packing).view(np.complex64)[..., 0]  # [subchannel, frame, tone]
     parts = csi.view(np.float32)
     has_signal = np.abs(np.vecdot(csi[..., :-1], csi[..., 1:])) > LEAST_COHERENCE * np.vecdot(parts, parts)
     filled = np.where(has_signal[primary], 1 + has_signal[primary ^ 1], tuned)  # with no signal, nothing is shown
