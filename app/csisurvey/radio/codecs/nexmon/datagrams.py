@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from csisurvey.radio.codecs.framing import Bytes
 from csisurvey.radio.codecs.nexmon import tones
 from csisurvey.radio.codecs.nexmon.pcap import ETHERNET, LONGEST_RECORD, at_offsets
 from csisurvey.radio.codecs.nexmon.tones import CHIPS, DATA_TONES, SUBCHANNEL_MHZ, SUBCHANNEL_TONES, WORD
@@ -38,7 +39,7 @@ IP_BYTES = 20
 LANDMARK = rb"\x15\x7c....\x11\x11"  # the port, the length and checksum, and the magic
 LANDMARK_OFFSET = 22
 ABSENT = -1
-WORDS_AT_ONCE = 1 << 15  # more leave the processor's cache, and fewer add overhead
+WORDS_AT_ONCE = 1 << 14  # more leave the processor's cache, and fewer add overhead
 MOST_CORES = MOST_STREAMS = 4
 LONGEST_PAUSE_S = 0.05  # between one frame's datagrams. Real ones are under 1 ms apart, but a busy host may stall
 
@@ -108,7 +109,7 @@ class Datagrams(NamedTuple):
         return np.flatnonzero(begins)
 
 
-def to_packets(data: bytes, datagrams: Datagrams, first: np.ndarray, place: Callable[[int, Form], Packets]) -> Packets:
+def to_packets(data: Bytes, datagrams: Datagrams, first: np.ndarray, place: Callable[[int, Form], Packets]) -> Packets:
     """Decode datagrams of one size, chip and chanspec. `first` [packet] says which begin a frame.
 
     `place` gives so many zeroed packets, of at least the form that is asked for.
@@ -164,7 +165,7 @@ def _channel(chanspec: int, tuned: int) -> int:
 
 
 def _kept_words(
-    data: bytes, starts: np.ndarray, filled: np.ndarray, tuned: int, primary: int, widest: int
+    data: Bytes, starts: np.ndarray, filled: np.ndarray, tuned: int, primary: int, widest: int
 ) -> np.ndarray:
     """Return [packet, stream, core, tone], with zeros after the tones of a narrower frame."""
     words = at_offsets(data, starts + HEAD.itemsize, WORD, tuned * SUBCHANNEL_TONES)

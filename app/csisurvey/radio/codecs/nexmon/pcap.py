@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from csisurvey.radio.codecs.framing import Bytes
+
 PCAP_KINDS = {  # by a file's first bytes: its byte order, and the seconds in one tick of its times
     b"\xd4\xc3\xb2\xa1": ("<", 1e-6),
     b"\xa1\xb2\xc3\xd4": (">", 1e-6),
@@ -48,11 +50,12 @@ class Frames(NamedTuple):
 NO_FRAMES = Frames(np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0))
 
 
-def is_capture(start: bytes) -> bool:
+def is_capture(data: Bytes, at: int = 0) -> bool:
+    start = bytes(data[at : at + 12])
     return start[:4] in PCAP_KINDS or (start[:4] == PCAPNG and start[8:12] in PCAPNG_ORDERS)
 
 
-def at_offsets(data: bytes, offsets: np.ndarray, dtype: np.dtype, count: int) -> np.ndarray:
+def at_offsets(data: Bytes, offsets: np.ndarray, dtype: np.dtype, count: int) -> np.ndarray:
     """Copy `count` items from each of some byte offsets, as [..., item]."""
     size = dtype.itemsize * count  # NumPy copies plain bytes far faster than it does rows or fields
     return np.ndarray(len(data) - size + 1, f"V{size}", data, strides=1)[offsets[..., None]].view(dtype)
@@ -72,7 +75,7 @@ class Walker:
         self._pcapng = False
         self._most_kept = LONGEST_RECORD  # of each frame, in pcap
 
-    def walk(self, data: bytes, at: int, last: bool = False) -> tuple[Frames, int]:
+    def walk(self, data: Bytes, at: int, last: bool = False) -> tuple[Frames, int]:
         """Return the frames of the whole records from `at`, and where the rest begins. No data follows the `last`."""
         found = []
         while len(data) - at >= RECORD_HEADER_BYTES:
@@ -81,14 +84,14 @@ class Walker:
                 if self.lost:
                     break
             began = at
-            if is_capture(data[at : at + 12]):  # also later in a file, where captures were joined end to end
+            if is_capture(data, at):  # also later in a file, where captures were joined end to end
                 if len(data) - at < FILE_HEADER_BYTES:
                     break
                 at = self._start_file(data, at)
             records, at, blocked = (self._blocks if self._pcapng else self._records)(data, at)
             if last and self._landmark.search(data, at + LONGEST_LEAD):
                 blocked = True  # the file was not cut in this record, since others follow: its size is wrong
-            if blocked and not (at > began and is_capture(data[at : at + 12])):
+            if blocked and not (at > began and is_capture(data, at)):
                 # If the last record lost bytes, it has swallowed the start of the next, so it cannot be trusted.
                 at, records = (int(records[-1]) if len(records) else at) + 1, records[:-1]
                 self.skipped_bytes += 1
@@ -100,17 +103,18 @@ class Walker:
                 break
         return found[0] if len(found) == 1 else Frames(*map(np.concatenate, zip(NO_FRAMES, *found, strict=True))), at
 
-    def _start_file(self, data: bytes, at: int) -> int:
-        self._pcapng = data.startswith(PCAPNG, at)
+    def _start_file(self, data: Bytes, at: int) -> int:
+        start = bytes(data[at : at + 12])
+        self._pcapng = start.startswith(PCAPNG)
         if self._pcapng:
-            self._order, self.interfaces = PCAPNG_ORDERS[data[at + 8 : at + 12]], []
+            self._order, self.interfaces = PCAPNG_ORDERS[start[8:]], []
             return at  # its header is a block like any other
-        self._order, tick_s = PCAP_KINDS[data[at : at + 4]]
+        self._order, tick_s = PCAP_KINDS[start[:4]]
         self._most_kept, link_type = struct.unpack_from(self._order + "II", data, at + 16)
         self.interfaces = [Interface(link_type & 0xFFFF, tick_s)]
         return at + FILE_HEADER_BYTES
 
-    def _next_record(self, data: bytes, at: int) -> int:
+    def _next_record(self, data: Bytes, at: int) -> int:
         """Pass over damage, to a record that holds the landmark, or else to the last bytes that could start one."""
         header = PACKET_BLOCK_HEADER_BYTES if self._pcapng else RECORD_HEADER_BYTES
         links = {LINK_HEADER_BYTES.get(interface.link_type, 0) for interface in self.interfaces}
@@ -123,7 +127,7 @@ class Walker:
         self.skipped_bytes += start - at
         return start
 
-    def _records(self, data: bytes, at: int) -> tuple[np.ndarray, int, bool]:
+    def _records(self, data: Bytes, at: int) -> tuple[np.ndarray, int, bool]:
         """Return where pcap's whole records start, where they end, and whether what follows is no record."""
         runs: list[Sequence[int] | np.ndarray] = []
         singles: list[int] = []
@@ -148,7 +152,7 @@ class Walker:
                 at += count * step
         return np.concatenate([*runs, singles], dtype=np.intp, casting="unsafe"), at, blocked
 
-    def _record_frames(self, data: bytes, records: np.ndarray) -> Frames:
+    def _record_frames(self, data: Bytes, records: np.ndarray) -> Frames:
         link_type, tick_s, _ = self.interfaces[0]
         if link_type not in LINK_HEADER_BYTES:
             return NO_FRAMES
@@ -156,14 +160,14 @@ class Walker:
         seconds, ticks, kept = at_offsets(data, records, np.dtype(self._order + "u4"), 3).T
         return Frames(records + (RECORD_HEADER_BYTES + link), kept.astype(np.intp) - link, seconds + ticks * tick_s)
 
-    def _blocks(self, data: bytes, at: int) -> tuple[np.ndarray, int, bool]:
+    def _blocks(self, data: Bytes, at: int) -> tuple[np.ndarray, int, bool]:
         """As `_records`, for pcapng. A block ends with its size again, which shows that it is whole."""
         records: list[int] = []
         kind_and_size = struct.Struct(self._order + "II").unpack_from
         first = at
         while at <= len(data) - RECORD_HEADER_BYTES:
             kind, size = kind_and_size(data, at)
-            next_file = kind != PACKET_BLOCK and at > first and is_capture(data[at : at + 12])
+            next_file = kind != PACKET_BLOCK and at > first and is_capture(data, at)
             if next_file or size < 12 or size % 4 or size > LONGEST_RECORD:
                 return np.array(records, np.intp), at, True
             if at + size > len(data):
@@ -173,7 +177,7 @@ class Walker:
             if kind == PACKET_BLOCK and size > PACKET_BLOCK_HEADER_BYTES:
                 records.append(at)
             elif kind == INTERFACE_BLOCK and len(self.interfaces) < MOST_INTERFACES:
-                self.interfaces.append(self._interface(data[at + 8 : at + size - 4]))
+                self.interfaces.append(self._interface(bytes(data[at + 8 : at + size - 4])))
             at += size
         return np.array(records, np.intp), at, False
 
@@ -189,7 +193,7 @@ class Walker:
         offset_s = int.from_bytes(options.get(TIME_OFFSET_OPTION, b"")[:8], "little" if little else "big", signed=True)
         return Interface(int.from_bytes(body[:2], "little" if little else "big"), tick_s, offset_s)
 
-    def _block_frames(self, data: bytes, records: np.ndarray) -> Frames:
+    def _block_frames(self, data: Bytes, records: np.ndarray) -> Frames:
         _, size, number, high, low, kept = at_offsets(data, records, np.dtype(self._order + "u4"), 6).T.astype(np.intp)
         parts = Frames(records + PACKET_BLOCK_HEADER_BYTES, kept, np.zeros(len(records)))
         readable = np.zeros(len(records), bool)

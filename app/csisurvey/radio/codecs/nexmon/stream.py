@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from csisurvey.radio.clocks import steady_wall_times
+from csisurvey.radio.codecs.framing import Bytes
 from csisurvey.radio.codecs.nexmon.datagrams import (
     HEAD,
     IP_BYTES,
@@ -25,7 +26,7 @@ from csisurvey.radio.codecs.nexmon.datagrams import (
     runs,
     to_packets,
 )
-from csisurvey.radio.codecs.nexmon.pcap import LINK_HEADER_BYTES, NO_FRAMES, Frames, Walker, at_offsets
+from csisurvey.radio.codecs.nexmon.pcap import LINK_HEADER_BYTES, LONGEST_RECORD, NO_FRAMES, Frames, Walker, at_offsets
 from csisurvey.radio.codecs.nexmon.tones import CHIPS
 from csisurvey.radio.decoded import Decoded, Gatherer
 from csisurvey.radio.packets import Packets
@@ -76,14 +77,18 @@ class StreamDecoder:
         return bool(self._rest)
 
     def feed(self, chunk: bytes) -> Packets:
-        return Packets.join(self._batches(chunk, False, blank) or [NO_PACKETS])
+        return Packets.join(self._batches(self._held + self._rest + chunk, False, blank) or [NO_PACKETS])
 
     def decode(self, file: io.BufferedIOBase, size: int) -> Decoded:
         """Decode a whole log."""
         log = _Log()
+        # Every block is read into one buffer, since fresh memory costs more than the decoding does.
+        buffer = np.empty(size if size <= BLOCK_BYTES else BLOCK_BYTES + 2 * LONGEST_RECORD, np.uint8).data
         for start in range(0, size, BLOCK_BYTES):
-            end = min(start + BLOCK_BYTES, size)
-            self._batches(file.read(end - start), end == size, partial(log.place, end / size))
+            end, carried = min(start + BLOCK_BYTES, size), self._held + self._rest
+            buffer[: len(carried)] = carried
+            filled = len(carried) + file.readinto(buffer[len(carried) :][: end - start])
+            self._batches(buffer[:filled], end == size, partial(log.place, end / size))
         packets = log.gatherer.packets()
         time_s = packets.meta["time_s"]
         if np.count_nonzero(time_s[1:] < time_s[:-1]):
@@ -103,10 +108,10 @@ class StreamDecoder:
             return f"is a capture of raw frames, as from mon0, and those hold no CSI. {RECORD_AGAIN}"
         return f"is a packet capture, but none of its {walker.frames:,} frames holds Nexmon's CSI. {RECORD_AGAIN}"
 
-    def _batches(self, chunk: bytes, last: bool, place: Callable[[int, Form], Packets]) -> list[Packets]:
-        data = b"".join((self._held, self._rest, chunk)) if self._held or self._rest else chunk
+    def _batches(self, data: Bytes, last: bool, place: Callable[[int, Form], Packets]) -> list[Packets]:
+        """Decode new bytes, which in `data` follow those that were held back."""
         frames, end = self._walker.walk(data, len(self._held), last)
-        self._rest = data[end:]
+        self._rest = bytes(data[end:])
         if self._held:
             frames = Frames(*map(np.concatenate, zip(self._held_frames, frames, strict=True)))
             self._held = b""
@@ -121,7 +126,7 @@ class StreamDecoder:
                 batches.append(to_packets(data, datagrams, first, place))
         return batches
 
-    def _usable(self, data: bytes, frames: Frames) -> list[Datagrams]:
+    def _usable(self, data: Bytes, frames: Frames) -> list[Datagrams]:
         """Return Nexmon's datagrams among the frames, in runs of one size, chip and chanspec."""
         frames = _only(frames, frames.size >= HEAD.itemsize)
         if not len(frames.start):
@@ -151,7 +156,7 @@ class StreamDecoder:
                 )
         return groups
 
-    def _hold_last_frame(self, data: bytes, datagrams: Datagrams, first: np.ndarray) -> bool:
+    def _hold_last_frame(self, data: Bytes, datagrams: Datagrams, first: np.ndarray) -> bool:
         """Keep the newest frame's datagrams for the next chunk, if more of them are to be expected."""
         *sizes, size = np.diff([*first[-REMEMBERED_FRAMES - 1 :], len(datagrams.start)]).tolist()
         recent = self._recent_sizes = (self._recent_sizes + sizes)[-REMEMBERED_FRAMES:]

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from csisurvey.radio.codecs.framing import Bytes
 from csisurvey.radio.codecs.nexmon.pcap import at_offsets
 
 WORD = np.dtype("<u4")
@@ -93,7 +94,7 @@ def kept_words(tuned: int, primary: int, filled: int) -> np.ndarray:
 
 
 def subchannels_filled(
-    data: bytes, starts: np.ndarray, tuned: int, primary: int, packing: Packing | None
+    data: Bytes, starts: np.ndarray, tuned: int, primary: int, packing: Packing | None
 ) -> np.ndarray:
     """Return how wide each frame was, [frame], given where its words start.
 
