@@ -31,8 +31,9 @@ LOPSIDEDNESS = 1.0
 PHASE_SHARE = 0.2  # of the evidence about phases that a wrong bearing could also give
 SETTLED_NATS = 0.1  # a round of fitting that gains less is the last: less is more exact, and takes more rounds
 GUESS_NATS = 2.0  # that a window must stand to gain from offsets not yet trusted: less disturbs an unchanged set-up
-# The radius grows by √(1 + loss / WIDENING_NATS). These keep it near 90% in the first seconds after a change.
+# The radius grows by √(1 + loss / WIDENING_NATS + early). Wider is right more often just after a change, and says less.
 WIDENING_NATS = 4.0
+EARLY_WIDENING = 3.0
 MOST_WIDENING = 3.0
 
 
@@ -172,7 +173,10 @@ class Calibrator:
             error @ information[0] @ error / 2 + np.sum(phase_fit.posterior * (phase_log[0] - in_use))
         ) / votes.sum()
         doubt = np.sum(information[0] * gain_fit.covariance) / 2 / votes.sum()
-        self.widening = min(float(np.sqrt(1 + max(loss + doubt, 0) / WIDENING_NATS)), MOST_WIDENING)
+        # Just after a change, the offsets and the places may still agree on a track that is shifted as a whole.
+        changed = max(1 - gain_fit.same_device, 1 - self._phase_grid.agree(self._phases, self._remembered.phases).mean())
+        early = EARLY_WIDENING * changed * min(LEAST_VOTES / votes.sum(), 1) ** 3
+        self.widening = min(float(np.sqrt(1 + max(loss + doubt, 0) / WIDENING_NATS + early)), MOST_WIDENING)
         plausible = votes.sum() < LEAST_VOTES or could_be_surveyed(places.compared, votes)
         worth_a_guess = plausible and loss > GUESS_NATS and not self._ever_trusted
         self._guess = correction(found.decibels, found.phases, self._layout) if worth_a_guess else None
