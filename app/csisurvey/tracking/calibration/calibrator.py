@@ -23,7 +23,9 @@ STEP_M = 0.4  # that the dot must move before another window is kept
 PLACES_AT_ONCE = 8  # that one fix compares with the map: more converge in fewer fixes, and make each slower
 ROUNDS_A_PLACE = 8  # of fitting after each new place, at most; then nothing changes until the device moves
 RECENT_PLACES = np.array([4, 8, 16, 32])  # the lengths of the past in which a restart is looked for
-RESTART_NATS = 8.0  # of evidence, to drop the places before it: less reacts sooner, and forgets more for nothing
+# The evidence of a restart that drops the places before it. Less reacts sooner, and forgets more for nothing. On
+# simulated and ray-traced walks, unchanged hardware reached 12 and 2 nats, and most changes over 20 and 7.
+JUMP_NATS, TURN_NATS = 20.0, 6.0  # in a gain, and in a receiver's phases
 SAME_GAIN_DB = 3.0  # two devices that differ by more about a receiver have seen it before and after a change
 # How far a walk may be from covering the site evenly. It matters most with one receiver, which cannot tell a gain from
 # a distance, or a phase from a bearing. Less learns more there, and moved fixes where nothing had changed.
@@ -156,8 +158,8 @@ class Calibrator:
         curvature = np.diagonal(information[1:], axis1=1, axis2=2)
         jumped = gains.restart_evidence(curvature, pull[1:] - information[1:] @ self._decibels)
         turned = self._phase_grid.restart_evidence(phase_log[1:], phase_fit.posterior.argmax(axis=1))
-        restart = np.c_[jumped, turned].max(axis=1)
-        if restart.max(initial=0) > RESTART_NATS:
+        restart = np.c_[jumped - JUMP_NATS, turned - TURN_NATS].max(axis=1)
+        if restart.max(initial=0) > 0:
             places.keep(slice(-lengths[1 + restart.argmax()], None))
             self._remember()
             self._rounds_left = ROUNDS_A_PLACE
@@ -174,7 +176,9 @@ class Calibrator:
         ) / votes.sum()
         doubt = np.sum(information[0] * gain_fit.covariance) / 2 / votes.sum()
         # Just after a change, the offsets and the places may still agree on a track that is shifted as a whole.
-        changed = max(1 - gain_fit.same_device, 1 - self._phase_grid.agree(self._phases, self._remembered.phases).mean())
+        changed = max(
+            1 - gain_fit.same_device, 1 - self._phase_grid.agree(self._phases, self._remembered.phases).mean()
+        )
         early = EARLY_WIDENING * changed * min(LEAST_VOTES / votes.sum(), 1) ** 3
         self.widening = min(float(np.sqrt(1 + max(loss + doubt, 0) / WIDENING_NATS + early)), MOST_WIDENING)
         plausible = votes.sum() < LEAST_VOTES or could_be_surveyed(places.compared, votes)
