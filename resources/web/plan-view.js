@@ -208,7 +208,7 @@ export class PlanView extends HTMLElement {
   /** Scale the view, and move what was under the pixel `from` to the pixel `to`. */
   #zoom(from, to, factor) {
     const held = this.toMetres(from);
-    if (factor !== 1) this.#scale = Math.min(Math.max(this.#scale * factor, this.#whole().scale / 2), MOST_PX_A_METRE);
+    if (factor !== 1) this.#scale = Math.min(Math.max(this.#scale * factor, this.#whole().scale / 8), MOST_PX_A_METRE);
     const now = this.toMetres(to);
     this.#centre = this.#centre.map((metres, axis) => metres + held[axis] - now[axis]);
     this.#moved = true;

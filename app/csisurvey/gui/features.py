@@ -4,6 +4,7 @@ from csisurvey.gui import guidance, live, results
 from csisurvey.gui.canvas.base import BaseLayers
 from csisurvey.gui.exchange.commands import ExchangeCommands
 from csisurvey.gui.live.later_day import LaterDay
+from csisurvey.gui.phone import Phone
 from csisurvey.gui.plan import stage as plan_stage
 from csisurvey.gui.standard_commands import StandardCommands
 from csisurvey.gui.survey.stage import SurveyStage
@@ -25,5 +26,6 @@ class Features:
         self.results = results.install(window)
         self.train = TrainStage(window, self.results.loaded)
         self.guidance = guidance.install(window)
+        self.phone = Phone(window, self.survey)
         self.track = TrackStage(window)
         self.exchange = ExchangeCommands(window)

@@ -18,6 +18,7 @@ class Dock(Enum):
     MODELS = "Models"
     RESULTS = "Results"
     TRACK = "Track"
+    PHONE = "Phone"
 
 
 class Command(Enum):
@@ -99,6 +100,7 @@ class Command(Enum):
     LIVE_ESTIMATE = auto()
     WHERE_NEXT = auto()
     CHECK_SURVEY = auto()
+    PHONE = auto()
 
     # Train
     LOOK = auto()

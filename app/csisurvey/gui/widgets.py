@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from PySide6.QtWidgets import QCheckBox, QComboBox, QPushButton, QToolButton, QWidget
 
+from csisurvey.capture.network import LOOPBACK
 from csisurvey.gui import style
 
 AnyWidget = TypeVar("AnyWidget", bound=QWidget)
@@ -53,3 +54,15 @@ def narrow_combo_box(tip: str, characters: int = 0) -> QComboBox:
     box = with_tip(QComboBox(minimumContentsLength=characters), tip)
     box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
     return box
+
+
+def list_networks(box: QComboBox) -> None:
+    """Fill a list with the addresses that this machine can listen on, and choose loopback."""
+    from PySide6.QtNetwork import QNetworkInterface
+
+    box.clear()
+    box.addItem(f"This machine only ({LOOPBACK})", LOOPBACK)
+    for interface in QNetworkInterface.allInterfaces():
+        for ip in (entry.ip() for entry in interface.addressEntries()):
+            if ip.protocol() == ip.protocol().IPv4Protocol and not ip.isLoopback():
+                box.addItem(f"{interface.humanReadableName()} ({ip.toString()})", ip.toString())

@@ -35,9 +35,17 @@ class Walk:
     def metres(self) -> float:
         return float(sum(math.dist(*leg) for leg in pairwise(self.marks)))
 
+    @property
+    def latest_s(self) -> float:
+        """When the latest mark, pause or resumption was."""
+        return max([*self.times[-1:], *self.pauses[-1:]], default=-math.inf)
+
     def mark(self, time_s: float, xy: XY) -> None:
         self.times.append(time_s)
         self.marks.append(xy)
+
+    def take_back_mark(self) -> None:
+        del self.times[-1:], self.marks[-1:]
 
     def take_marks_after(self, time_s: float) -> list[XY]:
         """Remove the marks that lie in the future, and return them."""
@@ -47,17 +55,17 @@ class Walk:
         return later
 
     def between_marks(self, streams: Mapping[str, Packets]) -> dict[str, Packets]:
-        """Drop the packets from before the first mark and after the last, whose positions nobody knows."""
-        first, last = self.times[0], self.times[-1]
-        return {
-            node: packets[(packets.meta["time_s"] >= first) & (packets.meta["time_s"] <= last)]
-            for node, packets in streams.items()
-        }
+        """Drop the packets from before the first mark, after the last and in pauses, whose positions nobody knows."""
+        return {node: packets[self._under_way(packets.meta["time_s"])] for node, packets in streams.items()}
 
     def positions(self, time_s: np.ndarray) -> np.ndarray:
         """Return where the surveyor was at each time, [time, xy]."""
         at, marked = self._walked_seconds(time_s), self._walked_seconds(np.array(self.times))
         return np.stack([np.interp(at, marked, axis) for axis in np.transpose(self.marks)], axis=1)
+
+    def _under_way(self, time_s: np.ndarray) -> np.ndarray:
+        in_pause = np.searchsorted(self.pauses, time_s, side="right") % 2 == 1
+        return (time_s >= self.times[0]) & (time_s <= self.times[-1]) & ~in_pause
 
     def _walked_seconds(self, time_s: np.ndarray) -> np.ndarray:
         pauses = zip(self.pauses[::2], [*self.pauses[1::2], np.inf], strict=False)  # the last may still be going on

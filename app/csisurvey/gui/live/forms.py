@@ -23,7 +23,7 @@ from csisurvey.capture.serialport import BAUD, usb_ports
 from csisurvey.errors import SurveyError
 from csisurvey.gui import dialogs, style
 from csisurvey.gui.form import Form
-from csisurvey.gui.widgets import button
+from csisurvey.gui.widgets import button, list_networks
 from csisurvey.survey.choices import change_setup
 from csisurvey.survey.items import Setup
 from csisurvey.survey.project import Project
@@ -55,8 +55,6 @@ class ShellCommand(QWidget):
 
 class NetworkDialog(Form):
     def __init__(self, parent: QWidget, listen: Callable[[str, int, bool], object]) -> None:
-        from PySide6.QtNetwork import QNetworkInterface
-
         def start() -> None:
             listen(self.network.currentData(), self.port.value(), self.kind.currentIndex() == 1)
 
@@ -64,11 +62,7 @@ class NetworkDialog(Form):
         self.network = QComboBox()
         self.kind = QComboBox()
         self.port = QSpinBox(minimum=1, maximum=65535, value=PORT)
-        self.network.addItem(f"This machine only ({LOOPBACK})", LOOPBACK)
-        for interface in QNetworkInterface.allInterfaces():
-            for ip in (entry.ip() for entry in interface.addressEntries()):
-                if ip.protocol() == ip.protocol().IPv4Protocol and not ip.isLoopback():
-                    self.network.addItem(f"{interface.humanReadableName()} ({ip.toString()})", ip.toString())
+        list_networks(self.network)
         self.kind.addItems(["The forwarder or log_to_server (TCP)", "csiread's datagrams (UDP)"])
         self.kind.currentIndexChanged.connect(lambda udp: self.port.setValue(UDP_PORT if udp else PORT))
         self.note("Choose the network that the receivers are on. Nothing enters the survey until you accept it.")

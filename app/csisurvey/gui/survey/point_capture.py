@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from csisurvey.capture.recorder import Recorder
 from csisurvey.gui import style
 from csisurvey.gui.canvas.view import Z
+from csisurvey.gui.survey.notices import Notices
 from csisurvey.gui.survey.ring import Ring
 from csisurvey.gui.survey.saving import CaptureSaver
 from csisurvey.gui.window import MainWindow
@@ -31,11 +32,11 @@ class PointCapture(QObject):
 
     changed = Signal()
 
-    def __init__(self, window: MainWindow, saver: CaptureSaver) -> None:
+    def __init__(self, window: MainWindow, saver: CaptureSaver, notices: Notices) -> None:
         super().__init__(window)
-        self._window = window
         self._workspace = window.workspace
         self._saver = saver
+        self._notices = notices
         self._project = window.workspace.project
         self.point: Point | None = None  # where a capture is under way
         self.status = ""
@@ -66,7 +67,7 @@ class PointCapture(QObject):
         self._workspace.set_floor(point.floor)
         if self._workspace.simulator:
             self._workspace.simulator.place(point.floor, point.xy)
-        self._window.banner.clear_news()
+        self._notices.clear()
         self._verdict_timer.stop()
         self._timer.start()
         self._poll()
@@ -89,10 +90,10 @@ class PointCapture(QObject):
         assert point
         if point.floor not in self._project.floors or self._project.floors[point.floor].plan != self._plan:
             self.cancel()  # the click's coordinates no longer mean the same spot
-            self._window.banner.tell("The capture was cancelled, because its plan changed.", problem=True)
+            self._notices.tell("The capture was cancelled, because its plan changed.", problem=True)
             return
         if (waiting := self._starts_at - time.monotonic()) > 0:
-            self.status = "Get into position. Esc cancels."
+            self.status = "Get into position."
             self.ring.display(point.xy, waiting / (options.countdown_seconds or 1), str(math.ceil(waiting)), style.GREY)
         else:
             recorder = self._recorder or self._workspace.hub.record(options.capture_packets, options.capture_seconds)
@@ -101,8 +102,7 @@ class PointCapture(QObject):
                 self._finish(point, recorder)
                 return
             count = f"{min(recorder.packets, options.capture_packets)} of {options.capture_packets} packets"
-            state = recorder.hint or f"Capturing, hold still: {count}."
-            self.status = f"{state} Esc cancels."
+            self.status = recorder.hint or f"Capturing, hold still: {count}."
             self.ring.display(point.xy, recorder.progress, f"{recorder.progress:.0%}")
         self.ring.setVisible(point.floor == self._workspace.floor)
         self.changed.emit()
@@ -132,27 +132,30 @@ class PointCapture(QObject):
         self._workspace.select([point.id])
         if problems:
             answers = {"Retake": lambda: self._retake(capture), "Keep": lambda: None}
-            self._window.banner.tell(f"Point {point.id} is saved, but {'; '.join(problems)}.", answers, problem=True)
+            text = f"Point {point.id} is saved, but {'; '.join(problems)}."
+            self._notices.tell(text, answers, problem=True, point=point.id)
             return
         silent = [node for node, feed in capture.feeds.items() if feed.state == "silent"]
         parts = [f"Point {point.id} is saved: {capture.rows} packets."]
         if silent:
             parts.append(f"{', '.join(silent)} heard nothing here.")
-        self._window.banner.tell(" ".join([*parts, self.next_step()]))
+        self._notices.tell(" ".join(parts), point=point.id, in_window=self.next_step())
 
     def _retake(self, capture: Capture) -> None:
         """The offer may outlive the capture, or the point may have been moved since."""
         if (current := self._project.captures.get(capture.id)) and current.point:
             self.start(self._project.points[current.point], current.role, current)
 
+    def work_left(self) -> str:
+        seconds = route.seconds_left(self._project, self.usual_seconds)
+        return f"{len(route.planned(self._project))} planned, about {style.rough_duration(seconds)}"
+
     def next_step(self) -> str:
         if waiting := route.planned(self._project):
-            seconds = route.seconds_left(self._project, self.usual_seconds)
-            took = style.rough_duration(seconds)
             step = "Go to the green ring and press Space"
             if all(point.floor != self._workspace.floor for point in waiting):
                 step = f"Press Space to go on to {self._project.floors[waiting[0].floor].name}"
-            return f"{step}: {len(waiting)} planned, about {took}."
+            return f"{step}: {self.work_left()}."
         if not self._project.captures:
             return "Click where you stand to capture there, or plan a Grid of points."
         return "Click where you stand to capture another point. When the floor is covered, go to Train."

@@ -23,17 +23,20 @@ class RouteLayer:
         workspace.selection_changed.connect(self._redraw)
         workspace.stage_changed.connect(self._redraw)
 
-    def _redraw(self) -> None:
-        """Next is the selected planned point, or else the one after the latest captured on this floor."""
-        workspace, project = self._workspace, self._workspace.project
-        waiting = route.planned(project, workspace.floor)
-        visited = [
-            capture.point for capture in project.captures.values() if capture.point and capture.floor == workspace.floor
-        ]
+    def next_on(self, floor: int) -> Point | None:
+        """Return the selected planned point, or else the one after the latest captured on a floor."""
+        project = self._workspace.project
+        waiting = route.planned(project, floor)
+        visited = [capture.point for capture in project.captures.values() if capture.point and capture.floor == floor]
         reached = project.points[visited[-1]].route if visited else 0
-        selected = [point for point in waiting if workspace.selection == (point.id,)]
+        selected = [point for point in waiting if self._workspace.selection == (point.id,)]
         ahead = [point for point in waiting if point.route > reached]
-        self.next = next(iter(selected or ahead or waiting), None)
+        return next(iter(selected or ahead or waiting), None)
+
+    def _redraw(self) -> None:
+        workspace = self._workspace
+        self.next = self.next_on(workspace.floor)
+        waiting = route.planned(workspace.project, workspace.floor)
         surveying = workspace.stage == Stage.SURVEY
         self._line.setPath(path_through([[point.xy for point in waiting]] if surveying else []))
         self._ring.setData(pos=np.array([self.next.xy] if self.next and surveying else []).reshape(-1, 2))

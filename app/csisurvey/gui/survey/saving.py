@@ -8,26 +8,29 @@ from PySide6.QtWidgets import QApplication
 from csisurvey.errors import SurveyError
 from csisurvey.gui import dialogs
 from csisurvey.gui.ids import Dock
+from csisurvey.gui.survey.notices import Notices
 from csisurvey.gui.window import MainWindow
 from csisurvey.survey.items import Capture
 from csisurvey.survey.project import Edit
 
 
 class CaptureSaver:
-    def __init__(self, window: MainWindow) -> None:
+    def __init__(self, window: MainWindow, notices: Notices) -> None:
         self._window = window
+        self._notices = notices
+        self.labels: set[str] = set()  # of its edits, as Undo names them
         self.unsaved: Callable[[], None] | None = None
         window.close_checks.append(self._may_close)
 
     def ready(self) -> bool:
         """Return whether a new recording can be made and kept. If not, say why."""
-        workspace, banner = self._window.workspace, self._window.banner
+        workspace, notices = self._window.workspace, self._notices
         if not workspace.project.writable:
-            banner.tell("This project is read-only. To capture, save a copy and open that.", problem=True)
+            notices.tell("This project is read-only. To capture, save a copy and open that.", problem=True)
             return False
         if not any(status.running for status in workspace.hub.sources()):
             self._window.show_dock(Dock.RECEIVERS)
-            banner.tell("There is nothing to capture from yet. Press Add source, then try again.", problem=True)
+            notices.tell("There is nothing to capture from yet. Press Add source in the Receivers tab.", problem=True)
             return False
         while workspace.simulator and len(workspace.simulator.positions) > 1:
             workspace.simulator.remove_transmitter()  # only the first goes where the surveyor clicks
@@ -36,6 +39,9 @@ class CaptureSaver:
 
     def save(self, label: str, put: Callable[[Edit], Capture], then: Callable[[Capture], None]) -> None:
         """Run `put` as one edit. If that fails, it waits in `unsaved` for another try."""
+        self.labels.add(label)
+        if self._window.workspace.importing:
+            self._notices.tell("The capture will be saved when the import ends.")
         self._window.workspace.when_editable(partial(self._save_now, label, put, then))
 
     def _save_now(self, label: str, put: Callable[[Edit], Capture], then: Callable[[Capture], None]) -> None:
@@ -45,7 +51,7 @@ class CaptureSaver:
         except SurveyError as error:
             self.unsaved = lambda: self.save(label, put, then)
             answers = {"Try again": self.retry, "Discard it": self._discard}
-            self._window.banner.tell(f"The capture is not saved yet. {error}", answers, problem=True)
+            self._notices.tell(f"The capture is not saved yet. {error}", answers, problem=True)
             return
         self.unsaved = None
         QApplication.beep()
@@ -58,6 +64,7 @@ class CaptureSaver:
 
     def _discard(self) -> None:
         self.unsaved = None
+        self._notices.clear()
 
     def _may_close(self) -> bool:
         def close_anyway() -> None:

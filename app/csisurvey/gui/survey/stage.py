@@ -10,6 +10,7 @@ from csisurvey.gui import style
 from csisurvey.gui.dialogs import guarded
 from csisurvey.gui.ids import Command, Dock, Stage
 from csisurvey.gui.standard_commands import StandardCommands
+from csisurvey.gui.survey.notices import Notices
 from csisurvey.gui.survey.panel import NumberBox, PointsPanel
 from csisurvey.gui.survey.point_capture import PointCapture
 from csisurvey.gui.survey.route_layer import RouteLayer
@@ -28,9 +29,10 @@ class SurveyStage:
         self._window = window
         self._workspace = window.workspace
         self._project = window.workspace.project
-        self.saver = CaptureSaver(window)
-        self.point_capture = PointCapture(window, self.saver)
-        self.walking = WalkTool(window, self.saver, self._role)
+        self.notices = Notices(window.banner)
+        self.saver = CaptureSaver(window, self.notices)
+        self.point_capture = PointCapture(window, self.saver, self.notices)
+        self.walking = WalkTool(window, self.saver, self.notices, self._role)
         self.route = RouteLayer(window)
         self.menu = QMenu(window)
         self._add_toolbar()
@@ -46,7 +48,7 @@ class SurveyStage:
         self.point_capture.changed.connect(self._show_activity)
         window.canvas.tool_changed.connect(self._show_activity)
         window.canvas.escaped.connect(self._escape)
-        self._workspace.capture_wanted.connect(lambda number: self._capture(self._project.points[number]))
+        self._workspace.capture_wanted.connect(lambda number: self.capture(self._project.points[number]))
         self._workspace.selection_changed.connect(self._enable_point_commands)
         self._workspace.stage_changed.connect(self._enable_point_commands)
         self._workspace.watch([Point, Capture, Options, Floor], self._follow_project)
@@ -59,7 +61,7 @@ class SurveyStage:
         self.spacing.setToolTip("The distance between the points that Grid plans")
         self.grid = GridTool(window, self.spacing.value)
         tip = "Click where you stand to capture there. Drag a point to move it, and Shift-drag to select several"
-        tool = CaptureTool(window, self._capture, self.menu)
+        tool = CaptureTool(window, self.capture, self.menu)
         add_tool(Command.CAPTURE, "Capture", tool, tip=tip, icon="map-marker-radius", shortcut="C")
         tip = "Record while you walk, clicking at each turn"
         add_tool(Command.WALK, "Walk", self.walking, tip=tip, icon="map-marker-path", shortcut="W")
@@ -97,7 +99,7 @@ class SurveyStage:
     def _role(self) -> Role:
         return "test" if self.as_test.isChecked() else "train"
 
-    def _capture(self, point: Point, replaces: Capture | None = None) -> None:
+    def capture(self, point: Point, replaces: Capture | None = None) -> None:
         if self.walking.recorder:
             raise SurveyError("Finish the walk first: double-click where it ends.")
         self.point_capture.start(point, replaces.role if replaces else self._role(), replaces)
@@ -110,7 +112,7 @@ class SurveyStage:
             self.walking.toggle_pause()
         elif self.route.next:
             self._window.reset_tool()
-            self._capture(self.route.next)
+            self.capture(self.route.next)
         elif elsewhere := route.planned(self._project):
             self._workspace.set_floor(elsewhere[0].floor)
         else:
@@ -127,10 +129,10 @@ class SurveyStage:
             self._workspace.select([])
 
     def _add_visit(self) -> None:
-        self._capture(self._project.points[self._workspace.selection[0]])
+        self.capture(self._project.points[self._workspace.selection[0]])
 
     def _recapture(self) -> None:
-        self._capture(self._project.points[self._workspace.selection[0]], self.panel.visits.capture)
+        self.capture(self._project.points[self._workspace.selection[0]], self.panel.visits.capture)
 
     def _delete(self) -> None:
         with self._project.edit("Delete points") as edit:
@@ -169,7 +171,8 @@ class SurveyStage:
         if capturing and self._window.canvas.tool is self.walking:
             self.point_capture.cancel()
             return
-        self._window.set_hint(Stage.SURVEY, self.point_capture.status or self._idle_hint)
+        hint = f"{self.point_capture.status} Esc cancels." if capturing else self._idle_hint
+        self._window.set_hint(Stage.SURVEY, hint)
         # Undo would take back the previous capture, for good once this one is stored.
         self._standard_commands.block_history(capturing or walking)
         self.cancel.setEnabled(capturing or walking)

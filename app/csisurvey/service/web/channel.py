@@ -100,6 +100,7 @@ class Channel:
     def _queue(reader: _Reader, key: Hashable, data: bytes) -> None:
         if not reader.unsent:
             reader.loop.call_soon_threadsafe(reader.wake.set)
+        reader.unsent.pop(key, None)  # so that messages keep their order
         reader.unsent[key] = data
 
     async def _send(self, reader: _Reader, socket: web.WebSocketResponse) -> None:
