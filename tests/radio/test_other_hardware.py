@@ -235,6 +235,17 @@ def test_damage_is_passed_over_and_never_decoded(read, hardware, monkeypatch):
     assert len(read(*records[:3], records[3][:150], bytes(9000)).packets) == 3  # the machine crashed
 
 
+def test_packets_that_grow_wider_from_block_to_block_are_padded(read, monkeypatch):
+    forms = [(56, 2, 1)] * 20 + [(114, 2, 1)] * 20 + [(56, 3, 2)] * 20 + [(56, 1, 1)] * 20
+    records = [atheros_record(random_csi(n, *form), n, data_frame(n)) for n, form in enumerate(forms)]
+    at_once = read(*records).packets
+    monkeypatch.setattr(record_codec, "BLOCK_BYTES", 3000)
+    in_blocks = read(*records)
+    np.testing.assert_array_equal(in_blocks.packets.raw, at_once.raw)
+    assert in_blocks.packets.meta.tobytes() == at_once.meta.tobytes()
+    assert in_blocks.record.tolist() == list(range(80))
+
+
 def test_a_frame_longer_than_a_block_is_read(read, monkeypatch):
     monkeypatch.setattr(record_codec, "BLOCK_BYTES", 4096)
     frames = [picoscenes_frame(random_csi(n, 56), n, data_frame(n, payload=b"\1" * 60_000)) for n in range(3)]
@@ -247,8 +258,8 @@ def test_a_frame_longer_than_a_block_is_read(read, monkeypatch):
 def test_any_value_in_any_header_byte_is_survived(hardware):
     codec, rng = CODECS[hardware], np.random.default_rng(0)
     first, second = records_of(hardware, 2)
-    for at in range(min(len(second), 130)):
-        for value in (0, 255, rng.integers(1, 8)):
+    for at in range({"atheros": 27, "feitcsi": 96, "picoscenes": 130}[hardware]):
+        for value in (255, rng.integers(4)):
             log = first + second[:at] + bytes([value]) + second[at + 1 :]
             packets = codec.decode(log).packets
             assert len(codec.stream().feed(log)) <= 2

@@ -143,6 +143,13 @@ def zero_raw(shape: Sequence[int], dtype: np.dtype | type) -> np.ndarray:
 
 def channel_at(centre_mhz: np.ndarray) -> np.ndarray:
     """Return the Wi-Fi channel numbers of centre frequencies; 0 for one outside the 2.4, 5 and 6 GHz bands."""
-    mhz = np.asarray(centre_mhz, np.int64)
+    return _CHANNELS.take(np.asarray(centre_mhz, np.int64), mode="clip")
+
+
+def _channel_table() -> np.ndarray:
+    mhz = np.arange(7117)
     bands = [mhz == 2484, (mhz >= 2412) & (mhz <= 2472), (mhz > 5000) & (mhz < 5925), (mhz > 5950) & (mhz <= 7115)]
     return np.select(bands, [14, (mhz - 2407) // 5, (mhz - 5000) // 5, (mhz - 5950) // 5], 0)
+
+
+_CHANNELS = _channel_table()  # by MHz, and 0 at both ends

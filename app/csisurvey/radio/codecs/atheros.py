@@ -5,6 +5,7 @@ A record is a 16-bit length, a 25-byte header, the CSI and the frame. Numbers ar
 
 import re
 import struct
+from typing import Any
 
 import numpy as np
 
@@ -20,13 +21,13 @@ HEADER = np.dtype(
         ("timestamp_high", "<u4"),  # the upper half of the card's 64-bit clock
         ("centre_mhz", "<u2"),
         ("phy_error", "u1"),  # 0 for a packet that was received correctly
-        ("noise", "i1"),  # dBm; the driver leaves it 0
+        ("noise", "i1"),  # the driver leaves it 0
         ("rate", "u1"),
         ("wide", "u1"),  # 1 at 40 MHz
         ("tones", "u1"),
         ("nrx", "u1"),
         ("ntx", "u1"),
-        ("rssi", "i1"),  # dB above the noise floor; NO_RSSI where unknown
+        ("rssi", "i1"),  # dB above the noise floor; the byte NO_RSSI where unknown
         ("chain_rssi", "i1", 3),
         ("antenna_dbm", "<i2", 3),
     ]
@@ -42,20 +43,23 @@ RECORD = np.dtype(
 )
 COPIED = (HEADER.names or ())[2:-1]
 LENGTH_BYTES = 2
-NO_RSSI = -128
+NO_RSSI = 0x80
 NOISE_DBM = -95  # what the ath9k driver takes the noise floor to be
+_DBM = np.arange(256).astype(np.int8) + np.int16(NOISE_DBM)  # by RSSI byte
+_DBM[NO_RSSI] = 0
 LOWEST_MHZ, HIGHEST_MHZ = 0x0800, 0x1CFF  # 2.0 to 7.4 GHz, since the chips can be tuned outside the Wi-Fi bands
+CHECKED = ("length", "csi_length", "frame_length", "centre_mhz", "wide", "tones", "nrx", "ntx")
 
 
-def _plausible(heads: np.ndarray) -> np.ndarray:
-    csi_length, tones = heads["csi_length"].astype(int), heads["tones"].astype(int)
-    chains, streams, mhz = heads["nrx"], heads["ntx"], heads["centre_mhz"]
-    good = heads["length"] == csi_length + heads["frame_length"] + (RECORD.itemsize - LENGTH_BYTES)
-    good &= (mhz >= LOWEST_MHZ) & (mhz <= HIGHEST_MHZ) & (heads["wide"] <= 1) & (chains | streams <= 3)
+def _plausible(
+    length: Any, csi_length: Any, frame_length: Any, mhz: Any, wide: Any, tones: Any, nrx: Any, ntx: Any
+) -> Any:
+    good = length == csi_length + frame_length + (RECORD.itemsize - LENGTH_BYTES)
+    good &= (mhz >= LOWEST_MHZ) & (mhz <= HIGHEST_MHZ) & (wide <= 1) & (nrx | ntx <= qca9300.MOST_ANTENNAS)
     # The driver works out the streams from the length, and rounds down.
-    stream_bytes = qca9300.csi_bytes(tones * chains)
-    spare = csi_length - stream_bytes * streams
-    fits = (spare >= 0) & (spare < stream_bytes) & (streams > 0) & (tones == np.where(heads["wide"], 114, 56))
+    stream_bytes = qca9300.csi_bytes(tones * nrx)
+    spare = csi_length - stream_bytes * ntx
+    fits = (spare >= 0) & (spare < stream_bytes) & (ntx > 0) & (tones == 56 + 58 * wide)  # 114 at 40 MHz
     return good & (fits | (csi_length == 0))
 
 
@@ -64,7 +68,7 @@ def _framing(order: str) -> Framing:
     between, high_byte_at = (b"...", 13) if order == "<" else (b"....", 12)
     hint = re.compile(rb"[\x08-\x1c](?=" + between + rb"[\x00\x01].[\x00-\x03]{2})", re.DOTALL)
     length, head = struct.Struct(f"{order}H"), RECORD.newbyteorder(order)  # type: ignore[arg-type]
-    return Framing(length, LENGTH_BYTES, head, _plausible, hint, high_byte_at, longest_wait=4096)
+    return Framing(length, LENGTH_BYTES, head, CHECKED, _plausible, hint, high_byte_at, longest_wait=4096)
 
 
 class Atheros(RecordCodec):
@@ -95,15 +99,13 @@ class Atheros(RecordCodec):
         header["timestamp_us"], header["timestamp_high"] = heads["clock_us"], heads["clock_us"] >> 32
         for name in COPIED:
             header[name] = heads[name]
-        noise_dbm = np.where(header["noise"] < 0, header["noise"], np.int16(NOISE_DBM))
-        chain_rssi = header["chain_rssi"]
-        header["antenna_dbm"] = np.where(chain_rssi == NO_RSSI, 0, chain_rssi + noise_dbm[:, None])
+        header["antenna_dbm"] = _DBM.take(header["chain_rssi"].view(np.uint8))
 
         csi_at = starts + RECORD.itemsize
         forms = groups(header["tones"], header["nrx"], header["ntx"])
         packets = self.packets(header, [(part, qca9300.unpack(data, csi_at[part], *form)) for form, part in forms])
         meta = packets.meta
-        meta["rss_dbm"] = np.where(header["rssi"] == NO_RSSI, np.nan, header["rssi"] + noise_dbm)
+        meta["rss_dbm"] = np.where(_DBM, _DBM, np.float32(np.nan)).take(header["rssi"].view(np.uint8))
         meta["width_mhz"] = 20 << header["wide"]
         meta["channel"] = channel_at(header["centre_mhz"])
         mac_frames.identify(data, csi_at + heads["csi_length"], heads["frame_length"].astype(int), meta)

@@ -2,6 +2,7 @@
 
 import re
 import struct
+from typing import Any
 
 import numpy as np
 
@@ -45,10 +46,21 @@ MOST_LOSS_DB = 127
 _MILLIWATTS = np.r_[0, 10 ** (-np.arange(1, MOST_LOSS_DB + 1) / 10)]  # by loss; 0 stands for a chain that is unused
 
 
-def _plausible(heads: np.ndarray) -> np.ndarray:
-    tones, chains, streams = heads["tones"], heads["nrx"], heads["ntx"]
-    sized = (heads["csi_length"] == ax200.VALUE_BYTES * tones * chains * streams) & (heads["csi_length"] > 0)
-    return sized & (tones <= ax200.MOST_TONES) & (np.maximum(chains, streams) <= ax200.ANTENNAS)
+def _plausible(csi_length: Any, tones: Any, nrx: Any, ntx: Any) -> Any:
+    sized = (csi_length == ax200.VALUE_BYTES * tones * nrx * ntx) & (csi_length > 0)
+    return sized & (tones > 0) & (tones <= ax200.MOST_TONES) & (nrx <= ax200.ANTENNAS) & (ntx <= ax200.ANTENNAS)
+
+
+FRAMING = Framing(
+    length=struct.Struct("<I"),
+    uncounted=HEAD_BYTES,
+    head=HEAD,
+    checked=("csi_length", "tones", "nrx", "ntx"),
+    plausible=_plausible,
+    hint=re.compile(rb"[\x01\x02](?=[\x01\x02].{5}[\x00-\x08]\x00\x00)", re.DOTALL),  # chains, streams and tones
+    hint_at=46,
+    longest_wait=LONGEST_RECORD,
+)
 
 
 def _width_mhz(rate: np.ndarray) -> np.ndarray:
@@ -62,8 +74,7 @@ class FeitCsi(RecordCodec):
     header = HEADER
     holds_wall_times = True
     longest_record = LONGEST_RECORD
-    _hint = re.compile(rb"[\x01\x02](?=[\x01\x02].{5}[\x00-\x08]\x00\x00)", re.DOTALL)  # chains, streams and tones
-    framings = (Framing(struct.Struct("<I"), HEAD_BYTES, HEAD, _plausible, _hint, 46, LONGEST_RECORD),)
+    framings = (FRAMING,)
     send_faster = "sudo feitcsi --mode inject --inject-delay 10000 ...  # on the sender, with the receivers' settings"
     fix_rate = "sudo feitcsi --mode inject --spatial-streams 1 ...  # on the sender, with the receivers' settings"
     silence_advice = (

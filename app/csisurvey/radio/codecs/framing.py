@@ -2,10 +2,12 @@
 
 import re
 import struct
+from bisect import bisect_right
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import NamedTuple
+from itertools import pairwise, repeat
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,15 +29,16 @@ class Framing:
     length: struct.Struct
     uncounted: int  # bytes of a record that its length leaves out
     head: np.dtype  # as much of the header as `plausible` needs
-    plausible: Callable[[np.ndarray], np.ndarray]  # flags the true ones among headers, [header]
+    checked: tuple[str, ...]  # its fields that `plausible` takes, each as a plain integer or as an array of them
+    plausible: Callable[..., Any]  # flags the true headers
     hint: re.Pattern[bytes]  # found in every true header, so that a search need not try each byte
     hint_at: int
     longest_wait: int  # bytes of an unfinished record, past which its length is checked against what follows
 
     def find(self, data: Bytes, final: bool) -> Records:
         """Frame `data`. Unless it is `final`, leave what more bytes could complete."""
-        edges = np.array(self._walk(data))
-        if self.plausible(gather(data, edges[:-1], self.head)).all():
+        edges = self._walk(data)
+        if self._are_headers(data, edges[:-1]).all():
             if edges[-1] > len(data):
                 edges = edges[:-1]
             left = len(data) - int(edges[-1])
@@ -45,26 +48,45 @@ class Framing:
                 return Records(edges[:-1], edges[1:], len(data), left)
         return self._salvage(data, final)
 
+    def starts_at(self, data: Bytes, at: int) -> bool:
+        """Say whether a plausible header is there."""
+        if at + self.head.itemsize > len(data) or not self.hint.match(data, at + self.hint_at):
+            return False
+        head = np.frombuffer(data, self.head, 1, at)
+        return self.plausible(*(head[name].item() for name in self.checked))
+
+    def occurs_in(self, data: Bytes) -> bool:
+        """Say whether any record ends where another starts."""
+        pairs = ((start, self._end(data, start)) for start in self._hinted(data))
+        return any(self.starts_at(data, end) and self.starts_at(data, start) for start, end in pairs)
+
     def headers(self, data: Bytes) -> tuple[list[int], list[int]]:
         """Return where each plausible header starts, and where it says that its record ends."""
-        last = len(data) - self.head.itemsize
-        starts = [at for hint in self.hint.finditer(data, self.hint_at) if (at := hint.start() - self.hint_at) <= last]
-        if starts:
-            tried = np.array(starts)
-            starts = tried[self.plausible(gather(data, tried, self.head))].tolist()
-        return starts, [at + self.uncounted + self.length.unpack_from(data, at)[0] for at in starts]
+        tried = np.array(self._hinted(data), np.int64)
+        starts = tried[self._are_headers(data, tried)].tolist()
+        return starts, [self._end(data, start) for start in starts]
 
-    def _walk(self, data: Bytes) -> list[int]:
-        """Follow the lengths, trusting them, for as long as a whole header is there. Return each record's edges."""
-        read_length, uncounted, last = self.length.unpack_from, self.uncounted, len(data) - self.head.itemsize
+    def _are_headers(self, data: Bytes, starts: np.ndarray) -> np.ndarray:
+        heads = gather(data, starts, self.head)
+        return self.plausible(*(heads[name].astype(np.int32) for name in self.checked))
+
+    def _hinted(self, data: Bytes) -> list[int]:
+        last = len(data) - self.head.itemsize
+        return [at for hint in self.hint.finditer(data, self.hint_at) if (at := hint.start() - self.hint_at) <= last]
+
+    def _end(self, data: Bytes, start: int) -> int:
+        return start + self.uncounted + self.length.unpack_from(data, start)[0]
+
+    def _walk(self, data: Bytes) -> np.ndarray:
+        """Follow the lengths, trusting them, for as long as a whole header is there. Return the records' edges."""
+        read_length, uncounted = self.length.unpack_from, self.uncounted
         edges = [at := 0]
-        while at <= last:
-            (length,) = read_length(data, at)
-            at += uncounted + length
-            edges.append(at)
-            if not length:  # spare a slow walk through a tail of zeros
-                break
-        return edges
+        with suppress(struct.error):  # at the end of the data, which is quicker than testing for it
+            for _ in repeat(None, len(data) // self.head.itemsize):
+                at += uncounted + read_length(data, at)[0]
+                edges.append(at)
+        whole_headers = bisect_right(edges, len(data) - self.head.itemsize)
+        return np.fromiter(edges, np.int64, min(whole_headers + 1, len(edges)))
 
     def _salvage(self, data: Bytes, final: bool) -> Records:
         """Keep each record that ends where another starts. One that lost or gained bytes would decode as noise."""
@@ -101,7 +123,7 @@ def layout(size: int, **fields: tuple[int, object]) -> np.dtype:
 
 def gather(data: Bytes, starts: np.ndarray, dtype: np.dtype) -> np.ndarray:
     """Copy one value of `dtype` from each of the byte positions `starts`."""
-    return _everywhere(data, dtype.itemsize)[starts].view(dtype)
+    return np.frombuffer(_everywhere(data, dtype.itemsize)[starts], dtype)
 
 
 def gather_rows(data: Bytes, starts: np.ndarray, size: int) -> np.ndarray:
@@ -122,17 +144,18 @@ def _everywhere(data: Bytes, size: int) -> np.ndarray:
 
 
 def groups(*columns: np.ndarray) -> Iterator[tuple[tuple[int, ...], Rows]]:
-    """Yield each combination of values that some rows have in these columns, of 16 bits at most, with those rows."""
+    """Yield each combination of values that some rows have in up to four 16-bit columns, with those rows."""
     if not len(columns[0]):
         return
-    codes = columns[0].astype(np.uint64)
-    for column in columns[1:]:  # four fill the code
-        codes = codes << 16 | column
-    if (codes == codes[0]).all():  # usual, and a slice needs no copies
-        yield tuple(int(column[0]) for column in columns), slice(None)
+    table = np.zeros((len(columns[0]), 4), np.uint16)
+    for number, column in enumerate(columns):
+        table[:, number] = column
+    codes = table.view(np.uint64)[:, 0]
+    if not np.count_nonzero(codes != codes[0]):  # usual, and a slice needs no copies
+        yield tuple(table[0, : len(columns)].tolist()), slice(None)
         return
     order = codes.argsort(kind="stable")
     in_order = codes[order]
     edges = [0, *(np.flatnonzero(in_order[1:] != in_order[:-1]) + 1).tolist(), len(order)]
     for first, stop in pairwise(edges):
-        yield tuple(int(column[order[first]]) for column in columns), order[first:stop]
+        yield tuple(table[order[first], : len(columns)].tolist()), order[first:stop]

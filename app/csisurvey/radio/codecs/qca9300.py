@@ -4,11 +4,14 @@ Bits are packed from the lowest of each byte, whatever the machine's byte order,
 """
 
 from functools import lru_cache
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from csisurvey.radio.codecs.codec import SUBCARRIER_HZ
 from csisurvey.radio.codecs.framing import Bytes, gather_rows
+
+Count = TypeVar("Count", int, np.ndarray)
 
 MOST_ANTENNAS = 3
 TONES = {20: np.r_[-28:0, 1:29], 40: np.r_[-58:-1, 2:59]}
@@ -17,7 +20,15 @@ TONES = {20: np.r_[-28:0, 1:29], 40: np.r_[-58:-1, 2:59]}
 BLOCK_VALUES = 1 << 16  # whose temporaries fit in the processor's cache
 
 
-def csi_bytes(values: np.ndarray) -> np.ndarray:
+class _Plan(NamedTuple):
+    """Where each [stream, antenna, subcarrier] is in one form of CSI."""
+
+    size: int  # bytes to read
+    words: np.ndarray  # the 32-bit word that holds it, as `unpack` reads them
+    shifts: np.ndarray  # its first bit there; the same row for each packet of a block
+
+
+def csi_bytes(values: Count) -> Count:
     """Return the size of CSI with this many complex values: tones × chains × streams."""
     return values * 5 // 2
 
@@ -29,24 +40,26 @@ def tones_hz(width_mhz: int, subcarriers: int) -> np.ndarray | None:
 
 def unpack(data: Bytes, starts: np.ndarray, tones: int, chains: int, streams: int) -> np.ndarray:
     """Return the CSI at `starts`, which all has one form, shaped as `Packets.raw`."""
-    places = _places(tones, chains, streams)
-    couples = len(places) // 2
-    out = np.empty((len(starts), len(places)), "<u4")
-    step = BLOCK_VALUES // len(places)
+    plan = _plan(tones, chains, streams)
+    out = np.empty((len(starts), len(plan.words)), "<u4")
+    # Each pair lies wholly inside a 32-bit word that starts at an even byte. Reading the CSI twice, the second time
+    # from two bytes later, gives all such words at the speed of a plain copy.
+    reads = starts.repeat(2)
+    reads[1::2] += 2
+    step = len(plan.shifts)
+    spare = np.empty_like(out[:step])
     for first in range(0, len(starts), step):
-        packed = gather_rows(data, starts[first : first + step], 5 * couples)
-        # Of each five bytes, the first four hold one pair in bits 0 to 19, and the last four the other in 12 to 31.
-        words = np.ndarray((2, len(packed) * couples), "<u4", packed, strides=(1, 5)).copy()
-        words[0] <<= 12
-        words[1] &= 0xFFFFF000
-        # Move the real part to the top of the low 16 bits and the imaginary to the top of the high 16.
-        imaginary = words << 10
-        words >>= 16
-        words |= imaginary
-        parts = words.view("<i2")
+        pairs = out[first : first + step]
+        words = gather_rows(data, reads[2 * first : 2 * (first + step)], plan.size).view("<u4").reshape(len(pairs), -1)
+        words.take(plan.words, axis=1, out=pairs, mode="wrap")
+        pairs >>= plan.shifts[: len(pairs)]
+        # The imaginary part is now in bits 0 to 9, and the real in 10 to 19. Move each to the top of a 16-bit half.
+        imaginary = np.left_shift(pairs, 22, out=spare[: len(pairs)])
+        pairs >>= 4
+        pairs &= 0xFFFF
+        pairs |= imaginary
+        parts = pairs.view("<i2")
         parts >>= 6  # which extends their signs
-        by_packet = words.reshape(2, len(packed), couples).swapaxes(0, 1).reshape(len(packed), -1)
-        by_packet.take(places, axis=1, out=out[first : first + step], mode="clip")
     return out.view("<i2").reshape(len(starts), streams, chains, tones, 2)
 
 
@@ -58,7 +71,9 @@ def pack(raw: np.ndarray, tones: int, chains: int, streams: int) -> np.ndarray:
 
 
 @lru_cache(32)
-def _places(tones: int, chains: int, streams: int) -> np.ndarray:
-    """Return where each [stream, antenna, subcarrier] is, once even values have been put before odd ones."""
-    number = np.arange(tones * streams * chains).reshape(tones, streams, chains).transpose(1, 2, 0).ravel()
-    return number // 2 + number % 2 * (len(number) // 2)
+def _plan(tones: int, chains: int, streams: int) -> _Plan:
+    bit = 20 * np.arange(tones * streams * chains).reshape(tones, streams, chains).transpose(1, 2, 0).ravel()
+    half_word, shift = np.divmod(bit, 16)
+    words_each = int(half_word.max()) // 2 + 1
+    words = half_word // 2 + half_word % 2 * words_each
+    return _Plan(4 * words_each, words, np.tile(shift.astype(np.uint32), (BLOCK_VALUES // len(bit), 1)))

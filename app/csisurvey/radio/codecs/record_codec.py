@@ -2,20 +2,20 @@
 
 import io
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from csisurvey.radio.clocks import Clock, steady_wall_times
 from csisurvey.radio.codecs.codec import LEAST_READABLE_SHARE, Codec, Match, Unreadable
-from csisurvey.radio.codecs.framing import Bytes, Framing, Records, Rows
-from csisurvey.radio.decoded import WALL_CLOCK_S, Decoded
+from csisurvey.radio.codecs.framing import Bytes, Framing, Rows
+from csisurvey.radio.decoded import WALL_CLOCK_S, Decoded, Gatherer
 from csisurvey.radio.packets import META, Packets, zero_raw
 
 BLOCK_BYTES = 1 << 21  # larger blocks need fewer calls, but fall out of the processor's cache
 SPARE_BYTES = 128  # after the last record, so that a field of fixed size may be read from one that is too short for it
-FIRST_BYTES = 256  # hold any format's first header
 LATEST_WALL_CLOCK_S = 2**32  # the year 2106
 
 
@@ -44,15 +44,17 @@ class RecordCodec(Codec):
         return None
 
     def sniff(self, start: bytes) -> Match:
-        for framing in self.framings:
-            starts, _ = framing.headers(start[:FIRST_BYTES])
-            if starts and (starts[0] == 0 or start[: starts[0]] in self.file_marks):
-                return Match.CERTAIN
-        for framing in self.framings:  # its start may be cut off
-            starts, ends = framing.headers(start[: 3 * self.longest_record])
-            if not set(starts).isdisjoint(ends):
-                return Match.LIKELY
-        return Match.NO
+        if self.opening(start):
+            return Match.CERTAIN
+        searched = start[: 3 * self.longest_record]  # its start may be cut off
+        return Match.LIKELY if any(framing.occurs_in(searched) for framing in self.framings) else Match.NO
+
+    def opening(self, start: Bytes) -> tuple[Framing, int] | None:
+        """Return the framing of a log that starts so, and where its first record is; None if it is not there."""
+        for mark, framing in product((b"", *self.file_marks), self.framings):
+            if start[: len(mark)] == mark and framing.starts_at(start, len(mark)):
+                return framing, len(mark)
+        return None
 
     def decode(self, data: bytes) -> Decoded:
         return self._decode(io.BytesIO(data), len(data))
@@ -106,27 +108,32 @@ class RecordCodec(Codec):
 
     def _decode(self, file: io.BufferedIOBase, size: int) -> Decoded:
         reader = _Reader(self)
-        buffer = np.empty(min(size + 1, BLOCK_BYTES) + SPARE_BYTES, np.uint8)
-        batches, numbers = [], []
-        held, final = 0, False
-        while not final:
-            room = len(buffer) - SPARE_BYTES
-            held += file.readinto(buffer.data[held:room])
-            final = held < room
-            before = reader.records
-            batch, consumed = reader.take(buffer.data, held, final)
-            if len(batch.packets):
-                batches.append(batch.packets)
-                numbers.append(before + batch.rows)
-            held -= consumed
-            buffer[:held] = buffer[consumed : consumed + held]
-            if held > room // 2:
-                buffer = np.concatenate([buffer, buffer])
-        if not batches:
-            return Decoded(self.no_packets(), reader.skipped_bytes, np.zeros(0, int), reader.records)
-        packets = Packets.join(batches)
+        largest: tuple[int, ...] = (1, 1, 1, 2)  # of the packets so far
+
+        def allocate(count: int, _streams: int) -> Packets:
+            raw = zero_raw((count, *largest), np.int16)
+            return Packets(self.name, raw, np.zeros(count, META), np.zeros(count, self.header))
+
+        gathered, packets = Gatherer(allocate), None
+        numbers: list[np.ndarray] = []
+        for share, (batch, rows, _) in reader.read(file, size):
+            if share == 1 and not numbers:  # the only batch needs no copy
+                packets = batch
+            else:
+                if (shape := tuple(map(max, largest, batch.raw.shape[1:]))) != largest:
+                    largest = shape
+                    gathered.start_part()
+                _copy_into(gathered.reserve(share, len(batch), largest[0]), batch)
+            numbers.append(rows)
+        packets = packets or gathered.packets()
         _date_log(packets)
-        return Decoded(packets, reader.skipped_bytes, np.concatenate(numbers), reader.records)
+        return Decoded(packets, reader.skipped_bytes, np.concatenate(numbers or [np.zeros(0, int)]), reader.records)
+
+
+def _copy_into(place: Packets, batch: Packets) -> None:
+    place.raw[tuple(map(slice, batch.raw.shape))] = batch.raw
+    place.meta.view(np.uint8)[:] = batch.meta.view(np.uint8)  # NumPy copies a structure one field at a time
+    place.header.view(np.uint8)[:] = batch.header.view(np.uint8)
 
 
 class _Reader:
@@ -138,29 +145,46 @@ class _Reader:
         self._at_start = True
         self.records = self.skipped_bytes = 0
 
-    def take(self, data: Bytes, size: int, final: bool) -> tuple[Batch, int]:
-        """Decode the first `size` bytes. Return their packets, and how many bytes are done with."""
-        framing, found = self._frame(memoryview(data)[:size], final)
-        self.records += len(found.starts)
-        self.skipped_bytes += found.skipped
-        if self._at_start and found.consumed:
-            first = int(found.starts[0]) if len(found.starts) else found.consumed
-            if bytes(data[:first]) in self._codec.file_marks:
-                self.skipped_bytes -= first
-            self._at_start = False
-        if not len(found.starts):
-            return Batch(self._codec.no_packets(), found.starts), found.consumed
-        self._framings = (framing,)
-        batch = self._codec.unpack(data, found.starts, found.ends, framing)
-        self.skipped_bytes += batch.unreadable_bytes
-        return batch, found.consumed
+    def read(self, file: io.BufferedIOBase, size: int) -> Iterator[tuple[float, Batch]]:
+        """Yield a file's batches that have packets, each with the share of the file at which it ends."""
+        # After freeing this much at once, glibc keeps the temporaries' pages, and need not fault them in again.
+        np.empty(min(4 * size, 8 * BLOCK_BYTES), np.uint8)
+        buffer = np.empty(min(size, BLOCK_BYTES) + SPARE_BYTES, np.uint8)
+        held = done = 0
+        final = False
+        while not final:
+            room = len(buffer) - SPARE_BYTES
+            held += file.readinto(buffer.data[held : min(room, size - done)])  # the log may be growing
+            final = held < room or done + held == size
+            batch, consumed = self.take(buffer.data, held, final)
+            done += consumed
+            if len(batch.packets):
+                yield done / size, batch
+            held -= consumed
+            buffer[:held] = buffer[consumed : consumed + held]
+            if held > room // 2:
+                buffer = np.concatenate([buffer, buffer])
 
-    def _frame(self, data: Bytes, final: bool) -> tuple[Framing, Records]:
-        framings = self._framings
-        if len(framings) > 1:  # spare the others a search of a whole block
-            framings = tuple(framing for framing in framings if framing.headers(data[:FIRST_BYTES])[0]) or framings
-        tried = [(framing, framing.find(data, final)) for framing in framings]
-        return min(tried, key=lambda pair: pair[1].skipped)
+    def take(self, data: Bytes, size: int, final: bool) -> tuple[Batch, int]:
+        """Decode the first `size` bytes. Return their packets, numbered within the log, and the bytes done with."""
+        view, mark_bytes = memoryview(data), 0
+        may_have_mark = self._at_start and self._codec.file_marks
+        if may_have_mark and (opening := self._codec.opening(view[:size])):
+            self._framings, mark_bytes = opening[:1], opening[1]
+        elif may_have_mark and not final and size <= self._framings[0].head.itemsize:
+            return Batch(self._codec.no_packets(), np.zeros(0, int)), 0
+        self._at_start = False
+        tried = [(framing, framing.find(view[mark_bytes:size], final)) for framing in self._framings]
+        framing, (starts, ends, consumed, skipped) = min(tried, key=lambda pair: pair[1].skipped)
+        if len(starts):
+            self._framings = (framing,)
+            batch = self._codec.unpack(view[mark_bytes:], starts, ends, framing)
+        else:
+            batch = Batch(self._codec.no_packets(), starts)
+        batch.rows[:] += self.records
+        self.records += len(starts)
+        self.skipped_bytes += skipped + batch.unreadable_bytes
+        return batch, mark_bytes + consumed
 
 
 class RecordStream:

@@ -19,9 +19,9 @@ CODECS: dict[str, Codec] = {
         Intel5300(),
         Esp32(),
         Nexmon(),
-        FeitCsi(),
-        Atheros(),
         PicoScenes(),
+        Atheros(),
+        FeitCsi(),
     )
 }
 """By `Packets.hardware`. Of two that claim a file equally, the earlier wins."""

@@ -2,6 +2,7 @@
 
 import re
 import struct
+from typing import Any
 
 import numpy as np
 
@@ -16,14 +17,21 @@ LONGEST_FRAME = 8 << 20  # more than the largest aggregate of 802.11ax
 USUAL_LONGEST_FRAME = 40_000  # the AX200's largest CSI, and one 802.11 frame
 
 
-def _plausible(heads: np.ndarray) -> np.ndarray:
-    length, version = heads["length"], heads["version"]
-    sized = (length >= HEAD.itemsize) & (length <= LONGEST_FRAME) & (heads["segments"] <= segments.MOST_SEGMENTS)
-    return sized & (heads["magic"] == MAGIC) & ((version == 1) | (version == 2))
+def _plausible(length: Any, magic: Any, version: Any, count: Any) -> Any:
+    sized = (length >= HEAD.itemsize) & (length <= LONGEST_FRAME) & (count <= segments.MOST_SEGMENTS)
+    return sized & (magic == MAGIC) & ((version == 1) | (version == 2))
 
 
-_SIGNATURE = re.compile(re.escape(MAGIC.to_bytes(4, "little")))
-FRAMING = Framing(struct.Struct("<I"), LENGTH_BYTES, HEAD, _plausible, _SIGNATURE, LENGTH_BYTES, USUAL_LONGEST_FRAME)
+FRAMING = Framing(
+    length=struct.Struct("<I"),
+    uncounted=LENGTH_BYTES,
+    head=HEAD,
+    checked=("length", "magic", "version", "segments"),
+    plausible=_plausible,
+    hint=re.compile(re.escape(MAGIC.to_bytes(4, "little"))),
+    hint_at=LENGTH_BYTES,
+    longest_wait=USUAL_LONGEST_FRAME,
+)
 
 
 class PicoScenes(RecordCodec):
@@ -68,7 +76,6 @@ class PicoScenes(RecordCodec):
         meta = packets.meta
         cards.describe(header, meta)
         meta["time_s"] = wall_s
-        meta["rss_dbm"] = np.where(cards.known_dbm(header["rssi"]), header["rssi"], np.nan)
         meta["width_mhz"] = header["width_mhz"]
         meta["channel"] = channel_at(header["control_mhz"])
         records.identify(data, parts, meta)
