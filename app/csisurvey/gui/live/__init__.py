@@ -8,7 +8,7 @@ from csisurvey.gui.live.sources import Sources
 from csisurvey.gui.window import MainWindow
 from csisurvey.site.layout import Node
 from csisurvey.survey.items import Capture, Options
-from csisurvey.survey.live import routing_of
+from csisurvey.survey.live import routing_of, sole_channel
 
 
 def install(window: MainWindow) -> ReceiversPanel:
@@ -18,6 +18,10 @@ def install(window: MainWindow) -> ReceiversPanel:
     def route() -> None:
         hub.route(routing_of(project, simulating=workspace.simulator is not None))
 
+    def ask_setup() -> None:
+        heard = (status.latest for status in hub.receivers() if status.accepted and status.online)
+        SetupDialog(window, project, sole_channel(packets for packets in heard if packets))
+
     workspace.watch((Options, Node, Capture), route)
     workspace.simulator_changed.connect(route)
     sources = Sources(window)
@@ -25,7 +29,7 @@ def install(window: MainWindow) -> ReceiversPanel:
     window.add_action(
         Command.RADIO_SETUP,
         "Radio set-up…",
-        lambda: SetupDialog(window, project),
+        ask_setup,
         tip="Say which end you carry, and the channel, device and height",
         menu=window.menus.tools,
     )

@@ -63,7 +63,7 @@ class NetworkDialog(Form):
         self.kind = QComboBox()
         self.port = QSpinBox(minimum=1, maximum=65535, value=PORT)
         list_networks(self.network)
-        self.kind.addItems(["The forwarder or log_to_server (TCP)", "csiread's datagrams (UDP)"])
+        self.kind.addItems(["The forwarder, for a 5300 or Nexmon, or log_to_server (TCP)", "csiread's datagrams (UDP)"])
         self.kind.currentIndexChanged.connect(lambda udp: self.port.setValue(UDP_PORT if udp else PORT))
         self.note("Choose the network that the receivers are on. Nothing enters the survey until you accept it.")
         self.rows.addRow("Network", self.network)
@@ -76,13 +76,18 @@ class ForwarderDialog(Form):
     """What to run on a receiver. With `script`, the forwarder is saved there already, for a card in this machine."""
 
     def __init__(self, parent: QWidget, source: TcpSource, script: Path | None = None) -> None:
-        super().__init__(parent, "Connect a receiver", width=FORM_WIDTH)
+        super().__init__(parent, "Connect a receiver", width=FORM_WIDTH + 80)
         self._source = source
-        self.command = ShellCommand(source.command(str(script or "forwarder.py")))
+        self._script = str(script or "forwarder.py")
+        self.command = ShellCommand(source.command(self._script))
         if script:
             self.note("Reading the card needs root, and this window should not have it. Run this in a terminal:")
         else:
             save = button("Save forwarder…", "One file, for Python 3.4 or later", self._ask_where)
+            self.hardware = QComboBox()
+            self.hardware.addItems(["Intel 5300", "Nexmon, as on a Raspberry Pi"])
+            self.hardware.currentIndexChanged.connect(self._show_commands)
+            self.rows.addRow("The receiver has", self.hardware)
             self.note("Save the forwarder, copy it to each receiver, and run this there:")
             self.buttons.addButton(save, QDialogButtonBox.ButtonRole.ActionRole)
         self.rows.addRow(self.command)
@@ -90,15 +95,23 @@ class ForwarderDialog(Form):
             self.note("Only this machine can connect. For other machines, add a source on their network.")
         self.note("The receiver then appears in the Receivers panel under its host name. Accept it there.")
         if not script:
-            self.note(f"Or leave the receiver as it is, and run: sudo ./log_to_server {source.host} {source.port}")
+            self._without_python = self.note("")
+            self._show_commands()
         self.tell()
+
+    def _show_commands(self) -> None:
+        nexmon, address = self.hardware.currentIndex() == 1, f"{self._source.host} {self._source.port}"
+        self.command.set_text(self._source.command(self._script, nexmon))
+        other = f"tcpdump -i wlan0 -U -w - dst port 5500 | nc {address}" if nexmon else f"./log_to_server {address}"
+        self._without_python.setText(f"Or leave the receiver as it is, and run:\nsudo {other}")
 
     def _ask_where(self) -> None:
         dialogs.choose_file(self, "Save the forwarder", "Python (*.py)", self._save, Path.home() / "forwarder.py")
 
     def _save(self, path: Path) -> None:
         save_forwarder(path)
-        self.command.set_text(self._source.command(path.name))
+        self._script = path.name
+        self._show_commands()
 
 
 class SerialDialog(Form):
@@ -164,7 +177,7 @@ class FeitCsiDialog(Form):
 
 
 class SetupDialog(Form):
-    def __init__(self, parent: QWidget, project: Project) -> None:
+    def __init__(self, parent: QWidget, project: Project, reported_channel: int = 0) -> None:
         super().__init__(parent, "Radio set-up", width=FORM_WIDTH)
         self._project = project
         setup = project.options.setup
@@ -176,14 +189,14 @@ class SetupDialog(Form):
         for mhz in dict.fromkeys((0, 20, 40, 80, 160, setup.width_mhz or 0)):
             self.channel_width.addItem(f"{mhz} MHz" if mhz else "Unknown", mhz)
         self.channel_width.setCurrentIndex(self.channel_width.findData(setup.width_mhz or 0))
-        self.channel = QSpinBox(maximum=233, value=setup.channel or 0)
+        self.channel = QSpinBox(maximum=233, value=reported_channel or setup.channel or 0)
         self.device = QLineEdit(setup.device, maxLength=200, placeholderText="such as: grey ThinkPad, lid open")
         self.held_at = QDoubleSpinBox(maximum=20, singleStep=0.1, suffix=" m")
         self.held_at.setValue(setup.height_m or 0)
         for number in (self.channel, self.held_at):
             number.setSpecialValueText("Unknown")
         self.rows.addRow("You carry", self.carried)
-        self.rows.addRow("Channel", self.channel)
+        self.rows.addRow("Channel, as reported" if reported_channel else "Channel", self.channel)
         self.rows.addRow("Channel width", self.channel_width)
         self.rows.addRow("Carried device", self.device)
         self.rows.addRow("Its height", self.held_at)

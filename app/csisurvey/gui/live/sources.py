@@ -35,7 +35,7 @@ class Sources:
                 Command.ADD_NETWORK,
                 "Receivers on the network…",
                 "lan",
-                "Forwarders, log_to_server or csiread",
+                "An Intel 5300, or a Raspberry Pi with Nexmon, through the forwarder; also log_to_server and csiread",
                 self._ask_network,
             ),
             (
