@@ -1,13 +1,17 @@
 """How often tracking names a faulty receiver, how soon, and how often it names a sound one.
 
-    python benchmarks/faults.py [--walks N] [TASK.npz ...]
+    python benchmarks/faults.py [--walks N] [--naming-only] [TASK.npz ...]
 
 Each trial is a minute's walk. Every other one is on a later day, with another device, restarted receivers and the
 carrier's body. A trial is right only if it ends with just the faulty receivers named, each with its kind of fault.
 A task is a dataset with a `fold` for each packet. Its links are swapped or damaged in the held-out walk.
+
+`--naming-only` is several times as quick. It runs the watch on the receivers without a model or a filter, so that the
+true position stands in for the dot in spacing the places. Their positions are still found from the CSI.
 """
 
 import argparse
+import time
 from collections import defaultdict
 from dataclasses import replace
 from itertools import combinations
@@ -18,9 +22,15 @@ import numpy as np
 
 from csisurvey.capture.simulator import Simulator
 from csisurvey.exchange.npz import read_dataset
+from csisurvey.models.model import WINDOW
 from csisurvey.site.layout import Site
 from csisurvey.site.samples import sample, sample_names
+from csisurvey.tracking.calibration.offsets import Layout
+from csisurvey.tracking.calibration.state import SharedCalibration
+from csisurvey.tracking.faults.agreement import Agreement
+from csisurvey.tracking.faults.watch import ReceiverWatch
 from csisurvey.tracking.locator import Locator
+from csisurvey.tracking.measured import Measured
 from simulated_walks import spots, stand, wander
 
 RATE_HZ, WALK_S = 40, 60
@@ -102,47 +112,77 @@ def of_task(walk):
     yield "all reversed", replace(walk, csi=walk.csi[:, ::-1]), None
 
 
-def outcome(locator, walk, wanted):
-    """Return whether a trial was right, whether a sound receiver was named, the time taken, its error and `fits`."""
-    located = locator.locate(walk, track=True)
-    names = [link.node for link in locator.links]
-    found = [{names.index(fault.receiver): fault.kind for fault in faults} for faults in located.faults]
-    wrong = wanted is not None and any(each.keys() - wanted.keys() for each in found)
-    right = bool(wanted) and found[-1] == wanted
-    time_s = walk.time_s[located.packet] - walk.time_s[0]
-    error = np.linalg.norm(located.fixes.xy - walk.xy[located.packet], axis=1)
-    settled = slice(int(SETTLED * len(error)), None)
-    named_s = time_s[found.index(wanted)] if right else np.nan
-    return right, wrong, named_s, error[settled].mean(), located.fits[settled].mean()
+def tracker(survey, site):
+    """Return a function from a walk to each window's faults, and the mean error and `fits` once it has settled."""
+    locator = Locator.train("radiomap", survey, site)
+
+    def track(walk):
+        located = locator.locate(walk, track=True)
+        error = np.linalg.norm(located.fixes.xy - walk.xy[located.packet], axis=1)
+        settled = slice(int(SETTLED * len(error)), None)
+        return located.faults, {"error m": error[settled].mean(), "fits": located.fits[settled].mean()}
+
+    return track
+
+
+def watcher(survey, site):
+    """Return a function from a walk to each window's faults, and the CPU time that the watch adds to a fix."""
+    agreement = Agreement(Locator.train("radiomap", survey, site).map, Layout(survey.links, Measured.of(survey)))
+
+    def watch_alone(walk):
+        watch, rows, faults = ReceiverWatch(agreement, SharedCalibration()), walk.window_rows(WINDOW), []
+        windows, start = walk.windows(rows), time.process_time()
+        for number, xy in enumerate(walk.xy[rows[:, -1]]):
+            watch.without_faulty(windows[number : number + 1])
+            watch.observe(windows[number : number + 1], xy)
+            faults.append(watch.faults)
+        return faults, {"ms a fix": 1000 * (time.process_time() - start) / len(rows)}
+
+    return watch_alone
+
+
+def outcome(follow, walk, wanted):
+    faults, measures = follow(walk)
+    names = [link.node for link in walk.links]
+    found = [{names.index(fault.receiver): fault.kind for fault in each} for each in faults]
+    if wanted is None:
+        return measures
+    row = {"sound one named": any(each.keys() - wanted.keys() for each in found)}
+    if wanted:
+        right = found[-1] == wanted
+        seconds = walk.time_s[WINDOW * found.index(wanted)] - walk.time_s[0] if right else np.nan
+        row |= {"right": right, "after s": seconds}
+    return row | measures
 
 
 def show(title, outcomes):
-    print(f"{title:34} trials  right  sound one named  median s  error m  fits")
+    print(title)
     for name, rows in outcomes.items():
-        right, wrong, seconds, error, fits = np.array(rows).T
-        speed = f"{np.nanmedian(seconds):.0f}" if right.any() else ""
-        share = "" if "no fault" in name or "reversed" in name else f"{right.mean():.0%}"
-        cells = f"{len(rows):6} {share:>6} {wrong.mean():16.1%} {speed:>9} {error.mean():8.2f} {fits.mean():5.0%}"
-        print(f"  {name:32} {cells}", flush=True)
+        known = {key: [row[key] for row in rows if not np.isnan(row[key])] for key in rows[0]}
+        means = " | ".join(f"{key} {np.mean(values):.2f}" for key, values in known.items() if values)
+        print(f"  {name:30} {len(rows):3} trials | {means}", flush=True)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("tasks", nargs="*", type=Path)
-    parser.add_argument("--walks", type=int, default=10, help="on each simulated plan")
+    parser.add_argument("--walks", type=int, default=16, help="on each simulated plan")
+    parser.add_argument("--naming-only", action="store_true")
     options = parser.parse_args()
+    follower = watcher if options.naming_only else tracker
     for path in options.tasks:
         data, held_out = read_dataset(path), np.load(path)["fold"] == 0
-        locator = Locator.train("radiomap", data[~held_out], Site())
-        outcomes = defaultdict(list)
+        follow, outcomes = follower(data[~held_out], Site()), defaultdict(list)
         for name, walk, wanted in of_task(data[held_out]):
-            outcomes[name].append(outcome(locator, walk, wanted))
+            outcomes[name].append(outcome(follow, walk, wanted))
         show(path.stem, outcomes)
-    outcomes = defaultdict(list)
+    pooled = defaultdict(list)
     for plan in sample_names() if options.walks else ():
         site = sample(plan).site
-        locator = Locator.train("radiomap", stand(Simulator(site, RATE_HZ), site, spots(site, 1.2)), site)
+        follow, outcomes = follower(stand(Simulator(site, RATE_HZ), site, spots(site, 1.2)), site), defaultdict(list)
         for seed in range(200, 200 + options.walks):
             for name, walk, wanted in simulated(site, seed):
-                outcomes[name].append(outcome(locator, walk, wanted))
-        show(f"Simulated, up to {plan}", outcomes)
+                outcomes[name].append(outcome(follow, walk, wanted))
+                pooled[name].append(outcomes[name][-1])
+        show(f"{plan}, simulated", outcomes)
+    show("All simulated plans", pooled)

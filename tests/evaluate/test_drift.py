@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from changed_hardware import POINTS, surveyed
 from csisurvey.errors import SurveyError
 from csisurvey.evaluate.drift import check
 from csisurvey.site.layout import Site
@@ -55,6 +56,13 @@ def test_silence_is_drift_but_being_offline_is_not():
     result = checked(change, GRID[[0]])
     assert [finding.state for finding in result.findings] == ["silent", "unchecked", "steady", "steady"]
     assert result.drifted == ["link1"]
+
+
+def test_enough_points_show_a_swap_as_tracking_would():
+    visit = surveyed(POINTS[::4], seed=1)
+    result = check(surveyed(), replace(visit, csi=visit.csi[:, [1, 0, 2, 3]]), Site())
+    assert [finding.state for finding in result.findings] == ["faulty", "faulty", "steady", "steady"]
+    assert {(fault.receiver, fault.other) for fault in result.faults} == {("link1", "link2"), ("link2", "link1")}
 
 
 def test_standing_on_the_wrong_point_does_not_pass():

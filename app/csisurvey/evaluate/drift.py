@@ -12,9 +12,14 @@ from csisurvey.models.radiomap.observations import map_samples
 from csisurvey.models.radiomap.settings import Settings
 from csisurvey.progress import Progress, silent
 from csisurvey.site.layout import Site
-from csisurvey.survey.dataset import Dataset, heard
+from csisurvey.survey.dataset import Dataset, Windows, heard
+from csisurvey.tracking.calibration.offsets import Layout
+from csisurvey.tracking.faults.agreement import Agreement
+from csisurvey.tracking.faults.diagnosis import diagnose
+from csisurvey.tracking.faults.fault import Fault
+from csisurvey.tracking.measured import Measured
 
-State = Literal["steady", "weaker", "stronger", "changed", "silent", "unchecked"]
+State = Literal["steady", "weaker", "stronger", "changed", "silent", "faulty", "unchecked"]
 SPREADS = 2.5  # of held-out points' departures; those of a point that the map knows are narrower
 LEAST_LIMITS, UNTESTED_LIMITS = (3, 0.5), (10, np.inf)  # in dB, and as the log of a mean square
 SHARED_BY = 3  # receivers that must move together before the carried device is blamed
@@ -40,7 +45,8 @@ class Finding(NamedTuple):
             "steady": "As surveyed",
             "weaker": "Weaker: moved, blocked or an antenna loose?",
             "stronger": "Stronger: moved, or something taken away?",
-            "changed": "Its signal has another shape: moved or turned?",
+            "changed": "Its signal has another shape: restarted, moved or turned?",
+            "faulty": "Moved, swapped or damaged",
             "silent": "Hears nothing, though it did before",
             "unchecked": "Not checked: offline, or not in the survey",
         }[self.state]
@@ -53,6 +59,7 @@ class Check:
     usual_m: float  # what nine in ten of its held-out points stay under
     shared_db: float  # the change of level that the nodes have in common; 0 unless it stands out
     points: int
+    faults: tuple[Fault, ...]  # by the rule that tracking uses, which needs six points or more
 
     @property
     def drifted(self) -> list[str]:
@@ -105,11 +112,20 @@ def judge(model: RadioMap, visit: Dataset) -> Check:
         _finding(node, known_mean(departures[own], 0), limits[own].mean(axis=0), bool(heard_nothing[own].all()))
         for node, own in links.items()
     )
+    faults = _faults(model, visit, windows[samples.first_of_spot])
+    findings = tuple(each._replace(state="faulty") if each.node in faults else each for each in findings)
     fixes = model.locate(windows)
     error = np.where(fixes.floor == floor, np.linalg.norm(fixes.xy - xy, axis=1), np.inf)
     true_xy, _, held_out = model.leave_one_out()
     usual = max(np.percentile(np.linalg.norm(held_out.xy - true_xy, axis=1), 90), model.grid.cell_m)
-    return Check(findings, float(np.median(error)), float(usual), _shared_gain(findings), points)
+    return Check(findings, float(np.median(error)), float(usual), _shared_gain(findings), points, (*faults.values(),))
+
+
+def _faults(model: RadioMap, visit: Dataset, windows: Windows) -> dict[str, Fault]:
+    """Ask what tracking would, of one window from each point."""
+    agreement = Agreement(model, Layout(visit.links, Measured.of(visit)))
+    signatures = np.stack([agreement.read(windows[point : point + 1]) for point in range(len(windows))])
+    return diagnose(agreement, signatures, windows.online, {})
 
 
 def _finding(node: str, departure: np.ndarray, limit: np.ndarray, heard_nothing: bool) -> Finding:

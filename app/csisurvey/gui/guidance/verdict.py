@@ -8,6 +8,7 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QHeaderView, QTreeWidget, QTreeWidgetItem, QVBoxLayout, QWidget
 
 from csisurvey.gui import style
+from csisurvey.tracking.faults.fault import messages
 
 if TYPE_CHECKING:
     from csisurvey.evaluate.drift import Check
@@ -16,7 +17,8 @@ HOLDS = (
     "Folding the visit in teaches the model what varies from day to day. Checking more points finds smaller changes."
 )
 DRIFTED = (
-    "Check another point to be sure. Then put things back as they were, or survey again: one visit mends one point."
+    "Tracking corrects another device, a gain or a restart by itself. To tell those from a receiver that was moved, "
+    "swapped or damaged, walk about for a minute in Track, or check more points."
 )
 
 
@@ -53,7 +55,7 @@ class VerdictDialog(QDialog):
         advised.setDefault(True)
         buttons.accepted.connect(self.accept)
         layout = QVBoxLayout(self)
-        advice = style.plain_label(HOLDS if check.holds else DRIFTED)
+        advice = style.plain_label(HOLDS if check.holds else "\n".join(messages(check.faults)) or DRIFTED)
         for widget in (self.headline, style.plain_label(_placement(check)), self.table, advice, buttons):
             layout.addWidget(widget)
 
