@@ -52,6 +52,7 @@ class Agreement:
         self.coarse = coarse = radio_map.coarse
         self.mapped_count = np.maximum(coarse.mapped.sum(axis=1), 1)  # [link]
         self.antenna_features = antenna_features(np.empty(layout.record_shape, layout.dtype))
+        self.node_xy = radio_map.node_xy[layout.links_of_node.argmax(axis=1)]  # [node, 2]; NaN where unknown
         self._folds = radio_map.phase_folds
         self._temperature = radio_map.calibration.temperature
         grid = radio_map.grid

@@ -44,12 +44,12 @@ def diagnose(
     if agreed.votes.sum() < LEAST_VOTES:
         return dict(known)
 
-    found = best_order(agreement, signatures, order, agreed, sound)
+    receivers = _Receivers(agreement, agreed, listening.T, sound)
+    found = best_order(agreement, signatures, order, agreed, sound, doubted=len(receivers.suspects()) > 0)
     if found is not order:
         displaced = [(names[node], names[place]) for place, node in enumerate(found) if node != place]
         return broken | {name: Fault(name, "swapped", other) for name, other in displaced}
 
-    receivers = _Receivers(agreement, agreed, listening.T, sound)
     # A faulty receiver misplaces the device, so that others look wrong too. It is the one without which the rest agree.
     without = []
     for suspect in receivers.suspects():

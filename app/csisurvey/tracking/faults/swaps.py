@@ -8,12 +8,14 @@ from itertools import combinations
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from csisurvey.models.features import known_mean
 from csisurvey.tracking.calibration.offsets import Layout
 from csisurvey.tracking.faults.agreement import Agreed, Agreement
 from csisurvey.tracking.faults.evidence import LEAST_VOTES, MOST_UNEXPLAINED, evidence_scale
 
 DISPLACED_EVIDENCE = 2.0  # that each receiver must add, to be taken out of its place
 MOST_UNEXPLAINED_IF_DISPLACED = 0.9  # for any one receiver; single links vary more than their median
+MOST_CHARGED = 3  # receivers; one mistake, such as a reversed list, displaces many at once
 HANDICAP = 0.3  # on staying put, in log misfit: the device was placed under the present order, which favours that
 MOST_PAIRS = 3  # that are tried in one round
 MOST_ROUNDS = 3
@@ -29,25 +31,30 @@ def link_order(layout: Layout, order: np.ndarray) -> np.ndarray:
 
 
 def best_order(
-    agreement: Agreement, signatures: np.ndarray, order: np.ndarray, agreed: Agreed, sound: np.ndarray
+    agreement: Agreement, signatures: np.ndarray, order: np.ndarray, agreed: Agreed, sound: np.ndarray, doubted: bool
 ) -> np.ndarray:
     """Return `order`, or a plainly better one. `agreed` compares signatures [place, link, feature] in that order.
 
-    Only the receivers that are `sound` [node] or out of their places say where the device is.
+    Only the receivers that are `sound` [node] or out of their places say where the device is. If the order is
+    `doubted`, its mirror images are tried even where no pair looks swapped.
     """
     layout = agreement.layout
     home = np.arange(len(order))
+    streams = len(layout.node_of_link) / len(order)  # of a receiver, which repeat its evidence
 
     def tried(new: np.ndarray) -> tuple[float, np.ndarray, Agreed]:
         fitted = agreement.fit(signatures[:, link_order(layout, new)], (sound | (new != home))[layout.node_of_link])
         evidence = np.log(agreed.misfit / fitted.misfit) @ evidence_scale(agreement, fitted)
         evidence += _gain_surprise(agreed) - _gain_surprise(fitted)
         displaced = (new != order) & (new != home)
-        return evidence - DISPLACED_EVIDENCE * layout.links_of_node[displaced].sum(), new, fitted
+        return evidence - DISPLACED_EVIDENCE * min(displaced.sum(), MOST_CHARGED) * streams, new, fitted
 
     best_evidence, best, best_agreed = 0.0, order, agreed
     for _ in range(MOST_ROUNDS):
-        trials = [tried(best[list(change)]) for change in _changes(agreement, best_agreed)]
+        changes = _changes(agreement, best_agreed)
+        if doubted or best is not order:
+            changes += _mirror_images(agreement)
+        trials = [tried(best[list(change)]) for change in dict.fromkeys(changes)]
         better = [trial for trial in trials if trial[0] > best_evidence]
         if not better:
             break
@@ -78,7 +85,21 @@ def _changes(agreement: Agreement, agreed: Agreed) -> list[tuple[int, ...]]:
     for first, second in pairs:
         if np.isfinite(saving[first, second]):
             changes.append(tuple({first: second, second: first}.get(node, node) for node in range(len(cost))))
-    return list(dict.fromkeys(changes))
+    return changes
+
+
+def _mirror_images(agreement: Agreement) -> list[tuple[int, ...]]:
+    """Return the rearrangements that flip the receivers along x, y or both.
+
+    On a symmetric site they give a mirrored walk that agrees fairly well, so no single swap leads out of them.
+    """
+    xy = np.nan_to_num(agreement.node_xy - known_mean(agreement.node_xy, 0))
+    streams = agreement.layout.links_of_node.sum(axis=1)
+    images = []
+    for flip in ((-1, 1), (1, -1), (-1, -1)):
+        distance = np.where(streams == streams[:, None], np.linalg.norm(xy[:, None] * flip - xy, axis=-1), np.inf)
+        images.append(tuple(linear_sum_assignment(np.square(distance))[1].tolist()))
+    return images
 
 
 def _gain_surprise(agreed: Agreed) -> float:
