@@ -101,6 +101,14 @@ def test_atheros_logs_read_in_either_order_with_or_without_its_mark(read, start)
     assert stream.skipped_bytes == 0
 
 
+@pytest.mark.parametrize("word", [">u4", ">u8"])
+def test_a_routers_side_file_is_big_endian_too(read, tmp_path, word):
+    stamps = np.array([(1_800_000_065, 1000 * n) for n in range(1, 4)], word)
+    (tmp_path / "a.logstp").write_bytes(stamps.tobytes())
+    packets = read(*(atheros_record(random_csi(n, 56), 1000 * n, data_frame(n), ">") for n in range(3))).packets
+    np.testing.assert_allclose(packets.meta["time_s"], stamps @ (1, 1e-6), rtol=0, atol=1e-6)
+
+
 def test_an_atheros_packet_received_with_an_error_is_not_used(read):
     meta = read(*(atheros_record(random_csi(0, 56), 9, data_frame(1), error=error) for error in (0, 4))).packets.meta
     assert meta[["antennas", "sender"]].tolist() == [(0b11, ADDRESS), (0, 0)]

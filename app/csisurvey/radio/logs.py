@@ -80,13 +80,19 @@ def _opened(path: Path) -> Iterator[tuple[BufferedReader, int]]:
         raise SurveyError(f"Cannot read {path}: {error.strerror}.") from error
 
 
+def _stamp_times(stamps: bytes) -> np.ndarray:
+    """Read a side file's seconds and microseconds, in whichever words the logger's machine has; empty if none fit."""
+    for word in map(np.dtype, ("<u4", "<u8", ">u4", ">u8")):
+        seconds, micros = np.frombuffer(stamps, word, len(stamps) // (2 * word.itemsize) * 2).reshape(-1, 2).T
+        if len(seconds) and WALL_CLOCK_S <= seconds.min() <= seconds.max() < 2**32 and micros.max() <= 10**6:
+            return seconds + micros / 1e6
+    return np.empty(0)
+
+
 def _apply_stamps(decoded: Decoded, stamps: bytes) -> None:
-    """Use a side file's seconds and microseconds, one pair a record, in words of 32 or 64 bits."""
-    words = np.frombuffer(stamps, "<u4", len(stamps) // 8 * 2).reshape(-1, 2)
-    if len(words) > 1 and words[1, 0] < 10**6:  # where 32-bit words would have the second record's seconds
-        words = words[: len(words) // 2 * 2, 0].reshape(-1, 2)
-    time_s = words[:, 0] + words[:, 1] / 1e6
-    if not len(time_s) or time_s.min() < WALL_CLOCK_S or decoded.record[0] >= len(time_s):
+    """Use a side file's times, one for each record."""
+    time_s = _stamp_times(stamps)
+    if decoded.record[0] >= len(time_s):
         return
     own = decoded.packets.meta["time_s"]
     stamped = decoded.record < len(time_s)
