@@ -1,15 +1,19 @@
 """Real Chromium at a phone's size, with touch."""
 
+import socket
+
 import pytest
 
 from programs import program
 
 PHONE = {"viewport": {"width": 390, "height": 760}, "device_scale_factor": 2, "is_mobile": True, "has_touch": True}
+# Here this name means loopback. Under it a page is no "secure context", just as on a real phone, and lacks some APIs.
+OWN_NAME = f"{socket.gethostname().partition('.')[0].lower()}.local"
 OFFLINE = [
     "--disable-background-networking",
     "--disable-component-update",
     "--no-proxy-server",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    f"--host-resolver-rules=MAP {OWN_NAME} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
 
 

@@ -1,7 +1,7 @@
 // Talking to the server, with the token that the sign-in page stored.
 
 const PING_MS = 1000;
-const SILENCE_MS = 6000; // a link this long silent is given up: sooner recovers faster, but drops a link that is only slow
+const SILENCE_MS = 6000; // before a silent link is given up: less recovers sooner, but drops one that is only slow
 const RETRY_MS = 500;
 
 const token = new TextEncoder().encode(localStorage.getItem("token") ?? "");

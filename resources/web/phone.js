@@ -80,7 +80,9 @@ function follow(recording) {
 function showPlan() {
   const { floors, revision } = remote.plan;
   const busy = Boolean(remote.recording?.mine);
-  if (changed("floors", revision)) element("floor").replaceChildren(...floors.map(({ id, name }) => new Option(name, id)));
+  if (changed("floors", revision)) {
+    element("floor").replaceChildren(...floors.map(({ id, name }) => new Option(name, id)));
+  }
   if (changed("floor", [revision, floor, remote.online])) {
     element("floor").value = floor;
     view.show(floors.find(({ id }) => id === floor) ?? floors[0]);
@@ -103,7 +105,8 @@ function showProgress() {
 }
 
 function showControls({ message, tone, main, others = [] }) {
-  if (changed("message", [message, tone])) Object.assign(element("message"), { textContent: message, className: tone || "" });
+  if (changed("message", message)) element("message").textContent = message;
+  element("message").className = tone || "";
   showButton(element("main"), main);
   element("main").classList.toggle("progress", "progress" in main);
   element("main").style.setProperty("--progress", `${100 * (main.progress ?? 0)}%`);
@@ -121,7 +124,8 @@ function drawSurvey() {
   const recording = remote.recording;
   const radius = Math.min(Math.max(view.pixelsAMetre / 6, 3), 7);
   for (const path of walks) view.line(path, { colour: COLOURS.blue, width: 2 });
-  view.line(points.filter(({ role }) => role === "planned").map(({ xy }) => xy), { colour: COLOURS.grey, dashed: true });
+  const route = points.filter(({ role }) => role === "planned").map(({ xy }) => xy);
+  view.line(route, { colour: COLOURS.grey, dashed: true });
   for (const { id, xy, role } of points) {
     view.dot(xy, role === "test" ? 1.3 * radius : radius, POINT_STYLES[role]);
     if (view.pixelsAMetre > NUMBERED_FROM_PX) view.label(xy, id, { colour: "#555b63", below: -15, size: 11 });

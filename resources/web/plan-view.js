@@ -32,6 +32,8 @@ export class PlanView extends HTMLElement {
   #picture = { url: null, image: null };
   #centre = [0, 0];
   #scale = 1; // pixels a metre
+  #leastScale = 0;
+  #size = [0, 0]; // kept, since asking the page for each vertex is slow
   #moved = false; // by the user, since the last fit
   #fingers = new Map();
   #tap = null;
@@ -41,7 +43,8 @@ export class PlanView extends HTMLElement {
     Object.assign(this.style, { display: "block", position: "relative", overflow: "hidden", touchAction: "none" });
     Object.assign(this.#canvas.style, { position: "absolute", width: "100%", height: "100%" });
     this.append(this.#canvas);
-    new ResizeObserver(() => (this.#moved ? this.redraw() : this.fit())).observe(this);
+    this.#resize();
+    new ResizeObserver(() => this.#resize()).observe(this);
     this.onpointerdown = (event) => this.#press(event);
     this.onpointermove = (event) => this.#move(event);
     this.onpointerup = this.onpointercancel = (event) => this.#release(event);
@@ -64,6 +67,7 @@ export class PlanView extends HTMLElement {
     const { centre, scale } = this.#whole();
     this.#centre = centre;
     this.#scale = scale;
+    this.#leastScale = scale / 8;
     this.#moved = false;
     this.redraw();
   }
@@ -71,7 +75,7 @@ export class PlanView extends HTMLElement {
   /** Bring a position to the middle, if it is out of sight. */
   reveal(xy) {
     const [left, top] = this.toPixel(xy);
-    if (Math.min(left, top, this.clientWidth - left, this.clientHeight - top) < MARGIN_PX - 1) this.#centre = xy;
+    if (Math.min(left, top, this.#size[0] - left, this.#size[1] - top) < MARGIN_PX - 1) this.#centre = xy;
     this.redraw();
   }
 
@@ -81,12 +85,13 @@ export class PlanView extends HTMLElement {
 
   toPixel([x, y]) {
     const [centreX, centreY] = this.#centre;
-    return [this.clientWidth / 2 + (x - centreX) * this.#scale, this.clientHeight / 2 - (y - centreY) * this.#scale];
+    return [this.#size[0] / 2 + (x - centreX) * this.#scale, this.#size[1] / 2 - (y - centreY) * this.#scale];
   }
 
   toMetres([left, top]) {
     const [centreX, centreY] = this.#centre;
-    return [centreX + (left - this.clientWidth / 2) / this.#scale, centreY - (top - this.clientHeight / 2) / this.#scale];
+    const [across, down] = [left - this.#size[0] / 2, top - this.#size[1] / 2];
+    return [centreX + across / this.#scale, centreY - down / this.#scale];
   }
 
   redraw() {
@@ -96,10 +101,10 @@ export class PlanView extends HTMLElement {
     });
   }
 
-  line(vertices, { closed = false, ...style }) {
+  line(vertices, style) {
     this.#pen.beginPath();
     for (const xy of vertices) this.#pen.lineTo(...this.toPixel(xy));
-    if (closed) this.#pen.closePath();
+    if (style.closed) this.#pen.closePath();
     this.#paint(style);
   }
 
@@ -136,8 +141,8 @@ export class PlanView extends HTMLElement {
 
   #draw() {
     const pen = this.#pen;
-    this.#canvas.width = this.clientWidth * devicePixelRatio; // which also clears it
-    this.#canvas.height = this.clientHeight * devicePixelRatio;
+    this.#canvas.width = this.#size[0] * devicePixelRatio; // which also clears it
+    this.#canvas.height = this.#size[1] * devicePixelRatio;
     if (!this.#floor) return;
     pen.scale(devicePixelRatio, devicePixelRatio);
     Object.assign(pen, { lineJoin: "round", imageSmoothingQuality: "high" });
@@ -201,17 +206,23 @@ export class PlanView extends HTMLElement {
     const bound = (pick) => positions.reduce(([x, y], xy) => [pick(x, xy[0]), pick(y, xy[1])]);
     const [[left, bottom], [right, top]] = [bound(Math.min), bound(Math.max)];
     const fitting = (pixels, metres) => Math.max(pixels - 2 * MARGIN_PX, 1) / Math.max(metres, LEAST_SPAN_M);
-    const scale = Math.min(fitting(this.clientWidth, right - left), fitting(this.clientHeight, top - bottom));
+    const scale = Math.min(fitting(this.#size[0], right - left), fitting(this.#size[1], top - bottom));
     return { centre: [(left + right) / 2, (bottom + top) / 2], scale };
   }
 
   /** Scale the view, and move what was under the pixel `from` to the pixel `to`. */
   #zoom(from, to, factor) {
     const held = this.toMetres(from);
-    if (factor !== 1) this.#scale = Math.min(Math.max(this.#scale * factor, this.#whole().scale / 8), MOST_PX_A_METRE);
+    if (factor !== 1) this.#scale = Math.min(Math.max(this.#scale * factor, this.#leastScale), MOST_PX_A_METRE);
     const now = this.toMetres(to);
     this.#centre = this.#centre.map((metres, axis) => metres + held[axis] - now[axis]);
     this.#moved = true;
+    this.redraw();
+  }
+
+  #resize() {
+    this.#size = [this.clientWidth, this.clientHeight];
+    if (!this.#moved) this.fit();
     this.redraw();
   }
 

@@ -19,6 +19,7 @@ from csisurvey.survey.project import Project
 
 PORT = 47540  # the same each time, so that a firewall needs one rule
 MOST_ANSWERS = 10_000  # remembered for commands that come again; a phone has only a few dozen under way
+FAILED = "That failed. See the computer's screen."
 
 Id = Annotated[str, msgspec.Meta(min_length=1, max_length=64)]
 Metres = Annotated[float, msgspec.Meta(ge=-1e8, le=1e8)]
@@ -106,7 +107,7 @@ class PhoneServer:
     def answer(self, command: Command, carry_out: Callable[[Command], None]) -> None:
         """Carry out a command unless it has come before, and tell the phone. Always call this on the same thread."""
         if command.id not in self._refusals:
-            self._refusals[command.id] = "That failed. See the computer's screen."  # stands if a bug interrupts it
+            self._refusals[command.id] = FAILED  # stands if a bug interrupts it
             try:
                 carry_out(command)
                 self._refusals[command.id] = ""

@@ -3,12 +3,16 @@
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from PySide6.QtCore import Qt
+
 from csisurvey.gui.ids import Command, Dock, Stage
 from csisurvey.gui.survey.stage import SurveyStage
 from csisurvey.gui.window import MainWindow
 
 if TYPE_CHECKING:
     from csisurvey.gui.phone.panel import PhonePanel
+
+SIDE_WIDTH = 440  # room for one more tab's name
 
 
 class Phone:
@@ -36,3 +40,5 @@ class Phone:
     def _open(self) -> None:
         self.panel.set_open(True)
         self._window.show_dock(Dock.PHONE)
+        dock = self._window.docks[Dock.PHONE]
+        self._window.resizeDocks([dock], [max(dock.width(), SIDE_WIDTH)], Qt.Orientation.Horizontal)

@@ -7,6 +7,7 @@ from csisurvey.gui.ids import Command, Stage
 from csisurvey.gui.phone.state import Recording, SurveyState
 from csisurvey.gui.survey.notices import Notice
 from csisurvey.gui.survey.stage import SurveyStage
+from csisurvey.gui.survey.tools import to_millimetres
 from csisurvey.gui.window import MainWindow
 from csisurvey.service import phone
 from csisurvey.survey.items import Point
@@ -58,9 +59,9 @@ class RemoteControl:
 
     def _begin(self, command: phone.OnSurvey) -> None:
         match command:
-            case phone.CaptureAt(floor=floor, xy=(x, y)) if floor in self._project.floors:
+            case phone.CaptureAt(floor=floor, xy=xy) if floor in self._project.floors:
                 self._show(floor)
-                self._survey.capture(Point(floor, (round(x, 3), round(y, 3))))
+                self._survey.capture(Point(floor, to_millimetres(xy)))
             case phone.CapturePoint(point=number, retake=retake) if number in self._project.points:
                 point, visits = self._project.points[number], self._project.visits()[number]
                 self._show(point.floor)
@@ -83,7 +84,7 @@ class RemoteControl:
         before = self._state.revision
         self._window.commands[Command.REDO if redo else Command.UNDO].trigger()
         if self._state.revision == before:
-            raise SurveyError("That failed. See the computer's screen.")
+            raise SurveyError(phone.FAILED)
         self._survey.notices.latest = Notice(f"The {label.lower()} is {'back' if redo else 'undone'}.")
 
     def _act_on_recording(self, command: phone.OnRecording) -> None:
@@ -99,7 +100,7 @@ class RemoteControl:
             case _ if command.phone != recording.phone or not walking.recorder:
                 raise SurveyError("Only the device that began a walk can change it.")
             case phone.Mark(xy=xy):
-                walking.mark(xy, self._dated(command))
+                walking.mark(to_millimetres(xy), self._dated(command))
             case phone.Pause(paused=paused):
                 walking.set_paused(paused, self._dated(command))
             case phone.TakeBack():

@@ -75,8 +75,7 @@ class PhonePanel(QWidget):
             self.status.setText(str(error))
             return
         self.session.phones_changed.connect(self._show_status)
-        self.code.setPixmap(_qr_code(self.session.server.link))
-        self.code.setEnabled(address != LOOPBACK)  # which greys it
+        self.code.setPixmap(_qr_code(self.session.server.link, faint=address == LOOPBACK))
         self.copy_button.setEnabled(True)
         self._show_status(0)
 
@@ -111,9 +110,9 @@ def _heading(text: str) -> QLabel:
     return label
 
 
-def _qr_code(text: str) -> QPixmap:
-    """Black on white in either theme, since some cameras read nothing else."""
+def _qr_code(text: str, faint: bool) -> QPixmap:
+    """Black on white in either theme, since some cameras read nothing else. Faint is for a code of no use yet."""
     code, file, pixmap = segno.make_qr(text), BytesIO(), QPixmap()
-    code.save(file, kind="png", scale=QR_PIXELS // code.symbol_size()[0])
+    code.save(file, kind="png", dark="#d3d8de" if faint else "black", scale=QR_PIXELS // code.symbol_size()[0])
     pixmap.loadFromData(file.getvalue())
     return pixmap

@@ -1,5 +1,6 @@
 """The Survey stage's commands, and which of them apply at each moment."""
 
+import time
 from functools import partial
 
 from PySide6.QtGui import QKeySequence
@@ -101,15 +102,17 @@ class SurveyStage:
 
     def capture(self, point: Point, replaces: Capture | None = None) -> None:
         if self.walking.recorder:
-            raise SurveyError("Finish the walk first: double-click where it ends.")
+            raise SurveyError("Finish the walk first: Enter ends it at its last click.")
         self.point_capture.start(point, replaces.role if replaces else self._role(), replaces)
 
     def _next(self) -> None:
         """Never disabled, or Space would press whichever button has the focus."""
         if self.point_capture.point:
             return
+        if self.walking.remote:
+            raise SurveyError("A phone is marking this walk. Pause and resume it there.")
         if self.walking.recorder:
-            self.walking.toggle_pause()
+            self.walking.set_paused(not self.walking.walk.paused, time.time())
         elif self.route.next:
             self._window.reset_tool()
             self.capture(self.route.next)

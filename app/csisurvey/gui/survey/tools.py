@@ -24,6 +24,11 @@ from csisurvey.survey.items import Point
 SELECTING_KEYS = Qt.KeyboardModifier.ShiftModifier | Qt.KeyboardModifier.ControlModifier
 
 
+def to_millimetres(xy: XY) -> XY:
+    """Round a clicked position, in metres."""
+    return round(xy[0], 3), round(xy[1], 3)
+
+
 class RubberBand:
     """The rectangle that a drag sweeps out."""
 
@@ -60,7 +65,7 @@ class CaptureTool(Tool):
             if point:
                 self._workspace.select(set(selection).symmetric_difference([point.id]))
         elif point is None:
-            self._capture(Point(self._workspace.floor, (round(xy[0], 3), round(xy[1], 3))))
+            self._capture(Point(self._workspace.floor, to_millimetres(xy)))
         else:
             self._workspace.select([point.id])
 

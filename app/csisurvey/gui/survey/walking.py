@@ -86,10 +86,6 @@ class WalkTool(Tool):
             return False
         return True
 
-    def toggle_pause(self) -> None:
-        if self._takes_mouse_and_keys():
-            self.set_paused(not self.walk.paused, time.time())
-
     def mark(self, xy: XY, time_s: float) -> None:
         if not self.recorder or self.ending:
             return
