@@ -73,6 +73,23 @@ def nexmon_log(chip, chip_field, width_mhz, cores=1):
     return Log(write, {"csiread": by_csiread, "CSIKit": partial(by_csikit, csikit.NEXBeamformReader)})
 
 
+def esp32_tool_log(count):
+    values = np.random.default_rng(0).integers(-40, 40, (min(count, 1000), 128))
+    arrays = [" ".join(map(str, row)) for row in values.tolist()]
+    columns = "-53,11,1,0,1,0,1,0,0,0,0,-95,0,2,1"
+    lines = (
+        f"CSI_DATA,AP,3C:71:BF:6D:2A:78,{columns},{1000 * n},0,83,0,0,{n / 1000:.6f},384,[{arrays[n % 1000]} ]\n"
+        for n in range(count)
+    )
+    return "".join(lines).encode()
+
+
+def esp32_by_csiread(path):
+    peer = csiread.ESP32(path, if_report=False)
+    peer.read()
+    return peer.csi[-1][None, None, np.r_[6:32, 33:59]]
+
+
 def by_csikit(reader, path, **settings):
     return reader().read_file(path, **settings).frames[-1].csi_matrix.T
 
@@ -141,4 +158,5 @@ LOGS = {
     "Nexmon bcm43455c0, 80 MHz": nexmon_log("43455c0", 0x65, 80),
     "Nexmon bcm4358, 80 MHz, 2 × 2": nexmon_log("4358", 0x03, 80, cores=2),
     "Nexmon bcm4366c0, 80 MHz, 4 × 4": nexmon_log("4366c0", 0x6A, 80, cores=4),
+    "ESP32-CSI-Tool": Log(esp32_tool_log, {"csiread": esp32_by_csiread}),
 }

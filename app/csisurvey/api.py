@@ -16,6 +16,7 @@ from csisurvey.evaluate.evaluation import Evaluation
 from csisurvey.exchange.exporter import export_file
 from csisurvey.exchange.importer import Imported, import_file
 from csisurvey.exchange.incoming import Stated
+from csisurvey.exchange.mat_archive import is_dataset
 from csisurvey.exchange.npz import NUMBERS, checked_csi, read_dataset
 from csisurvey.exchange.outgoing import role_of
 from csisurvey.jobs.evaluate import evaluate
@@ -137,12 +138,12 @@ def _as_query(data: object) -> Dataset | Logs:
     if isinstance(data, Mapping) and all(isinstance(path, str | os.PathLike) for path in data.values()):
         return {node: Path(path) for node, path in data.items()}
     if isinstance(data, str | os.PathLike):
-        return read_dataset(Path(data)) if Path(data).suffix.lower() == ".npz" else {UNNAMED: Path(data)}
+        return read_dataset(Path(data)) if is_dataset(Path(data).expanduser()) else {UNNAMED: Path(data)}
     csi = np.asarray(data)
     if csi.ndim != 4 or csi.dtype.kind not in "c" + NUMBERS:
         raise SurveyError(
             f"The CSI has the shape {csi.shape} and holds {csi.dtype}. Give numbers shaped "
-            "[packet, link, antenna, subcarrier], a Dataset, or the path of a .npz or a log."
+            "[packet, link, antenna, subcarrier], a Dataset, or the path of a dataset or a log."
         )
     return Dataset.of(checked_csi(csi), np.zeros(len(csi), int))
 

@@ -27,7 +27,8 @@ def test_a_sound_stream_has_no_findings():
     ("packets", "rate_hz", "problem"),
     [
         (packets_at(TIMES), 1, "Only 1.0 packets"),
-        (packets_at(TIMES, rssi=(35, 35, 0), nrx=2), 100, "Antenna C is dead"),
+        (packets_at(TIMES, rssi=(35, 35, 0), nrx=2), 100, "The driver chose two receive chains"),
+        (packets_at(TIMES, rssi=(35, 35, 0)), 100, "Antenna C is dead"),
         (packets_at(TIMES, rssi=(15, 35, 35)), 100, "Antenna A is weak: 20 dB"),
         (Packets.join([packets_at(TIMES), packets_at(TIMES, streams=2)]), 100, "streams keeps changing, so 50%"),
     ],

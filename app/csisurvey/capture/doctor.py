@@ -33,7 +33,8 @@ class Diagnosis(NamedTuple):
 def antenna_levels(packets: Packets) -> np.ndarray:
     """Return each antenna's mean level in dBm; NaN for one that most packets lack. Empty if they have no level."""
     with_level = packets if packets.level_known.all() else packets[packets.level_known]
-    return CODECS[packets.hardware].usual_antenna_db(_newest(with_level)) if len(with_level) else np.empty(0)
+    codec = CODECS.get(packets.hardware)
+    return codec.usual_antenna_db(_newest(with_level)) if codec and len(with_level) else np.empty(0)
 
 
 def _newest(packets: Packets) -> Packets:
@@ -42,7 +43,8 @@ def _newest(packets: Packets) -> Packets:
 
 def check_packets(packets: Packets, rate_hz: float) -> list[Finding]:
     """Judge the latest packets that one receiver has from one sender."""
-    codec = CODECS[packets.hardware]
+    if not (codec := CODECS.get(packets.hardware)):  # a replayed array of CSI has no hardware to mend
+        return []
     findings = []
     if rate_hz < LOW_RATE_HZ:
         problem = f"Only {rate_hz:.1f} packets a second arrive: captures will be slow."

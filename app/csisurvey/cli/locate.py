@@ -32,7 +32,7 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
         "inputs",
         nargs="+",
         metavar="INPUT",
-        help="a dataset .npz, or logs recorded together as RECEIVER=PATH "
+        help="a dataset (.npz, .mat), or logs recorded together as RECEIVER=PATH "
         "(a bare path where there is one receiver, fixed or carried)",
     )
     parser.add_argument("--model", metavar="NAME", help="default: the default model if it is trained, else the latest")
@@ -64,10 +64,11 @@ def locate(arguments: argparse.Namespace) -> None:
 
 
 def _read(inputs: list[str], receivers: Collection[str]) -> Dataset | Logs:
+    from csisurvey.exchange.mat_archive import is_dataset
     from csisurvey.exchange.npz import read_dataset
     from csisurvey.jobs.locate import UNNAMED
 
-    if any(text.lower().endswith(".npz") for text in inputs):
+    if any(is_dataset(Path(text).expanduser()) for text in inputs):
         if len(inputs) > 1:
             raise SurveyError("Give one dataset, or else logs as RECEIVER=PATH.")
         return read_dataset(Path(inputs[0]).expanduser())

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import math
-import tokenize
 import zipfile
-import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,16 +13,10 @@ import numpy as np
 from numpy.lib import format as npy
 
 from csisurvey.errors import SurveyError
+from csisurvey.unpacking import ALWAYS_INFLATED_BYTES, DAMAGE, GIB, MAX_INFLATION, MAX_READ_BYTES
 
-GIB = 1 << 30
 MAX_ARRAY_BYTES = 32 * GIB
-MAX_READ_BYTES = 4 * GIB  # at once, so in memory
 CHUNK_BYTES = 1 << 22  # read at a time, so that a large array is never held twice
-MAX_INFLATION, ALWAYS_INFLATED_BYTES = 200, GIB // 16  # measured CSI shrinks by 2 or 3; a crafted file by 1,000
-DAMAGE = (
-    *(zipfile.BadZipFile, zlib.error, tokenize.TokenError),
-    *(EOFError, OSError, OverflowError, RuntimeError, SyntaxError, TypeError, ValueError),
-)
 
 
 class Header(NamedTuple):

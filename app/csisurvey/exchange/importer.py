@@ -16,10 +16,11 @@ from csisurvey.exchange.from_logs import open_logs
 from csisurvey.exchange.geojson import PLAN_ENDINGS
 from csisurvey.exchange.incoming import Stated, counted, quoted
 from csisurvey.exchange.log_folder import tables_in
-from csisurvey.exchange.mat_archive import DATASET_ENDINGS
+from csisurvey.exchange.mat_archive import DATASET_ENDINGS, is_dataset
 from csisurvey.exchange.points_csv import TABLE, Table, read_table
 from csisurvey.exchange.sheets import TABLE_ENDINGS
 from csisurvey.progress import Progress, Step, portion, silent
+from csisurvey.radio.unreadable import recognise, start_of
 from csisurvey.survey.choices import apply_choices
 from csisurvey.survey.items import Capture, packets_in
 from csisurvey.survey.locking import new_project_file
@@ -82,7 +83,9 @@ def import_into(
             return Imported(0, 0, 0, plan.notes, plan)
         elif source.suffix.lower() in TABLE_ENDINGS:
             source = read_table(source)
-        elif source.suffix.lower() not in DATASET_ENDINGS:
+        elif source.suffix.lower() not in DATASET_ENDINGS and not is_dataset(source):
+            if foreign := recognise(start_of(source)):
+                raise SurveyError(f"{source.name} is {foreign.name}. {foreign.remedy}".strip())
             raise SurveyError(
                 f"{source.name} is neither a dataset (.npz, .mat), a plan (.geojson) nor a table of logs "
                 "(.csv, .xlsx, .ods). To import logs, give their folder, or a table with the columns file, x and y."

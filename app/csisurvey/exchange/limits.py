@@ -3,7 +3,6 @@
 from csisurvey.survey.recording import MOST_RECORDING_BYTES
 
 MAX_CSI_SHAPE = {"packets": 20_000_000, "links": 256, "antennas": 128, "subcarriers": 8192}
-MAX_CSI_VALUE = 1e12  # powers are summed in single precision
 MAX_CAPTURES = 100_000
 MAX_CAPTURE_BYTES = MOST_RECORDING_BYTES  # one node's share
 MAX_FLOORS = 500

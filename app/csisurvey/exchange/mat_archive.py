@@ -4,16 +4,19 @@ import io
 import math
 import zipfile
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from csisurvey.errors import SurveyError
 from csisurvey.exchange.archive import Archive, Header
 from csisurvey.exchange.limits import MAX_NAME
-from csisurvey.exchange.mat_variables import fields_of, load_variables
 from csisurvey.exchange.records import RECORD
 from csisurvey.radio.codecs.registry import CODECS
+from csisurvey.radio.matlab.variables import fields_of, holds_dataset, is_mat, load_variables
+from csisurvey.radio.unreadable import start_of
 
 DATASET_ENDINGS = (".npz", ".mat")
 EXTRAS_VARIABLE = "csi_survey"
@@ -21,8 +24,19 @@ VECTORS = ("capture", "time_s", "floor", "role", "link_names", "level_known")
 PLAIN = ("csi", "xy", "online", "rss_dbm", "tones_hz", "simulated", *VECTORS)
 
 
+def is_dataset(path: Path) -> bool:
+    """Tell a dataset from a log. A .mat can be either, and its variables show which."""
+    if is_mat(start := start_of(path)):
+        return holds_dataset(path)
+    if start.startswith(b"PK"):
+        with suppress(SurveyError), Archive(path) as archive:
+            if "csi" in archive:
+                return True
+    return path.suffix.lower() == ".npz"  # so that a damaged one is refused as a dataset
+
+
 def open_archive(path: Path) -> Archive:
-    return MatArchive(path) if path.suffix.lower() == ".mat" else Archive(path)
+    return MatArchive(path) if path.suffix.lower() == ".mat" or is_mat(start_of(path)) else Archive(path)
 
 
 class MatArchive(Archive):
@@ -36,7 +50,8 @@ class MatArchive(Archive):
             if required not in variables:
                 raise self.error(
                     f"a dataset needs the variables csi, capture and xy, and there is no `{required}`. "
-                    f"It holds: {', '.join(names[:20]) or 'nothing'}."
+                    f"It holds: {', '.join(names[:20]) or 'nothing'}. "
+                    "If it is one receiver's log, import its folder, or a table that lists it."
                 )
         self._arrays = {name: self._plain(name, variables[name]) for name in PLAIN if name in variables}
         self._restore_axes()

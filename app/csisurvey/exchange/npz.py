@@ -10,8 +10,9 @@ import numpy as np
 
 from csisurvey.errors import SurveyError
 from csisurvey.exchange.archive import Archive
-from csisurvey.exchange.limits import MAX_COORDINATE_M, MAX_CSI_SHAPE, MAX_CSI_VALUE, MAX_NAME
+from csisurvey.exchange.limits import MAX_COORDINATE_M, MAX_CSI_SHAPE, MAX_NAME
 from csisurvey.exchange.mat_archive import open_archive
+from csisurvey.radio.packets import MAX_CSI_VALUE
 from csisurvey.survey.dataset import Dataset, Link
 
 NUMBERS = "iuf"  # NumPy's kinds of type

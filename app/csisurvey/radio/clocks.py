@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from csisurvey.radio.decoded import WALL_CLOCK_S
 from csisurvey.radio.packets import Packets
 
 WRAP_US = 2**32  # radios count microseconds in 32 bits
@@ -112,6 +113,22 @@ def settle_log_times(packets: Packets, clock: Clock) -> None:
         time_s[:] = Clock().read(packets.header["timestamp_us"]).seconds
     if len(time_s) > 1 and time_s[0] == time_s[-1]:  # early firmware's clock never moves
         time_s[:] = np.nan
+
+
+def adopt_wall_times(packets: Packets, wall_s: np.ndarray) -> None:
+    """Give a log the Unix times that its logger noted, if most packets have one. The radio's clock places the rest."""
+    time_s = packets.meta["time_s"]
+    noted = np.flatnonzero((wall_s > WALL_CLOCK_S) & (wall_s < 2**32))
+    if 2 * len(noted) <= len(wall_s):
+        return
+    if np.isfinite(time_s).all():
+        lead_s = wall_s[noted] - time_s[noted]
+        if middle(np.diff(wall_s[noted])) == 0 and np.ptp(lead_s) < CLOCK_JUMP_S:
+            lead_s[:] = middle(lead_s)  # noted to the second, say, which is too coarse to space the packets
+        wall_s = time_s + np.interp(np.arange(len(time_s)), noted, lead_s)
+    else:
+        wall_s = np.interp(np.arange(len(time_s)), noted, wall_s[noted])
+    time_s[:] = np.maximum.accumulate(steady_wall_times(wall_s, packets.clock_us))
 
 
 def steady_wall_times(wall_s: np.ndarray, timestamp_us: np.ndarray | None) -> np.ndarray:

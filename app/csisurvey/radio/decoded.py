@@ -22,6 +22,11 @@ class Decoded:
     records: int
 
 
+def keep_freed_pages(size: int) -> None:
+    """After freeing this many bytes at once, glibc keeps temporaries' pages instead of faulting them in each time."""
+    np.empty(size, np.uint8)
+
+
 class Gatherer:
     """Hold a log's batches in arrays sized once, from how many packets the log has given so far."""
 

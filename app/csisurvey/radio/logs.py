@@ -9,10 +9,13 @@ import numpy as np
 
 from csisurvey.errors import SurveyError
 from csisurvey.files import replacing
+from csisurvey.radio import unreadable
 from csisurvey.radio.clocks import steady_wall_times
-from csisurvey.radio.codecs.codec import ForeignFile, Unreadable
-from csisurvey.radio.codecs.registry import CODECS, SNIFF_BYTES, known_hardware, sniff
+from csisurvey.radio.codecs.codec import ForeignFile, Match, Unreadable
+from csisurvey.radio.codecs.registry import CODECS, SNIFF_BYTES, sniff
 from csisurvey.radio.decoded import WALL_CLOCK_S, Decoded
+from csisurvey.radio.matlab.logs import read_mat_log
+from csisurvey.radio.matlab.variables import holds_dataset, is_mat
 from csisurvey.radio.packets import DATASET, Packets
 
 LARGEST_LOG = 2 << 30
@@ -26,18 +29,32 @@ def read_log(path: Path | str) -> Decoded:
     """
     path = Path(path).expanduser()
     with _opened(path) as (file, size):
-        codec, _ = sniff(file.read(SNIFF_BYTES))
-        file.seek(0)
         try:
-            decoded = codec.read(file, size)
+            decoded = _decode(path, file, size)
         except Unreadable as fault:
             raise SurveyError(f"{path.name} {fault}") from None
-        except ForeignFile:
-            raise SurveyError(f"{path.name} holds no CSI: it is not a log of an {known_hardware()}.") from None
     if len(decoded.packets) and _stamps_path(path).is_file():
         with _opened(_stamps_path(path)) as (file, _):
             _apply_stamps(decoded, file.read())
     return decoded
+
+
+def _decode(path: Path, file: BufferedReader, size: int) -> Decoded:
+    start = file.read(SNIFF_BYTES)
+    file.seek(0)
+    if is_mat(start):
+        if holds_dataset(path):
+            raise Unreadable(unreadable.DATASET)
+        packets = read_mat_log(path)
+        return Decoded(packets, 0, np.arange(len(packets)), len(packets))
+    codec, match = sniff(start)
+    foreign = unreadable.recognise(start) if match < Match.CERTAIN else None
+    if foreign and (foreign.is_certain or match < Match.LIKELY):
+        raise Unreadable(foreign)
+    try:
+        return codec.read(file, size)
+    except ForeignFile:
+        raise Unreadable(unreadable.why_no_log(start)) from None
 
 
 def write_log(path: Path | str, packets: Packets) -> None:

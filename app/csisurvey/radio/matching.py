@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from csisurvey.radio.clocks import CLOCK_JUMP_S, CLOSE_S, NOMINAL_INTERVAL_S, middle, steady_readings
+from csisurvey.radio.counters import keys_with_counts
 from csisurvey.radio.decoded import WALL_CLOCK_S
 from csisurvey.radio.gaps import Gaps
 from csisurvey.radio.packets import Packets
@@ -29,9 +30,11 @@ def match(streams: Sequence[Packets]) -> list[np.ndarray]:
     if len(numbers) < 2:
         return rows
     heard = [streams[number] for number in numbers]
+    readings = steady_readings(heard)
+    identities = _identities(heard, keys_with_counts(heard, readings))
     prepared = {
         number: Stream(reading.seconds, identity, streams[number].meta["sender"], Gaps.find(reading))
-        for number, reading, identity in zip(numbers, steady_readings(heard), _identities(heard), strict=True)
+        for number, reading, identity in zip(numbers, readings, identities, strict=True)
     }
     joining = dict(sorted(prepared.items(), key=lambda entry: -_longest_stretch(entry[1])))
     timeline = joining.pop(next(iter(joining)))
@@ -53,9 +56,9 @@ def _longest_stretch(stream: Stream) -> int:
     return int(np.bincount(stream.gaps.stretch(stream.time_s)).max()) if len(stream.gaps) else len(stream.time_s)
 
 
-def _identities(streams: Sequence[Packets]) -> list[np.ndarray]:
+def _identities(streams: Sequence[Packets], keys: Sequence[np.ndarray]) -> list[np.ndarray]:
     sender = np.concatenate([packets.meta["sender"] for packets in streams])
-    key = np.concatenate([packets.meta["key"] for packets in streams])
+    key = np.concatenate(keys)
     sizes = [len(packets) for packets in streams]
     usable = (key != 0) & ~_never_changes(sender, key, np.repeat(np.arange(len(sizes)), sizes))
     identity = np.zeros(len(key), int)

@@ -11,6 +11,7 @@ import numpy as np
 from csisurvey.errors import SurveyError
 
 DATASET = "dataset"  # the `hardware` of packets that came as plain CSI
+MAX_CSI_VALUE = 1e12  # of plain CSI, whose powers are summed in single precision
 MOST_RAW_BYTES = 4 << 30  # of one batch. Padding to the widest packet can make it far larger than its log
 
 META = np.dtype(
@@ -111,15 +112,16 @@ class Packets:
 
     @staticmethod
     def from_csi(csi: np.ndarray, time_s: np.ndarray) -> Packets:
-        """Wrap one link of a dataset, [packet, antenna, subcarrier]."""
+        """Wrap one link of a dataset, [packet, antenna, subcarrier], or several with a stream axis after the first."""
+        csi = csi[:, None] if csi.ndim == 3 else csi
         meta = np.zeros(len(csi), META)
         meta["time_s"] = time_s
-        meta["subcarriers"] = csi.shape[2]
-        meta["streams"] = 1
-        meta["antennas"] = (1 << min(csi.shape[1], 8)) - 1
+        meta["subcarriers"] = csi.shape[3]
+        meta["streams"] = csi.shape[1]
+        meta["antennas"] = (1 << min(csi.shape[2], 8)) - 1
         with np.errstate(divide="ignore"):
-            meta["rss_dbm"] = 10 * np.log10(np.nansum(np.abs(csi) ** 2, axis=(1, 2)) / csi.shape[2])
-        return Packets(DATASET, csi[:, None], meta, np.zeros(len(csi), np.uint8))
+            meta["rss_dbm"] = 10 * np.log10(np.nansum(np.abs(csi) ** 2, axis=(1, 2, 3)) / csi.shape[3])
+        return Packets(DATASET, csi, meta, np.zeros(len(csi), np.uint8))
 
 
 def _antenna_gains(parts: np.ndarray, antenna_dbm: np.ndarray) -> np.ndarray:

@@ -39,6 +39,13 @@ class Advice(NamedTuple):
     command: str = ""  # a shell command that mends it
 
 
+class Counts(NamedTuple):
+    """A count that comes with each packet, and may be the sender's or the receiver's own."""
+
+    value: np.ndarray  # [packet]; -1 where there is none
+    presumed: np.ndarray  # [packet] whether to take it for the sender's where timing cannot tell
+
+
 class StreamDecoder(Protocol):
     """Decodes bytes that arrive in chunks cut anywhere. It never raises, and holds back a bounded number of them."""
 
@@ -120,6 +127,10 @@ class Codec(ABC):
         """Return the driver's 16-bit count of its reports, [packet], if it has one. A gap is loss after the radio."""
         return None
 
+    def printed_counts(self, packets: Packets) -> Counts | None:
+        """Return a count that could match packets with no key. `counters.py` decides whether it does."""
+        return None
+
     def antenna_db(self, packets: Packets) -> np.ndarray:
         """Return each antenna's level, [packet, antenna]; NaN where unused. It is in dBm where the level is known."""
         power = np.nansum(np.square(np.abs(packets.csi())), axis=(1, 3)) / packets.meta["subcarriers"][:, None]
@@ -141,15 +152,17 @@ class Codec(ABC):
     def advice(self, packets: Packets) -> list[Advice]:
         """Judge one sender's latest packets. The doctor itself checks their rate, and that their form is steady."""
         levels = self.usual_antenna_db(packets)
-        best = np.fmax.reduce(levels)
-        found = []
-        for antenna, (name, level) in enumerate(zip(ANTENNA_NAMES, levels, strict=False)):
-            check = f"If it stays so as the sender moves, check {self.antenna_lead(antenna)}."
-            if np.isnan(level):
-                found.append(Advice(f"Antenna {name} is dead: most packets lack it. {check}"))
-            elif best - level > WEAK_DB:
-                found.append(Advice(f"Antenna {name} is weak: {best - level:.0f} dB below the best. {check}"))
-        return found
+        dead = np.flatnonzero(np.isnan(levels[: len(ANTENNA_NAMES)])).tolist()
+        return [self._on_antenna(n, "is dead: most packets lack it") for n in dead] + self.weak_antennas(levels)
+
+    def weak_antennas(self, levels: np.ndarray) -> list[Advice]:
+        below_db = np.fmax.reduce(levels) - levels[: len(ANTENNA_NAMES)]
+        weak = np.flatnonzero(below_db > WEAK_DB).tolist()
+        return [self._on_antenna(n, f"is weak: {below_db[n]:.0f} dB below the best") for n in weak]
+
+    def _on_antenna(self, antenna: int, fault: str) -> Advice:
+        check = f"If it stays so as the sender moves, check {self.antenna_lead(antenna)}."
+        return Advice(f"Antenna {ANTENNA_NAMES[antenna]} {fault}. {check}")
 
     def antenna_lead(self, antenna: int) -> str:
         """Say where an antenna, counted from 0, is plugged in."""

@@ -1,4 +1,4 @@
-"""ESP32 boards, as ESP32-CSI-Tool and esp-csi print their CSI."""
+"""ESP32 boards, as ESP32-CSI-Tool, esp-csi and esp-radar print their CSI."""
 
 import codecs
 import io
@@ -6,14 +6,20 @@ import re
 
 import numpy as np
 
-from csisurvey.radio.codecs.codec import SUBCARRIER_HZ, Advice, Codec, Match
-from csisurvey.radio.codecs.esp32.lines import HEADER, LEGACY_TONES, MARK, NAME, StreamDecoder, decode, encode
+from csisurvey.radio.codecs.codec import Advice, Codec, Counts, Match, Unreadable
+from csisurvey.radio.codecs.esp32.columns import HEADER
+from csisurvey.radio.codecs.esp32.fields import MARK
+from csisurvey.radio.codecs.esp32.firmware import firmware_advice, printed_counts
+from csisurvey.radio.codecs.esp32.layouts import TONES_HZ
+from csisurvey.radio.codecs.esp32.lines import NAME, StreamDecoder, decode, encode
+from csisurvey.radio.codecs.esp32.tables import board_lines, is_table
 from csisurvey.radio.codecs.esp32.unreadable import fault_of
 from csisurvey.radio.decoded import Decoded
 from csisurvey.radio.packets import Packets
 
 __all__ = ["HEADER", "Esp32", "StreamDecoder", "decode", "encode"]
 
+WIDE_TEXT = re.compile(rb"(?:\0\0\xfe\xff)?\0{0,3}(?:[\t\n\r\x1b -~]\0{1,3}){16}")
 BOOT_MESSAGE = re.compile(rb"rst:0x|[EWI] \(\d+\) \w+: ")  # all that a board prints while it hears nothing
 
 
@@ -33,7 +39,7 @@ class Esp32(Codec):
         text = _as_utf8(start)
         has_heading = text.removeprefix(codecs.BOM_UTF8).startswith(b"type,")
         cut_in_first_mark = text and MARK.startswith(text)
-        if has_heading or cut_in_first_mark or MARK in text:
+        if has_heading or cut_in_first_mark or MARK[:-1] in text or is_table(text):
             return Match.LIKELY
         # The pattern is slow, so it is kept for text, which has zero bytes only from a reset or a crash.
         booted = b"\0" not in text.rstrip(b"\0")[-256:] and BOOT_MESSAGE.search(text)
@@ -50,16 +56,24 @@ class Esp32(Codec):
 
     def read(self, file: io.BufferedIOBase, size: int) -> Decoded:
         text = _as_utf8(file.read())
-        return super().read(io.BytesIO(text), len(text))
-
-    def fault(self, data: bytes, decoded: Decoded) -> str | None:
-        return fault_of(data, decoded)
+        decoded = decode(text)
+        if decoded.skipped_bytes > len(text) / 2 or not len(decoded.packets):
+            decoded = max(decoded, decode(board_lines(text)), key=lambda each: len(each.packets))
+        if fault := fault_of(text, decoded):
+            raise Unreadable(fault)
+        return decoded
 
     def tones_hz(self, width_mhz: int, subcarriers: int) -> np.ndarray | None:
-        tones = LEGACY_TONES.get(subcarriers)
-        return tones * SUBCARRIER_HZ if tones is not None and width_mhz == 20 else None
+        return TONES_HZ.get((width_mhz, subcarriers))
+
+    def printed_counts(self, packets: Packets) -> Counts | None:
+        return printed_counts(packets)
+
+    def advice(self, packets: Packets) -> list[Advice]:
+        return firmware_advice(packets)
 
 
 def _as_utf8(text: bytes) -> bytes:
-    """PowerShell saves output as UTF-16."""
-    return text.decode("utf-16", "replace").encode() if text.startswith(codecs.BOM_UTF16_LE) else text
+    """PowerShell saves output as UTF-16. A board prints ASCII, so dropping the zeros undoes any such encoding."""
+    is_wide = text.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or WIDE_TEXT.match(text)
+    return text.translate(None, b"\0\xfe\xff") if is_wide else text

@@ -3,7 +3,9 @@
 import re
 
 from csisurvey.radio.codecs.codec import LEAST_READABLE_SHARE
-from csisurvey.radio.codecs.esp32.lines import COLUMNS, FEWEST_PAIRS, LONGEST_LINE, MARK
+from csisurvey.radio.codecs.esp32.columns import COLUMNS
+from csisurvey.radio.codecs.esp32.fields import MARK
+from csisurvey.radio.codecs.esp32.lines import FEWEST_PAIRS, LONGEST_LINE
 from csisurvey.radio.decoded import Decoded
 
 _CSI_LINE = re.compile(rb"CSI_DATA\W.{0,40}\d|(?<![\d.])(?:-?[\d.]{1,20}[,; \t]{1,2}){40}")
@@ -30,12 +32,12 @@ def _is_whole(line: bytes) -> bool:
 
 
 def _why_not_read(line: bytes) -> str:
-    firmware = "Record it with the firmware of ESP32-CSI-Tool, or esp-csi's csi_recv."
+    firmware = "Record it with the firmware of ESP32-CSI-Tool, esp-csi's csi_recv, or esp-radar."
     if MARK not in line:
-        return "They do not start with “CSI_DATA,”. Use the log as the board printed it, not saved from a spreadsheet."
+        return "They do not start with “CSI_DATA,”. Use the log as the board printed it, or give the table its heading."
     array = _ARRAY.search(line)
     if not array:
-        return f"They have no whole array of numbers in brackets, so they are cut or in another encoding. {firmware}"
+        return f"They have no whole array of integers in brackets, so they are cut or hold only amplitudes. {firmware}"
     values = len(re.findall(rb"\d+", array[1]))
     if values < 2 * FEWEST_PAIRS:
         return f"They have too few values: {values}, where CSI has at least {2 * FEWEST_PAIRS}. {firmware}"
@@ -43,4 +45,7 @@ def _why_not_read(line: bytes) -> str:
     if columns not in COLUMNS:
         known = ", ".join(map(str, sorted(COLUMNS)))
         return f"They have {columns} columns, and the known layouts have {known}. {firmware}"
-    return "They have lost or gained characters. Check the serial port's speed, and record it again."
+    return (
+        "They have lost or gained characters. If a spreadsheet has changed its numbers, use the log as the board "
+        "printed it. Otherwise check the serial port's speed, and record it again."
+    )

@@ -4,7 +4,8 @@ import io
 
 import numpy as np
 
-from csisurvey.radio.codecs.codec import SUBCARRIER_HZ, Codec, Match
+from csisurvey.radio.codecs.codec import SUBCARRIER_HZ, Advice, Codec, Match
+from csisurvey.radio.codecs.intel5300.dialects import csi_headers
 from csisurvey.radio.codecs.intel5300.records import (
     HEADER,
     NAME,
@@ -17,7 +18,7 @@ from csisurvey.radio.codecs.intel5300.records import (
     decode_file,
     encode,
 )
-from csisurvey.radio.codecs.intel5300.unreadable import csi_headers, refuse_if_unreadable
+from csisurvey.radio.codecs.intel5300.unreadable import refuse_if_unreadable
 from csisurvey.radio.decoded import Decoded
 from csisurvey.radio.packets import Packets
 
@@ -65,6 +66,17 @@ class Intel5300(Codec):
 
     def antenna_db(self, packets: Packets) -> np.ndarray:
         return antenna_dbm(packets.header)
+
+    def advice(self, packets: Packets) -> list[Advice]:
+        chains = int(np.median(packets.header["nrx"]))
+        if chains == len(CONNECTORS):
+            return super().advice(packets)
+        chosen = Advice(
+            f"The driver chose {('one receive chain', 'two receive chains')[chains - 1]} of the three, as it does "
+            "with a one-stream access point, so the other antennas give no CSI. "
+            "For all three, use an access point with two streams or more, or an injector."
+        )
+        return [chosen, *self.weak_antennas(self.usual_antenna_db(packets))]
 
     def antenna_lead(self, antenna: int) -> str:
         return f"its lead on the card's connector {CONNECTORS[antenna]}"

@@ -7,7 +7,7 @@ counts and CSI length must all agree, which chance almost never manages.
 import re
 from bisect import bisect_left
 from dataclasses import dataclass
-from typing import Literal, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -27,6 +27,22 @@ SHORT_RUN = 8  # records; likewise
 LONGEST_RECORD = 2 + 0xFFFF
 
 
+class Dialect(NamedTuple):
+    """How one logger's records differ from another's."""
+
+    order: Order  # of the lengths: big in a file, and usually little on a socket
+    inserted: int = 0  # bytes between a CSI record's header and its CSI
+    appended: int = 0  # bytes after the CSI
+
+    @property
+    def overhead(self) -> int:
+        """The bytes of a CSI record beside its CSI."""
+        return HEAD + self.inserted + self.appended
+
+
+USUAL = Dialect("big")
+
+
 def csi_bytes(values: Count) -> Count:
     """Return the size of packed CSI with this many values (chains × streams) for each subcarrier.
 
@@ -44,6 +60,10 @@ _PADDING = {
 """By CSI length, the three bits before each subcarrier. The card leaves them zero."""
 
 
+def spare_bits_are_zero(csi: Bytes, size: int) -> bool:
+    return not int.from_bytes(csi, "little") & _PADDING[size]
+
+
 @dataclass(frozen=True)
 class Framing:
     csi: np.ndarray  # [packet] where its record starts
@@ -54,10 +74,10 @@ class Framing:
     skipped: int
 
 
-def find_records(data: Bytes, order: Order, final: bool, margin: int = 0) -> Framing:
+def find_records(data: Bytes, dialect: Dialect, final: bool, margin: int = 0) -> Framing:
     """Frame `data`. Unless it is `final`, leave what more bytes could complete, and records in the last `margin`."""
     stop = len(data) if final else len(data) - margin
-    return _Framer(data, order, final).run(stop)
+    return _Framer(data, dialect, final).run(stop)
 
 
 def ends_whole(data: Bytes, order: Order) -> bool:
@@ -73,42 +93,42 @@ def _lengths(octets: np.ndarray, at: np.ndarray, order: Order) -> np.ndarray:
     return high.take(at).astype(np.uint16) << 8 | low.take(at)
 
 
-def _scan(octets: np.ndarray, order: Order) -> tuple[np.ndarray, np.ndarray]:
+def _scan(octets: np.ndarray, dialect: Dialect) -> tuple[np.ndarray, np.ndarray]:
     """Return where each CSI header starts, and its record's size."""
     count = len(octets) - HEAD
     if count > 4 * BULK_BYTES:
         # An injector's records are evenly spaced, and all CSI records are multiples of five bytes. So try the places
         # that carry on from the first few, and search everywhere only if that leaves a gap.
-        first = _scan(octets[:BULK_BYTES], order)[0]
+        first = _scan(octets[:BULK_BYTES], dialect)[0]
         if len(first) > 2 and (step := np.gcd.reduce(np.diff(first))) > 1:
             places = first[0] + step * (octets[2 + first[0] : 2 + count : step] == CSI_CODE).nonzero()[0]
-            starts, sizes = _headers_among(octets, places, order)
+            starts, sizes = _headers_among(octets, places, dialect)
             if np.diff(starts, append=count).max() <= 2 * np.diff(first).max():
                 return starts, sizes
-    return _headers_among(octets, (octets[2 : 2 + count] == CSI_CODE).nonzero()[0], order)
+    return _headers_among(octets, (octets[2 : 2 + count] == CSI_CODE).nonzero()[0], dialect)
 
 
-def _headers_among(octets: np.ndarray, at: np.ndarray, order: Order) -> tuple[np.ndarray, np.ndarray]:
+def _headers_among(octets: np.ndarray, at: np.ndarray, dialect: Dialect) -> tuple[np.ndarray, np.ndarray]:
     # Bytes are unsigned, so `count - 1 < 3` holds for just 1, 2 and 3, in one comparison.
     at = at.compress(octets[NRX_AT:].take(at) - 1 < 3)
     nrx, ntx = octets[NRX_AT:].take(at), octets[NTX_AT:].take(at)
     size = csi_bytes((nrx * ntx).astype(np.uint16))
     valid = (ntx - 1 < 3) & (_lengths(octets[CSI_LENGTH_AT:], at, "little") == size)
-    valid &= _lengths(octets, at, order) == size + (HEAD - 2)
-    return at[valid], size[valid] + HEAD
+    valid &= _lengths(octets, at, dialect.order) == size + (dialect.overhead - 2)
+    return at[valid], size[valid] + dialect.overhead
 
 
 class _Chains:
     """Every CSI header in a long buffer, and the unbroken runs that they form, found with array operations."""
 
-    def __init__(self, data: Bytes, order: Order) -> None:
+    def __init__(self, data: Bytes, dialect: Dialect) -> None:
         octets = np.frombuffer(data, np.uint8)
-        self.starts, sizes = _scan(octets, order)
+        self.starts, sizes = _scan(octets, dialect)
         ends = self.starts[:-1] + sizes[:-1]
         apart = np.flatnonzero(ends != self.starts[1:])
         between = np.minimum(ends[apart], len(data) - PREFIX)
         framed = octets[2:].take(between) == FRAME_CODE
-        framed &= between + 2 + _lengths(octets, between, order) == self.starts[1:][apart]
+        framed &= between + 2 + _lengths(octets, between, dialect.order) == self.starts[1:][apart]
         self.table = np.empty((3, len(self.starts)), np.int64)  # the columns of Framing, were there no breaks
         self.table[0], self.table[1] = self.starts, -1
         self.table[1, 1:][apart[framed]] = between[framed]
@@ -125,13 +145,14 @@ class _Chains:
 
 
 class _Framer:
-    def __init__(self, data: Bytes, order: Order, final: bool) -> None:
-        self.data, self.order, self.final = data, order, final
-        self.high, self.low = (0, 1) if order == "big" else (1, 0)
+    def __init__(self, data: Bytes, dialect: Dialect, final: bool) -> None:
+        self.data, self.dialect, self.final = data, dialect, final
+        self.overhead = dialect.overhead
+        self.high, self.low = (0, 1) if dialect.order == "big" else (1, 0)
 
     def run(self, stop: int) -> Framing:
         data, total = self.data, len(self.data)
-        chains = _Chains(data, self.order) if total > BULK_BYTES else None
+        chains = _Chains(data, self.dialect) if total > BULK_BYTES else None
         parts: list[np.ndarray] = []
         rows: list[int] = []  # start, frame and number of each CSI record in turn
         position = records = skipped = 0
@@ -182,7 +203,7 @@ class _Framer:
         nrx, ntx = data[at + NRX_AT], data[at + NTX_AT]
         size = csi_bytes(nrx * ntx)
         stated = data[at + CSI_LENGTH_AT] | (data[at + CSI_LENGTH_AT + 1] << 8)
-        return 0 < nrx < 4 and 0 < ntx < 4 and stated == size == self._end(at) - at - HEAD
+        return 0 < nrx < 4 and 0 < ntx < 4 and stated == size == self._end(at) - at - self.overhead
 
     def _record_follows(self, end: int) -> bool | None:
         """Say whether a record seems to start where another ends; None where the data stops too soon to tell."""
@@ -200,7 +221,7 @@ class _Framer:
             return None
         if end + HEAD <= total and data[end + 2] == CSI_CODE and self._csi_header(end):
             return True
-        if int.from_bytes(data[at + HEAD : end], "little") & _PADDING[end - at - HEAD]:
+        if not spare_bits_are_zero(data[at + HEAD + self.dialect.inserted : end], end - at - self.overhead):
             return self._leads_to_csi(end)
         return self._record_follows(end) is not False or self._resume(at) >= min(end, total - HEAD + 1)
 

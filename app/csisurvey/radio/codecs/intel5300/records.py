@@ -6,7 +6,8 @@ from functools import partial
 import numpy as np
 
 from csisurvey.radio import senders
-from csisurvey.radio.clocks import Clock, settle_log_times
+from csisurvey.radio.clocks import Clock, adopt_wall_times, settle_log_times
+from csisurvey.radio.codecs.intel5300.dialects import ORDERS, WSR_FIELDS, dialect_of
 from csisurvey.radio.codecs.intel5300.framing import (
     CSI_CODE,
     FRAME_CODE,
@@ -15,6 +16,7 @@ from csisurvey.radio.codecs.intel5300.framing import (
     PREFIX,
     SUBCARRIER_COUNT,
     Bytes,
+    Dialect,
     Framing,
     Order,
     csi_bytes,
@@ -22,7 +24,7 @@ from csisurvey.radio.codecs.intel5300.framing import (
     find_records,
 )
 from csisurvey.radio.codecs.intel5300.packing import ANTENNAS, IN_ORDER, antenna_mask, pack, unpack, zeros
-from csisurvey.radio.decoded import Allocate, Decoded, Gatherer
+from csisurvey.radio.decoded import Allocate, Decoded, Gatherer, keep_freed_pages
 from csisurvey.radio.packets import META, Packets
 
 NAME = "intel5300"
@@ -45,8 +47,8 @@ HEADER = np.dtype(
 SUBCARRIERS = {20: np.r_[-28:0:2, -1:28:2, 28], 40: np.arange(-58, 59, 4)}
 """By channel width, the reported tones, in steps of SUBCARRIER_HZ from the centre."""
 
-ORDERS: tuple[Order, ...] = ("big", "little")
 BLOCK_BYTES, LOOK_AHEAD_BYTES = 1 << 21, 1 << 10
+DIALECT_BYTES = 1 << 18  # in which the first CSI is looked for, which may follow many frames
 RSSI_OFFSET_DB = 44
 RATE_HT, RATE_40_MHZ = 0x0100, 0x0800
 
@@ -54,26 +56,30 @@ _RSSI_POWER = np.r_[0, 10 ** ((np.arange(1, 256) - RSSI_OFFSET_DB) / 10)].astype
 
 
 def decode(data: bytes) -> Decoded:
-    """Decode a whole log. Times are the card's clock."""
+    """Decode a whole log. Times are the card's clock, unless the logger added Unix times."""
     return decode_file(io.BytesIO(data), len(data))
 
 
 def decode_file(file: io.BufferedIOBase, size: int) -> Decoded:
     """Decode a log of `size` bytes a block at a time, which keeps the work in cache and the memory low."""
-    # After freeing this much at once, glibc keeps the temporaries' pages instead of faulting them in for each block.
-    np.empty(min(size, 8 * BLOCK_BYTES), np.uint8)
+    keep_freed_pages(min(size, 8 * BLOCK_BYTES))
     buffer = np.empty(min(size + 4 * LONGEST_RECORD, BLOCK_BYTES), np.uint8).data
     gathered = Gatherer(_blank)
     counters = _Counters()
-    numbers = []
+    numbers, wall_s = [], []
+    dialect = None
     held = done = records = skipped = 0
     final = False
     while not final:
         held += file.readinto(buffer[held:])
         final = held < len(buffer)
-        framing = find_records(buffer[:held], "big", final, LOOK_AHEAD_BYTES)
+        dialect = dialect or dialect_of(buffer[: min(held, DIALECT_BYTES)])
+        framing = find_records(buffer[:held], dialect, final, LOOK_AHEAD_BYTES)
         done += framing.consumed
-        _packets(buffer[:held], framing, counters, partial(gathered.reserve, done / max(size, done, 1)))
+        _packets(buffer[:held], framing, dialect, counters, partial(gathered.reserve, done / max(size, done, 1)))
+        if dialect.inserted and len(framing.csi):
+            added = _gather(buffer[:held], framing.csi + HEAD, WSR_FIELDS)
+            wall_s.append(added["seconds"] + added["microseconds"] / 1e6)
         numbers.append(framing.record + records)
         records += framing.records
         skipped += framing.skipped
@@ -81,6 +87,8 @@ def decode_file(file: io.BufferedIOBase, size: int) -> Decoded:
         buffer[:held] = buffer[framing.consumed : framing.consumed + held]
     packets = gathered.packets()
     settle_log_times(packets, counters.clock)
+    if wall_s:
+        adopt_wall_times(packets, np.concatenate(wall_s))
     return Decoded(packets, skipped, np.concatenate(numbers), records)
 
 
@@ -93,10 +101,11 @@ class _Counters:
 
 
 class StreamDecoder:
-    """Decode a stream that arrives in chunks cut anywhere. With no `order`, the first CSI record decides it."""
+    """Decode a stream that arrives in chunks cut anywhere. The first CSI record decides the dialect."""
 
     def __init__(self, order: Order | None = None) -> None:
         self.order = order
+        self._dialect: Dialect | None = None
         self.skipped_bytes = 0
         self._rest = b""
         self._counters = _Counters()
@@ -110,15 +119,22 @@ class StreamDecoder:
     def feed(self, chunk: bytes) -> Packets:
         """Return the packets that this chunk completes. Times are the card's clock."""
         data = self._rest + chunk
-        if self.order:
-            framing = find_records(data, self.order, final=False)
+        if dialect := self._dialect:
+            framing = find_records(data, dialect, final=False)
         else:
-            tried = [(find_records(data, order, final=False), order) for order in ORDERS]
-            framing, order = max(tried, key=lambda pair: (len(pair[0].csi), pair[0].records, -pair[0].skipped))
-            self.order = order if len(framing.csi) else None
+            tried = [_best_framing(data, order) for order in ((self.order,) if self.order else ORDERS)]
+            framing, dialect = max(tried, key=lambda pair: (len(pair[0].csi), pair[0].records, -pair[0].skipped))
+            if len(framing.csi):
+                self._dialect, self.order = dialect, dialect.order
         self._rest = data[framing.consumed :]
         self.skipped_bytes += framing.skipped
-        return _packets(data, framing, self._counters, _blank)
+        return _packets(data, framing, dialect, self._counters, _blank)
+
+
+def _best_framing(data: bytes, order: Order) -> tuple[Framing, Dialect]:
+    dialects = (Dialect(order), Dialect(order, WSR_FIELDS.itemsize))
+    tried = [(find_records(data, dialect, final=False), dialect) for dialect in dialects]
+    return max(tried, key=lambda pair: (len(pair[0].csi), -pair[0].skipped))
 
 
 def encode(packets: Packets) -> bytes:
@@ -171,7 +187,7 @@ def _blank(count: int, streams: int) -> Packets:
     return Packets(NAME, zeros(count, streams), np.zeros(count, META), np.zeros(count, HEADER))
 
 
-def _packets(data: Bytes, framing: Framing, counters: _Counters, allocate: Allocate) -> Packets:
+def _packets(data: Bytes, framing: Framing, dialect: Dialect, counters: _Counters, allocate: Allocate) -> Packets:
     """Decode framed records straight into the arrays that `allocate` gives, which saves a copy of a large log."""
     starts = framing.csi
     if not len(starts):
@@ -182,7 +198,11 @@ def _packets(data: Bytes, framing: Framing, counters: _Counters, allocate: Alloc
     _describe(header, counters.clock.read(header["timestamp_us"]).seconds, packets.meta)
     _identify(data, framing, header["count"], counters.count, packets.meta)
     counters.count = int(header["count"][-1])
-    unpack(data, starts + HEAD, header, packets.raw)
+    if dialect.inserted:
+        added = _gather(data, starts + HEAD, WSR_FIELDS)
+        packets.meta["sender"] = added["address"] & senders.ADDRESS_MASK
+        packets.meta["key"] = added["count"] & 0xFFFF | senders.SEQUENCE_KEY  # as much as an exported frame holds
+    unpack(data, starts + (HEAD + dialect.inserted), header, packets.raw)
     return packets
 
 

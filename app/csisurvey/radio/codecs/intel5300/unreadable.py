@@ -1,26 +1,14 @@
 """Tell a 5300 log that cannot be read from one whose receiver heard nothing, and say what is wrong with it."""
 
-import re
-from collections.abc import Iterator
 from io import BufferedIOBase
 
 from csisurvey.radio.codecs.codec import LEAST_READABLE_SHARE, ForeignFile, Unreadable
-from csisurvey.radio.codecs.intel5300.framing import CSI_CODE, HEAD, KNOWN_CODES, PREFIX, csi_bytes, find_records
+from csisurvey.radio.codecs.intel5300.dialects import csi_headers
+from csisurvey.radio.codecs.intel5300.framing import CSI_CODE, HEAD, KNOWN_CODES, LONGEST_UNKNOWN, PREFIX, csi_bytes
 from csisurvey.radio.decoded import Decoded
 
 SEARCHED_BYTES = 1 << 22  # at each end of a 5300 log, so that a large file of something else is refused quickly
 LONGEST_CSI_RECORD = HEAD + csi_bytes(9)
-
-_CSI_HEADER = re.compile(rb"\xbb.{8}([\x01-\x03])([\x01-\x03]).{6}(..)", re.DOTALL)
-
-
-def csi_headers(data: bytes) -> Iterator[tuple[int, int]]:
-    """Yield where each record starts whose antenna counts and CSI length agree, and that length."""
-    for header in _CSI_HEADER.finditer(data):
-        at = header.start() - 2
-        size = csi_bytes(header[1][0] * header[2][0])
-        if at >= 0 and int.from_bytes(header[3], "little") == size:
-            yield at, size
 
 
 def refuse_if_unreadable(file: BufferedIOBase, size: int, decoded: Decoded) -> None:
@@ -56,11 +44,9 @@ def _why_no_record_is_read(data: bytes) -> str | None:
     for at, size in csi_headers(data):
         if at + HEAD + size > len(data):
             continue
-        if len(find_records(data[at : at + HEAD + size], "little", final=True).csi):
-            return "their lengths are little-endian, as on a socket"
         extra = 2 + int.from_bytes(data[at : at + 2]) - (HEAD + size)
         if extra > 0:
-            return f"each is {extra:,} bytes longer than its header and CSI"
+            return f"each is {extra:,} bytes longer than its header and CSI, in a layout that is not known"
         return "their lengths do not fit their contents"
     if any(code == CSI_CODE and end <= len(data) for code, end in _records(data)):
         return "their headers do not give the antennas and the length of the CSI"
@@ -75,6 +61,8 @@ def _records(data: bytes) -> list[tuple[int, int]]:
         end = at + 2 + int.from_bytes(data[at : at + 2])
         if data[at + 2] == CSI_CODE and end > len(data) > at + LONGEST_CSI_RECORD:
             break  # too much follows for this to be one cut record
+        if end > len(data) and end - at > LONGEST_UNKNOWN:
+            break  # no logger writes so long a record, and text can start with what looks like one
         records.append((data[at + 2], end))
         at = end
     return records

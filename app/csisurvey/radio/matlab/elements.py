@@ -22,6 +22,7 @@ START_BYTES = 1024  # hold a variable's name
 class Variable(NamedTuple):
     name: str
     is_opaque: bool  # an object that only MATLAB can read
+    is_one_struct: bool
     size: int  # once inflated
     stored: memoryview  # the element, with its tag
 
@@ -42,11 +43,12 @@ class MatFile:
             stored = self._data[at:end]
             start = self._inflated(stored, START_BYTES)
             parts = self._elements(start[TAG:])
-            is_opaque = self._words(next(parts, (0, start[:0]))[1])[0] & 0xFF == OPAQUE
-            if not is_opaque:
-                next(parts, None)  # its dimensions
+            matrix_class = self._words(next(parts, (0, start[:0]))[1])[0] & 0xFF
+            is_opaque = matrix_class == OPAQUE
+            dimensions = start[:0] if is_opaque else next(parts, (0, start[:0]))[1]
+            is_one_struct = matrix_class == STRUCT and dimensions == struct.pack(f"{self._order}II", 1, 1)
             name = bytes(next(parts, (0, b""))[1]).decode("latin-1")
-            yield Variable(name, is_opaque, TAG + self._words(start)[1], stored)
+            yield Variable(name, is_opaque, is_one_struct, TAG + self._words(start)[1], stored)
             at = end
 
     def alone(self, variable: Variable) -> bytes:
