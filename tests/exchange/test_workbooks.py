@@ -10,7 +10,7 @@ import pytest
 from odf import opendocument, table, text
 
 from csisurvey.errors import SurveyError
-from csisurvey.exchange import sheets
+from csisurvey.exchange import sheet_sizes
 from csisurvey.exchange.importer import import_file
 from csisurvey.exchange.points_csv import read_table
 from exchange_surveys import everything, intel, logs_folder
@@ -121,9 +121,35 @@ def test_a_workbook_past_a_limit_is_refused(tmp_path, monkeypatch):
     workbook.save(path)
     with pytest.raises(SurveyError, match="spans over 10,000,000 cells"):
         read_table(path)
-    monkeypatch.setattr(sheets, "MAX_WORKBOOK_BYTES", 1000)
+    monkeypatch.setattr(sheet_sizes, "MAX_WORKBOOK_BYTES", 1000)
     with pytest.raises(SurveyError, match="unpacks to over"):
         read_table(path)
+
+
+def test_a_stray_cell_is_refused_before_its_sheet_is_loaded(tmp_path):
+    workbook = xlsx({"Logs": [HEADING, ["a", 1, 2]], "Old": [HEADING]})
+    workbook["Logs"]["XFD1048576"].number_format = "0.0"
+    workbook["Old"]["XFD1048576"] = "stray"
+    workbook["Old"].sheet_state = "hidden"
+    workbook.save(path := tmp_path / "points.xlsx")
+    assert len(read_table(path).rows) == 1
+    workbook["Logs"]["XFD1048576"] = "stray"
+    workbook.save(path)
+    with pytest.raises(SurveyError, match=r"“Logs” spans over .* row 1,048,576 or column 16,384"):
+        read_table(path)
+
+
+@pytest.mark.parametrize(
+    ("value", "rows", "refusal"), [(None, 90_000, ""), (1, 90_000, "“Logs” spans over"), ("x" * 999, 900, "unpacks to")]
+)
+def test_repeated_cells_of_a_tiny_ods_count_only_with_a_value(tmp_path, value, rows, refusal):
+    workbook = ods({"Logs": [HEADING, ["a", 1, 2]]})
+    workbook.spreadsheet.firstChild.addElement(row := table.TableRow(numberrowsrepeated=rows))
+    row.addElement(cell := ods_cell(value))
+    cell.setAttribute("numbercolumnsrepeated", 1000)
+    workbook.save(path := tmp_path / "points.ods")
+    with pytest.raises(SurveyError, match=refusal) if refusal else contextlib.nullcontext():
+        assert len(read_table(path).rows) == 1
 
 
 def test_a_damaged_workbook_gets_a_message(save):

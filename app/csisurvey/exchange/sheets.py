@@ -8,10 +8,13 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
+from xml.parsers.expat import ExpatError
 
 from csisurvey.errors import SurveyError
 from csisurvey.exchange.cells import spell_number
-from csisurvey.exchange.limits import MAX_TABLE_BYTES, MAX_TABLE_CELLS, MAX_TABLE_LINES, MAX_WORKBOOK_BYTES
+from csisurvey.exchange.limits import MAX_TABLE_BYTES, MAX_TABLE_LINES
+from csisurvey.exchange.sheet_sizes import check_packed_sizes, check_span
+from csisurvey.unpacking import DAMAGE
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet
@@ -74,11 +77,7 @@ def _workbook_sheets(path: Path) -> Iterator[Sheet]:
 
     try:
         if zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as packed:
-                if sum(member.file_size for member in packed.infolist()) > MAX_WORKBOOK_BYTES:
-                    raise SurveyError(
-                        f"{path.name} unpacks to over {MAX_WORKBOOK_BYTES // 10**6} MB, which is the limit."
-                    )
+            check_packed_sizes(path)
         has_merges = path.suffix.lower() != ".ods"  # calamine does not tell of them there
         with CalamineWorkbook.from_path(path) as workbook:
             for about in workbook.sheets_metadata:
@@ -86,9 +85,11 @@ def _workbook_sheets(path: Path) -> Iterator[Sheet]:
                     yield _worksheet(
                         path, workbook.get_sheet_by_name(about.name, load_merged_cells=has_merges), has_merges
                     )
+    except PermissionError:
+        raise
     except PasswordError:
         raise SurveyError(f"{path.name} has a password. Save a copy without one.") from None
-    except (CalamineError, zipfile.BadZipFile, NotImplementedError, UnicodeError) as error:
+    except (CalamineError, ExpatError, KeyError, *DAMAGE) as error:
         raise SurveyError(
             f"{path.name} cannot be read as a {path.suffix} workbook ({error}). "
             "Open it in a spreadsheet, and save the sheet that lists the logs as “CSV UTF-8”."
@@ -97,11 +98,7 @@ def _workbook_sheets(path: Path) -> Iterator[Sheet]:
 
 def _worksheet(path: Path, sheet: "CalamineSheet", has_merges: bool) -> Sheet:
     last_row, last_column = sheet.end or (0, 0)
-    if (last_row + 1) * (last_column + 1) > MAX_TABLE_CELLS:
-        raise SurveyError(
-            f"{path.name}: the sheet “{sheet.name}” spans over {MAX_TABLE_CELLS:,} cells, which is the limit. "
-            f"Clear what lies as far out as row {last_row + 1:,} or column {last_column + 1:,}."
-        )
+    check_span(path, sheet.name, last_row + 1, last_column + 1)  # for .xls, whose sheets are small enough to load first
     values: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     # A cell that is merged down several rows, such as one position for three receivers, belongs to each of them.
     for (top, column), (bottom, _) in sheet.merged_cell_ranges if has_merges else ():
