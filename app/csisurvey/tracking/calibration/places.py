@@ -4,7 +4,7 @@ import numpy as np
 
 from csisurvey.tracking.calibration.comparison import Compared, Comparison
 
-MOST_PLACES = 64  # more average the map's errors better, and take longer to go through
+MOST_PLACES = 128  # more average the map's errors better, and take longer to go through
 INDEPENDENT_M = 1.5  # the map errs alike at places closer than this, so they share one vote
 
 
