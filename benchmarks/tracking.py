@@ -18,6 +18,7 @@ from csisurvey.tracking.locator import Locator
 from simulated_walks import FLOOR, spots, stand, wander
 
 WIDTH_M, DEPTH_M, ROOM_M = 50, 40, 10
+WAYS = {"windows alone": {}, "tracked": {"track": True}, "smoothed": {"smooth": True}}
 
 
 def large_floor():
@@ -39,28 +40,26 @@ def speed(models):
         locator = Locator.train(name, survey, site)
         threadpool_limits(1)  # as live tracking does
         for simulator.rate_hz in (100, 25):
-            walk, tracker, took = wander(simulator, site, 3000 / simulator.rate_hz), locator.tracker(), []
+            walk, device, took = wander(simulator, site, 3000 / simulator.rate_hz), locator.device(), []
             for rows in walk.window_rows(WINDOW):
-                windows, start = walk.windows(rows[None]), time.process_time()
-                evidence, modelled = locator.evidence(windows), time.process_time()
-                tracker.update(windows, evidence, locator.judge(windows).strangeness)
-                took.append(1000 * (np.array([modelled, time.process_time()]) - start))
-            (model, whole), worst = np.median(took, axis=0), np.percentile(took, 99, axis=0)[1]
+                window, start = walk.windows(rows[None]), time.process_time()
+                device.follow(window)
+                took.append(1000 * (time.process_time() - start))
             print(
-                f"{name}, {len(locator.grid):,} cells, {simulator.rate_hz} packets/s: {whole:.2f} ms of CPU a fix "
-                f"(the model's share {model:.2f}; 99th percentile {worst:.2f})"
+                f"{name}, {len(locator.grid):,} cells, {simulator.rate_hz} packets/s: {np.median(took):.2f} ms of CPU "
+                f"a fix (99th percentile {np.percentile(took, 99):.2f})"
             )
 
 
 def accuracy(models):
     for plan in sample_names():
         site = sample(plan).site
-        simulator = Simulator(site, rate_hz=50)
-        survey, walk = stand(simulator, site, spots(site, 1.2)), wander(simulator, site, 60)
+        simulator = Simulator(site, body=True)
+        survey, walk = stand(simulator, site, spots(site, 1.2)), wander(simulator, site, 48)
         for name in models:
             locator, cells = Locator.train(name, survey, site), []
-            for label, track in (("windows alone", False), ("tracked", True)):
-                located = locator.locate(walk, track=track)
+            for label, options in WAYS.items():
+                located = locator.locate(walk, **options)
                 error = np.linalg.norm(located.fixes.xy - walk.xy[located.packet], axis=1)
                 cells.append(
                     f"{label} {error.mean():.2f} m, {(error <= located.fixes.radius90).mean():.0%} in radius90"

@@ -36,7 +36,7 @@ def positions(rows):
     return np.array([(float(row["x"]), float(row["y"])) for row in rows])
 
 
-@pytest.mark.parametrize("options", [[], ["--track"]])
+@pytest.mark.parametrize("options", [[], ["--track"], ["--smooth"], ["--track", "--smooth"]])
 def test_a_dataset_gets_a_row_for_each_window_in_input_order(toy, run, options):
     status, rows, notes = run("locate", *toy, *options)
     assert status == 0

@@ -193,6 +193,20 @@ def test_a_track_is_recorded_played_back_and_deleted(user):
     assert player.chooser.count() == 2
 
 
+def test_a_recorded_track_is_smoothed(user):
+    session, live = user.stage.session, {}
+    session.listeners.append(lambda report: live.update({report.fix.time_s: report.fix}))
+    user.simulator.place(1, EAST)
+    user.press("Record")
+    user.wait(lambda: any(fix.revision for fix in live.values()))
+    user.press("Record")
+    rows = Track.from_bytes(user.project.blob(user.project.tracks[1].blob)).rows
+    revision = [fix.revision for fix in live.values() if fix.revision][-1]
+    revised = rows[np.isin(rows["time_s"], revision.time_s)]
+    assert revised["xy"] == pytest.approx(np.array([fix.xy for fix in revision.tracked]))
+    assert revised["radius90"].tolist() != [live[time_s].radius90 for time_s in revision.time_s]
+
+
 def test_playback_and_full_screen_go_to_the_floor_of_the_dot(user):
     user.press("Record")
     user.wait(lambda: user.stage.session.recorded)

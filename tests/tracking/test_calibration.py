@@ -118,3 +118,10 @@ def test_a_row_uses_only_the_past_of_its_own_capture(locator):
     twice = replace(twice, capture=np.repeat([0, 1], [len(data), 200]))
     xy = locator.locate(twice, track=True).fixes.xy
     assert np.array_equal(xy[:20], xy[-20:])
+
+
+def test_smoothing_uses_the_calibration_of_the_whole_capture_from_its_first_row(locator):
+    data = changed(walk())
+    tracked, smoothed = (locator.locate(data, **{way: True}) for way in ("track", "smooth"))
+    early = [np.linalg.norm(each.fixes.xy - data.xy[each.packet], axis=1)[:8].mean() for each in (tracked, smoothed)]
+    assert early[1] < 0.5 * early[0]

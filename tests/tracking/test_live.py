@@ -36,6 +36,7 @@ def test_a_backlog_is_skipped_and_no_packet_is_used_twice():
     windows = newest.take({node: p[:1000] for node, p in packets.items()}, LISTENING)
     assert windows.time_s[0] == pytest.approx(100.999)
     assert (windows.csi[0, :, 0] == packets["north"].raw[990:1000, 0]).all()
+    assert windows.age_s[0, :, 0] == pytest.approx(np.arange(10)[::-1] / 1000)
     assert newest.take(packets, LISTENING) is None
 
 

@@ -13,7 +13,7 @@ from csisurvey.tracking.movement import Movement
 
 SEED = 0  # any would do
 PARTICLES = 2000  # more follow rival paths for longer, and slow every fix
-FRESH_EVIDENCE_M = 0.5  # windows closer than this share their errors, so each counts for less
+FRESH_EVIDENCE_M = 0.35  # windows closer than this share their errors, so each counts for less
 FORGETTING_S = 1.0  # of a standing device's old evidence: longer is steadier, and slower to mend a wrong fix
 STOP_WEIGHT = 0.7  # of a whole stop, against FRESH_EVIDENCE_M of walking, which averages more fading away
 LEFT_SPOT_M = 0.3  # after which a stop is a new one, with evidence of its own
@@ -23,7 +23,7 @@ RESTARTS_A_SECOND = 0.002  # the chance of being anywhere: more recovers a lost 
 LOST_AFTER_S = 2.0  # of silence beyond the longest walk, over which the old position is given up
 PLAUSIBLE_NATS = 2.0  # below the best cell, within which a window is no reason to restart
 FRESH_DOUBT_S = 0.25  # windows closer than this count for less towards a restart
-LEAST_RESTART = 4.0  # the odds of being elsewhere at which particles are sent there: less splits them more often
+LEAST_RESTART = 4.0  # the odds of being elsewhere at which the filter starts afresh: less gives up a good track sooner
 
 STRAY_MATCHES = 0.2  # the share of matches that are right though no particle is near
 LEAST_MATCH = 0.02  # the chance under which matches are passed over, to save time
@@ -58,8 +58,7 @@ class Belief:
         """Take in a window's log-likelihood [cell], whose peak is 0, with its matches and its CSI."""
         if not self._started:
             self._started = True
-            self._particles = self._motion.scatter(self._draw(normalise(log), PARTICLES), self._links, self._random)
-            self._counted = log
+            self._start(np.exp(log), log)
         else:
             weights_before = self._weights
             self._advance(movement, log, csi)
@@ -138,23 +137,25 @@ class Belief:
         return odds / (1 + odds.sum()), nearness
 
     def _restart_if_lost(self, movement: Movement, log: np.ndarray, weights_before: np.ndarray) -> None:
-        """Keep the odds that the device was carried off to each cell, and send particles there once they count."""
+        """Keep the odds that the device was carried off to each cell, and start afresh once they are high."""
         unheard = min(max(movement.seconds - LONGEST_WALK_S, 0) / LOST_AFTER_S, 5)
         restart = np.expm1(min(RESTARTS_A_SECOND * movement.seconds, 1) + (1 - movement.still) * unheard**2)
         plausible = np.exp(np.minimum(log + PLAUSIBLE_NATS, 0) * min(movement.seconds / FRESH_DOUBT_S, 1))
         self._elsewhere *= np.exp(-movement.seconds / LOST_AFTER_S)
         self._elsewhere += restart / len(log)
         self._elsewhere *= plausible / (self._weights @ plausible[self._particles.cell])
-        odds = self._elsewhere.sum()
-        if odds < LEAST_RESTART:
+        if self._elsewhere.sum() < LEAST_RESTART:
             return
-        count = len(self._weights)
-        sent = round(count * odds / (1 + odds))
-        self._resample(np.r_[self._draw(self._weights, sent), self._draw(self._weights, count - sent)])
-        # Where a device turns up says nothing of where it was, so those that are sent take any past.
-        self._parent[:sent] = self._draw(weights_before, sent)
-        cells = self._draw(self._elsewhere / plausible * np.exp(log), sent)
-        self._particles.replace_first(self._motion.scatter(cells, self._links, self._random))
+        strides = self._particles.stride[self._draw(self._weights, PARTICLES)]  # they belong to the band, not the spot
+        self._start(self._elsewhere / plausible * np.exp(log), log)
+        self._particles.stride = self._random.permutation(strides)
+        # Where a device turns up says nothing of where it was, so each particle takes any past.
+        self._parent = self._draw(weights_before, PARTICLES)
+
+    def _start(self, chances: np.ndarray, log: np.ndarray) -> None:
+        """Scatter new particles by the `chances` of each cell, which have counted the window's `log`."""
+        self._particles = self._motion.scatter(self._draw(chances, PARTICLES), self._links, self._random)
+        self._weights = np.full(PARTICLES, 1 / PARTICLES)
         self._counted = log
         self._elsewhere[:] = 0
 

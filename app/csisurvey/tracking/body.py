@@ -20,12 +20,11 @@ from csisurvey.tracking.motion import Particles
 ERROR_M = 1.2  # the distance over which the map's error changes
 FADING_DB2_M = 0.3  # the variance that fading leaves in a mean level, times the distance that it was taken over
 DEGREES_OF_FREEDOM = 8  # so that one link may be far off
-WEIGHT_BESIDE_MAP = 0.5  # of the changes in level, where the evidence is the map's own and has counted the levels too
+WEIGHT_BESIDE_MAP = 0.3  # of the changes in level, where the evidence is the map's own and has counted the levels too
 NEAR_M = 0.5  # under a node, it lies in no direction
 DEPTH_DB, DEPTH_SPREAD_DB = 2.0, 3.0  # before anything is learned
 REMEMBERED_M = 100.0  # of walking, after which the device may have changed hands
 MOST_DEVIATIONS = 2.0  # of a level from the map, beyond which it says no more about the heading
-CORRECTION_SHARE = 0.8  # more suits a carried device, and less one on a trolley until the depth has been learned
 
 
 class LevelMap:
@@ -87,7 +86,7 @@ class Body:
             # This turns its likelihood of the residual r into that of r - shadow: (r² - (r - shadow)²) / 2σ².
             most = MOST_DEVIATIONS * np.sqrt(levels.variance)
             correction = ((np.clip(residual, -most, most) - shadow / 2) * shadow) @ (1 / levels.variance)
-            log = WEIGHT_BESIDE_MAP * log + CORRECTION_SHARE * evidence_weight * correction
+            log = WEIGHT_BESIDE_MAP * log + evidence_weight * correction
         return log
 
     def _shade(self, particles: Particles) -> np.ndarray:

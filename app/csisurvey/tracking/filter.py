@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from csisurvey.models.evidence import Evidence
-from csisurvey.models.posterior import draw, normalise, summarise_points
+from csisurvey.models.posterior import draw, summarise_points
 from csisurvey.survey.dataset import Windows
 from csisurvey.tracking.belief import Belief, Cloud
 from csisurvey.tracking.body import Body, LevelMap
@@ -15,8 +15,10 @@ from csisurvey.tracking.misfit import MisfitHistory
 from csisurvey.tracking.motion import Motion
 from csisurvey.tracking.movement import Movement, MovementSensor
 
-RADIUS_SCALE = 0.95  # of the particles' spread; chosen so that about nine fixes in ten lie inside on the walks
-LEAST_RADIUS_SHARE = 0.6  # of the window's own: errors that successive windows share do not average away
+NEWEST_WEIGHT = 0.3  # that the newest window has in its own fix, beyond its due: more lags less, and jitters more
+# These two were chosen so that about nine fixes in ten lie inside the radius, on traced and simulated walks.
+SPREAD_SHARE = 0.85  # of the particles' spread
+LEAST_RADIUS_SHARE = 0.55  # of the window's own radius: errors that successive windows share do not average away
 
 
 class Tracked(NamedTuple):
@@ -39,8 +41,8 @@ class Tracker:
         self.barriers = barriers
         self._centres = motion.centres
         self._sensor = MovementSensor(usual_shape)
-        body = Body(levels) if levels else None
-        self._belief = Belief(motion, body, len(usual_shape))
+        self.body = Body(levels) if levels else None
+        self._belief = Belief(motion, self.body, len(usual_shape))
         self._dot = Dot(barriers)
         self._misfit = MisfitHistory()
 
@@ -56,13 +58,13 @@ class Tracker:
         log, matches = split(self.grid, evidence.log[number], evidence.xy[number])
         cloud = self.cloud = self._belief.update(movement, log, matches, window.csi[0])
 
-        drawn = draw(cloud.weights[None])[0]
-        alone = draw(normalise(log)[None])[0]
+        weights = cloud.weights * np.exp(NEWEST_WEIGHT * movement.walking * log[cloud.cell])
+        drawn, alone = draw(weights[None])[0], draw(np.exp(log)[None])[0]
         points = np.stack([cloud.position[drawn], self._centres[alone]])
         fixes = summarise_points(self.grid, points, np.stack([cloud.cell[drawn], alone]))
         estimate = Place(fixes.xy[0], int(fixes.floor[0]))
         filtered, unfiltered = fixes.radius90 * evidence.radius_scale
-        radius = float(max(RADIUS_SCALE * filtered, min(LEAST_RADIUS_SHARE * unfiltered, 2 * filtered)))
+        radius = float(max(SPREAD_SHARE * filtered, min(LEAST_RADIUS_SHARE * unfiltered, 2 * filtered)))
         dot = self._dot.follow(estimate, radius, movement)
         fits = self._misfit.fits(strangeness[number], movement.seconds, movement.still)
         return Tracked(dot.xy, dot.floor, dot.radius90, fits, dot.jumped)

@@ -16,7 +16,7 @@ TURNS_A_SLOW_SECOND = 1.0  # people turn where they slow down or stand
 SLOW_M_S = (0.2, 0.6)  # from wholly slow to not at all
 TURN = 1.5  # radians, the spread of one turn
 SIDESTEP = 0.16  # metres per √metre
-SHUFFLE = 0.15  # metres per √second, while standing
+SHUFFLE = 0.25  # metres per √second, while standing
 PACE_DRIFT = 0.25  # metres a second per √second
 
 USUAL_PACE, SLOWEST_PACE, FASTEST_PACE = 1.0, 0.5, 2.2  # metres a second, where the odometer cannot tell
@@ -55,12 +55,6 @@ class Particles:
 
     def __getitem__(self, index: np.ndarray) -> Particles:
         return Particles(*(getattr(self, field.name).take(index, axis=0) for field in fields(self)))
-
-    def replace_first(self, others: Particles) -> None:
-        """Put other particles in the place of the first ones. Strides stay: they belong to the band, not the spot."""
-        for field in fields(self):
-            if field.name != "stride":
-                getattr(self, field.name)[: len(others)] = getattr(others, field.name)
 
 
 class Motion:

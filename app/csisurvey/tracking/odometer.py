@@ -11,6 +11,7 @@ for the wavelength λ (Clarke's model). Strong paths keep a part of the shape fo
 The odometer finds the speed and the share that fit the pairs of recent packets.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -80,7 +81,7 @@ def _correlation_by_lag(shapes: np.ndarray, time_s: np.ndarray) -> _Lags:
     heard = power > 0
     products = values[..., 1:].reshape(links, count, -1) @ values[..., :-1].reshape(links, count, -1).swapaxes(1, 2)
     products *= (heard.sum(axis=1) / np.maximum(power.sum(axis=1), 1e-12))[:, None, None]  # links count alike
-    first, second = np.triu_indices(count, 1)
+    first, second = _pairs(count)
     lag_s = np.abs(time_s[second] - time_s[first]).T
     usable = heard[:, first] & heard[:, second] & (lag_s >= SHORTEST_LAG_S)
     shared = (products[:, first, second] + products[:, second, first])[usable]
@@ -91,3 +92,8 @@ def _correlation_by_lag(shapes: np.ndarray, time_s: np.ndarray) -> _Lags:
     kept = total > 0
     smoothness = float(np.einsum("lpp->", products) / max(heard.sum(), 1))
     return _Lags(lags[kept] / pairs[kept], np.clip(shared[kept] / total[kept], -1, 1), pairs[kept], smoothness)
+
+
+@lru_cache(4)
+def _pairs(count: int) -> tuple[np.ndarray, ...]:
+    return np.triu_indices(count, 1)
