@@ -20,6 +20,7 @@ LEFT_SPOT_M = 0.3  # after which a stop is a new one, with evidence of its own
 LEAST_DISTANCE_M = 1e-4  # that counts as having walked
 
 RESTARTS_A_SECOND = 0.002  # the chance of being anywhere: more recovers a lost track sooner, and jumps more often
+MISFIT_RESTARTS_A_SECOND = 30.0  # the odds of that while the CSI fits nowhere: with less, the dot sticks in a corner
 LOST_AFTER_S = 2.0  # of silence beyond the longest walk, over which the old position is given up
 PLAUSIBLE_NATS = 2.0  # below the best cell, within which a window is no reason to restart
 FRESH_DOUBT_S = 0.25  # windows closer than this count for less towards a restart
@@ -64,6 +65,10 @@ class Belief:
             self._advance(movement, log, csi)
             self._restart_if_lost(movement, log, weights_before)
         return self._with_matches(matches, log, movement.walking)
+
+    def doubt(self, seconds: float) -> None:
+        """Favour a restart, after `seconds` of CSI that fits nowhere. A track built on that is worth little."""
+        self._elsewhere += MISFIT_RESTARTS_A_SECOND * seconds / len(self._elsewhere)
 
     def _advance(self, movement: Movement, log: np.ndarray, csi: np.ndarray) -> None:
         """Move the particles on to a window, and weigh them by it."""

@@ -56,6 +56,9 @@ class Tracker:
         window = windows[number : number + 1]
         movement = self.movement = self._sensor.update(window)
         log, matches = split(self.grid, evidence.log[number], evidence.xy[number])
+        fits = self._misfit.fits(strangeness[number], movement.seconds, movement.still)
+        if not fits and self.moved and strangeness[number] > 1:
+            self._belief.doubt(movement.seconds)
         cloud = self.cloud = self._belief.update(movement, log, matches, window.csi[0])
 
         weights = cloud.weights * np.exp(NEWEST_WEIGHT * movement.walking * log[cloud.cell])
@@ -66,5 +69,4 @@ class Tracker:
         filtered, unfiltered = fixes.radius90 * evidence.radius_scale
         radius = float(max(SPREAD_SHARE * filtered, min(LEAST_RADIUS_SHARE * unfiltered, 2 * filtered)))
         dot = self._dot.follow(estimate, radius, movement)
-        fits = self._misfit.fits(strangeness[number], movement.seconds, movement.still)
         return Tracked(dot.xy, dot.floor, dot.radius90, fits, dot.jumped)
