@@ -14,8 +14,8 @@ import numpy as np
 from csisurvey.models.radiomap.bearing import BearingField
 from csisurvey.models.radiomap.field import NOISES, Field, Fit, posterior_chances
 
-NOISE_PRIOR = np.r_[np.ones(len(NOISES) - 1), 3]  # favouring all noise flattens a map that fits only by chance
-FIRST_PRIOR_WEIGHT = 0.5  # in features: more lets one differ from its kind. From 0.3 to 1, held-out errors were alike
+NOISE_PRIOR = np.r_[np.ones(len(NOISES) - 1), 15]  # favouring all noise flattens a map that fits only by chance
+FIRST_PRIOR_WEIGHT = 0.3  # in features: more lets one differ from its kind. From 0.3 to 1, held-out errors were alike
 ROUNDS = 4  # of the equation above: more make the features of a kind agree more
 
 
