@@ -287,3 +287,18 @@ def test_a_walk_is_held_out_in_long_pieces():
     data = Dataset.of(channel(path), capture, xy=path)
     fold, _ = calibration.assign_folds(observations.map_samples(data), 8)
     assert 3 <= np.count_nonzero(np.diff(fold)) <= 5
+
+
+def test_repeat_visits_do_not_draw_new_positions_to_the_surveyed_points():
+    def with_levels(points, seed):
+        data = faded_points(points, seed)
+        levels = 1 / np.linalg.norm(data.xy[:, None] - RECEIVERS[:2], axis=2)
+        fading = np.concatenate([data.csi, faded(data.xy + 9, data.capture, seed + 9).csi], axis=1)
+        return Dataset.of((fading * levels[..., None, None]).astype(np.float32), data.capture, xy=data.xy)
+
+    asked = with_levels(np.random.default_rng(0).uniform((0, 0), (4, 3), (150, 2)), 1)
+    once, repeated = (
+        located(fitted("radiomap", with_levels(np.tile(GRID, (visits, 1)), 0), folds=4), asked)[1].mean()
+        for visits in (1, 6)
+    )
+    assert repeated < 1.05 * once

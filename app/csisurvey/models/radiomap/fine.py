@@ -15,6 +15,7 @@ from typing import Annotated
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 from scipy.spatial.distance import cdist
+from scipy.special import log_softmax
 
 from csisurvey.models.features import known_mean
 from csisurvey.models.grid import Grid
@@ -30,12 +31,12 @@ LEAST_RIVALS = 4  # anchors elsewhere, for the best of them to say anything abou
 ASSUMED_CHANCE_SCORE = (1.0, 0.3)  # for a survey too small to show it: only a correlation over 0.95 is a match
 LEAST_CHANCE_SPREAD = 0.03  # or a survey whose wrong scores are all alike would take a slightly higher one for a match
 # The next four trade recognising a surveyed point against fixes between points: see benchmarks/repeat_visits.py.
-EVEN_AT = 3.0  # spreads above chance at which a match is as likely as not
-NATS_A_SPREAD = 1.0  # chance scores have a long tail, so their log-density falls slowly
+EVEN_AT = 3.2  # spreads above chance at which a match is as likely as not
+NATS_A_SPREAD = 0.8  # chance scores have a long tail, so their log-density falls slowly
 REVISIT_NATS = 2.5  # times log(visits a point): close to the odds of a repeat in a Chinese restaurant process
-AGEING, MOST_AGEING = 0.07, 0.3  # score, for each of those nats, that a revisited point may have lost since the survey
+AGEING, MOST_AGEING = 0.05, 0.25  # score, for each of those nats, that a revisited point may have lost since
 PLACES_FOR_EVEN = 5  # chance that was tried at n places can be ruled out to odds of about n to this, and no further
-SHARPNESS = 10  # nats by which an anchor falls behind the best one, for each unit of score
+SHARPNESS = 15  # nats by which an anchor falls behind the best one, for each unit of score
 CANDIDATES = 24  # anchors that a window may match: more keep weaker rivals alive, and slow every fix
 CACHED_METRICS = 4  # each saves a factorisation when its set of links returns, and holds a copy of the anchors
 
@@ -105,7 +106,8 @@ class Fine(Record):
         chance_mean, chance_spread = self.chance_score
         lost = min(AGEING * self.prior, MOST_AGEING)
         odds = NATS_A_SPREAD * ((best + lost - chance_mean) / chance_spread - EVEN_AT)
-        return anchors, np.minimum(odds, self.prior + self.ceiling) + SHARPNESS * (scores - scores[:, :1])
+        # Those are the odds of any match at all, so the anchors share them.
+        return anchors, np.minimum(odds, self.prior + self.ceiling) + log_softmax(SHARPNESS * scores, axis=1)
 
     def _scores(self, prints: np.ndarray, links: np.ndarray) -> np.ndarray:
         """Return Fisher's z = artanh(r) of the correlation with each anchor over some links, [window, anchor]."""

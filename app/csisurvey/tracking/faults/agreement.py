@@ -13,7 +13,7 @@ from csisurvey.models.posterior import normalise
 from csisurvey.models.radiomap.calibration import DEEPEST_NATS
 from csisurvey.models.radiomap.field import site_coordinates
 from csisurvey.models.radiomap.model import RadioMap
-from csisurvey.models.radiomap.reading import Reading, antenna_features, correlation_features
+from csisurvey.models.radiomap.reading import antenna_features, correlation_features
 from csisurvey.models.radiomap.thinned import ThinnedMap, spread_evenly
 from csisurvey.survey.dataset import Windows
 from csisurvey.tracking.calibration.offsets import Layout
@@ -54,6 +54,7 @@ class Agreement:
         self.antenna_features = antenna_features(np.empty(layout.record_shape, layout.dtype))
         self.node_xy = radio_map.node_xy[layout.links_of_node.argmax(axis=1)]  # [node, 2]; NaN where unknown
         self._folds = radio_map.phase_folds
+        self._read = radio_map.read
         self._temperature = radio_map.calibration.temperature
         grid = radio_map.grid
         cells = spread_evenly(grid, radio_map.thinned.cells, MOST_CELLS)
@@ -71,7 +72,7 @@ class Agreement:
 
     def read(self, window: Windows) -> np.ndarray:
         """Return one window's signature, [link, feature]; NaN where it was unheard, or has no map."""
-        signature = Reading(window.csi).signature(self._folds)[0]
+        signature = self._read(window.csi).signature(self._folds)[0]
         signature[~(window.online[0] & self._thinned.has_map)] = np.nan
         return signature
 
