@@ -20,7 +20,7 @@ DEGREES_OF_FREEDOM = 50  # of the residuals: one link may be far off without dec
 # A survey of n spots shows the residuals' correlations only roughly. Shrinking them more trusts it less, and counts the
 # same evidence twice. These were chosen on held-out points of real, ray-traced and simulated sites.
 LEAST_SHRINKAGE, SHRINKAGE_SPOTS = 0.1, 15  # all shrink towards none, by half at this many spots
-STANDARD_ERRORS = 1.5  # a correlation of so many is halved as well, and a weaker one falls further
+STANDARD_ERRORS = 2.0  # a correlation of so many is halved as well, and a weaker one falls further
 LEAST_EXPLAINED = 0.1  # of a feature's variance at left-out spots; a map that does worse is taken for chance
 # Floors on the residuals' spread, without which a feature that hardly varied in the survey would decide every fix.
 LEAST_SPREAD = 1e-3
