@@ -72,6 +72,13 @@ def test_wall_clocks_overrule_a_count_that_is_only_presumed(own_counts):
     assert_matched(*boards([(0, 360), (40, 360)], own_counts=own_counts, wall=True))
 
 
+def test_one_pause_with_no_skip_outweighs_counts_that_never_meet():
+    streams, heard = boards([(0, 400)] * 2, own_counts=(100, 9000))
+    streams[0], heard[0] = streams[0][heard[0] != 7], np.delete(heard[0], 7)
+    streams[0].header["id"][7:] -= 1
+    assert_matched(streams, heard)
+
+
 def test_boards_that_never_listened_together_share_no_row():
     assert_matched(*boards([(0, 150), (200, 350)]))
 

@@ -2,17 +2,21 @@
 
 import contextlib
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy.io import savemat
 
 from csisurvey import Survey
-from csisurvey.capture.doctor import antenna_levels, check_packets
+from csisurvey.capture.doctor import antenna_levels, check_packets, diagnose
+from csisurvey.capture.hub import Hub
+from csisurvey.capture.replay import Replay
 from csisurvey.cli.main import main
 from csisurvey.errors import SurveyError
 from csisurvey.radio.codecs import intel5300
 from csisurvey.radio.logs import read_log
+from live_support import count_of, until
 from radio_samples import csi_body, random_chains, record
 
 CSI = np.random.default_rng(0).normal(size=(40, 2, 3, 30, 2)) @ (1, 1j)
@@ -111,6 +115,16 @@ def test_a_damaged_file_gets_a_message(read, tmp_path):
             with contextlib.suppress(SurveyError):
                 refused -= len(read_log(tmp_path / "log.mat").packets) > 0
     assert 0 < refused < 120
+
+
+def test_an_array_replays():
+    hub = Hub()
+    try:
+        hub.add(Replay({"hall": Path(__file__).parents[1] / "fixtures/logs/matlab_array.mat"}))
+        until(lambda: count_of(hub, "hall") >= 20)
+        assert diagnose(hub)[-1].subject == "hall"
+    finally:
+        hub.close()
 
 
 def test_logs_and_datasets_import_export_and_locate(tmp_path, capsys):

@@ -131,6 +131,7 @@ FOREIGN = {
     "JSON": b'{"type": "FeatureCollection"}',
     "side file": np.array([(1_700_000_000, 1000 * n) for n in range(20)], "<u4").tobytes(),
     "it is text": "Заметки об измерениях\n".encode() * 20,
+    "text, and not a log": b'if "CSI_DATA" in line:\n    parse(line)\n',
     "another tool": np.random.default_rng(0).bytes(5000),
 }
 

@@ -12,7 +12,8 @@ from xml.parsers import expat
 from csisurvey.errors import SurveyError
 from csisurvey.exchange.limits import MAX_TABLE_CELLS, MAX_WORKBOOK_BYTES
 
-ODS_CONTENT, XLSX_WORKBOOK, XLSX_PARTS = "content.xml", "xl/workbook.xml", "xl/_rels/workbook.xml.rels"
+ODS_CONTENT, ODS_MANIFEST = "content.xml", "META-INF/manifest.xml"
+XLSX_WORKBOOK, XLSX_PARTS = "xl/workbook.xml", "xl/_rels/workbook.xml.rels"
 _REFERENCE = re.compile(r"([A-Za-z]+)([0-9]+)")
 
 
@@ -31,7 +32,8 @@ def check_packed_sizes(path: Path) -> None:
         if sum(member.file_size for member in packed.infolist()) > MAX_WORKBOOK_BYTES:
             raise _too_much_text(path)
         if ODS_CONTENT in packed.namelist():
-            _OdsExtent(path).read(packed, ODS_CONTENT)
+            if b"encryption-data" not in packed.read(ODS_MANIFEST):  # calamine refuses that by name
+                _OdsExtent(path).read(packed, ODS_CONTENT)
             return
         members = {name.lower(): name for name in packed.namelist()}
         parts = {part.get("Id"): part.get("Target", "") for part in ElementTree.fromstring(packed.read(XLSX_PARTS))}

@@ -50,7 +50,7 @@ class _Heard(NamedTuple):
     counts: np.ndarray
     runs: list[_Run]  # the longest first
     interval_s: float  # from one packet to the next
-    skips: Evidence
+    skipped: np.ndarray  # [pause] whether the count skipped a packet there
     presumed: bool
 
 
@@ -90,10 +90,7 @@ def _heard(stream: int, packets: np.ndarray, count: np.ndarray, reading: Reading
     usual_step = count_steps.min() if len(count_steps) else 1
     interval_s = middle(time_steps / count_steps) * usual_step
     skipped = count_steps[time_steps > MISSED * interval_s] > usual_step
-    skips = Evidence.NONE
-    if len(skipped) >= FEWEST_MISSES:
-        skips = Evidence.FOR if skipped.mean() > 0.5 else Evidence.AGAINST
-    return _Heard(stream, packets, count, runs, interval_s, skips, presumed)
+    return _Heard(stream, packets, count, runs, interval_s, skipped, presumed)
 
 
 def _count_alike(one: _Heard, other: _Heard) -> bool:
@@ -104,10 +101,18 @@ def _count_alike(one: _Heard, other: _Heard) -> bool:
     shared = [(own_s, other_s) for own_s, other_s in shared if len(own_s) >= max(most / 2, 1)]
     interval_s = min(one.interval_s, other.interval_s)
     timing = max((_timing(*times, interval_s) for times in shared), default=Evidence.NONE)
-    evidence = timing or min(one.skips, other.skips) or max(one.skips, other.skips)
+    # With no count in common, to believe the counts is to match nothing, so one pause may speak against that.
+    skips = [_skips(each.skipped, FEWEST_MISSES if shared else 1) for each in (one, other)]
+    evidence = timing or min(skips) or max(skips)
     if evidence:
         return evidence == Evidence.FOR
     return one.presumed and other.presumed and _wall_clocks_allow(one, other, shared)
+
+
+def _skips(skipped: np.ndarray, fewest: int) -> Evidence:
+    if len(skipped) < fewest:
+        return Evidence.NONE
+    return Evidence.FOR if skipped.mean() > 0.5 else Evidence.AGAINST
 
 
 def _times_at_equal_counts(one: _Run, other: _Run) -> tuple[np.ndarray, np.ndarray]:

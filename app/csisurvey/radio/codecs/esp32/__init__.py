@@ -20,6 +20,7 @@ from csisurvey.radio.packets import Packets
 __all__ = ["HEADER", "Esp32", "StreamDecoder", "decode", "encode"]
 
 WIDE_TEXT = re.compile(rb"(?:\0\0\xfe\xff)?\0{0,3}(?:[\t\n\r\x1b -~]\0{1,3}){16}")
+MARK_CELL = re.compile(rb'CSI_DATA(?:,|"?[;\t|]|","\w)')  # also as a spreadsheet saves it
 BOOT_MESSAGE = re.compile(rb"rst:0x|[EWI] \(\d+\) \w+: ")  # all that a board prints while it hears nothing
 
 
@@ -39,7 +40,7 @@ class Esp32(Codec):
         text = _as_utf8(start)
         has_heading = text.removeprefix(codecs.BOM_UTF8).startswith(b"type,")
         cut_in_first_mark = text and MARK.startswith(text)
-        if has_heading or cut_in_first_mark or MARK[:-1] in text or is_table(text):
+        if has_heading or cut_in_first_mark or MARK_CELL.search(text) or is_table(text):
             return Match.LIKELY
         # The pattern is slow, so it is kept for text, which has zero bytes only from a reset or a crash.
         booted = b"\0" not in text.rstrip(b"\0")[-256:] and BOOT_MESSAGE.search(text)

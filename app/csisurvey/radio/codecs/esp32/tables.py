@@ -67,7 +67,7 @@ def board_lines(data: bytes) -> bytes:
 
 def _cells(line: str, delimiter: str) -> list[str]:
     """Split one line. Its array is one cell, whether or not it is in quotation marks."""
-    line = re.sub(r"\[[^\]]*\]", lambda array: array[0].replace(delimiter, " "), line.replace("\0", ""), count=1)
+    line = re.sub(r"\[[^\[\]]*\]", lambda array: array[0].replace(delimiter, " "), line.replace("\0", ""), count=1)
     return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
 
 

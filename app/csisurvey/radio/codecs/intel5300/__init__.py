@@ -37,7 +37,10 @@ class Intel5300(Codec):
     fix_rate = "echo 0x4101 | sudo tee $(sudo find /sys/kernel/debug -name monitor_tx_rate)  # on an injector"
 
     def sniff(self, start: bytes) -> Match:
-        return Match.LIKELY if any(csi_headers(start)) else Match.POSSIBLE
+        first = next(csi_headers(start), None)
+        if first is None:
+            return Match.POSSIBLE
+        return Match.CERTAIN if first[0] == 0 else Match.LIKELY
 
     def decode(self, data: bytes) -> Decoded:
         return decode(data)
