@@ -63,7 +63,7 @@ def notes(session: TrackingSession, stale: bool, sightings: list[Sighting]) -> s
             lines += messages(faults)
         else:
             names = ", ".join(fault.receiver for fault in faults)
-            lines.append(f"Tracking without {names}, until a walk shows that the fault is gone.")
+            lines.append(f"Tracking without {names}: faulty.")
     return "\n".join(lines)
 
 
