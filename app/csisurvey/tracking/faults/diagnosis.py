@@ -45,14 +45,16 @@ def diagnose(
         return dict(known)
 
     receivers = _Receivers(agreement, agreed, listening.T, sound)
-    found = best_order(agreement, signatures, order, agreed, sound, doubted=len(receivers.suspects()) > 0)
+    suspects = receivers.suspects()
+    doubted = len(suspects) > 0 and not receivers.may_have_restarted(suspects[0])
+    found = best_order(agreement, signatures, order, agreed, sound, doubted)
     if found is not order:
         displaced = [(names[node], names[place]) for place, node in enumerate(found) if node != place]
         return broken | {name: Fault(name, "swapped", other) for name, other in displaced}
 
     # A faulty receiver misplaces the device, so that others look wrong too. It is the one without which the rest agree.
     without = []
-    for suspect in receivers.suspects():
+    for suspect in suspects:
         rest = sound & (np.arange(len(names)) != suspect)
         without.append(_Receivers(agreement, agreement.fit(in_order, rest[layout.node_of_link]), listening.T, rest))
     receivers = min(without, key=_Receivers.disagreement, default=receivers)
@@ -140,12 +142,14 @@ class _Receivers:
         return max(float(np.median(self.misfit[self._witnesses[node]])), LEAST_USUAL_MISFIT)
 
     def _has_moved(self, node: int) -> bool:
-        usual, scale = self._usual_misfit(node), self._scale[node]
-        if not self._heard[node] or np.log(self.misfit[node] / usual) * scale <= MOVED_EVIDENCE:
-            return False
-        links = np.flatnonzero(self._links_of_node[node]).tolist()
+        evidence = np.log(self.misfit[node] / self._usual_misfit(node)) * self._scale[node]
+        return bool(self._heard[node] and evidence > MOVED_EVIDENCE and not self.may_have_restarted(node))
+
+    def may_have_restarted(self, node: int) -> bool:
+        """Whether one jump of its gain and phases would explain most of its misfit."""
+        usual, links = self._usual_misfit(node), np.flatnonzero(self._links_of_node[node]).tolist()
         restarted = np.mean([self._agreement.misfit_if_restarted(self._agreed, link) for link in links])
-        return bool(np.log(restarted / usual) > RESTARTED_SHARE * np.log(self.misfit[node] / usual))
+        return bool(np.log(restarted / usual) <= RESTARTED_SHARE * np.log(self.misfit[node] / usual))
 
     def _weak_antenna(self, node: int, share: float = 1) -> int:
         """Return the number of an antenna that has lost much against the receiver's best, counted from 1; or 0."""
