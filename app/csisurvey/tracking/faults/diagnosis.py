@@ -46,7 +46,8 @@ def diagnose(
 
     receivers = _Receivers(agreement, agreed, listening.T, sound)
     suspects = receivers.suspects()
-    doubted = len(suspects) > 0 and not receivers.may_have_restarted(suspects[0])
+    # A misfit that one restart would halve says nothing against the receivers' order.
+    doubted = len(suspects) > 0 and receivers.misfit_if_restarted(suspects[0]) > receivers.misfit[suspects[0]] / 2
     found = best_order(agreement, signatures, order, agreed, sound, doubted)
     if found is not order:
         displaced = [(names[node], names[place]) for place, node in enumerate(found) if node != place]
@@ -142,14 +143,15 @@ class _Receivers:
         return max(float(np.median(self.misfit[self._witnesses[node]])), LEAST_USUAL_MISFIT)
 
     def _has_moved(self, node: int) -> bool:
-        evidence = np.log(self.misfit[node] / self._usual_misfit(node)) * self._scale[node]
-        return bool(self._heard[node] and evidence > MOVED_EVIDENCE and not self.may_have_restarted(node))
+        usual = self._usual_misfit(node)
+        excess = np.log(self.misfit[node] / usual)
+        if not self._heard[node] or excess * self._scale[node] <= MOVED_EVIDENCE:
+            return False
+        return bool(np.log(self.misfit_if_restarted(node) / usual) > RESTARTED_SHARE * excess)
 
-    def may_have_restarted(self, node: int) -> bool:
-        """Whether one jump of its gain and phases would explain most of its misfit."""
-        usual, links = self._usual_misfit(node), np.flatnonzero(self._links_of_node[node]).tolist()
-        restarted = np.mean([self._agreement.misfit_if_restarted(self._agreed, link) for link in links])
-        return bool(np.log(restarted / usual) <= RESTARTED_SHARE * np.log(self.misfit[node] / usual))
+    def misfit_if_restarted(self, node: int) -> float:
+        links = np.flatnonzero(self._links_of_node[node]).tolist()
+        return float(np.mean([self._agreement.misfit_if_restarted(self._agreed, link) for link in links]))
 
     def _weak_antenna(self, node: int, share: float = 1) -> int:
         """Return the number of an antenna that has lost much against the receiver's best, counted from 1; or 0."""
