@@ -3,7 +3,7 @@
 
 const NO_ANSWER = "No answer. Check this phone's Wi-Fi, and that the Phone tab is open on the computer.";
 
-/** `page` has what the user chose (`floor`, `walking`, `chosen`, `newsSeen`), the `target` and `goTo(floor)`. */
+/** `page` holds the state and the functions that phone.js has under the same names. */
 export function controls(remote, page) {
   const shown = remote.recording ? whileRecording(remote, remote.recording) : atRest(remote, page);
   return remote.refusal ? { ...shown, message: remote.refusal, tone: "problem" } : shown;
@@ -20,12 +20,17 @@ function atRest(remote, page) {
   const { advice, label, press } = nextStep(remote, page);
   const visited = page.chosen ? page.target?.role !== "planned" && page.target?.id : notice?.point;
   const retake = () => remote.ask("capturepoint", { point: visited, retake: true });
+  const undo = button("Undo", free && survey.undo, () => remote.ask("undo"));
+  if (page.faulty) {
+    const keep = button("Keep it", true, () => page.goTo(page.floor));
+    return { ...news(remote, notice), main: button(`Retake point ${visited}`, free, retake), others: [keep, undo] };
+  }
   return {
     ...news(remote, notice, advice),
     main: button(label, free, press),
     others: [
       page.walking ? {} : button(visited ? `Retake ${visited}` : "Retake", free && visited, retake),
-      button("Undo", free && survey.undo, () => remote.ask("undo")),
+      undo,
       button("Redo", free && survey.redo, () => remote.ask("undo", { redo: true })),
     ],
   };

@@ -20,6 +20,7 @@ let floor = null;
 let walking = false;
 let chosen = null; // {id} of a tapped point or {xy} of a tapped place; else the next planned point is the target
 let newsSeen = false; // the user has gone on from the latest notice
+let recordedHere = false; // this phone began the latest capture or walk
 const previous = new Map();
 
 /** Say whether a value differs from the last that was given under this name. */
@@ -33,9 +34,15 @@ function surveyed() {
   return remote.survey?.floors[floor] ?? { points: [], walks: [] };
 }
 
+/** Return the id of the point that this phone has just captured, while its verdict asks for a retake. */
+function faulty() {
+  const { notice } = remote.status;
+  return recordedHere && !newsSeen && !remote.refusal && notice?.problem && notice.point;
+}
+
 function target() {
   const { points, next } = surveyed();
-  return chosen?.xy ? chosen : points.find(({ id }) => id === (chosen?.id ?? next));
+  return chosen?.xy ? chosen : points.find(({ id }) => id === (chosen?.id || faulty() || next));
 }
 
 /** Take a choice that the user made, which puts earlier news behind them. */
@@ -60,7 +67,7 @@ function render() {
   follow(remote.recording);
   showPlan();
   showProgress();
-  showControls(controls(remote, { floor, walking, chosen, newsSeen, target: target(), goTo }));
+  showControls(controls(remote, { floor, walking, chosen, newsSeen, faulty: faulty(), target: target(), goTo }));
 }
 
 /** Keep the floor, the mode and the choice in step with what happens to the survey. */
@@ -69,6 +76,7 @@ function follow(recording) {
   if (changed("coordinates", remote.plan.revision) || (chosen?.id && !target())) chosen = null;
   if (!remote.survey.floors[floor]) floor = remote.status.floor;
   if (recording?.mine && !recording.asked) [floor, walking] = [recording.floor, recording.kind === "walk"];
+  if (recording) recordedHere = recording.mine;
   if (recording?.mine && chosen) chosen.used = true;
   if (!recording && chosen?.used && notice?.point && !remote.refusal) chosen = null;
   if (changed("notice", [notice, Boolean(remote.status.recording)])) {

@@ -37,7 +37,8 @@ class Steady(Puppet):
 
 
 @pytest.fixture
-def user(open_window, tmp_path):
+def user(open_window, tmp_path, monkeypatch):
+    monkeypatch.setattr("csisurvey.service.phone.PORT", 0)
     with Project.open(tmp_path / "site.survey", create=True) as project, project.edit("Start") as edit:
         edit.change(edit.options, capture_packets=10, capture_seconds=0, sender=PHONE, accepted=("puppet/rx",))
         edit.put(Node("rx", 1, (1, 1), "puppet/rx"))
@@ -86,9 +87,6 @@ def listening(web):
 
 
 def test_the_server_runs_only_while_the_panel_is_open_and_on_the_chosen_address(user, open_window, monkeypatch):
-    monkeypatch.setattr("csisurvey.service.phone.PORT", 0)
-    user.press("Stop and close")
-    user.press("Phone")
     first = user.panel.session.server
     assert (first.web.address, listening(first.web)) == ("127.0.0.1", True)
     user.window.show_dock(Dock.POINTS)
@@ -104,9 +102,11 @@ def test_the_server_runs_only_while_the_panel_is_open_and_on_the_chosen_address(
     user.press("Stop and close")
     assert not listening(second.web)
 
-    user.menu("View", "Phone")
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        monkeypatch.setattr("csisurvey.service.phone.PORT", taken.getsockname()[1])
+        user.menu("View", "Phone")
     third = user.panel.session.server
-    assert third.web.address == "127.0.0.1"
+    assert (third.web.address, listening(third.web)) == ("127.0.0.1", True)
     user.window.close()
     assert not listening(third.web)
     assert Dock.PHONE not in open_window().window.docks
@@ -143,7 +143,10 @@ def test_a_survey_from_the_phone_is_the_window_s(user, connect, monkeypatch):
     phone.press("Capture here")
     phone.sees("Point 4 is saved, but rx was <b>offline.")
     assert (user.project.points[4].floor, user.project.points[4].xy) == (2, pytest.approx((3.5, 4.25), abs=0.02))
-    assert captured(user) == [(2, 1), (3, 2), (4, 3), (5, 4)]
+    phone.press("Retake point 4")
+    user.wait(lambda: captured(user) == [(2, 1), (3, 2), (4, 3), (6, 4)])
+    phone.press("Keep it")
+    phone.sees("Tap the plan")
 
     user.press("Stop and close")
     phone.sees("No answer")

@@ -261,7 +261,8 @@ def test_closing_the_window_keeps_a_walk_so_far(user):
     user.press("Walk")
     user.click(1, 2)
     user.click(5, 6)
-    user.wait(lambda: user.stage.walking.recorder.packets > 20)
+    before_the_walk = user.stage.walking.recorder.packets
+    user.wait(lambda: user.stage.walking.recorder.packets > before_the_walk + 30)
     user.window.close()
     with Project.open(user.project.path) as project:
         assert project.captures[1].rows >= 20

@@ -62,9 +62,10 @@ class WalkTool(Tool):
         if self._saver.ready():
             self.floor = self._workspace.floor
             self.remote = remote
-            self.recorder = self._workspace.hub.record()
             self._notices.clear()
             self._timer.start()
+            self.recorder = self._workspace.hub.record()
+        if remote:
             self._poll()
 
     def click(self, xy: XY) -> None:
