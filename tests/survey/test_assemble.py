@@ -48,7 +48,7 @@ def test_only_the_commonest_kind_makes_the_fingerprint_and_the_rest_is_counted(p
     assert data.time_s.tolist() == [0, 1, 2]
     assert data.notes == (
         "1 of 2 captures were set aside: their packets have another stream count.",
-        "3 of 6 records were set aside: another sender, width or stream count.",
+        "3 of 6 records were set aside: another sender, width, stream count, channel or hardware.",
     )
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import nexmon_device as nexmon
 import wide_codec
 from csisurvey import Survey
 from csisurvey.capture import history, recorder
@@ -18,6 +19,7 @@ from csisurvey.errors import SurveyError
 from csisurvey.exchange.exporter import export_file
 from csisurvey.exchange.importer import import_file
 from csisurvey.radio import packets as packets_module
+from csisurvey.radio.codecs.registry import CODECS
 from csisurvey.radio.packets import Packets, channel_at
 from csisurvey.survey import recording as recording_module
 from csisurvey.survey.edits import add_capture
@@ -25,7 +27,7 @@ from csisurvey.survey.items import Point
 from csisurvey.survey.listening import ALWAYS
 from csisurvey.survey.project import Project
 from csisurvey.tracking.newest import NewestWindow
-from exchange_surveys import esp, everything, heard, intel
+from exchange_surveys import dataset, esp, everything, heard, intel
 from live_support import until
 from wide_codec import WIDE, WIDE_FLOAT, wide_packets
 
@@ -86,6 +88,65 @@ def test_a_model_locates_the_dataset_and_the_export_with_every_tone_alike(survey
     np.testing.assert_array_equal(thin, whole)
 
 
+def arrays_of(survey, tmp_path):
+    survey.export(tmp_path / "out.npz")
+    return dict(np.load(tmp_path / "out.npz"))
+
+
+def imported(arrays, tmp_path):
+    np.savez(tmp_path / "edited.npz", **arrays)
+    import_file(tmp_path / "edited.npz", tmp_path / "back.survey")
+    return Survey(tmp_path / "back.survey")
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("extras", [True, False])
+def test_a_trimmed_export_keeps_its_frequencies_and_unknown_levels(survey, tmp_path, extras):
+    arrays = arrays_of(survey, tmp_path)
+    later = np.arange(48) % 12 > 1
+    arrays = {name: array[later] if array.shape[:1] == (48,) else array for name, array in arrays.items()}
+    back = imported({name: array for name, array in arrays.items() if extras or "/" not in name}, tmp_path)
+    expected, data = survey.dataset()[later], back.dataset()
+    for ours, theirs in zip(expected.links, data.links, strict=True):
+        assert (theirs.tones_hz, theirs.level_known) == (ours.tones_hz, ours.level_known)
+    np.testing.assert_allclose(data.csi, expected.csi, rtol=1e-5)
+    back.export(tmp_path / "again.npz")
+    np.testing.assert_array_equal(np.load(tmp_path / "again.npz")["tones_hz"], arrays["tones_hz"])
+
+
+def test_a_dataset_at_other_frequencies_does_not_join_a_survey(tmp_path):
+    tones_hz = np.tile(np.arange(8) * 312.5e3, (2, 1))
+    imported(dataset(tones_hz=tones_hz), tmp_path)
+    assert len(imported(dataset(seed=1, tones_hz=tones_hz + 2412e6), tmp_path).dataset()) == 80
+    with pytest.raises(SurveyError, match="other frequencies"):
+        imported(dataset(seed=2, tones_hz=tones_hz * 2), tmp_path)
+
+
+@pytest.mark.parametrize("chip", nexmon.FLOATS)
+@pytest.mark.parametrize("out", ["out.npz", "out.mat"])
+def test_nexmons_floats_are_exported_once_and_come_back_exactly(tmp_path, chip, out):
+    rng = np.random.default_rng(0)
+    frames = [nexmon.frame_of(rng, number, cores=2, streams=2, chip=chip, exponent=-number) for number in range(1, 13)]
+    log = nexmon.pcap(nexmon.timed([datagram for frame in frames for datagram in frame]))
+    survey = survey_of(tmp_path / "a.survey", [{"router": CODECS["nexmon"].decode(log).packets}])
+    survey.export(tmp_path / out, addresses=True)
+    assert not list(tmp_path.glob("*set-aside*"))
+    import_file(tmp_path / out, tmp_path / "back.survey")
+    assert everything(tmp_path / "back.survey") == everything(survey.path)
+
+
+@pytest.mark.parametrize(("narrow_packets", "width_mhz", "captures"), [(10, 20, 4), (2, 160, 2)])
+def test_the_width_that_covers_the_site_wins_over_the_commonest(tmp_path, narrow_packets, width_mhz, captures):
+    def heard_with(wide, narrow):
+        parts = [wide_packets(0, wide, antennas=1), wide_packets(1, narrow, width_mhz=20, antennas=1)]
+        return {"rx": Packets.join(parts)}
+
+    near = [heard_with(40, narrow_packets)] * 2
+    far = [{"rx": wide_packets(1, 12, width_mhz=20, antennas=1)}] * 2
+    data = survey_of(tmp_path / "a.survey", near + far).dataset()
+    assert (data.links[0].width_mhz, len(set(data.capture))) == (width_mhz, captures)
+
+
 def test_a_live_window_is_laid_out_like_the_survey(survey):
     data, streams = survey.dataset(), heard_at(0)
     for packets in streams.values():
@@ -103,6 +164,7 @@ def test_packets_with_and_without_a_level_never_share_a_scale(tmp_path):
     assert "no signal level" in mostly_with.notes[0]
     mostly_without = survey_of(tmp_path / "b.survey", map(narrow, (np.nan, np.nan, -50))).dataset()
     np.testing.assert_allclose(mostly_without.csi[24:], mostly_without.csi[:12], rtol=1e-6)
+    assert "none of their levels are used" in mostly_without.notes[0]
 
 
 def test_other_hardware_at_one_node_is_set_aside(tmp_path):

@@ -12,6 +12,7 @@ from csisurvey.exchange.merged_senders import MergedSenders
 from csisurvey.exchange.placing import Placing
 from csisurvey.progress import Progress, Step
 from csisurvey.radio.decoded import WALL_CLOCK_S
+from csisurvey.radio.packets import DATASET
 from csisurvey.site.layout import Node
 from csisurvey.survey.edits import add_capture
 from csisurvey.survey.items import Capture, Point, Senders, Setup
@@ -45,6 +46,7 @@ class Adding:
         if self._extras:
             self._add_unlisted(self._extras, progress)
         self._put_in_order()
+        self._keep_tones()
         if self._senders:
             self._senders.finish(self.captures(), shares_captures=self._repeats > 0)
         self._write_notes()
@@ -142,6 +144,18 @@ class Adding:
             self._edit.delete(capture)
         for number, capture in renumbered.items():
             self._edit.put(replace(capture, id=number))
+
+    def _keep_tones(self) -> None:
+        """Remember a dataset's frequencies for the nodes whose packets came as plain CSI."""
+        plain = {
+            node
+            for capture in self.captures()
+            for node, feed in capture.feeds.items()
+            if any(kind.hardware == DATASET for kind in feed.kinds)
+        }
+        for node in list(self._edit.nodes.values()):
+            if node.name in plain and (tones_hz := self._incoming.tones_hz.get(node.name)):
+                self._edit.change(node, tones_hz=tones_hz)
 
     def _write_notes(self) -> None:
         notes = self._incoming.notes

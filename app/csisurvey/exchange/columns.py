@@ -56,7 +56,7 @@ class Columns:
         project = out.project
         self._selection = project.selection
         captures = selected(project, self._selection)
-        self.links = tuple(with_tones(link) for link in self._selection.links)
+        self.links = tuple(with_tones(project, link) for link in self._selection.links)
         self.simulated = self._selection.simulated
         self.notes = list(self._selection.notes)
         self._used = 0

@@ -3,9 +3,13 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+from msgspec.structs import replace
+
 from csisurvey.exchange.archive import Archive
 from csisurvey.exchange.extras import Extras
 from csisurvey.exchange.incoming import counted
+from csisurvey.exchange.npz import read_links
 from csisurvey.survey.contents import Contents
 from csisurvey.survey.dataset import Link
 from csisurvey.survey.project import Project
@@ -44,7 +48,27 @@ def match_links(archive: Archive, names: tuple[str, ...] | None, target: Project
         names = tuple(spellings.get(name.casefold(), name) for name in names)
     missing_a_stream = {link.node for link in known if link.name not in names}
     whole = {link.name: link for link in known if link.node not in missing_a_stream}
-    return [whole.get(name, Link(name, name)) for name in names]
+    links = [whole.get(name, Link(name, name)) for name in names]
+    return [_as_described(link, described) for link, described in zip(links, read_links(archive, None), strict=True)]
+
+
+def _as_described(link: Link, described: Link) -> Link:
+    """Take the frequencies from the file's own arrays, and let them say that there is no level."""
+    return replace(link, tones_hz=described.tones_hz, level_known=link.level_known and described.level_known)
+
+
+def check_tones(archive: Archive, target: Project, links: Sequence[Link]) -> None:
+    """Refuse a link that has as many subcarriers as the survey's, but at other frequencies."""
+    surveyed = {link.name: link for link in _surveyed_links(target)}
+    for link in links:
+        ours = surveyed.get(link.name)
+        if ours and ours.tones_hz and len(link.tones_hz) == ours.subcarriers:
+            gaps_hz = np.diff(link.tones_hz[:: ours.tone_step])
+            if not np.allclose(gaps_hz, np.diff(ours.tones_hz), rtol=0.01):
+                raise archive.error(
+                    f"the subcarriers of {link.name} lie at other frequencies than the project's, so their CSI "
+                    "does not compare. Import it into a new project."
+                )
 
 
 def required_form(target: Project, links: Sequence[Link]) -> CsiForm | None:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from csisurvey.exchange.archive import Archive
-from csisurvey.exchange.dataset_links import CsiForm, match_links, required_form
+from csisurvey.exchange.dataset_links import CsiForm, check_tones, match_links, required_form
 from csisurvey.exchange.exported_dataset import ExportedDataset
 from csisurvey.exchange.extras import MANIFEST, Extras
 from csisurvey.exchange.incoming import Incoming, Visit
@@ -45,6 +45,7 @@ def open_dataset(path: Path, target: Project, progress: Progress) -> Iterator[In
             extras=exported.extras if exported else None,
             notes=reader.notes,
             unlisted=exported.unlisted_visits() if exported else (),
+            tones_hz={link.node: link.tones_hz for link in reader.links},
         )
 
 
@@ -57,6 +58,7 @@ class _Reader:
         self._check_size()
         self.strays = StrayPackets(self.xy, self.labels.floor)
         self.links = match_links(archive, self.labels.link_names, target, extras)
+        check_tones(archive, target, self.links)
         self.node_links = links_by_node(self.links)
         self.required_form = required_form(target, self.links)
         self.notes: list[str] = []
@@ -153,10 +155,9 @@ class _Reader:
                 continue
             link = self.links[indices[0]]
             values = rows.csi[row[:, None], indices]
-            if 0 < link.antennas * link.subcarriers < values[0, 0].size:
-                unpadded = values[:, :, : link.antennas, : link.subcarriers]
-                if np.isfinite(unpadded).sum() == np.isfinite(values).sum():
-                    values = unpadded
+            unpadded = values[:, :, : link.antennas or None, : len(link.tones_hz) or link.subcarriers or None]
+            if unpadded.size < values.size and np.isfinite(unpadded).sum() == np.isfinite(values).sum():
+                values = unpadded
             meta = Packets.from_csi(values[:, 0], time_s[row]).meta
             meta["streams"] = len(indices)
             meta["width_mhz"] = link.width_mhz & 0xFFFF  # a stranger's manifest may give any number

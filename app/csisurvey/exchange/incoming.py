@@ -44,6 +44,7 @@ class Incoming:
     extras: Extras | None = None
     notes: list[str] = field(default_factory=list)  # complete once the visits have been read
     unlisted: Iterable[Visit] = ()  # of an export, the captures that its arrays or its table had no room for
+    tones_hz: Mapping[str, tuple[float, ...]] = field(default_factory=dict)  # by node, where a dataset gives them
 
 
 def exported_visit(extras: Extras, capture: Capture, recordings: Mapping[str, Recording]) -> Visit:

@@ -17,6 +17,7 @@ from csisurvey.survey.dataset import Dataset, Link
 
 NUMBERS = "iuf"  # NumPy's kinds of type
 TEXT = "US"
+WIDEST_CHANNEL_HZ = 320e6  # of Wi-Fi 7
 
 
 @dataclass(frozen=True)
@@ -53,15 +54,15 @@ def read_dataset(path: Path | str) -> Dataset:
     with open_archive(Path(path).expanduser()) as archive:
         labels = read_labels(archive)
         csi = _checked(archive, archive.read("csi"), labels.online)
-        links = _links(archive, labels.link_names, csi.shape)
+        links = read_links(archive, labels.link_names)
     given = {"floor": labels.floor + 1, "time_s": labels.time_s, "online": labels.online}
     given |= {name: array for name, array in (("xy", labels.xy), ("test", labels.test)) if array is not None}
     return replace(Dataset.of(csi, labels.capture, links, **given), simulated=labels.simulated)
 
 
-def _links(archive: Archive, names: tuple[str, ...] | None, shape: tuple[int, ...]) -> tuple[Link, ...]:
+def read_links(archive: Archive, names: tuple[str, ...] | None) -> tuple[Link, ...]:
     """Describe the links by the arrays that exports add. One that no longer fits `csi` says nothing."""
-    count, subcarriers = shape[1], shape[3]
+    _, count, _, subcarriers = archive.header("csi").shape
 
     def optional(name: str, unknown: np.ndarray) -> np.ndarray:
         fits = archive.holds_plain(name) and archive.header(name).shape == unknown.shape
@@ -71,9 +72,16 @@ def _links(archive: Archive, names: tuple[str, ...] | None, shape: tuple[int, ..
     level_known = optional("level_known", np.ones(count, bool))
     links = []
     for index, name in enumerate(names or (f"link{number + 1}" for number in range(count))):
-        tones = tuple(tones_hz[index, np.isfinite(tones_hz[index])].tolist())
+        tones = _rising_tones(tones_hz[index])
         links.append(Link(name, name, named=bool(names), level_known=bool(level_known[index]), tones_hz=tones))
     return tuple(links)
+
+
+def _rising_tones(tones_hz: np.ndarray) -> tuple[float, ...]:
+    """Return a link's frequencies without their padding; none unless they are those of one channel, lowest first."""
+    tones_hz = tones_hz[: np.isfinite(tones_hz).sum()]
+    rise = len(tones_hz) > 1 and (np.diff(tones_hz) >= 1).all() and np.ptp(tones_hz) <= WIDEST_CHANNEL_HZ
+    return tuple(tones_hz.tolist()) if rise else ()
 
 
 def read_captures(archive: Archive, labels: Labels, others: Sequence[str] = ()) -> Iterator[Rows]:

@@ -104,7 +104,7 @@ class Placing:
             if node.name not in nodes:
                 # An address in a file must not let a receiver into a survey that is already under way.
                 address = "" if nodes else node.address
-                edit.put(Node(node.name, floor_id, node.xy, address))
+                edit.put(replace(node, id=0, floor=floor_id, address=address))
             elif node.xy and not nodes[node.name].xy:
                 edit.change(nodes[node.name], floor=floor_id, xy=node.xy)
 

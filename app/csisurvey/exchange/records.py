@@ -1,6 +1,7 @@
 """The `record` array of an exported .npz: what it takes, beside `csi`, to give back the hardware's own records.
 
 `csi` is the hardware's integers times one factor for each antenna of a packet, so the integers are round(csi / step).
+Nexmon's floats have few significant bits, and come back by rounding to those.
 The array has a row for each packet like the others, and whatever trims them trims it too.
 """
 
@@ -15,6 +16,8 @@ from csisurvey.survey.recording import Recording
 
 META_FIELDS = [name for name in META.names or () if name != "rss_dbm"]  # the level has an array of its own
 MOST_ANTENNAS = 4
+FLOAT_BITS = 16  # significant, in a raw float: more than any chip gives, and far fewer than scaling leaves exact
+RESTORABLE = (np.int8, np.int16, np.float32)
 RECORD = np.dtype(
     [
         ("step", "<f4", MOST_ANTENNAS),  # what a raw value of 1 became in `csi`; 0 where there is no record
@@ -41,7 +44,7 @@ def describe_records(
     """Describe some packets, whose streams became `csi[places]`, [packet, stream, antenna, subcarrier].
 
     Return their RECORDs [packet, stream], and whether each can be restored [packet]. One cannot if `csi` holds only
-    its amplitudes, or if its values are floats or integers too long to come back exactly.
+    its amplitudes, or if its values have too many digits to come back exactly.
     """
     packets = recording.packets
     streams = len(places[1])
@@ -51,10 +54,14 @@ def describe_records(
         held = RawForm.of(packets).holding(csi[places])[:, :streams]
         restorable = ((held == raw) | np.isnan(raw)).all(axis=(1, 2, 3))
         records["step"] = 1
-    elif has_phase and raw.dtype in (np.int8, np.int16) and raw.shape[2] <= min(csi.shape[2], MOST_ANTENNAS):
+    elif has_phase and raw.dtype in RESTORABLE and raw.shape[2] <= min(csi.shape[2], MOST_ANTENNAS):
         records["step"] = 1
         records["step"][..., : raw.shape[2]] = steps = _steps(raw[:, :, :, : csi.shape[3]], csi, places)
         restorable = (steps >= np.finfo(np.float32).tiny).all(axis=(1, 2))
+        if raw.dtype.kind == "f":
+            form = RawForm.of(packets)
+            restored = form.holding(_raw_values(csi[places], records["step"], form))[:, :streams]
+            restorable &= (restored == raw).all(axis=(1, 2, 3, 4))
     else:
         restorable = np.zeros(len(raw), bool)
     records["number"] = numbers[:, None]
@@ -76,6 +83,17 @@ def _steps(raw: np.ndarray, csi: np.ndarray, places: tuple[np.ndarray, np.ndarra
     return np.where(before != 0, steps, np.fmax.reduce(steps, axis=2, keepdims=True))  # any step gives back zeros
 
 
+def _raw_values(csi: np.ndarray, steps: np.ndarray, form: RawForm) -> np.ndarray:
+    """Turn `csi` [packet, stream, antenna, subcarrier], which is overwritten, back into the hardware's values."""
+    parts = csi.astype(np.complex64, copy=False)[..., None].view(np.float32)[:, :, :MOST_ANTENNAS]
+    parts /= steps[:, :, : parts.shape[2], None, None]
+    parts[np.isnan(parts)] = 0
+    if np.dtype(form.dtype).kind != "f":
+        return np.rint(parts, out=parts)
+    fraction, exponent = np.frexp(parts)
+    return np.ldexp(np.rint(fraction * 2**FLOAT_BITS), exponent - FLOAT_BITS)
+
+
 def has_record(records: np.ndarray) -> np.ndarray:
     return records["step"][..., 0] > 0
 
@@ -92,10 +110,7 @@ def restored_arrays(
     values = csi[rows[:, None], links]
     header = np.zeros(len(rows), np.uint8)
     if form.hardware != DATASET:
-        parts = values.astype(np.complex64, copy=False)[..., None].view(np.float32)[:, :, :MOST_ANTENNAS]
-        parts /= arrays["record"]["step"][rows[:, None], links][:, :, : parts.shape[2], None, None]
-        parts[np.isnan(parts)] = 0
-        values = np.rint(parts, out=parts)
+        values = _raw_values(values, arrays["record"]["step"][rows[:, None], links], form)
         if (name := f"header_{form.hardware}") in arrays:
             header = arrays[name][rows, links[0]]
     meta = np.zeros(len(rows), META)

@@ -52,6 +52,7 @@ class Node(Item, frozen=True):
     floor: int = 0
     xy: XY | None = None  # None until it is placed
     address: str = ""  # how live packets are known to be this node's; set when the user accepts it
+    tones_hz: tuple[float, ...] = ()  # of its CSI that came from a dataset, which has no codec to give them
 
 
 class Zone(Item, frozen=True):

@@ -19,6 +19,7 @@ from csisurvey.survey.selection import selected
 MOST_DATASET_BYTES = 16 << 30
 CHUNK_BYTES = 8 << 20  # of raw values scaled at once, so that thinning a wide link also bounds the memory on the way
 UNHEARD = -1
+OTHER_KINDS = "another sender, width, stream count, channel or hardware"
 
 Listening = Mapping[str, Spans | None]
 """By node, as `Feed.listening`. A node that is not listed is read from its log if it has one, and else was offline."""
@@ -161,7 +162,7 @@ def set_aside(captures: Iterable[Capture], used: int) -> list[str]:
     recorded = sum(kind.packets for capture in captures for feed in capture.feeds.values() for kind in feed.kinds)
     if used >= recorded:
         return []
-    return [f"{recorded - used:,} of {recorded:,} records were set aside: another sender, width or stream count."]
+    return [f"{recorded - used:,} of {recorded:,} records were set aside: {OTHER_KINDS}."]
 
 
 def load_dataset(

@@ -35,6 +35,7 @@ def select(project: Contents, among: Collection[int] | None = None) -> Selection
     links = choose_links(project, deciding, senders)
     if not links:
         raise SurveyError(NO_PACKETS)
+    notes += _notes_on_levels(deciding, links, senders)
     captures = _with_usable_packets(captures, links, senders, notes)
     captures = _without_strays(project, captures, senders, notes)
     training = [capture for capture in captures if capture.role == "train"]
@@ -58,6 +59,18 @@ def select(project: Contents, among: Collection[int] | None = None) -> Selection
 def selected(project: Contents, selection: Selection) -> list[Capture]:
     """Return the training and test captures, in the project's order."""
     return [project.captures[number] for number in sorted(selection.training + selection.tests)]
+
+
+def _notes_on_levels(captures: list[Capture], links: Sequence[Link], senders: Senders) -> list[str]:
+    """Name the nodes whose level goes unused although some of their packets have one."""
+    with_level = {node for capture in captures for node, kind in surveyed_kinds(capture, senders) if kind.level_known}
+    nodes = dict.fromkeys(link.node for link in links if link.node in with_level and not link.level_known)
+    if not nodes:
+        return []
+    return [
+        f"Most packets of {', '.join(nodes)} have no signal level, so none of their levels are used, which can cost "
+        "much accuracy. Survey those points again with firmware that reports RSSI, and delete the earlier captures."
+    ]
 
 
 def _with_usable_packets(
