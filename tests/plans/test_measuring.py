@@ -17,11 +17,16 @@ def test_lengths(text):
 
 
 @pytest.mark.parametrize(
-    "text", ["", "m", "4 yards", "1.2.3", "4 5", "4 m 50", "nan", "1e9", "9" * 30, "4,500", "4.500 mm"]
+    "text", ["m", "4 yards", "1.2.3", "4 5", "4 m 50", "nan", "1e9", "9" * 30, "4,500", "4.500 mm"]
 )
 def test_unreadable_or_ambiguous_lengths(text):
     with pytest.raises(SurveyError, match=r"not a length|could mean"):
         parse_length(text)
+
+
+def test_an_empty_field_asks_for_a_length():
+    with pytest.raises(SurveyError, match="A length is needed"):
+        parse_length(" ")
 
 
 def test_two_spots_scale_and_turn_without_mirroring():

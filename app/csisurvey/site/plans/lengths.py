@@ -21,7 +21,8 @@ _LENGTH = re.compile(rf"([-+−]?)\s*{_NUMBER}\s*{_UNIT}(?:[\s-]*{_NUMBER}\s*{_U
 def parse_length(text: str) -> float:
     """Return the metres in text such as `4.5`, `4,5 m`, `450 cm`, `15 ft` or `14' 9"`."""
     text = text.strip()
-    unreadable = SurveyError(f"“{text[:40]}” is not a length. Type it like 4.5 m, 450 cm or 14 ft 9 in.")
+    fault = f"“{text[:40]}” is not a length" if text else "A length is needed"
+    unreadable = SurveyError(f"{fault}. Type it like 4.5 m, 450 cm or 14 ft 9 in.")
     found = _LENGTH.fullmatch(text.lower()) if len(text) < 40 else None
     if not found:
         raise unreadable
