@@ -5,6 +5,8 @@ window, a link is in one of three states: heard; silent while online, which is e
 says nothing about position.
 """
 
+from functools import lru_cache
+
 import numpy as np
 
 from csisurvey.survey.dataset import Dataset, Windows, heard
@@ -19,6 +21,9 @@ FOLD_TRIAL_PACKETS = 1000  # more are surer of the fold, and slower
 
 def known_mean(values: np.ndarray, axis: int | tuple[int, ...], keepdims: bool = False) -> np.ndarray:
     """Average the values that are not NaN. Unlike `np.nanmean`, give NaN quietly where there are none."""
+    total = values.sum(axis, keepdims=keepdims)
+    if values.size and not np.isnan(total).any():  # the usual case, at a third of the cost
+        return total / np.float32(values.size // total.size)
     known = ~np.isnan(values)
     count = known.sum(axis, keepdims=keepdims, dtype=np.float32)
     with np.errstate(invalid="ignore"):
@@ -76,8 +81,9 @@ def _unit(values: np.ndarray) -> np.ndarray:
 def _folded(values: np.ndarray, folds: np.ndarray) -> np.ndarray:
     """Multiply the angles of [..., link, a, b] by each link's fold, and keep their sizes."""
     for doubled in (folds >= 2, folds >= 4):
-        part = values[..., doubled, :, :]
-        values[..., doubled, :, :] = part * _unit(part)
+        if doubled.any():
+            part = values[..., doubled, :, :]
+            values[..., doubled, :, :] = part * _unit(part)
     return values
 
 
@@ -91,13 +97,18 @@ def phasors(csi: np.ndarray, folds: np.ndarray, adjacent: bool = False) -> np.nd
     return _folded(unit[..., :-1, :] * reference.conj(), folds)
 
 
+@lru_cache(maxsize=64)
+def pairs_of(count: int) -> tuple[np.ndarray, ...]:
+    """Return the first and the second member of every pair of so many things."""
+    return np.triu_indices(count, 1)
+
+
 def correlations(csi: np.ndarray, folds: np.ndarray) -> np.ndarray:
     """Return the wideband correlation of each pair of antennas, [..., link, pair]: complex, of size 1 at most."""
-    first, second = np.triu_indices(csi.shape[-2], 1)
-    scale = np.sqrt(known_mean(_power(csi), -1, keepdims=True))
-    scaled = csi * (1 / scale)
-    pairs = known_mean(scaled[..., first, :] * scaled[..., second, :].conj(), -1, keepdims=True)
-    return _folded(pairs, folds)[..., 0]
+    first, second = pairs_of(csi.shape[-2])
+    scale = known_mean(_power(csi), -1) ** -0.5
+    products = known_mean(csi[..., first, :] * csi[..., second, :].conj(), -1)
+    return _folded((products * (scale[..., first] * scale[..., second]))[..., None], folds)[..., 0]
 
 
 def phase_folds(data: Dataset) -> np.ndarray:

@@ -74,7 +74,7 @@ class Body:
         `evidence_weight` is what the model's log-likelihood for this window is multiplied by.
         """
         levels = self._levels
-        level = levels.read(csi[None]).level[0]
+        level = levels.read(csi).level[0]
         usable = np.isfinite(level) & levels.mapped
         residual = (np.where(usable, level, 0) - levels.level.take(particles.cell, axis=0)) * usable
         shade = self._shade(particles) * usable

@@ -53,13 +53,13 @@ class Tracker:
 
     def update(self, windows: Windows, evidence: Evidence, strangeness: np.ndarray, number: int = 0) -> Tracked:
         """Take in window `number`, with its rows of evidence and of strangeness. Its time may be unknown."""
-        window = windows[number : number + 1]
+        window = windows if len(windows) == 1 else windows[number : number + 1]
         movement = self.movement = self._sensor.update(window)
         log, matches = split(self.grid, evidence.log[number], evidence.xy[number])
         fits = self._misfit.fits(strangeness[number], movement.seconds, movement.still)
         if not fits and self.moved and strangeness[number] > 1:
             self._belief.doubt(movement.seconds)
-        cloud = self.cloud = self._belief.update(movement, log, matches, window.csi[0])
+        cloud = self.cloud = self._belief.update(movement, log, matches, window.csi)
 
         weights = cloud.weights * np.exp(NEWEST_WEIGHT * movement.walking * log[cloud.cell])
         drawn, alone = draw(weights[None])[0], draw(np.exp(log)[None])[0]

@@ -16,6 +16,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from csisurvey.models.features import pairs_of
+
 FADING_M = 0.011  # 0.2 λ at 5.5 GHz. Speeds are read for this band, and the filter scales them
 SPEEDS = np.geomspace(0.01, 5, 96)  # metres a second, that are tried
 LEAST_FADING_SHARE = 0.2  # less would read noise as a brisk walk
@@ -96,4 +98,4 @@ def _correlation_by_lag(shapes: np.ndarray, time_s: np.ndarray) -> _Lags:
 
 @lru_cache(4)
 def _pairs(count: int) -> tuple[np.ndarray, ...]:
-    return np.triu_indices(count, 1)
+    return pairs_of(count)

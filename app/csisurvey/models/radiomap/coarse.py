@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, NamedTuple
@@ -32,9 +33,8 @@ class _LinkTerms(NamedTuple):
     """The parts of one link's likelihood that no window changes."""
 
     maps: np.ndarray  # [mapped feature, cell] m
-    squares: np.ndarray  # [cell] |m|²
-    scale: np.ndarray  # [cell] 1 / (ν v)
-    offset: np.ndarray  # [cell] (n / 2) log v
+    base: np.ndarray  # [cell] ν v + |m|²
+    offset: np.ndarray  # [cell] (ν / (ν + n)) log v + log ν
 
 
 class _Mapped(NamedTuple):
@@ -85,7 +85,8 @@ class Coarse(Record):
             node_coordinates[group] = found.nodes
             for link, own in zip(group, _by_link(found.maps, found.mapped), strict=True):
                 maps[link] = own
-        return Coarse(powers, silent, centre, whitener, mapped, np.concatenate(maps), variance_ratio, node_coordinates)
+        joined = np.ascontiguousarray(np.concatenate(maps))  # a fix reads them row by row
+        return Coarse(powers, silent, centre, whitener, mapped, joined, variance_ratio, node_coordinates)
 
     def log_likelihood(self, features: np.ndarray, listening: np.ndarray) -> np.ndarray:
         """Return [window, cell] for signatures [window, link, feature], summed over the links that are `listening`.
@@ -94,6 +95,7 @@ class Coarse(Record):
         variance ratio v:
 
             log p = -((ν + n) / 2) log(1 + |z - m|² / (ν v)) - (n / 2) log v
+                  = -((ν + n) / 2) (log(ν v + |z - m|²) - offset)
         """
         whitened = _whiten(_centred(features, self.centre, self.silent), self.whitener)
         squares = np.square(whitened).sum(axis=-1)
@@ -101,14 +103,13 @@ class Coarse(Record):
         for link, terms in self._link_terms.items():
             # |z - m|² = -2 z·m + |m|² + |z|². Every step is in place, since this is most of the time of a fix.
             log = (-2 * whitened[:, link, self.mapped[link]]) @ terms.maps
-            log += terms.squares
+            log += terms.base
             log += squares[:, link, None]
-            log *= terms.scale
-            log += 1
             np.log(log, out=log)
-            log *= -(DEGREES_OF_FREEDOM + features.shape[-1]) / 2
             log -= terms.offset
-            np.add(total, log, out=total, where=listening[:, link, None])
+            log[~listening[:, link]] = 0
+            total += log
+        total *= -(DEGREES_OF_FREEDOM + features.shape[-1]) / 2
         return total
 
     def departures(self, features: np.ndarray, cells: np.ndarray) -> np.ndarray:
@@ -127,11 +128,13 @@ class Coarse(Record):
 
     @cached_property
     def _link_terms(self) -> dict[int, _LinkTerms]:
-        count = self.mapped.shape[1]
+        freedom, count = DEGREES_OF_FREEDOM, self.mapped.shape[1]
         links = zip(_by_link(self.maps, self.mapped), self.variance_ratio, strict=True)
         return {
             link: _LinkTerms(
-                maps, np.square(maps).sum(axis=0), 1 / (DEGREES_OF_FREEDOM * ratio), np.log(ratio) * (count / 2)
+                maps,
+                base=freedom * ratio + np.square(maps).sum(axis=0),
+                offset=freedom / (freedom + count) * np.log(ratio) + math.log(freedom),
             )
             for link, (maps, ratio) in enumerate(links)
             if len(maps)

@@ -1,5 +1,6 @@
 """The radio map as a model: fit both layers, calibrate them, and join their evidence."""
 
+from collections import deque
 from dataclasses import replace
 from functools import cached_property
 from typing import Annotated
@@ -121,8 +122,19 @@ class RadioMap(Model):
         return Fine.fit(np.concatenate(parts), dense, data.capture[dense.rows[:, 0]], self.grid)
 
     def read(self, csi: np.ndarray) -> Reading:
-        """Read windows [window, packet, link, antenna, subcarrier] as the survey's were read."""
-        return Reading(csi, self.tones_hz)
+        """Read windows [window, packet, link, antenna, subcarrier] as the survey's were read.
+
+        Placing, judging and tracking all read the same windows, so the last reading is kept.
+        """
+        for last in tuple(self._last_reading):
+            if last.csi is csi and last.tones_hz is self.tones_hz:
+                return last
+        self._last_reading.append(reading := Reading(csi, self.tones_hz))
+        return reading
+
+    @cached_property
+    def _last_reading(self) -> deque[Reading]:
+        return deque(maxlen=1)
 
     def evidence(self, windows: Windows, grid: Grid) -> Evidence:
         reading = self.read(windows.csi)
@@ -134,10 +146,10 @@ class RadioMap(Model):
             cells = self.fine.cell[anchors]
             unmatched = np.take_along_axis(log, cells, axis=1)
             matched = odds + _plausibility(unmatched) + np.log(np.exp(log).sum(axis=1, keepdims=True))
-            for rank in reversed(range(anchors.shape[1])):  # the best of a cell's anchors is written last
-                won = np.flatnonzero(matched[:, rank] > unmatched[:, rank])
-                log[won, cells[won, rank]] = matched[won, rank]
-                xy[won, cells[won, rank]] = self.fine.xy[anchors[won, rank]]
+            # In reverse, so that the best of a cell's anchors is written last.
+            window, rank = (index[::-1].copy() for index in np.nonzero(matched > unmatched))
+            log[window, cells[window, rank]] = matched[window, rank]
+            xy[window, cells[window, rank]] = self.fine.xy[anchors[window, rank]]
         return Evidence(log, xy, {}, self.calibration.radius_scale)
 
     def locate(self, windows: Windows) -> Fixes:

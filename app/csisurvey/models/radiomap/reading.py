@@ -56,6 +56,9 @@ class Reading:
     """
 
     def __init__(self, csi: np.ndarray, tones_hz: np.ndarray | None = None) -> None:
+        self.csi = csi
+        self.tones_hz = tones_hz
+        self._signatures: dict[bytes, np.ndarray] = {}  # by the folds
         self._links, self._subcarriers = csi.shape[2], csi.shape[-1]
         self._parts = [
             (links, _BandReading(csi[:, :, links, :, : band.count], band))
@@ -69,8 +72,11 @@ class Reading:
 
     def signature(self, folds: np.ndarray) -> np.ndarray:
         """Return [window, link, feature], NaN where a link heard nothing. The first feature is its level in dB."""
-        ripples = min(RIPPLES, self._subcarriers - 1)
-        return self._joined([part.signature(folds[links], ripples) for links, part in self._parts])
+        if folds.tobytes() not in self._signatures:
+            ripples = min(RIPPLES, self._subcarriers - 1)
+            parts = [part.signature(folds[links], ripples) for links, part in self._parts]
+            self._signatures[folds.tobytes()] = self._joined(parts)
+        return self._signatures[folds.tobytes()].copy()
 
     def fingerprint(self) -> np.ndarray:
         """Return [window, link, term]: cosine terms of each antenna's spectrum in dB; NaN where not heard."""
