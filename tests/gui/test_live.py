@@ -192,8 +192,8 @@ def test_without_root_a_local_card_goes_through_the_forwarder(user, monkeypatch)
     assert "NetlinkReader" in Path(script).read_text()
 
 
-def test_the_doctor_names_a_dead_antenna(user):
+def test_the_doctor_says_why_an_antenna_is_missing(user):
     source = Puppet(user.hub)
     user.wait(lambda: source.hear("hall", rssi=(35, 35, 0), nrx=2) or cells(user, "puppet/hall")[5] == "–")
     user.press("Doctor")
-    assert any("Antenna C is dead" in text.text() for text in user.dialog(DoctorDialog).findChildren(QLabel))
+    assert any("chose two receive chains" in text.text() for text in user.dialog(DoctorDialog).findChildren(QLabel))

@@ -61,10 +61,9 @@ def test_loss_and_time_left_show_while_the_survey_goes_on_and_cancel_stores_noth
     type_setting(app, "least_steps", "100000")
     app.press("Start")
     monitor = app.panel.monitor
-    app.wait(lambda: monitor.plot.isVisible() and monitor.bar.time_left.text().endswith("left"), 150)
-    losses = monitor.curve.getOriginalDataset()[1]
-    assert len(losses) > 1
-    assert all(losses > 0)
+    app.wait(lambda: monitor.plot.isVisible() and len(monitor.curve.getOriginalDataset()[1]) > 1, 150)
+    app.wait(lambda: monitor.bar.time_left.text().endswith("left"))
+    assert all(monitor.curve.getOriginalDataset()[1] > 0)
     with app.project.edit("Meanwhile") as edit:
         toy_survey.stand(edit, (0.5, 0.5))
     app.press("Cancel")
