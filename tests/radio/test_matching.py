@@ -4,6 +4,7 @@ import pytest
 from csisurvey.radio import senders
 from csisurvey.radio.codecs import intel5300
 from csisurvey.radio.matching import match
+from csisurvey.radio.packets import Packets
 
 NOW = 1.7e9
 INJECTOR = senders.injector(128)
@@ -42,6 +43,20 @@ def check(*heard, ordered=True):
     if ordered:
         assert np.array_equal(rows, truth)
     assert len(set(zip(rows, truth, strict=True))) == rows.max() + 1 == truth.max() + 1
+
+
+def test_packets_with_no_key_pair_past_a_neighbours():
+    ours, theirs = Air(1), Air(1, sender=ACCESS_POINT, phase_s=0.004)
+
+    def log(clock, first_s):
+        both = Packets.join([air.hear(clock, 0, (first_s, 1e9), card=False)[0] for air in (ours, theirs)])
+        both.meta["key"] = 0
+        return both[both.meta["time_s"].argsort()]
+
+    logs = [log(100, -1), log(5000, 0.002)]  # one starts with our packet, and the other with the neighbour's
+    rows = match(logs)
+    assert max(row.max() for row in rows) + 1 == 200
+    np.testing.assert_array_equal(logs[0].meta["sender"][rows[1]], logs[1].meta["sender"])
 
 
 def test_no_streams_one_stream_and_deaf_receivers():

@@ -3,7 +3,7 @@
 Streams join a common timeline one at a time. Packets match by sender and key where they have them, and else by time.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -213,20 +213,35 @@ def _interval_s(timeline: Stream, stream: Stream) -> float:
 
 def _pair_by_time(timeline: Stream, stream: Stream, row: np.ndarray, other_senders: bool) -> None:
     """Give packets that have no row yet the nearest free one, unless their keys or senders say otherwise."""
-    free = np.ones(len(timeline.time_s), bool)
-    free[row[row >= 0]] = False
-    left, rows = np.flatnonzero(row < 0), np.flatnonzero(free)
-    if not (len(left) and len(rows)):
-        return
-    rows = rows[timeline.time_s[rows].argsort(kind="stable")]
-    reference, time_s = timeline.time_s[rows], stream.time_s[left]
-    interval = _interval_s(timeline, stream)
-    if len(left) == len(row):
-        lag = reference[nearest(reference, time_s)] - time_s
-        time_s = time_s + middle(lag[np.abs(lag) <= interval])
-    packets, found = nearest_pairs(reference, time_s, SAME_SLOT * interval)
-    packets, rows = left[packets], rows[found]
-    ours, theirs = stream.sender[packets], timeline.sender[rows]
-    keyless = (stream.identity[packets] == 0) | (timeline.identity[rows] == 0)
-    allowed = other_senders | (keyless & ((ours == theirs) | (ours == 0) | (theirs == 0)))
-    row[packets[allowed]] = rows[allowed]
+    unpaired = bool((row < 0).all())  # so that nothing has shown the lag between the two clocks
+    for own, their, interval in _by_sender(timeline, stream, other_senders):
+        free = their.copy()
+        free[row[row >= 0]] = False
+        left, rows = np.flatnonzero(own & (row < 0)), np.flatnonzero(free)
+        if not (len(left) and len(rows)):
+            continue
+        rows = rows[timeline.time_s[rows].argsort(kind="stable")]
+        reference, time_s = timeline.time_s[rows], stream.time_s[left]
+        if unpaired:
+            lag = reference[nearest(reference, time_s)] - time_s
+            time_s = time_s + middle(lag[np.abs(lag) <= interval])
+        packets, found = nearest_pairs(reference, time_s, SAME_SLOT * interval)
+        packets, rows = left[packets], rows[found]
+        ours, theirs = stream.sender[packets], timeline.sender[rows]
+        keyless = (stream.identity[packets] == 0) | (timeline.identity[rows] == 0)
+        allowed = other_senders | (keyless & ((ours == theirs) | (ours == 0) | (theirs == 0)))
+        row[packets[allowed]] = rows[allowed]
+
+
+def _by_sender(timeline: Stream, stream: Stream, other_senders: bool) -> Iterator[tuple[np.ndarray, np.ndarray, float]]:
+    """Yield flags of the packets and of the rows that may pair, and their usual interval.
+
+    Where several senders are heard, each is first paired by itself, or a packet's nearest row could be a neighbour's.
+    """
+    named = stream.sender[stream.sender != 0]
+    usual_s = _interval_s(timeline, stream)
+    if not other_senders and (named != named[:1]).any():
+        for sender in np.intersect1d(named, timeline.sender):
+            own = stream.sender == sender
+            yield own, timeline.sender == sender, middle(np.diff(stream.time_s[own])) or usual_s
+    yield np.ones(len(stream.sender), bool), np.ones(len(timeline.sender), bool), usual_s
