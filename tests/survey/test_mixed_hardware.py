@@ -167,6 +167,12 @@ def test_packets_with_and_without_a_level_never_share_a_scale(tmp_path):
     assert "none of their levels are used" in mostly_without.notes[0]
 
 
+def test_one_receiver_among_several_senders_is_told_how_to_say_that_it_was_carried(tmp_path):
+    both = Packets.join([intel(0, sender=1), intel(1, sender=2)])
+    with pytest.raises(SurveyError, match="--carried receiver"):
+        survey_of(tmp_path / "a.survey", [{"rx": both}]).dataset()
+
+
 def test_other_hardware_at_one_node_is_set_aside(tmp_path):
     captures = [{"rx": wide_packets(0, 12, codec, width_mhz=20)} for codec in (WIDE, WIDE, WIDE_FLOAT)]
     assert "other hardware" in survey_of(tmp_path / "a.survey", captures).dataset().notes[0]

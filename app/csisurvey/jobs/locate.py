@@ -92,7 +92,7 @@ class Query:
         arrangement = arrange(recordings, links, listening, self._senders(recordings, sender))
         unused = _unused_logs(recordings, links)
         if not len(arrangement.rows):
-            nothing = "The logs hold no packets of the width and stream count that the model was trained on."
+            nothing = "The logs hold no packets of the kind that the model was trained on."
             raise SurveyError(" ".join([nothing, *unused]))
         notes += unused
         off_channel = np.zeros(len(arrangement.rows), bool)

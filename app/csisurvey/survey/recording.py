@@ -123,12 +123,12 @@ def form_faults(
         return ours != 0 and (theirs != 0) & (theirs != ours)
 
     return {
+        "other hardware": link.hardware != "" and hardware not in (link.hardware, DATASET),
         "another channel": differs(channel, link.channel),
         "another width": differs(width_mhz, link.width_mhz),
         "another stream count": streams != link.streams,
         "another number of subcarriers": differs(subcarriers, link.subcarriers),
         "amplitudes only": link.phase and not phase,
-        "other hardware": link.hardware != "" and hardware not in (link.hardware, DATASET),
         "no signal level": link.level_known and np.logical_not(level_known),
     }
 

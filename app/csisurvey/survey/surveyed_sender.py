@@ -10,16 +10,21 @@ from csisurvey.survey.contents import Contents
 from csisurvey.survey.items import Capture, Senders
 
 MOST_LISTED = 8
+CARRIED_RECEIVER = (
+    "If you carried the receiver instead, import the logs into a new project, with --carried receiver and a --sender "
+    "for each fixed transmitter."
+)
 
 
 class SenderNeeded(SurveyError):
     """Only the user can say which of the `heard` transmitters was carried."""
 
-    def __init__(self, text: str, heard: Counter[int]) -> None:
+    def __init__(self, text: str, heard: Counter[int], otherwise: str = "") -> None:
         listed = [f"{spelling(sender)} ({count:,} records)" for sender, count in heard.most_common(MOST_LISTED)]
         if len(heard) > MOST_LISTED:
             listed.append("…")
-        super().__init__(f"{text} Heard: {', '.join(listed)}. Name yours with --sender, or in the window's Receivers.")
+        remedy = f"Name yours with --sender, or in the window's Receivers. {otherwise}".strip()
+        super().__init__(f"{text} Heard: {', '.join(listed)}. {remedy}")
         self.heard = heard
 
 
@@ -77,7 +82,11 @@ def _settle(project: Contents, captures: list[Capture], nodes: Collection[str], 
         return _sender_of_each(project, captures, nodes)
     if evident := evident_sender([_loudest_counts(capture) for capture in captures]):
         return dict.fromkeys(nodes, evident)
-    raise SenderNeeded("The captures hold several transmitters, and do not show which one was carried.", heard)
+    # One receiver that logs several senders is just as often the end that was carried.
+    otherwise = CARRIED_RECEIVER if len(nodes) == 1 else ""
+    raise SenderNeeded(
+        "The captures hold several transmitters, and do not show which one was carried.", heard, otherwise
+    )
 
 
 def _loudest_counts(capture: Capture) -> Counter[int]:
