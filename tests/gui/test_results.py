@@ -3,9 +3,11 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
+import nexmon_device as nexmon
 import toy_survey
 from csisurvey.evaluate.evaluation import Evaluation
 from csisurvey.evaluate.trial import Trial
+from csisurvey.exchange.importer import import_file
 from csisurvey.gui.ids import Dock
 from csisurvey.gui.results import overlay
 from csisurvey.gui.results.scales import Scale
@@ -15,6 +17,7 @@ from csisurvey.models.model import Fixes
 from csisurvey.site.layout import Floor
 from csisurvey.survey.items import StoredResult
 from csisurvey.survey.recording import Recording
+from exchange_surveys import logs_folder
 
 
 @pytest.fixture
@@ -61,6 +64,15 @@ def test_stored_errors_open_with_a_scale_in_metres_arrows_and_the_centre_guess(a
     shafts = np.column_stack(app.overlay.arrows.getData()).reshape(-1, 6, 2)[:, :2]
     assert shafts == pytest.approx(np.stack([spots.xy, spots.estimate], axis=1))
     assert [row[0] for row in app.results.table.rows] == ["Model", "knn", "guess the centre"]
+
+
+def test_hardware_with_no_level_says_why_that_layer_is_empty(open_window, tmp_path):
+    log = nexmon.pcap(nexmon.timed(nexmon.frame_of(np.random.default_rng(0), 1, rssi=None)))
+    import_file(logs_folder(tmp_path / "logs", [(log, 0, "pi")]), tmp_path / "site.survey")
+    user = open_window()
+    user.window.show_dock(Dock.RESULTS)
+    QTest.keyClick(user.window.features.results.layers.layer, "s")
+    user.wait(lambda: "no signal level" in user.window.banner.news.text(), 10)
 
 
 def test_each_layer_follows_the_receiver_and_the_floor(app):

@@ -156,6 +156,8 @@ class Overlay(QObject):
             heat = heatmap(project.site, floor, found.xy, 100 * found.loss_of(node))
             colours = Scale("loss", "%", 0, 100, "cividis", 0)
             return LayerContent(heat, colours, f"Packet loss: {node or 'mean of all receivers'}", caution)
+        if np.isnan(found.level_of(node)).all() and (found.loss_of(node) < 1).any():
+            raise SurveyError(f"The packets of {node or 'these receivers'} have no signal level to show.")
         if not (heat := heatmap(project.site, floor, found.xy, found.level_of(node))):
             return LayerContent()
         # One scale serves every receiver, so that they can be compared.
