@@ -19,6 +19,9 @@ from plan_files import cad, marked
 
 RIGHT = Qt.MouseButton.RightButton
 
+# The constructor that replaces it is missing from the oldest PySide6 that is supported.
+pytestmark = pytest.mark.filterwarnings("ignore:.*QDragEnterEvent:DeprecationWarning")
+
 
 @pytest.fixture
 def user(open_window):
