@@ -88,7 +88,7 @@ class Job(QObject):
             self._stopped.emit()
         except Exception as error:
             if type(error) is not SurveyError:
-                log.exception("%s failed", function.__name__)
+                log.exception("%s failed", function)
             self._failure_arrived.emit(str(error))
         else:
             self._result_arrived.emit(result)

@@ -12,7 +12,7 @@ from csisurvey.survey.items import Capture, Senders
 MOST_LISTED = 8
 CARRIED_RECEIVER = (
     "If you carried the receiver instead, import the logs into a new project, with --carried receiver and a --sender "
-    "for each fixed transmitter."
+    "for each fixed transmitter. The window offers this as it imports."
 )
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,6 +20,7 @@ from csisurvey.gui.exchange.views import save_view, views_of
 from csisurvey.gui.ids import Command, Stage
 from csisurvey.gui.jobs import Job, JobDialog
 from csisurvey.gui.sender_question import ask_for_sender
+from csisurvey.radio.senders import spelling
 
 if TYPE_CHECKING:
     from csisurvey.exchange.importer import Imported
@@ -101,19 +102,23 @@ class ExchangeCommands:
         """The list stays open if the import fails, so that it can be corrected."""
         self._start(table, first=self.folder_import.close if self.folder_import else None)
 
-    def _start(self, source: Path | Table, first: Callable[[], object] | None = None) -> None:
+    def _start(
+        self, source: Path | Table, first: Callable[[], object] | None = None, fixed_senders: Sequence[int] = ()
+    ) -> None:
         """Import, and on success call `first` before the result is shown."""
         from csisurvey.exchange.importer import import_into
+        from csisurvey.exchange.incoming import Stated
 
         workspace = self.window.workspace
         if workspace.importing:
             raise SurveyError("Another import is under way. Try again when that has finished.")
         floor = self.project.floors[workspace.floor]
+        stated = Stated(tuple(map(spelling, fixed_senders)), carried="receiver" if fixed_senders else None)
         workspace.begin_import()
-        self._import = ImportJob(import_into, self.project, source, floor.name)
+        self._import = ImportJob(partial(import_into, stated=stated), self.project, source, floor.name)
         if first:
             self._import.finished.connect(first)
-        self._follow(self._import, f"Importing {source.name}", self._show_import)
+        self._follow(self._import, f"Importing {source.name}", partial(self._show_import, source))
         self._import.ended.connect(workspace.end_import)
 
     def _may_close(self) -> bool:
@@ -129,7 +134,7 @@ class ExchangeCommands:
             self.folder_import.close()  # or the next window would start with its width
         return True
 
-    def _show_import(self, imported: Imported) -> None:
+    def _show_import(self, source: Path | Table, imported: Imported) -> None:
         workspace = self.window.workspace
         if imported.captures:
             workspace.set_floor(self.project.captures[max(self.project.captures)].floor)
@@ -138,7 +143,22 @@ class ExchangeCommands:
             workspace.set_floor(imported.plan.floor)
         self.window.features.base_layers.show_all()
         self._tell(str(imported), imported.notes)
-        ask_for_sender(self.window, lambda: None)
+        ask_for_sender(self.window, lambda: None, self._as_carried_receiver(source, imported))
+
+    def _as_carried_receiver(self, source: Path | Table, imported: Imported) -> Callable[[list[int]], None] | None:
+        """Return how to import again with fixed senders, where the project is just this import of one receiver."""
+        project = self.project
+        if project.options.links_named or len(project.nodes) > 1 or imported.captures != len(project.captures):
+            return None
+        step = project.undo_label
+
+        def import_again(fixed_senders: list[int]) -> None:
+            if project.undo_label != step:
+                raise SurveyError("The project has changed since the import. Undo both, and import again.")
+            project.undo()
+            self._start(source, fixed_senders=fixed_senders)
+
+        return import_again
 
     def _choose_source(self) -> None:
         choose_file(self.window, "Import", IMPORTS, self.start_import)
