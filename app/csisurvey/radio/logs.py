@@ -1,5 +1,6 @@
 """Log files of any hardware, with the `.datstp` side file that holds their wall-clock times."""
 
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BufferedReader
@@ -12,7 +13,7 @@ from csisurvey.files import replacing
 from csisurvey.radio import unreadable
 from csisurvey.radio.clocks import steady_wall_times
 from csisurvey.radio.codecs.codec import ForeignFile, Match, Unreadable
-from csisurvey.radio.codecs.registry import CODECS, SNIFF_BYTES, sniff
+from csisurvey.radio.codecs.registry import CODECS, GLANCE_BYTES, SNIFF_BYTES, sniff
 from csisurvey.radio.decoded import WALL_CLOCK_S, Decoded
 from csisurvey.radio.matlab.logs import read_mat_log
 from csisurvey.radio.matlab.variables import holds_dataset, is_mat
@@ -33,14 +34,14 @@ def read_log(path: Path | str) -> Decoded:
             decoded = _decode(path, file, size)
         except Unreadable as fault:
             raise SurveyError(f"{path.name} {fault}") from None
-    if len(decoded.packets) and _stamps_path(path).is_file():
-        with _opened(_stamps_path(path)) as (file, _):
+    if len(decoded.packets) and (stamps := _stamps_path(path)).is_file():
+        with _opened(stamps) as (file, _):
             _apply_stamps(decoded, file.read())
     return decoded
 
 
 def _decode(path: Path, file: BufferedReader, size: int) -> Decoded:
-    start = file.read(SNIFF_BYTES)
+    start = file.read(GLANCE_BYTES)
     file.seek(0)
     if is_mat(start):
         if holds_dataset(path):
@@ -48,6 +49,11 @@ def _decode(path: Path, file: BufferedReader, size: int) -> Decoded:
         packets = read_mat_log(path)
         return Decoded(packets, 0, np.arange(len(packets)), len(packets))
     codec, match = sniff(start)
+    if match < Match.CERTAIN:  # a glance was not enough
+        start = file.read(SNIFF_BYTES)
+        file.seek(0)
+        if match < Match.LIKELY:
+            codec, match = sniff(start)
     foreign = unreadable.recognise(start) if match < Match.CERTAIN else None
     if foreign and (foreign.is_certain or match < Match.LIKELY):
         raise Unreadable(foreign)
@@ -87,9 +93,10 @@ def _stamps_path(path: Path) -> Path:
 @contextmanager
 def _opened(path: Path) -> Iterator[tuple[BufferedReader, int]]:
     try:
-        if path.exists() and not path.is_file():
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
             raise SurveyError(f"{path} is not a file.")
-        if (size := path.stat().st_size) > LARGEST_LOG:
+        if (size := status.st_size) > LARGEST_LOG:
             raise SurveyError(f"{path.name} is larger than {LARGEST_LOG >> 30} GB, the limit for one log. Split it.")
         with path.open("rb") as file:
             yield file, size
