@@ -47,6 +47,7 @@ NO_RSSI = 0x80
 NOISE_DBM = -95  # what the ath9k driver takes the noise floor to be
 _DBM = np.arange(256).astype(np.int8) + np.int16(NOISE_DBM)  # by RSSI byte
 _DBM[NO_RSSI] = 0
+_DBM_OR_NAN = np.where(_DBM, _DBM, np.float32(np.nan))
 LOWEST_MHZ, HIGHEST_MHZ = 0x0800, 0x1CFF  # 2.0 to 7.4 GHz, since the chips can be tuned outside the Wi-Fi bands
 CHECKED = ("length", "csi_length", "frame_length", "centre_mhz", "wide", "tones", "nrx", "ntx")
 
@@ -90,7 +91,7 @@ class Atheros(RecordCodec):
 
     def unpack(self, data: Bytes, starts: np.ndarray, ends: np.ndarray, framing: Framing) -> Batch:
         heads = gather(data, starts, framing.head)
-        rows = np.flatnonzero(heads["csi_length"])
+        rows = heads["csi_length"].nonzero()[0]
         if len(rows) < len(heads):
             starts, heads = starts[rows], gather(data, starts[rows], framing.head)
         if not len(rows):
@@ -105,7 +106,7 @@ class Atheros(RecordCodec):
         forms = groups(header["tones"], header["nrx"], header["ntx"])
         packets = self.packets(header, [(part, qca9300.unpack(data, csi_at[part], *form)) for form, part in forms])
         meta = packets.meta
-        meta["rss_dbm"] = np.where(_DBM, _DBM, np.float32(np.nan)).take(header["rssi"].view(np.uint8))
+        meta["rss_dbm"] = _DBM_OR_NAN.take(header["rssi"].view(np.uint8))
         meta["width_mhz"] = 20 << header["wide"]
         meta["channel"] = channel_at(header["centre_mhz"])
         mac_frames.identify(data, csi_at + heads["csi_length"], heads["frame_length"].astype(int), meta)

@@ -6,6 +6,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise, repeat
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ import numpy as np
 
 Bytes = bytes | memoryview
 Rows = slice | np.ndarray
+BYTE = np.dtype(np.uint8)
 
 
 class Records(NamedTuple):
@@ -126,9 +128,9 @@ def gather(data: Bytes, starts: np.ndarray, dtype: np.dtype) -> np.ndarray:
     return np.frombuffer(_everywhere(data, dtype.itemsize)[starts], dtype)
 
 
-def gather_rows(data: Bytes, starts: np.ndarray, size: int) -> np.ndarray:
-    """Copy `size` bytes from each of `starts`, [start, byte]."""
-    return _everywhere(data, size)[starts].view(np.uint8).reshape(len(starts), size)
+def gather_rows(data: Bytes, starts: np.ndarray, count: int, dtype: np.dtype = BYTE) -> np.ndarray:
+    """Copy `count` values from each of `starts`, [..., value]."""
+    return _everywhere(data, count * dtype.itemsize)[starts][..., None].view(dtype)
 
 
 def scatter(out: np.ndarray, starts: np.ndarray, values: np.ndarray) -> None:
@@ -139,8 +141,13 @@ def scatter(out: np.ndarray, starts: np.ndarray, values: np.ndarray) -> None:
 
 
 def _everywhere(data: Bytes, size: int) -> np.ndarray:
-    """View the `size` bytes that start at each byte."""
-    return np.ndarray(max(len(data) - size + 1, 0), f"V{size}", data, strides=(1,))
+    """View the `size` bytes that start at each byte. NumPy copies plain bytes far faster than rows or fields."""
+    return np.ndarray(max(len(data) - size + 1, 0), _plain_bytes(size), data, 0, 1)
+
+
+@lru_cache(64)
+def _plain_bytes(size: int) -> np.dtype:
+    return np.dtype(f"V{size}")
 
 
 def groups(*columns: np.ndarray) -> Iterator[tuple[tuple[int, ...], Rows]]:

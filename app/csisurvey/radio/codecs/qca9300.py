@@ -17,13 +17,14 @@ MOST_ANTENNAS = 3
 TONES = {20: np.r_[-28:0, 1:29], 40: np.r_[-58:-1, 2:59]}
 """By channel width, in steps of SUBCARRIER_HZ from the centre."""
 
+WORD = np.dtype("<u4")
 BLOCK_VALUES = 1 << 16  # whose temporaries fit in the processor's cache
 
 
 class _Plan(NamedTuple):
     """Where each [stream, antenna, subcarrier] is in one form of CSI."""
 
-    size: int  # bytes to read
+    words_read: int  # at each of the two places
     words: np.ndarray  # the 32-bit word that holds it, as `unpack` reads them
     shifts: np.ndarray  # its first bit there; the same row for each packet of a block
 
@@ -41,7 +42,7 @@ def tones_hz(width_mhz: int, subcarriers: int) -> np.ndarray | None:
 def unpack(data: Bytes, starts: np.ndarray, tones: int, chains: int, streams: int) -> np.ndarray:
     """Return the CSI at `starts`, which all has one form, shaped as `Packets.raw`."""
     plan = _plan(tones, chains, streams)
-    out = np.empty((len(starts), len(plan.words)), "<u4")
+    out = np.empty((len(starts), len(plan.words)), WORD)
     # Each pair lies wholly inside a 32-bit word that starts at an even byte. Reading the CSI twice, the second time
     # from two bytes later, gives all such words at the speed of a plain copy.
     reads = starts.repeat(2)
@@ -50,7 +51,7 @@ def unpack(data: Bytes, starts: np.ndarray, tones: int, chains: int, streams: in
     spare = np.empty_like(out[:step])
     for first in range(0, len(starts), step):
         pairs = out[first : first + step]
-        words = gather_rows(data, reads[2 * first : 2 * (first + step)], plan.size).view("<u4").reshape(len(pairs), -1)
+        words = gather_rows(data, reads[2 * first : 2 * (first + step)], plan.words_read, WORD).reshape(len(pairs), -1)
         words.take(plan.words, axis=1, out=pairs, mode="wrap")
         pairs >>= plan.shifts[: len(pairs)]
         # The imaginary part is now in bits 0 to 9, and the real in 10 to 19. Move each to the top of a 16-bit half.
@@ -76,4 +77,4 @@ def _plan(tones: int, chains: int, streams: int) -> _Plan:
     half_word, shift = np.divmod(bit, 16)
     words_each = int(half_word.max()) // 2 + 1
     words = half_word // 2 + half_word % 2 * words_each
-    return _Plan(4 * words_each, words, np.tile(shift.astype(np.uint32), (BLOCK_VALUES // len(bit), 1)))
+    return _Plan(words_each, words, np.tile(shift.astype(np.uint32), (BLOCK_VALUES // len(bit), 1)))

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from csisurvey.radio.codecs.framing import Bytes
+from csisurvey.radio.codecs.framing import Bytes, gather_rows
 from csisurvey.radio.codecs.nexmon import tones
-from csisurvey.radio.codecs.nexmon.pcap import ETHERNET, LONGEST_RECORD, at_offsets
+from csisurvey.radio.codecs.nexmon.pcap import ETHERNET, LONGEST_RECORD
 from csisurvey.radio.codecs.nexmon.tones import CHIPS, DATA_TONES, SUBCHANNEL_MHZ, SUBCHANNEL_TONES, WORD
 from csisurvey.radio.packets import META, Packets, zero_raw
 from csisurvey.radio.senders import ADDRESS_MASK, INJECTOR, SEQUENCE_KEY
@@ -39,9 +39,10 @@ IP_BYTES = 20
 LANDMARK = rb"\x15\x7c....\x11\x11"  # the port, the length and checksum, and the magic
 LANDMARK_OFFSET = 22
 ABSENT = -1
-WORDS_AT_ONCE = 1 << 14  # more leave the processor's cache, and fewer add overhead
+WORDS_AT_ONCE = 1 << 16  # more leave the processor's cache, and fewer add overhead
 MOST_CORES = MOST_STREAMS = 4
 LONGEST_PAUSE_S = 0.05  # between one frame's datagrams. Real ones are under 1 ms apart, but a busy host may stall
+_DBM = np.r_[np.full(128, np.nan), -128:0].astype(np.float32)  # by RSSI byte, which is 0 until one has been measured
 
 HEADER = np.dtype(
     [
@@ -128,12 +129,7 @@ def to_packets(data: Bytes, datagrams: Datagrams, first: np.ndarray, place: Call
     widest = int(filled.max())
     _, streams, cores = starts.shape
     packets = place(len(filled), Form(streams, cores, widest * len(DATA_TONES), packing is not None))
-    raw = packets.raw[:, :streams, :cores, : widest * len(DATA_TONES)]
-    step = max(WORDS_AT_ONCE // (streams * cores * widest * len(DATA_TONES)), 1)
-    for rows in (slice(at, at + step) for at in range(0, len(filled), step)):
-        tones.unpack(_kept_words(data, starts[rows], filled[rows], tuned, primary, widest), packing, raw[rows])
-    if grid:
-        raw[starts == ABSENT] = 0
+    _unpack(data, starts, filled, tuned, primary, packing, packets.raw[:, :streams, :cores, : widest * len(DATA_TONES)])
 
     head, header, meta = leading.head, packets.header, packets.meta
     for name in ("rssi", "frame_control", "chanspec", "chip"):
@@ -145,9 +141,7 @@ def to_packets(data: Bytes, datagrams: Datagrams, first: np.ndarray, place: Call
     meta["sender"] = sender
     # Control frames have no sequence number, and give 0.
     meta["key"] = np.where(np.logical_and(sender, head["sequence"]), head["sequence"] | np.uint32(SEQUENCE_KEY), 0)
-    meta["rss_dbm"] = np.where(
-        header["rssi"] < 0, header["rssi"], np.nan
-    )  # it is 0 until the firmware has measured one
+    meta["rss_dbm"] = _DBM.take(header["rssi"].view(np.uint8))
     meta["width_mhz"], meta["subcarriers"] = filled * SUBCHANNEL_MHZ, filled * len(DATA_TONES)
     meta["streams"], meta["antennas"] = np.bitwise_count(header["stream_bits"]), grid.core_bits if grid else 1
     meta["channel"] = _channel(chanspec, tuned)
@@ -164,18 +158,33 @@ def _channel(chanspec: int, tuned: int) -> int:
     return max((chanspec & 0xFF) - 2 * (tuned - 1) + 4 * _primary(chanspec, tuned), 0)
 
 
-def _kept_words(
-    data: Bytes, starts: np.ndarray, filled: np.ndarray, tuned: int, primary: int, widest: int
-) -> np.ndarray:
-    """Return [packet, stream, core, tone], with zeros after the tones of a narrower frame."""
-    words = at_offsets(data, starts + HEAD.itemsize, WORD, tuned * SUBCHANNEL_TONES)
-    kept = words.take(tones.kept_words(tuned, primary, widest), axis=-1, mode="wrap")
-    for narrower in (1, 2):
-        if narrower < widest and len(rows := np.flatnonzero(filled == narrower)):
-            columns = tones.kept_words(tuned, primary, narrower)
+def _unpack(
+    data: Bytes,
+    starts: np.ndarray,
+    filled: np.ndarray,
+    tuned: int,
+    primary: int,
+    packing: tones.Packing | None,
+    raw: np.ndarray,
+) -> None:
+    """Fill `raw` from the datagrams at `starts`, [packet, stream, core], with zeros after a narrower frame's tones."""
+    widest = raw.shape[3] // len(DATA_TONES)
+    narrower_widths = [width for width in (1, 2) if width < widest] if filled.min() < widest else []
+    step = max(WORDS_AT_ONCE // raw[0, ..., 0].size, 1)
+    for first in range(0, len(raw), step):
+        block = slice(first, first + step)
+        words = gather_rows(data, starts[block] + HEAD.itemsize, tuned * SUBCHANNEL_TONES, WORD)
+        # Integers need no unpacking, so they go straight to their place.
+        place = raw[block].view(WORD)[..., 0] if raw.dtype == "<i2" else None
+        kept = words.take(tones.kept_words(tuned, primary, widest), axis=-1, out=place, mode="wrap")
+        for width in narrower_widths:
+            rows, columns = (filled[block] == width).nonzero()[0], tones.kept_words(tuned, primary, width)
             kept[rows] = 0
             kept[rows, :, :, : len(columns)] = words[rows].take(columns, axis=-1)
-    return kept
+        if place is None:
+            tones.unpack(kept, packing, raw[block])
+    if starts.min() == ABSENT:
+        raw[starts == ABSENT] = 0
 
 
 class _Grid(NamedTuple):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from csisurvey.radio.codecs.framing import Bytes
+from csisurvey.radio.codecs.framing import Bytes, gather_rows
 
 PCAP_KINDS = {  # by a file's first bytes: its byte order, and the seconds in one tick of its times
     b"\xd4\xc3\xb2\xa1": ("<", 1e-6),
@@ -53,12 +53,6 @@ NO_FRAMES = Frames(np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0))
 def is_capture(data: Bytes, at: int = 0) -> bool:
     start = bytes(data[at : at + 12])
     return start[:4] in PCAP_KINDS or (start[:4] == PCAPNG and start[8:12] in PCAPNG_ORDERS)
-
-
-def at_offsets(data: Bytes, offsets: np.ndarray, dtype: np.dtype, count: int) -> np.ndarray:
-    """Copy `count` items from each of some byte offsets, as [..., item]."""
-    size = dtype.itemsize * count  # NumPy copies plain bytes far faster than it does rows or fields
-    return np.ndarray(len(data) - size + 1, f"V{size}", data, strides=1)[offsets[..., None]].view(dtype)
 
 
 class Walker:
@@ -157,7 +151,7 @@ class Walker:
         if link_type not in LINK_HEADER_BYTES:
             return NO_FRAMES
         link = LINK_HEADER_BYTES[link_type]
-        seconds, ticks, kept = at_offsets(data, records, np.dtype(self._order + "u4"), 3).T
+        seconds, ticks, kept = gather_rows(data, records, 3, np.dtype(self._order + "u4")).T
         return Frames(records + (RECORD_HEADER_BYTES + link), kept.astype(np.intp) - link, seconds + ticks * tick_s)
 
     def _blocks(self, data: Bytes, at: int) -> tuple[np.ndarray, int, bool]:
@@ -194,7 +188,7 @@ class Walker:
         return Interface(int.from_bytes(body[:2], "little" if little else "big"), tick_s, offset_s)
 
     def _block_frames(self, data: Bytes, records: np.ndarray) -> Frames:
-        _, size, number, high, low, kept = at_offsets(data, records, np.dtype(self._order + "u4"), 6).T.astype(np.intp)
+        _, size, number, high, low, kept = gather_rows(data, records, 6, np.dtype(self._order + "u4")).T.astype(np.intp)
         parts = Frames(records + PACKET_BLOCK_HEADER_BYTES, kept, np.zeros(len(records)))
         readable = np.zeros(len(records), bool)
         for index, (link_type, tick_s, offset_s) in enumerate(self.interfaces):

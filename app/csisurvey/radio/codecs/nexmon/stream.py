@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from csisurvey.radio.clocks import steady_wall_times
-from csisurvey.radio.codecs.framing import Bytes
+from csisurvey.radio.codecs.framing import Bytes, gather
 from csisurvey.radio.codecs.nexmon.datagrams import (
     HEAD,
     IP_BYTES,
@@ -26,12 +26,12 @@ from csisurvey.radio.codecs.nexmon.datagrams import (
     runs,
     to_packets,
 )
-from csisurvey.radio.codecs.nexmon.pcap import LINK_HEADER_BYTES, LONGEST_RECORD, NO_FRAMES, Frames, Walker, at_offsets
+from csisurvey.radio.codecs.nexmon.pcap import LINK_HEADER_BYTES, LONGEST_RECORD, NO_FRAMES, Frames, Walker
 from csisurvey.radio.codecs.nexmon.tones import CHIPS
-from csisurvey.radio.decoded import Decoded, Gatherer
+from csisurvey.radio.decoded import Decoded, Gatherer, keep_freed_pages
 from csisurvey.radio.packets import Packets
 
-BLOCK_BYTES = 1 << 21  # larger blocks leave the processor's cache, and smaller ones add overhead
+BLOCK_BYTES = 1 << 22  # larger blocks leave the processor's cache, and smaller ones add overhead
 # Nothing says how many datagrams a frame has, so the newest frame waits until it has as many as the fullest of this
 # many before it. More would outlast longer losses, and delay more packets after the user has chosen fewer cores.
 REMEMBERED_FRAMES = 4
@@ -82,6 +82,7 @@ class StreamDecoder:
     def decode(self, file: io.BufferedIOBase, size: int) -> Decoded:
         """Decode a whole log."""
         log = _Log()
+        keep_freed_pages(4 * min(size, BLOCK_BYTES))
         # Every block is read into one buffer, since fresh memory costs more than the decoding does.
         buffer = np.empty(size if size <= BLOCK_BYTES else BLOCK_BYTES + 2 * LONGEST_RECORD, np.uint8).data
         for start in range(0, size, BLOCK_BYTES):
@@ -131,7 +132,7 @@ class StreamDecoder:
         frames = _only(frames, frames.size >= HEAD.itemsize)
         if not len(frames.start):
             return []
-        head = at_offsets(data, frames.start, HEAD, 1)[:, 0]
+        head = gather(data, frames.start, HEAD)
         ours = (head["port"] == PORT) & (head["magic"] == MAGIC) & (head["protocol"] == UDP)
         whole = ours & (frames.size - IP_BYTES >= head["udp_bytes"])  # some have four bytes to spare
         datagrams = Datagrams(frames.start, frames.time_s, head)

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from csisurvey.radio.codecs.framing import Bytes
-from csisurvey.radio.codecs.nexmon.pcap import at_offsets
+from csisurvey.radio.codecs.framing import Bytes, gather_rows
 
 WORD = np.dtype("<u4")
-FLOAT_SIGN, FLOAT_BIAS, FLOAT_FRACTION_BITS = 1 << 31, 127, 23  # of IEEE 754's float32
+FLOAT_BIAS, FLOAT_FRACTION_BITS = 127, 23  # of IEEE 754's float32
+HALF_BITS, HALF_SIGNS = 16, 0x8000_8000  # of a word as two 16-bit integers
 SUBCHANNEL_MHZ = 20
 SUBCHANNEL_TONES = 64
 DATA_TONES = np.setdiff1d(np.arange(-26, 27), [-21, -7, 0, 7, 21])  # from a subchannel's centre
@@ -48,17 +48,27 @@ def unpack(words: np.ndarray, packing: Packing | None, out: np.ndarray | None = 
         values[:] = words.view("<i2").reshape(values.shape)
         return values
     size_bits, exponent_bits = packing
-    # value = size × (±2^exponent), and the second factor is written as the bits of a float32.
-    exponent = words.view("<i4") << 32 - exponent_bits  # at the top, so that shifting it down keeps its sign
-    exponent >>= 32 - exponent_bits - FLOAT_FRACTION_BITS
-    exponent += FLOAT_BIAS << FLOAT_FRACTION_BITS
-    for part, lowest_bit in enumerate((exponent_bits + size_bits + 1, exponent_bits)):
-        factor = words << 31 - size_bits - lowest_bit
-        factor &= FLOAT_SIGN
-        factor |= exponent.view(WORD)
-        size = words >> lowest_bit
-        size &= (1 << size_bits) - 1
-        np.multiply(size.view("<i4").astype(np.float32), factor.view("<f4"), out=values[..., part])
+    part_bits = 1 + size_bits
+    spare_bits = HALF_BITS - part_bits
+    top_of_half = (1 << HALF_BITS) - (1 << spare_bits)
+    # Move each part to the top of a 16-bit half, so that one pass over the halves serves both.
+    pairs = words >> exponent_bits + part_bits - spare_bits
+    pairs &= top_of_half
+    scratch = words << HALF_BITS + spare_bits - exponent_bits
+    scratch &= top_of_half << HALF_BITS
+    pairs |= scratch
+    # A half with its sign set reads as size - 2^15. Its absolute value is 2^15 - size, which the sign makes -size.
+    signs = np.bitwise_and(pairs, HALF_SIGNS, out=scratch)
+    halves = pairs.view("<i2")
+    np.abs(halves, out=halves)
+    pairs ^= signs
+    values[:] = halves.reshape(values.shape)
+    # value = half × 2^(exponent - spare bits), and the second factor is written as the bits of a float32.
+    factor = np.left_shift(words, 32 - exponent_bits, out=scratch).view("<i4")
+    factor >>= 32 - exponent_bits - FLOAT_FRACTION_BITS  # from the top, which keeps the exponent's sign
+    factor += FLOAT_BIAS - spare_bits << FLOAT_FRACTION_BITS
+    csi = values.view(np.complex64)[..., 0]
+    csi *= factor.view("<f4")
     return values
 
 
@@ -98,17 +108,25 @@ def subchannels_filled(
 ) -> np.ndarray:
     """Return how wide each frame was, [frame], given where its words start.
 
-    A chip tuned to 80 MHz also reports 20 MHz frames, such as beacons, with noise in the other tones. Neighbouring
-    tones of a signal are alike and those of noise are not, whatever the level, as is measured by
-
-        coherence = |Σ conj(H[k]) H[k+1]| / Σ |H[k]|²
+    A chip tuned to 80 MHz also reports 20 MHz frames, such as beacons, with noise in the other tones.
     """
-    probed = (_centres(tuned) + PROBED_TONES[0]) % (tuned * SUBCHANNEL_TONES)
-    words = at_offsets(data, starts + WORD.itemsize * probed[:, None], WORD, len(PROBED_TONES))
-    csi = unpack(words, packing).view(np.complex64)[..., 0]  # [subchannel, frame, tone]
-    parts = csi.view(np.float32)
-    has_signal = np.abs(np.vecdot(csi[..., :-1], csi[..., 1:])) > LEAST_COHERENCE * np.vecdot(parts, parts)
-    filled = np.where(has_signal[primary], 1 + has_signal[primary ^ 1], tuned)  # with no signal, nothing is shown
-    if tuned == 4:
-        filled[has_signal[primary ^ 2] | has_signal[primary ^ 3]] = 4
+    filled = np.full(len(starts), tuned)
+    probed = WORD.itemsize * ((_centres(tuned) + PROBED_TONES[0]) % (tuned * SUBCHANNEL_TONES))
+    # Only a frame of the full width reaches the half that lacks the primary subchannel, so one probe settles most.
+    rows = (~_has_signal(data, starts + probed[primary ^ tuned // 2], packing)).nonzero()[0]
+    if len(rows):
+        has_signal = _has_signal(data, starts[rows] + probed[:, None], packing)  # [subchannel, frame]
+        filled[rows] = np.where(has_signal[primary], 1 + has_signal[primary ^ 1], tuned)  # no signal shows nothing
+        if tuned == 4:
+            filled[rows[has_signal[primary ^ 3]]] = 4
     return filled
+
+
+def _has_signal(data: Bytes, starts: np.ndarray, packing: Packing | None) -> np.ndarray:
+    """Probe the tones at `starts`. Neighbours are alike in a signal and not in noise, whatever the level:
+
+    coherence = |Σ conj(H[k]) H[k+1]| / Σ |H[k]|²
+    """
+    csi = unpack(gather_rows(data, starts, len(PROBED_TONES), WORD), packing).view(np.complex64)[..., 0]
+    parts = csi.view(np.float32)
+    return np.abs(np.vecdot(csi[..., :-1], csi[..., 1:])) > LEAST_COHERENCE * np.vecdot(parts, parts)

@@ -12,6 +12,7 @@ from csisurvey.radio.codecs.intel5300 import packing as intel_packing
 
 IWL5300, QCA9300, AX200, AX210 = DEVICES = 0x5300, 0x9300, 0x2000, 0x2100
 _KNOWN_DBM = np.r_[np.zeros(129), -127:0].astype(np.int16)  # by a level's byte; 0 for -128 and for what is not negative
+_DBM_OR_NAN = np.where(_KNOWN_DBM, _KNOWN_DBM, np.float32(np.nan))
 
 
 def csi_bytes(header: np.ndarray) -> np.ndarray:
@@ -67,7 +68,7 @@ def pack(raw: np.ndarray, header: np.ndarray) -> Iterator[tuple[Rows, np.ndarray
 
 def describe(header: np.ndarray, meta: np.ndarray) -> None:
     """Fill in the levels, and what depends on the card."""
-    meta["rss_dbm"] = np.where(_KNOWN_DBM, _KNOWN_DBM, np.float32(np.nan)).take(header["rssi"].view(np.uint8))
+    meta["rss_dbm"] = _DBM_OR_NAN.take(header["rssi"].view(np.uint8))
     is_5300 = header["device"] == IWL5300
     if not is_5300.all():
         header["antenna_dbm"] = _KNOWN_DBM.take(header["chain_rssi"].view(np.uint8))
