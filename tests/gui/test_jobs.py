@@ -1,4 +1,7 @@
+import threading
+
 import pytest
+import shiboken6
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
@@ -30,3 +33,21 @@ def test_escape_in_the_dialog_cancels_the_job(qtbot):
     qtbot.waitUntil(lambda: dialog.bar.bar.value() == 100, timeout=60_000)
     qtbot.keyClick(dialog, Qt.Key.Key_Escape)
     assert (heard, job.cancelled) == ([("ended",)], True)
+
+
+def test_a_job_that_is_cancelled_as_the_program_quits_ends_quietly(qtbot, monkeypatch):
+    quit_already, threads, raised = threading.Event(), [], []
+
+    class Slow(Job):
+        def run(self, function, args, progress):
+            threads.append(threading.current_thread())
+            quit_already.wait()
+
+    monkeypatch.setattr(threading, "excepthook", raised.append)
+    job = Slow(print)
+    qtbot.waitUntil(lambda: bool(threads))
+    job.cancel()
+    shiboken6.delete(job)
+    quit_already.set()
+    threads[0].join()
+    assert not raised

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import QObject, Qt, Signal, SignalInstance
 from PySide6.QtWidgets import QDialog, QGridLayout, QLabel, QProgressBar, QPushButton, QSizePolicy, QVBoxLayout, QWidget
 
 from csisurvey.errors import SurveyError
@@ -24,7 +24,7 @@ class Job(QObject):
 
     Signals arrive on the GUI thread, never before control returns to the event loop, so connect to them afterwards.
     At most one of `finished` and `failed` comes; `ended` always comes, once and last.
-    Every method runs on the GUI thread, except `run` and the two that say so.
+    Every method runs on the GUI thread, except `run` and those that say so.
     """
 
     stepped = Signal(object)  # Step
@@ -85,13 +85,18 @@ class Job(QObject):
         try:
             result = self.run(function, args, self._forward)
         except worker.Cancelled:
-            self._stopped.emit()
+            self._send(self._stopped)
         except Exception as error:
             if type(error) is not SurveyError:
                 log.exception("%s failed", function)
-            self._failure_arrived.emit(str(error))
+            self._send(self._failure_arrived, str(error))
         else:
-            self._result_arrived.emit(result)
+            self._send(self._result_arrived, result)
+
+    def _send(self, signal: SignalInstance, *outcome: object) -> None:
+        """Run on the job's thread. A job that has ended tells nobody, since Qt deletes it when the program quits."""
+        if self.running:
+            signal.emit(*outcome)
 
     def _forward(self, step: Step) -> None:
         """Run on the job's thread, and send a step to the GUI thread."""
