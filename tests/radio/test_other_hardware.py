@@ -243,6 +243,16 @@ def test_damage_is_passed_over_and_never_decoded(read, hardware, monkeypatch):
     assert len(read(*records[:3], records[3][:150], bytes(9000)).packets) == 3  # the machine crashed
 
 
+@pytest.mark.parametrize("hardware", ["atheros", "picoscenes"])
+@pytest.mark.parametrize("odd_sizes", [(100, 100), (90, 110)])
+def test_a_long_log_is_read_at_a_fixed_step_only_if_every_record_keeps_to_it(read, hardware, odd_sizes):
+    sizes = [100] * 40 + [*odd_sizes] + [100] * 40  # two odd records put the later ones back in step
+    records = [WRITERS[hardware](n, data_frame(n, payload=b"\1" * size)) for n, size in enumerate(sizes)]
+    decoded = read(*records, records[0][:-5])
+    assert decoded.packets.clock_us.tolist() == [1000 * n for n in range(len(sizes))]
+    assert decoded.skipped_bytes == len(records[0]) - 5
+
+
 def test_packets_that_grow_wider_from_block_to_block_are_padded(read, monkeypatch):
     forms = [(56, 2, 1)] * 20 + [(114, 2, 1)] * 20 + [(56, 3, 2)] * 20 + [(56, 1, 1)] * 20
     records = [atheros_record(random_csi(n, *form), n, data_frame(n)) for n, form in enumerate(forms)]

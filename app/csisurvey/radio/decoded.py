@@ -23,8 +23,9 @@ class Decoded:
 
 
 def keep_freed_pages(size: int) -> None:
-    """After freeing this many bytes at once, glibc keeps temporaries' pages instead of faulting them in each time."""
-    np.empty(size, np.uint8)
+    """Spare temporaries of up to this many bytes most of their page faults."""
+    np.empty(size, np.uint8)  # after freeing this much at once, glibc keeps freed pages in its heap
+    np.empty(size, np.uint8)  # so this comes from the heap, for which NumPy then asks for huge pages
 
 
 class Gatherer:

@@ -15,6 +15,7 @@ import numpy as np
 Bytes = bytes | memoryview
 Rows = slice | np.ndarray
 BYTE = np.dtype(np.uint8)
+SHORT_RUN = 64  # records; for fewer, a plain loop is about as quick as NumPy
 
 
 class Records(NamedTuple):
@@ -81,6 +82,8 @@ class Framing:
 
     def _walk(self, data: Bytes) -> np.ndarray:
         """Follow the lengths, trusting them, for as long as a whole header is there. Return the records' edges."""
+        if (even := self._even_edges(data)) is not None:
+            return even
         read_length, uncounted = self.length.unpack_from, self.uncounted
         edges = [at := 0]
         with suppress(struct.error):  # at the end of the data, which is quicker than testing for it
@@ -89,6 +92,19 @@ class Framing:
                 edges.append(at)
         whole_headers = bisect_right(edges, len(data) - self.head.itemsize)
         return np.fromiter(edges, np.int64, min(whole_headers + 1, len(edges)))
+
+    def _even_edges(self, data: Bytes) -> np.ndarray | None:
+        """Return what `_walk` would, at once, if many records all have one length, as an injector's do."""
+        last = len(data) - self.head.itemsize
+        step = self._end(data, 0) if last >= 0 else 0
+        if not self.head.itemsize <= step <= last // SHORT_RUN:
+            return None
+        last_start = last - last % step
+        if self._end(data, last_start) != last_start + step:  # which rules out most other logs cheaply
+            return None
+        lengths = _everywhere(data, self.length.size)[: last + 1 : step].tobytes()
+        count = len(lengths) // self.length.size
+        return step * np.arange(count + 1) if lengths == lengths[: self.length.size] * count else None
 
     def _salvage(self, data: Bytes, final: bool) -> Records:
         """Keep each record that ends where another starts. One that lost or gained bytes would decode as noise."""

@@ -14,7 +14,7 @@ from csisurvey.radio.codecs.framing import Bytes, Framing, Rows
 from csisurvey.radio.decoded import WALL_CLOCK_S, Decoded, Gatherer, keep_freed_pages
 from csisurvey.radio.packets import META, Packets, zero_raw
 
-BLOCK_BYTES = 1 << 22  # larger blocks need fewer calls, but fall out of the processor's cache
+BLOCK_BYTES = 1 << 21  # larger blocks need fewer calls, but fall out of the processor's cache
 SPARE_BYTES = 128  # after the last record, so that a field of fixed size may be read from one that is too short for it
 LATEST_WALL_CLOCK_S = 2**32  # the year 2106
 
@@ -147,8 +147,10 @@ class _Reader:
 
     def read(self, file: io.BufferedIOBase, size: int) -> Iterator[tuple[float, Batch]]:
         """Yield a file's batches that have packets, each with the share of the file at which it ends."""
-        keep_freed_pages(4 * min(size, BLOCK_BYTES))
-        buffer = np.empty(min(size, BLOCK_BYTES) + SPARE_BYTES, np.uint8)
+        # Joining two blocks' packets would cost more than the cache saves.
+        block_bytes = size if size <= 2 * BLOCK_BYTES else BLOCK_BYTES
+        keep_freed_pages(4 * block_bytes)
+        buffer = np.empty(block_bytes + SPARE_BYTES, np.uint8)
         held = done = 0
         final = False
         while not final:

@@ -7,7 +7,8 @@ from itertools import islice
 
 import numpy as np
 
-from csisurvey.radio.codecs.intel5300.framing import HEAD, USUAL, Bytes, Dialect, Order, csi_bytes, spare_bits_are_zero
+from csisurvey.radio.codecs.framing import Bytes
+from csisurvey.radio.codecs.intel5300.framing import HEAD, USUAL, Dialect, Order, csi_bytes, spare_bits_are_zero
 
 ORDERS: tuple[Order, ...] = ("big", "little")
 WSR_FIELDS = np.dtype(

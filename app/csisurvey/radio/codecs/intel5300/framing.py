@@ -11,8 +11,9 @@ from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 
+from csisurvey.radio.codecs.framing import Bytes
+
 Order = Literal["big", "little"]
-Bytes = bytes | memoryview
 Count = TypeVar("Count", int, np.ndarray)
 
 CSI_CODE, FRAME_CODE = 0xBB, 0xC1

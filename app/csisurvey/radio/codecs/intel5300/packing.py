@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from csisurvey.radio.codecs.framing import Bytes, gather_rows
 from csisurvey.radio.codecs.intel5300.framing import SUBCARRIER_COUNT, csi_bytes
 
 ANTENNAS = 3
@@ -48,18 +49,19 @@ def zeros(count: int, streams: int) -> np.ndarray:
     return np.zeros((count, streams, ANTENNAS, SUBCARRIER_COUNT, 2), np.int8)
 
 
-def unpack(data: bytes | memoryview, starts: np.ndarray, header: np.ndarray, raw: np.ndarray) -> None:
+def unpack(data: Bytes, starts: np.ndarray, header: np.ndarray, raw: np.ndarray) -> None:
     """Put the packed CSI at `starts` into `raw`, which comes from `zeros`."""
     for layout, members in _kinds(header):
         # Each value lies wholly inside a 32-bit word that starts at an even byte. Reading the CSI twice, the first
         # time from two bytes early, gives all such words at the speed of a plain copy.
-        reads = np.ndarray(len(data) - layout.size + 1, f"V{layout.size}", data, strides=(1,))
         at = np.repeat(starts[members], 2)
         at[::2] -= 2
         whole_rows = np.ndarray(len(raw), f"V{2 * len(layout.word)}", raw, strides=raw.strides[:1])
         for begin in range(0, len(members), BLOCK):
             rows = members[begin : begin + BLOCK]
-            words = reads[at[2 * begin : 2 * (begin + BLOCK)]].view("<u4").reshape(len(rows), -1)
+            words = (
+                gather_rows(data, at[2 * begin : 2 * (begin + BLOCK)], layout.size).view("<u4").reshape(len(rows), -1)
+            )
             picked = words.take(layout.place, axis=1, mode="wrap")
             picked >>= layout.shifts[: len(rows)]
             whole_rows[rows] = picked.astype("<u2").view(whole_rows.dtype)[:, 0]

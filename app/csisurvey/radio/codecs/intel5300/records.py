@@ -7,6 +7,7 @@ import numpy as np
 
 from csisurvey.radio import senders
 from csisurvey.radio.clocks import Clock, adopt_wall_times, settle_log_times
+from csisurvey.radio.codecs.framing import Bytes, gather
 from csisurvey.radio.codecs.intel5300.dialects import ORDERS, WSR_FIELDS, dialect_of
 from csisurvey.radio.codecs.intel5300.framing import (
     CSI_CODE,
@@ -15,7 +16,6 @@ from csisurvey.radio.codecs.intel5300.framing import (
     LONGEST_RECORD,
     PREFIX,
     SUBCARRIER_COUNT,
-    Bytes,
     Dialect,
     Framing,
     Order,
@@ -78,7 +78,7 @@ def decode_file(file: io.BufferedIOBase, size: int) -> Decoded:
         done += framing.consumed
         _packets(buffer[:held], framing, dialect, counters, partial(gathered.reserve, done / max(size, done, 1)))
         if dialect.inserted and len(framing.csi):
-            added = _gather(buffer[:held], framing.csi + HEAD, WSR_FIELDS)
+            added = gather(buffer[:held], framing.csi + HEAD, WSR_FIELDS)
             wall_s.append(added["seconds"] + added["microseconds"] / 1e6)
         numbers.append(framing.record + records)
         records += framing.records
@@ -177,12 +177,6 @@ def antenna_dbm(header: np.ndarray) -> np.ndarray:
     return np.where(rssi > 0, rssi - RSSI_OFFSET_DB - header["agc"][:, None], np.nan)
 
 
-def _gather(data: Bytes, starts: np.ndarray, dtype: np.dtype) -> np.ndarray:
-    """Copy one value of `dtype` from each of the byte positions `starts`."""
-    everywhere = np.ndarray(len(data) - dtype.itemsize + 1, f"V{dtype.itemsize}", data, strides=(1,))
-    return everywhere[starts].view(dtype)
-
-
 def _blank(count: int, streams: int) -> Packets:
     return Packets(NAME, zeros(count, streams), np.zeros(count, META), np.zeros(count, HEADER))
 
@@ -192,14 +186,14 @@ def _packets(data: Bytes, framing: Framing, dialect: Dialect, counters: _Counter
     starts = framing.csi
     if not len(starts):
         return _blank(0, 1)
-    header = _gather(data, starts + PREFIX, HEADER)
+    header = gather(data, starts + PREFIX, HEADER)
     packets = allocate(len(starts), int(header["ntx"].max()))
     packets.header.view(np.uint8)[:] = header.view(np.uint8)  # NumPy copies a structure one field at a time
     _describe(header, counters.clock.read(header["timestamp_us"]).seconds, packets.meta)
     _identify(data, framing, header["count"], counters.count, packets.meta)
     counters.count = int(header["count"][-1])
     if dialect.inserted:
-        added = _gather(data, starts + HEAD, WSR_FIELDS)
+        added = gather(data, starts + HEAD, WSR_FIELDS)
         packets.meta["sender"] = added["address"] & senders.ADDRESS_MASK
         packets.meta["key"] = added["count"] & 0xFFFF | senders.SEQUENCE_KEY  # as much as an exported frame holds
     unpack(data, starts + (HEAD + dialect.inserted), header, packets.raw)
@@ -227,7 +221,7 @@ def _identify(data: Bytes, framing: Framing, count: np.ndarray, last_count: int 
     steady[0] = last_count is None or (int(count[0]) - last_count) & 0xFFFF == 1
     steady[1:] = count[1:] - count[:-1] == 1
     body = framing.frame + PREFIX
-    frames = _gather(data, body, senders.FRAME)
+    frames = gather(data, body, senders.FRAME)
     lengths = framing.csi - body
     trusted = (framing.frame >= 0) & (lengths >= senders.SHORTEST_FRAME) & (steady | (frames["mark"] == senders.PAIRED))
     sender, key = senders.identify(frames, lengths)
