@@ -16,6 +16,7 @@ class Evidence(NamedTuple):
     xy: np.ndarray  # [window, cell, 2] where in each cell the device would be
     extra: dict[str, np.ndarray]  # as in Fixes
     radius_scale: float = 1.0  # what the likelihood's 90% radius had to be multiplied by at held-out points
+    misfit: np.ndarray | None = None  # [window] as in `radius.py`; None where the model cannot tell
 
 
 def evidence_of(fixes: Fixes, grid: Grid) -> Evidence:

@@ -6,6 +6,7 @@ import numpy as np
 
 from csisurvey.models.evidence import Evidence
 from csisurvey.models.posterior import draw, summarise_points
+from csisurvey.models.radius import widening
 from csisurvey.survey.dataset import Windows
 from csisurvey.tracking.belief import Belief, Cloud
 from csisurvey.tracking.body import Body, LevelMap
@@ -16,9 +17,14 @@ from csisurvey.tracking.motion import Motion
 from csisurvey.tracking.movement import Movement, MovementSensor
 
 NEWEST_WEIGHT = 0.3  # that the newest window has in its own fix, beyond its due: more lags less, and jitters more
-# These two were chosen so that about nine fixes in ten lie inside the radius, on traced and simulated walks.
-SPREAD_SHARE = 0.85  # of the particles' spread
-LEAST_RADIUS_SHARE = 0.55  # of the window's own radius: errors that successive windows share do not average away
+# These were chosen so that about nine fixes in ten lie inside the radius, on traced and simulated walks.
+SPREAD_SHARE = 0.65  # of the particles' spread
+BIAS_SHARE = 0.41  # of the window's own radius: the map's error, which successive windows share, does not average away
+MOST_BIAS = 2.0  # times the particles' spread, which is small where a surveyed spot is recognised
+MISFIT_S = 2.0  # the time constant of the levels' mean misfit: a longer one is steadier, and lags a turn of the body
+FADING_SHARE = 0.2  # of a standing window's misfit, which walking averages away
+LASTING_WEIGHT = 2.5  # of that misfit, which shows a bias that the filter cannot average away
+USUAL_WIDENING = 1.15  # in its place, for a model that cannot tell its misfit
 
 
 class Tracked(NamedTuple):
@@ -45,6 +51,7 @@ class Tracker:
         self._belief = Belief(motion, self.body, len(usual_shape))
         self._dot = Dot(barriers)
         self._misfit = MisfitHistory()
+        self._level_misfit = 1.0
 
     @property
     def moved(self) -> bool:
@@ -67,6 +74,14 @@ class Tracker:
         fixes = summarise_points(self.grid, points, np.stack([cloud.cell[drawn], alone]))
         estimate = Place(fixes.xy[0], int(fixes.floor[0]))
         filtered, unfiltered = fixes.radius90 * evidence.radius_scale
-        radius = float(max(SPREAD_SHARE * filtered, min(LEAST_RADIUS_SHARE * unfiltered, 2 * filtered)))
+        radius = float(np.hypot(SPREAD_SHARE * filtered, min(BIAS_SHARE * unfiltered, MOST_BIAS * filtered)))
         dot = self._dot.follow(estimate, radius, movement)
-        return Tracked(dot.xy, dot.floor, dot.radius90, fits, dot.jumped)
+        widened = USUAL_WIDENING if evidence.misfit is None else self._widening(evidence.misfit[number], movement)
+        return Tracked(dot.xy, dot.floor, dot.radius90 * widened, fits, dot.jumped)
+
+    def _widening(self, misfit: float, movement: Movement) -> float:
+        """Take in a window's misfit, and return what their running mean multiplies the radius by."""
+        misfit /= 1 - FADING_SHARE * movement.walking
+        self._level_misfit += -np.expm1(-movement.seconds / MISFIT_S) * (misfit - self._level_misfit)
+        # The map's error may all have gone into the position, so a low misfit does not narrow the radius.
+        return float(widening(max(self._level_misfit, 1), LASTING_WEIGHT))

@@ -18,8 +18,8 @@ REVISE_EVERY_S = 1.0  # more often keeps a recording nearer its final form, and 
 POOLED = 4  # revisions whose ancestors are pooled, since those of one are few
 MOST_WINDOWS = 200  # in LAG_S; at a higher rate the lag is shorter, which bounds the memory
 # These two were chosen so that about nine fixes in ten lie inside the radius, on traced and simulated walks.
-SPREAD_SHARE = 0.86  # of the ancestors' spread
-RADIUS_SHARE = 0.52  # of the tracked radius, for the map's own error, which no hindsight removes
+SPREAD_SHARE = 0.95  # of the ancestors' spread
+RADIUS_SHARE = 0.85  # of the tracked radius, most of which is the map's own error, which no hindsight removes
 
 
 @dataclass
@@ -73,7 +73,7 @@ class Hindsight:
         dot = copy(self._dot)
         revised = []
         for past, xy, floor, spread in zip(kept, fixes.xy, fixes.floor.tolist(), fixes.radius90, strict=True):
-            radius90 = np.hypot(SPREAD_SHARE * spread, RADIUS_SHARE * past.tracked.radius90)
+            radius90 = max(SPREAD_SHARE * spread, RADIUS_SHARE * past.tracked.radius90)
             shown = dot.follow(Place(xy, floor), radius90, past.movement)
             revised.append(past.tracked._replace(**shown._asdict()))
             if past.clock_s < self._clock_s - LAG_S:

@@ -15,6 +15,7 @@ from csisurvey.models.radiomap.coarse import Coarse
 from csisurvey.models.radiomap.familiarity import Familiarity, FamiliarityTrials
 from csisurvey.models.radiomap.field import site_coordinates
 from csisurvey.models.radiomap.observations import Observations, averager
+from csisurvey.models.radius import fitted_scale, relative_misfit, widening
 from csisurvey.models.record import Axes, Record
 from csisurvey.progress import Progress, Step
 from csisurvey.survey.windows import Samples, turns
@@ -43,6 +44,9 @@ class Calibration(Record):
     xy: Annotated[np.ndarray, Axes("window", 2)]
     floor: Annotated[np.ndarray, Axes("window")]
     radius90: Annotated[np.ndarray, Axes("window")]
+    level_squares: float | None = (
+        None  # the mean of `Coarse.level_squares` at their best cells; None in format version 1
+    )
 
 
 def calibrate(
@@ -60,6 +64,7 @@ def calibrate(
 
     log = np.zeros((len(tested), len(grid)), np.float32)  # a window that no map can be made for may be anywhere
     departures = np.full((*listening.shape, 2), np.nan)
+    squares = np.zeros(len(tested))
     trials = FamiliarityTrials(samples, grid)
     for number in range(folds):
         progress(Step(number / folds, "Testing on held-out points"))
@@ -69,18 +74,19 @@ def calibrate(
         coarse, out = refit(rest), fold[tested] == number
         log[out] = coarse.log_likelihood(features[out], listening[out])
         departures[out] = coarse.departures(features[out], true_cell[out])
+        squares[out] = coarse.level_squares(features[out], listening[out], log[out].argmax(axis=1))
         trials.add(coarse, observed[tested[out]])
     departures[np.isnan(features[..., 0])] = np.nan
     log -= log.max(axis=1, keepdims=True)
     temperature = _temperature(log, true_cell, piece_count)
 
     fixes = summarise(grid, normalise(np.maximum(log / temperature, -DEEPEST_NATS)))
-    needed = np.linalg.norm(fixes.xy - true_xy, axis=1) / fixes.radius90
-    # One more spot than was seen has to be covered, as in conformal prediction.
-    scale = max(float(np.quantile(needed, min(0.9 * (1 + 1 / piece_count), 1))), LEAST_RADIUS_SCALE)
+    usual_squares = float(squares.mean())
+    radius90 = fixes.radius90 * widening(relative_misfit(squares, usual_squares))
+    scale = max(fitted_scale(np.linalg.norm(fixes.xy - true_xy, axis=1) / radius90, piece_count), LEAST_RADIUS_SCALE)
     usual, spread = _normal_range(departures)
     calibration = Calibration(
-        temperature, scale, usual, spread, true_xy, true_floor, fixes.xy, fixes.floor, fixes.radius90 * scale
+        temperature, scale, usual, spread, true_xy, true_floor, fixes.xy, fixes.floor, radius90 * scale, usual_squares
     )
     return calibration, trials.result(piece_count)
 

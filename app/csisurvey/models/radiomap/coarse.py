@@ -118,13 +118,28 @@ class Coarse(Record):
         First comes the gain in dB that best explains the difference, then the log of its mean square.
         Both are NaN for a link that has no map.
         """
-        residual = _whiten(_centred(features, self.centre, self.silent), self.whitener)
-        residual[:, self.mapped] -= self.maps[:, cells].T
+        residual = self._residual(features, cells)
         # Least squares along d, the whitened effect of one decibel: gain = residual·d / d·d
         decibel = self.whitener[:, : self.powers].sum(axis=1)
         gain = (residual * decibel).sum(axis=-1) / np.where(self.mapped[:, 0], np.square(decibel).sum(axis=-1), np.nan)
         misfit = known_mean(np.where(self.mapped, np.square(residual), np.nan), -1)
         return np.stack([gain, np.log(misfit + 0.1)], axis=-1)
+
+    def level_squares(self, features: np.ndarray, listening: np.ndarray, cells: np.ndarray) -> np.ndarray:
+        """Return the links' mean squared whitened residual along the effect of a gain, at `cells`: [window]."""
+        counted = listening & self.mapped[:, 0]
+        along = np.vecdot(self._residual(features, cells), self._gain_directions)
+        return (np.square(along) * counted).sum(axis=1) / np.maximum(counted.sum(axis=1), 1)
+
+    def _residual(self, features: np.ndarray, cells: np.ndarray) -> np.ndarray:
+        residual = _whiten(_centred(features, self.centre, self.silent), self.whitener)
+        residual[:, self.mapped] -= self.maps[:, cells].T
+        return residual
+
+    @cached_property
+    def _gain_directions(self) -> np.ndarray:
+        decibel = self.whitener[:, : self.powers].sum(axis=1)
+        return decibel / (np.linalg.norm(decibel, axis=1, keepdims=True) + TINY)
 
     @cached_property
     def _link_terms(self) -> dict[int, _LinkTerms]:

@@ -25,6 +25,7 @@ from csisurvey.models.radiomap.reading import Reading, feature_kinds, power_feat
 from csisurvey.models.radiomap.settings import ACCOMPANYING
 from csisurvey.models.radiomap.thinned import ThinnedMap, spread_evenly
 from csisurvey.models.radiomap.walls import nodes_among_walls
+from csisurvey.models.radius import relative_misfit, widening
 from csisurvey.models.record import Axes, SavedAs
 from csisurvey.progress import Progress, Step, portion
 from csisurvey.site.layout import Site
@@ -138,7 +139,9 @@ class RadioMap(Model):
 
     def evidence(self, windows: Windows, grid: Grid) -> Evidence:
         reading = self.read(windows.csi)
-        log = self._coarse_evidence(reading.signature(self.phase_folds), windows.online)
+        signatures = reading.signature(self.phase_folds)
+        log = self._coarse_evidence(signatures, windows.online)
+        misfit = self._misfit(signatures, windows.online, log.argmax(axis=1))
         xy = np.repeat(grid.xy[None], len(log), axis=0)
         if self.fine and self.settings.matching:
             # Somewhere new has the coarse layer's whole mass. Each match adds its odds of that to its own cell.
@@ -150,12 +153,13 @@ class RadioMap(Model):
             window, rank = (index[::-1].copy() for index in np.nonzero(matched > unmatched))
             log[window, cells[window, rank]] = matched[window, rank]
             xy[window, cells[window, rank]] = self.fine.xy[anchors[window, rank]]
-        return Evidence(log, xy, {}, self.calibration.radius_scale)
+        return Evidence(log, xy, {}, self.calibration.radius_scale, misfit)
 
     def locate(self, windows: Windows) -> Fixes:
         evidence = self.evidence(windows, self.grid)
         fixes = summarise(self.grid, normalise(evidence.log), evidence.xy)
-        return replace(fixes, radius90=fixes.radius90 * evidence.radius_scale)
+        widened = 1 if evidence.misfit is None else widening(evidence.misfit)
+        return replace(fixes, radius90=fixes.radius90 * evidence.radius_scale * widened)
 
     def judge(self, windows: Windows) -> Verdict:
         """Say whether each window fits anywhere in the surveyed area."""
@@ -180,6 +184,11 @@ class RadioMap(Model):
         found = self.coarse.departures(signatures, self.grid.nearest(xy, floor))
         found[~windows.online] = np.nan
         return found
+
+    def _misfit(self, signatures: np.ndarray, listening: np.ndarray, cells: np.ndarray) -> np.ndarray | None:
+        if (usual := self.calibration.level_squares) is None:
+            return None
+        return relative_misfit(self.coarse.level_squares(signatures, listening, cells), usual)
 
     def _coarse_evidence(self, features: np.ndarray, listening: np.ndarray) -> np.ndarray:
         """Return log Σ P(gain) p(features - gain | cell)^(1 / temperature), [window, cell], up to a constant."""
