@@ -19,14 +19,17 @@ class Evidence(NamedTuple):
     misfit: np.ndarray | None = None  # [window] as in `radius.py`; None where the model cannot tell
 
 
-def evidence_of(fixes: Fixes, grid: Grid) -> Evidence:
+def evidence_of(fixes: Fixes, grid: Grid, expected: np.ndarray | None = None) -> Evidence:
     """Spread each fix over the cells as a Student t in the plane, for a model that has no likelihood of its own.
 
         log p(d) = -(ν / 2 + 1) log(1 + scale d²)
 
     The mass beyond d is (1 + scale d²)^(-ν / 2), so scale = (10^(2 / ν) - 1) / radius90² leaves a tenth outside.
+    d runs from the fix to the one `expected` of a device in the cell, [window, cell, 2]: by default, the cell's centre.
     """
-    x, y = grid.xy.T.astype(np.float32)
+    if expected is None:
+        expected = np.broadcast_to(grid.xy, (len(fixes.xy), *grid.xy.shape))
+    x, y = expected[..., 0].astype(np.float32), expected[..., 1].astype(np.float32)
     fixed = fixes.xy.astype(np.float32)
     squared_distance = np.square(x - fixed[:, :1]) + np.square(y - fixed[:, 1:])
     scale = (10 ** (2 / DEGREES_OF_FREEDOM) - 1) / np.maximum(fixes.radius90, grid.cell_m) ** 2
@@ -34,5 +37,5 @@ def evidence_of(fixes: Fixes, grid: Grid) -> Evidence:
     log[grid.floor != fixes.floor[:, None]] -= OTHER_FLOOR_NATS
     xy = np.repeat(grid.xy[None], len(log), axis=0)
     window, cell = np.arange(len(log)), log.argmax(axis=1)
-    xy[window, cell] += np.clip(fixes.xy - grid.xy[cell], -grid.cell_m / 2, grid.cell_m / 2)
+    xy[window, cell] += np.clip(fixes.xy - expected[window, cell], -grid.cell_m / 2, grid.cell_m / 2)
     return Evidence(log, xy, fixes.extra)

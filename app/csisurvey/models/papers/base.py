@@ -5,7 +5,10 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from csisurvey.models.evidence import Evidence, evidence_of
+from csisurvey.models.grid import Grid
 from csisurvey.models.model import Fixes, Model
+from csisurvey.models.papers.bias import Bias
 from csisurvey.models.papers.inputs import CHUNK, GapFilling, Inputs, Scaling
 from csisurvey.models.papers.points import point_samples
 from csisurvey.models.papers.reader import Layout, Reader
@@ -43,6 +46,7 @@ class PaperModel(Model):
     gaps: GapFilling
     layout: Layout
     radius90: float  # metres, with every link listening
+    fix_bias: Bias | None = None  # None where the survey could not show it, and in format version 1
 
     @property
     def inputs(self) -> Inputs:
@@ -56,8 +60,10 @@ class PaperModel(Model):
         self.layout, self.gaps, self.scaling = inputs.reader.layout, inputs.gaps, inputs.scaling
         return samples, x
 
-    def calibrate(self, errors: np.ndarray, point: np.ndarray) -> None:
-        """Set the radius from errors [window] at held-out points, each point counting once."""
+    def calibrate(self, samples: Samples, x: np.ndarray, tested: np.ndarray, fix_xy: np.ndarray) -> None:
+        """Set the bias and the radius from held-out fixes of the window numbers `tested`. Each point counts once."""
+        self.fix_bias = Bias.learn(samples, x, tested, fix_xy)
+        errors, point = np.linalg.norm(fix_xy - samples.xy[tested], axis=1), samples.spot[tested]
         order = np.argsort(errors)
         share = np.cumsum(1 / np.bincount(point)[point[order]])
         # A new point is one more draw beside these, so few points need a higher quantile.
@@ -70,10 +76,16 @@ class PaperModel(Model):
 
     def locate(self, windows: Windows) -> Fixes:
         starts = range(0, max(len(windows), 1), CHUNK)
-        return Fixes.joined([self._locate(windows[start : start + CHUNK]) for start in starts])
+        chunks = (windows[start : start + CHUNK] for start in starts)
+        return Fixes.joined([self._locate(chunk, self.inputs.read(chunk)) for chunk in chunks])
 
-    def _locate(self, windows: Windows) -> Fixes:
-        xy, floor, extra = self.estimate(self.inputs.read(windows))
+    def evidence(self, windows: Windows, grid: Grid) -> Evidence:
+        x = self.inputs.read(windows)
+        expected = self.fix_bias.expected_fixes(x, grid) if self.fix_bias else None
+        return evidence_of(self._locate(windows, x), grid, expected)
+
+    def _locate(self, windows: Windows, x: np.ndarray) -> Fixes:
+        xy, floor, extra = self.estimate(x)
         listening_share = windows.online.mean(axis=1)
         radius = np.full(len(xy), self.radius90)
         if (listening_share < 1).any():

@@ -35,7 +35,7 @@ class Matcher(PaperModel):
         none_left = struck.all(axis=1)
         struck[none_left, furthest[none_left]] = False
         scores[struck] = -np.inf
-        self.calibrate(np.linalg.norm(self._blend(scores).xy - samples.xy[chosen], axis=1), samples.spot[chosen])
+        self.calibrate(samples, x, chosen, self._blend(scores).xy)
 
     def _scores(self, x: np.ndarray) -> np.ndarray:
         step = max(SCORED_AT_ONCE // (int(np.prod(x.shape[1:])) * len(self.point_xy)), 1)

@@ -50,7 +50,7 @@ class Regressor(PaperModel):
         chosen = chosen[spread(len(chosen), CALIBRATION_WINDOWS)]
         tester = tested[:, chosen].argmax(axis=0)
         outputs = self.predict(x[chosen])[0][tester, np.arange(len(chosen))]
-        self.calibrate(np.linalg.norm(self._metres(outputs) - samples.xy[chosen], axis=1), samples.spot[chosen])
+        self.calibrate(samples, x, chosen, self._metres(outputs))
         self.keep(members)
 
     @abstractmethod
