@@ -35,6 +35,7 @@ def fitted_scale(needed: np.ndarray, piece_count: int) -> float:
 
 def relative_misfit(squares: np.ndarray, usual: float) -> np.ndarray:
     """Return each window's misfit, given its mean squared whitened residual and that of held-out windows."""
+    squares = np.where(np.isnan(squares), usual, squares)  # a window that nobody listened to is no better a fit
     return np.minimum((squares + MISFIT_SOFTNESS) / (usual + MISFIT_SOFTNESS), MOST_MISFIT)
 
 

@@ -64,7 +64,7 @@ def calibrate(
 
     log = np.zeros((len(tested), len(grid)), np.float32)  # a window that no map can be made for may be anywhere
     departures = np.full((*listening.shape, 2), np.nan)
-    squares = np.zeros(len(tested))
+    squares = np.full(len(tested), np.nan)
     trials = FamiliarityTrials(samples, grid)
     for number in range(folds):
         progress(Step(number / folds, "Testing on held-out points"))
@@ -81,7 +81,7 @@ def calibrate(
     temperature = _temperature(log, true_cell, piece_count)
 
     fixes = summarise(grid, normalise(np.maximum(log / temperature, -DEEPEST_NATS)))
-    usual_squares = float(squares.mean())
+    usual_squares = float(np.nan_to_num(known_mean(squares, 0), nan=1))
     radius90 = fixes.radius90 * widening(relative_misfit(squares, usual_squares))
     scale = max(fitted_scale(np.linalg.norm(fixes.xy - true_xy, axis=1) / radius90, piece_count), LEAST_RADIUS_SCALE)
     usual, spread = _normal_range(departures)

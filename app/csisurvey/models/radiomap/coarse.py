@@ -129,7 +129,7 @@ class Coarse(Record):
         """Return the links' mean squared whitened residual along the effect of a gain, at `cells`: [window]."""
         counted = listening & self.mapped[:, 0]
         along = np.vecdot(self._residual(features, cells), self._gain_directions)
-        return (np.square(along) * counted).sum(axis=1) / np.maximum(counted.sum(axis=1), 1)
+        return known_mean(np.where(counted, np.square(along), np.nan), 1)  # NaN where no link listened
 
     def _residual(self, features: np.ndarray, cells: np.ndarray) -> np.ndarray:
         residual = _whiten(_centred(features, self.centre, self.silent), self.whitener)

@@ -159,7 +159,9 @@ class RadioMap(Model):
         evidence = self.evidence(windows, self.grid)
         fixes = summarise(self.grid, normalise(evidence.log), evidence.xy)
         widened = 1 if evidence.misfit is None else widening(evidence.misfit)
-        return replace(fixes, radius90=fixes.radius90 * evidence.radius_scale * widened)
+        # Where nobody listened, the belief is the whole floor, and there is no likelihood to correct.
+        scale = np.where(windows.online.any(axis=1), evidence.radius_scale * widened, 1)
+        return replace(fixes, radius90=fixes.radius90 * scale)
 
     def judge(self, windows: Windows) -> Verdict:
         """Say whether each window fits anywhere in the surveyed area."""
