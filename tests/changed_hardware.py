@@ -26,10 +26,10 @@ def heard_at(xy, seed=0):
     return Dataset.of(csi.astype(np.complex64), np.zeros(len(xy), int), xy=xy, time_s=np.arange(len(xy)) / 30)
 
 
-def walk(seed=1):
-    """Go once round the site, a third of a metre in each window."""
+def walk(seed=1, laps=1):
+    """Go round the site, a third of a metre in each window."""
     along = np.r_[0, np.cumsum(np.linalg.norm(np.diff(LOOP, axis=0), axis=1))]
-    steps = np.arange(0, along[-1], 1 / 3)
+    steps = np.arange(0, laps * along[-1], 1 / 3) % along[-1]
     return heard_at(np.column_stack([np.interp(steps, along, coordinate) for coordinate in LOOP.T]), seed)
 
 

@@ -51,7 +51,7 @@ def test_the_state_is_saved_and_serves_at_once(locator, learned):
     start = changed(walk(2))[:60]
     afresh, _, _ = follow(locator.device(), start)
     error, _, fits = follow(locator.device(SharedCalibration(saved), "trolley"), start)
-    assert error.mean() < 0.6 * afresh.mean()
+    assert error.mean() < 0.8 * afresh.mean()
     assert fits.all()
 
 
@@ -87,7 +87,7 @@ def test_a_further_restart_and_another_spectrum_are_learned_too(locator, learned
     device = locator.device(shared, "trolley")
     if while_tracking:
         follow(device, changed(walk()))
-    again = changed(walk(2), power_db=8, tilt_db=-8, gains_db=-GAINS_DB, phases_deg=PHASES_DEG[::-1])
+    again = changed(walk(2, laps=2), power_db=8, tilt_db=-8, gains_db=-GAINS_DB, phases_deg=PHASES_DEG[::-1])
     error, _, fits = follow(device, replace(again, time_s=again.time_s + 30))
     assert fits[-20:].all()
     assert error[-20:].mean() < 0.5

@@ -19,6 +19,14 @@ from csisurvey.tracking.locator import Locator
 SWAP = (Fault("link1", "swapped", "link2"), Fault("link2", "swapped", "link1"))
 
 
+@pytest.fixture(scope="module", autouse=True)
+def lopsided_site():
+    """On a symmetric site, a swap of one pair of receivers cannot be told from a swap of the other pair."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(changed_hardware, "RECEIVERS", np.array([(-1.0, -1.0), (6.5, -1.0), (9.0, 7.0), (-1.0, 4.5)]))
+        yield
+
+
 @pytest.fixture(scope="module")
 def locator():
     return Locator.train("radiomap", surveyed(), Site())
@@ -26,10 +34,10 @@ def locator():
 
 @pytest.fixture
 def moved(monkeypatch):
-    """A walk after the third receiver has gone to the middle of another wall."""
+    """A walk of under a minute, after the third receiver has gone far along its wall."""
     with monkeypatch.context() as patch:
-        patch.setattr(changed_hardware, "RECEIVERS", np.array([(-1.0, -1.0), (9.0, -1.0), (3.0, 7.0), (-1.0, 7.0)]))
-        return walk()
+        patch.setattr(changed_hardware, "RECEIVERS", changed_hardware.RECEIVERS - [(0, 0), (0, 0), (6, 0), (0, 0)])
+        return walk(laps=2)
 
 
 def scaled(data, where, factor):
@@ -53,9 +61,9 @@ def test_a_moved_receiver_is_named_and_left_out_for_any_model(model, moved):
     first_lap = follow(device, changed(moved))
     assert (first_lap[0].faults, first_lap[-1].faults) == ((), (Fault("link3", "moved"),))
     again = changed(replace(moved, time_s=moved.time_s + moved.time_s[-1]))[:400]
-    last = follow(device, again)[-1].tracked
-    assert last.fits
-    assert np.linalg.norm(last.xy - again.xy[-1]) < 0.6
+    tracked = [followed.tracked for followed in follow(device, again)]
+    assert tracked[-1].fits
+    assert np.linalg.norm([fix.xy for fix in tracked] - again.xy[9::10], axis=1)[20:].mean() < 0.8
 
 
 @pytest.mark.parametrize(
@@ -88,7 +96,7 @@ def test_a_swap_names_both_with_all_their_streams():
 
 def test_when_most_receivers_are_wrong_no_fix_fits(locator):
     located = locator.locate(reordered(walk(), [1, 2, 0, 3]), track=True)
-    assert len(located.faults[-1]) >= 3  # the site is symmetric, so which ones they are cannot be told
+    assert len(located.faults[-1]) >= 3
     assert not located.fits[-30:].any()
 
 
@@ -113,14 +121,15 @@ def test_devices_share_the_verdict_and_a_receiver_that_is_put_back_is_used_again
     finder, other = locator.device(shared, "finder"), locator.device(shared, "other")
     follow(finder, moved)
     assert follow(other, moved[:10])[0].faults == (Fault("link3", "moved"),)
-    assert follow(other, changed(walk(2)))[-1].faults == ()
+    back = walk(2, laps=3)
+    assert any(not other.follow(back.windows(row[None])).faults for row in back.window_rows(10))
     assert follow(finder, walk(3)[:10])[0].faults == ()
 
 
 def test_receivers_that_are_changed_back_are_used_again(locator):
     shared = SharedCalibration()
     shared.report(SWAP, shared.generation)
-    followed = follow(locator.device(shared), walk())
+    followed = follow(locator.device(shared), walk(laps=2))
     assert (followed[0].faults, followed[-1].faults) == (SWAP, ())
 
 

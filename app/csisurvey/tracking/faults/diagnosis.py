@@ -143,6 +143,11 @@ class _Receivers:
         return max(float(np.median(self.misfit[self._witnesses[node]])), LEAST_USUAL_MISFIT)
 
     def _has_moved(self, node: int) -> bool:
+        # A map is rougher for some receivers than for others. One that still follows its map is where it was.
+        # The fewest witnesses place the device only roughly, so then its map must explain nothing at all.
+        few_witnesses = self._witnesses[node].sum() <= LEAST_WITNESSES
+        if self._unexplained[node] <= (1 if few_witnesses else MOST_UNEXPLAINED):
+            return False
         usual = self._usual_misfit(node)
         excess = np.log(self.misfit[node] / usual)
         if not self._heard[node] or excess * self._scale[node] <= MOVED_EVIDENCE:
