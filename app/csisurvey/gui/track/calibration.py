@@ -44,7 +44,7 @@ class CalibrationView(QGroupBox):
     def describe(self, state: CalibrationState, device_labels: Mapping[str, str]) -> None:
         """Show every receiver, and the devices that have labels."""
         rows = [
-            (label, _level(device.power_db, device.power_sd_db), f"tilt {device.tilt_db:+.1f} dB")
+            (label, _level(device.power_db, device.power_sd_db), f"tilt {device.tilt_db:+z.1f} dB")
             for name, label in device_labels.items()
             if (device := state.devices.get(name))
         ]
@@ -71,7 +71,7 @@ class CalibrationView(QGroupBox):
 
 
 def _level(decibels: float, deviation: float) -> str:
-    return f"{decibels:+.1f} ± {deviation:.1f} dB"
+    return f"{decibels:+z.1f} ± {deviation:.1f} dB"
 
 
 def _phases(receiver: ReceiverCalibration) -> str:
