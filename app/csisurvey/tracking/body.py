@@ -41,8 +41,7 @@ class LevelMap:
         self.level = (coarse.maps.T @ by_link + coarse.centre[:, 0]).astype(np.float32)  # [cell, link]
         self.mapped = coarse.mapped[:, 0]
         # The variance in dB² that the map's tempered likelihood allows a link's gain, [link]
-        decibel = coarse.whitener[:, : coarse.powers].sum(axis=1)
-        squares = np.where(self.mapped, np.square(decibel).sum(axis=1), 1)
+        squares = np.where(self.mapped, np.square(coarse.decibel).sum(axis=1), 1)
         self.variance = (radio_map.calibration.temperature / squares).astype(np.float32)
         towards = radio_map.node_xy - grid.xy[:, None]  # [cell, link, 2]
         towards /= np.sqrt(np.square(towards).sum(axis=-1, keepdims=True) + NEAR_M**2)

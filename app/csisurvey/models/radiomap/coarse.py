@@ -120,7 +120,7 @@ class Coarse(Record):
         """
         residual = self._residual(features, cells)
         # Least squares along d, the whitened effect of one decibel: gain = residual·d / d·d
-        decibel = self.whitener[:, : self.powers].sum(axis=1)
+        decibel = self.decibel
         gain = (residual * decibel).sum(axis=-1) / np.where(self.mapped[:, 0], np.square(decibel).sum(axis=-1), np.nan)
         misfit = known_mean(np.where(self.mapped, np.square(residual), np.nan), -1)
         return np.stack([gain, np.log(misfit + 0.1)], axis=-1)
@@ -138,8 +138,13 @@ class Coarse(Record):
 
     @cached_property
     def _gain_directions(self) -> np.ndarray:
-        decibel = self.whitener[:, : self.powers].sum(axis=1)
+        decibel = self.decibel
         return decibel / (np.linalg.norm(decibel, axis=1, keepdims=True) + TINY)
+
+    @cached_property
+    def decibel(self) -> np.ndarray:
+        """The whitened effect of one decibel on every power, [link, feature]."""
+        return self.whitener[:, : self.powers].sum(axis=1)
 
     @cached_property
     def _link_terms(self) -> dict[int, _LinkTerms]:

@@ -27,7 +27,7 @@ class ThinnedMap:
         self.has_map = coarse.mapped.any(axis=1)  # [link]
         self.expected = np.zeros((*coarse.mapped.shape, len(cells)), np.float32)  # [link, feature, cell], whitened
         self.expected[coarse.mapped] = coarse.maps[:, cells]
-        self.decibel = coarse.whitener[:, : coarse.powers].sum(axis=1)  # [link, feature] the whitened effect of 1 dB
+        self.decibel = coarse.decibel  # [link, feature] the whitened effect of 1 dB
         self._squares = np.square(self.expected).sum(axis=1, keepdims=True)
 
     def whiten(self, signatures: np.ndarray) -> np.ndarray:
