@@ -1,0 +1,108 @@
+"""What the benchmarks share: measuring a process or a block of code, and printing a table.
+
+It imports nothing large, because a child's peak memory starts from its parent's size.
+"""
+
+import argparse
+import json
+import resource
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import psutil
+
+# A small process stands between the benchmark and the command, or the command's peak would be the benchmark's size.
+METER = """
+import json, resource, subprocess, sys, time
+began = time.perf_counter()
+done = subprocess.run(sys.argv[1:], capture_output=True, text=True)
+seconds, used = time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN)
+print(json.dumps([seconds, used.ru_utime + used.ru_stime, used.ru_maxrss / 1000, done.stdout]))
+sys.exit(f"{sys.argv[1:]} failed:\\n{done.stdout}{done.stderr}" if done.returncode else 0)
+"""
+
+
+class Cost(NamedTuple):
+    seconds: float
+    cpu: float  # seconds, with those of any workers
+    peak_mb: float
+    output: str = ""
+
+    def __str__(self):
+        return f"{duration(self.seconds)} ({duration(self.cpu)} of CPU), {self.peak_mb:,.0f} MB"
+
+
+def duration(seconds):
+    return f"{1000 * seconds:.0f} ms" if seconds < 1 else f"{seconds:.1f} s"
+
+
+def python(*arguments):
+    """Run Python to its end, and return its cost and output."""
+    words = [sys.executable, "-c", METER, sys.executable, *map(str, arguments)]
+    done = subprocess.run(words, stdout=subprocess.PIPE)
+    if done.returncode:
+        sys.exit(done.returncode)
+    return Cost(*json.loads(done.stdout))
+
+
+def command(*arguments):
+    """Run `csi-survey` with these arguments, and return its cost and output."""
+    return python("-m", "csisurvey", *arguments)
+
+
+def cpu_of(work, *arguments, repeats=1):
+    """Return the least CPU seconds that a call took in this process, and what it returned."""
+    seconds = []
+    for _ in range(repeats):
+        began = time.process_time()
+        result = work(*arguments)
+        seconds.append(time.process_time() - began)
+    return min(seconds), result
+
+
+def cpu_seconds():
+    """Return the CPU time so far of this process and its workers, whether they are running or have ended."""
+    ours = psutil.Process()
+    ended = ours.cpu_times().children_user + ours.cpu_times().children_system
+    return time.process_time() + ended + sum(sum(child.cpu_times()[:2]) for child in ours.children())
+
+
+def peak_mb():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
+
+
+@contextmanager
+def timed(job, repeats=1):
+    """Print the cost of a block as a line of JSON, for `reported`. The block may add remarks to the list it gets."""
+    began, cpu, remarks = time.perf_counter(), cpu_seconds(), []
+    yield remarks
+    seconds, cpu = time.perf_counter() - began, cpu_seconds() - cpu
+    print(json.dumps([job, seconds / repeats, cpu / repeats, peak_mb(), ", ".join(remarks)]), flush=True)
+
+
+def reported(*arguments):
+    """Run a script that uses `timed`, and return each job's cost, with its remarks as the output."""
+    return {job: Cost(*cost) for job, *cost in map(json.loads, python(*arguments).output.splitlines())}
+
+
+def row(*cells):
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def heading(*cells):
+    row(*cells)
+    print("|---" * len(cells) + "|")
+
+
+def parser_for(docstring):
+    """Return a parser whose --help is a script's docstring, as it is laid out."""
+    return argparse.ArgumentParser(description=docstring, formatter_class=argparse.RawDescriptionHelpFormatter)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
