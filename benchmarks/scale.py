@@ -1,0 +1,216 @@
+"""Whether cost follows the survey, and not the floor's area or the number of floors. Every site is simulated.
+
+Each figure is a whole command's CPU time and peak memory. The small site is the warehouse shrunk five times, with the
+same 800 points and 16 receivers. "Drawn" sites have an outline and racks or rooms; on the others nothing is drawn.
+"""
+
+# This process imports nothing large, because a child's peak memory starts from its parent's.
+import argparse
+import csv
+import json
+import math
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Layout(NamedTuple):
+    size_m: tuple[float, float]
+    points: tuple[int, int]  # along x and y, on each floor
+    receivers: tuple[int, int]
+    floors: int = 1
+    packets: int = 50  # at each point
+
+
+LAYOUTS = {
+    "small": Layout((40, 20), (40, 20), (4, 4)),
+    "warehouse": Layout((200, 100), (40, 20), (4, 4)),
+    "sparse": Layout((200, 100), (10, 10), (4, 4), packets=270),
+    "floors": Layout((40, 20), (10, 6), (3, 1), floors=10),
+    "vast": Layout((630, 320), (40, 20), (8, 4)),
+    "tunnel": Layout((1000, 10), (400, 2), (16, 1)),
+}
+USUAL_SITES = ("small", "warehouse", "sparse", "floors")
+JOBS = ("train", "start", "locate", "track", "smooth", "evaluate", "report")
+NEW_POINTS = 300  # at random, for `locate` to place
+WALK_S, RATE_HZ = 60, 100
+
+
+def draw_site(edit, layout, drawn):
+    """Put the floors and receivers in a project, and if `drawn`, an outline round 4 × 9 racks or 2 × 5 rooms."""
+    import numpy as np
+
+    from csisurvey.site.layout import Floor, Node, Shape
+
+    def add(kind, *corners, material=""):
+        edit.put(Shape(floor, kind, tuple(map(tuple, np.multiply(corners, layout.size_m).tolist())), "", material))
+
+    for storey in range(layout.floors):
+        floor = edit.put(Floor(f"Floor {storey + 1}")).id if storey else next(iter(edit.floors))
+        # Off the points' lines, and staggered so that three receivers are not in a row.
+        for number, (x, y) in enumerate(lattice(layout.receivers)):
+            shares = (x + 0.004, y + (0.013 if layout.receivers[1] > 1 else 0.26 * (-1) ** (number + storey)))
+            edit.put(Node(f"rx{storey + 1}-{number + 1}", floor, tuple(np.multiply(shares, layout.size_m).tolist())))
+        if not drawn:
+            continue
+        add("wall", (0, 0), (1, 0), (1, 1), (0, 1), (0, 0))
+        if layout.floors > 1:
+            for y in (0.45, 0.55):
+                add("wall", (0, y), (1, y), material="plasterboard")
+                for x in np.arange(5) / 5:
+                    add("door", (x + 0.09, y), (x + 0.112, y))
+                    add("wall", (x, y), (x, round(y)), material="plasterboard")
+            continue
+        for x in np.arange(4) / 4 + 0.025:
+            for y in np.arange(1, 10) / 10:
+                add("wall", (x, y), (x + 0.2, y), material="plasterboard")
+                add("no-go", (x, y - 0.006), (x + 0.2, y - 0.006), (x + 0.2, y + 0.006), (x, y + 0.006))
+
+
+def lattice(counts):
+    """Return the centres of so many tiles along x and y, in shares of the site's size."""
+    across, up = counts
+    return [((column + 0.5) / across, (row + 0.5) / up) for row in range(up) for column in range(across)]
+
+
+def create(folder, layout, drawn):
+    """Write survey.survey, and as datasets with their true positions: new points, a walk, and one window of it."""
+    import numpy as np
+    import shapely
+
+    from csisurvey.capture.simulator import Simulator
+    from csisurvey.capture.simulator.walks import Motion
+    from csisurvey.site import ways
+    from csisurvey.site.geometry import walkable
+    from csisurvey.survey.edits import add_capture
+    from csisurvey.survey.items import Point
+    from csisurvey.survey.project import Project
+    from csisurvey.survey.recording import align
+    from simulated_walks import record
+
+    folder, random = Path(folder), np.random.default_rng(0)
+    points = np.multiply(lattice(layout.points), layout.size_m)
+    with Project.open(folder / "survey.survey", create=True) as project, project.edit("Survey") as edit:
+        draw_site(edit, layout, drawn)
+        site = edit.site
+        simulator = Simulator(site, RATE_HZ)
+        for floor in edit.floors:
+            for xy in points.tolist():
+                heard = simulator.capture(floor, xy, layout.packets)
+                if any(len(packets) for packets in heard.values()):
+                    listening = dict.fromkeys(heard)
+                    add_capture(edit, floor, Point(floor, tuple(xy)), align(heard), listening, simulated=True)
+
+    def save(name, visits):
+        parts = [record(simulator, site, xy, capture, floor) for capture, (floor, xy) in enumerate(visits)]
+        arrays = {key: np.concatenate([getattr(part, key) for part in parts]) for key in ("csi", "capture", "time_s")}
+        np.savez(folder / f"{name}.npz", link_names=[node.name for node in site.nodes], **arrays)
+        names = {floor.id: floor.name for floor in site.floors}
+        truth = [[*xy, names[int(part.floor[0])]] for part in parts for xy in part.xy.tolist()]
+        (folder / f"{name}.json").write_text(json.dumps(truth))
+
+    floors = [floor.id for floor in site.floors]
+    anywhere = random.uniform(points.min(axis=0), points.max(axis=0), (2 * NEW_POINTS, 2))
+    anywhere = anywhere[shapely.contains_xy(walkable(site, floors[0], points), *anywhere.T)][:NEW_POINTS]
+    save("locate", [(int(random.choice(floors)), np.tile(xy, (20, 1))) for xy in anywhere])
+    floor = floors[len(floors) // 2]
+    way = ways.way_through(list(map(tuple, anywhere[:20].tolist())), ways.obstacles(site, floor))
+    walk = Motion(floor, way, 0).at(np.arange(WALK_S * RATE_HZ) / RATE_HZ)
+    save("track", [(floor, walk)])
+    save("start", [(floor, walk[:15])])
+
+
+def python(*arguments):
+    """Run a process to its end. Return its CPU seconds, its peak memory in MB, and its output."""
+    with tempfile.TemporaryFile("w+") as errors:
+        command = [sys.executable, *map(str, arguments)]
+        process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, text=True, cwd=Path(__file__).parent)
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            errors.seek(0)
+            sys.exit(f"{arguments} failed:\n{output}{errors.read()}")
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000, output
+
+
+def surveyed(surveys, name, drawn):
+    """Return the folder of a site's survey, which is simulated unless it is there already."""
+    folder = surveys / (name + "-drawn" * drawn)
+    if not (folder / "start.json").exists():
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        python("-c", f"from scale import *; create({str(folder)!r}, LAYOUTS[{name!r}], {drawn})")
+    return folder
+
+
+def accuracy(output, truth):
+    """Describe the rows that `locate` printed, given each packet's true position and floor."""
+    rows = [(row, truth[int(row["packet"])]) for row in csv.DictReader(output.splitlines())]
+    errors = [math.dist((float(row["x"]), float(row["y"])), true[:2]) for row, true in rows]
+    inside = statistics.mean(error <= float(row["radius90"]) for error, (row, _) in zip(errors, rows, strict=True))
+    wrong = statistics.mean(row["floor"] != true[2] for row, true in rows)
+    floors = f", {wrong:.0%} on the wrong floor" if wrong else ""
+    return f"{statistics.mean(errors):.2f} m, {inside:.0%} in the radius{floors}"
+
+
+def measure(folder, jobs, model):
+    """Yield each job, its CPU seconds, its peak memory, and what came of it."""
+    with tempfile.TemporaryDirectory() as name:
+        project = Path(shutil.copy(folder / "survey.survey", name))
+        commands = {
+            "train": ["train", project, "--model", model],
+            "start": ["locate", project, folder / "start.npz", "--track"],
+            "locate": ["locate", project, folder / "locate.npz"],
+            "track": ["locate", project, folder / "track.npz", "--track"],
+            "smooth": ["locate", project, folder / "track.npz", "--smooth"],
+            "evaluate": ["evaluate", project, "--model", model],
+            "report": ["report", project, Path(name) / "report.pdf"],
+        }
+        packets_mb = project.stat().st_size / 1e6
+        for job in dict.fromkeys(["train", *jobs]):
+            # On a copy from before the evaluation, so that the report has to measure the errors as well.
+            if job == "report" and "evaluate" in jobs:
+                shutil.copy(Path(name) / "trained.survey", project)
+            cpu, peak_mb, output = python("-m", "csisurvey", *commands[job])
+            outcome = ""
+            if job == "train":
+                shutil.copy(project, Path(name) / "trained.survey")
+            if job in ("train", "evaluate"):
+                outcome = f"the project grows from {packets_mb:.0f} to {project.stat().st_size / 1e6:.0f} MB"
+            elif job in ("locate", "track", "smooth"):
+                outcome = accuracy(output, json.loads(commands[job][2].with_suffix(".json").read_text()))
+            yield job, cpu, peak_mb, outcome
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--sites", nargs="+", choices=LAYOUTS, default=USUAL_SITES)
+    parser.add_argument("--jobs", nargs="+", choices=JOBS, default=JOBS, help="a model is always trained first")
+    parser.add_argument("--plans", nargs="+", choices=("bare", "drawn"), default=("bare", "drawn"))
+    parser.add_argument("--model", default="radiomap")
+    parser.add_argument("--surveys", type=Path, metavar="FOLDER", help="keep the simulated surveys here for next time")
+    options = parser.parse_args()
+    os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}  # idle threads would count as CPU time
+    print("| Site | Job | CPU | Times the small site's | Memory | Outcome |\n" + "|---" * 6 + "|")
+    with tempfile.TemporaryDirectory() as name:
+        for plan in options.plans:
+            small = {}
+            for site in options.sites:
+                folder = surveyed((options.surveys or Path(name)).absolute(), site, plan == "drawn")
+                for job, cpu, peak_mb, outcome in measure(folder, options.jobs, options.model):
+                    ratio = f"{cpu / small[job]:.1f}" if job in small else ""
+                    print(
+                        f"| {site}, {plan} | {job} | {cpu:.1f} s | {ratio} | {peak_mb:,.0f} MB | {outcome} |",
+                        flush=True,
+                    )
+                    if site == "small":
+                        small[job] = cpu
+
+
+if __name__ == "__main__":
+    main()
