@@ -82,7 +82,6 @@ def validate(
     scored = list(_score(model, train, held_out, revisit))
 
     at_once = max(int(STACK_BYTES / train.csi.nbytes), 1) if model.trains_together else 1
-    del train, held_out  # each fold's packets are a copy, and may be gigabytes
     for start in range(1, len(folds), at_once):
         data = [survey.load(fold) for fold in folds[start : start + at_once]]
         models = [untrained() for _ in data]

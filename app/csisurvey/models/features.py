@@ -12,6 +12,7 @@ from functools import lru_cache
 import numpy as np
 
 from csisurvey.survey.dataset import Dataset, Windows, heard
+from csisurvey.survey.lazy_csi import Csi
 from csisurvey.survey.windows import at_most
 
 DEEPEST_FADE_DB = 30  # below the link's level; a card that rounds to zero would otherwise give minus infinity
@@ -75,7 +76,7 @@ def silence_levels(levels: np.ndarray) -> np.ndarray:
     return weakest - SILENCE_MARGIN_DB
 
 
-def has_phase(csi: np.ndarray) -> bool:
+def has_phase(csi: Csi) -> bool:
     """Return whether there is a phase between antennas to read."""
     return bool(np.iscomplexobj(csi) and csi.shape[-2] > 1)
 

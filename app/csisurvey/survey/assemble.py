@@ -11,8 +11,9 @@ from csisurvey.errors import SurveyError
 from csisurvey.progress import Progress, Step, silent
 from csisurvey.radio.packets import Packets
 from csisurvey.survey import blobs
-from csisurvey.survey.dataset import PER_PACKET, Dataset, Link, links_by_node, without_unknown_levels
+from csisurvey.survey.dataset import LABELS, Dataset, Link, links_by_node, without_unknown_levels
 from csisurvey.survey.items import Capture, Selection, Senders, packets_in, visits_in
+from csisurvey.survey.lazy_csi import CsiFile, LazyCsi, batches
 from csisurvey.survey.listening import NEVER, Spans, fill_standing_gaps, rows_in, shown_by_log
 from csisurvey.survey.project import Project
 from csisurvey.survey.recording import Recording, fitting, row_count, row_times
@@ -111,22 +112,27 @@ def _from_surveyed_sender(recordings: Mapping[str, Recording], senders: Senders)
 
 def fill(recordings: Mapping[str, Recording], links: tuple[Link, ...], arrangement: Arrangement) -> Dataset:
     """Decode the CSI that an arrangement names, as capture 0."""
-    csi = empty_csi(len(arrangement.rows), links, [recording.packets for recording in recordings.values()])
+    csi = _decode(recordings, links, arrangement.packet)
+    time_s = row_times(recordings)[arrangement.rows]
+    return Dataset.of(csi, np.zeros(len(csi), int), links, time_s=time_s, online=arrangement.online)
+
+
+def _decode(recordings: Mapping[str, Recording], links: Sequence[Link], packet: np.ndarray) -> np.ndarray:
+    """Return the CSI of some rows of `Arrangement.packet`."""
+    csi = empty_csi(len(packet), links, [recording.packets for recording in recordings.values()])
     for node, indices in links_by_node(links).items():
-        rows = np.flatnonzero(arrangement.packet[:, indices[0]] != UNHEARD)  # a node's streams share their packets
+        rows = np.flatnonzero(packet[:, indices[0]] != UNHEARD)  # a node's streams share their packets
         if not len(rows):
             continue
         recorded = recordings[node].packets
         size = max(CHUNK_BYTES // recorded.bytes_each, 1)
         for start in range(0, len(rows), size):
             chunk = rows[start : start + size]
-            packets = recorded[arrangement.packet[chunk, indices[0]]]
+            packets = recorded.take(packet[chunk, indices[0]])
             values = kept_csi(packets, links[indices[0]], csi.shape[2:])
             for index in indices:
                 csi[chunk, index, : values.shape[2], : values.shape[3]] = values[:, links[index].stream]
-    csi = without_unknown_levels(csi, links)
-    time_s = row_times(recordings)[arrangement.rows]
-    return Dataset.of(csi, np.zeros(len(csi), int), links, time_s=time_s, online=arrangement.online)
+    return without_unknown_levels(csi, links)
 
 
 def assemble(
@@ -184,34 +190,41 @@ def load_dataset(
 ) -> Dataset:
     """Load a selection's captures, or others with its links and senders. `Dataset.capture` holds their ids.
 
-    With `for_models`, only an even spread of each standing visit's windows is decoded, so that memory follows the
-    number of visits and not their length: LEAST_WINDOWS, or enough for a model that shares `windows` among the points.
-    A series of captures then counts as its first, and `fill_standing_gaps` replaces the rule of one transmission a row.
+    With `for_models`, the CSI is a `LazyCsi`, and only an even spread of each standing visit's windows is decoded:
+    LEAST_WINDOWS, or enough for a model that shares `windows` among the points. A series of captures then counts as its
+    first, and `fill_standing_gaps` replaces the rule of one transmission a row.
     """
     selection = selection or project.selection
+    links = selection.links
     wanted = selected(project, selection) if captures is None else [project.captures[number] for number in captures]
     visits = visits_in(wanted) if for_models else [[capture] for capture in wanted]
     per_visit = _windows_per_visit(wanted, windows)
-    bounds = [per_visit if for_models and visit[0].point is not None else None for visit in visits]
-    total = sum(_most_rows(visit, bound) for visit, bound in zip(visits, bounds, strict=True))
-    data = Dataset.of(empty_csi(total, selection.links), np.zeros(total, int), selection.links)
+    csi = empty_csi(0 if for_models else packets_in(wanted), links)
+    file = CsiFile(csi.shape[1:], csi.dtype)
+    labels = [[getattr(Dataset.of(csi[:0], np.empty(0, int)), name) for name in LABELS]]
+    kept = [np.empty(0, int)]
     filled = used = done = 0
-    for visit, bound in zip(visits, bounds, strict=True):
-        parts = []
+    for visit in visits:
+        bound = per_visit if for_models and visit[0].point is not None else None
+        first = filled
         for capture in visit:
             progress(Step(done / len(wanted), "Reading captures"))
             part, records = _load_capture(project, capture, selection, bound and math.ceil(bound / len(visit)))
             part.capture[:] = visit[0].id
-            parts.append(part)
+            labels.append([getattr(part, name) for name in LABELS])
+            for rows in batches(part.csi, np.arange(len(part))):
+                if for_models:
+                    file.write(filled, part.csi[rows])
+                else:
+                    csi[filled : filled + len(rows)] = part.csi[rows]
+                filled += len(rows)
             used += records
             done += 1
-        count = sum(map(len, parts))
-        rows = np.arange(count) if bound is None else _spread_rows(count, bound)
-        for name in PER_PACKET:
-            arrays = [getattr(part, name) for part in parts]
-            getattr(data, name)[filled : filled + len(rows)] = np.concatenate(arrays)[rows] if arrays[1:] else arrays[0]
-        filled += len(rows)
-    return replace(data[:filled], simulated=selection.simulated, notes=(*selection.notes, *set_aside(wanted, used)))
+        kept.append(first + (np.arange(filled - first) if bound is None else _spread_rows(filled - first, bound)))
+    columns = dict(zip(LABELS, map(np.concatenate, zip(*labels, strict=True)), strict=True))
+    data = Dataset.of(LazyCsi(file.read, np.arange(filled)) if for_models else csi[:filled], links=links, **columns)
+    data = data[np.concatenate(kept)] if for_models else data
+    return replace(data, simulated=selection.simulated, notes=(*selection.notes, *set_aside(wanted, used)))
 
 
 def _load_capture(project: Project, capture: Capture, selection: Selection, windows: int | None) -> tuple[Dataset, int]:
@@ -223,7 +236,10 @@ def _load_capture(project: Project, capture: Capture, selection: Selection, wind
         fill_standing_gaps(arrangement.packet, arrangement.online)
         kept = _spread_rows(len(arrangement.rows), windows)
         arrangement = Arrangement(*(array[kept] for array in arrangement))
-    part = fill(recordings, selection.links, arrangement)
+    count, links = len(arrangement.rows), selection.links
+    csi = LazyCsi(lambda rows: _decode(recordings, links, arrangement.packet[rows]), np.arange(count))
+    time_s = row_times(recordings)[arrangement.rows]
+    part = Dataset.of(csi, np.zeros(count, int), links, time_s=time_s, online=arrangement.online)
     part.xy[:] = load_path(project, capture)[arrangement.rows]
     part.floor[:] = capture.floor
     part.test[:] = capture.role == "test"
@@ -233,11 +249,6 @@ def _load_capture(project: Project, capture: Capture, selection: Selection, wind
 def _windows_per_visit(captures: Iterable[Capture], shared: int) -> int:
     points = {capture.point for capture in captures if capture.role == "train"}
     return max(math.ceil(SPARE * shared / max(len(points), 1)), LEAST_WINDOWS)
-
-
-def _most_rows(visit: Sequence[Capture], windows: int | None) -> int:
-    """Return the most that `_spread_rows` can leave of a visit."""
-    return packets_in(visit) if windows is None else min(packets_in(visit), (windows + 1) * WINDOW - 1)
 
 
 def _spread_rows(count: int, windows: int) -> np.ndarray:

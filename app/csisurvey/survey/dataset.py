@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -13,9 +13,11 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from csisurvey.errors import SurveyError
+from csisurvey.survey.lazy_csi import Csi, LazyCsi, batches
 from csisurvey.survey.places import ON_A_WALK, place_numbers
 
-PER_PACKET = ("csi", "capture", "xy", "floor", "time_s", "online", "test")
+LABELS = ("capture", "xy", "floor", "time_s", "online", "test")
+PER_PACKET = ("csi", *LABELS)
 
 
 def heard(csi: np.ndarray) -> np.ndarray:
@@ -92,9 +94,13 @@ class Windows:
 
 @dataclass(frozen=True)
 class Dataset:
-    """A row for each transmission. The packets of a capture are consecutive and in time order."""
+    """A row for each transmission. The packets of a capture are consecutive and in time order.
 
-    csi: np.ndarray  # [packet, link, antenna, subcarrier]; complex64, or float32 amplitude; NaN where not heard
+    A survey that is loaded for the models has a `LazyCsi`, which all its subsets share. So that memory does not follow
+    the number of packets, models read it only by rows, and in `batches`. Any other dataset has a plain array.
+    """
+
+    csi: Csi  # [packet, link, antenna, subcarrier]; complex64, or float32 amplitude; NaN where not heard
     capture: np.ndarray  # [packet] integer; larger is later
     xy: np.ndarray  # [packet, 2] metres; NaN where unlabelled
     floor: np.ndarray  # [packet] the floor's id
@@ -106,7 +112,7 @@ class Dataset:
     notes: tuple[str, ...] = ()  # what was set aside on the way here, in words for the user
 
     @staticmethod
-    def of(csi: np.ndarray, capture: np.ndarray, links: tuple[Link, ...] = (), **given: np.ndarray) -> Dataset:
+    def of(csi: Csi, capture: np.ndarray, links: tuple[Link, ...] = (), **given: np.ndarray) -> Dataset:
         """Make a dataset from the arrays at hand; the others say unknown, one floor, online and not a test."""
         count, link_count = csi.shape[:2]
         arrays = {
@@ -123,7 +129,13 @@ class Dataset:
         return len(self.csi)
 
     def __getitem__(self, index: slice | np.ndarray) -> Dataset:
-        return replace(self, **{name: getattr(self, name)[index] for name in PER_PACKET})
+        csi = self.csi.subset(index) if isinstance(self.csi, LazyCsi) else self.csi[index]
+        return replace(self, csi=csi, **{name: getattr(self, name)[index] for name in LABELS})
+
+    def converted(self, convert: Callable[[np.ndarray], np.ndarray]) -> Dataset:
+        """Return a dataset whose packets go through `convert` when they are read. It must treat each on its own."""
+        csi = self.csi
+        return replace(self, csi=LazyCsi(lambda rows: convert(csi[rows]), np.arange(len(self))))
 
     def spans(self) -> list[slice]:
         """Return the packets of each capture."""
@@ -174,8 +186,10 @@ class Dataset:
         chance, which must not read as silence.
         """
         listening = self.online[rows].mean(axis=1) >= 0.5
-        window, link = np.nonzero(~listening)
-        listening[window, link] = heard(self.csi[rows[window], link[:, None]]).any(axis=1)
+        in_doubt = np.flatnonzero(~listening.all(axis=1))
+        if len(in_doubt):
+            parts = [heard(self.csi[batch]).any(axis=1) for batch in batches(self.csi, rows[in_doubt])]
+            listening[in_doubt] |= np.concatenate(parts)
         return listening
 
     def with_links(self, links: tuple[Link, ...], nodes: Sequence[str] = ()) -> Dataset:
@@ -205,7 +219,7 @@ class Dataset:
                 "Record with firmware that reports RSSI, or survey again without."
             )
         order = slice(None) if ours == wanted else [ours.index(name) for name in wanted]
-        csi = self.csi[:, order]
+        csi = np.asarray(self.csi)[:, order]
         if all(link.tone_step == 1 for link in self.links):
             csi = _thinned(csi, links)
         return replace(self, csi=without_unknown_levels(csi, links), online=self.online[:, order], links=links)

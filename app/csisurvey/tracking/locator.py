@@ -106,7 +106,7 @@ class Locator:
             raise SurveyError("There are no training packets. Capture or import some points first.")
         measured = Measured.of(data)
         if np.iscomplexobj(data.csi) and not measured.phase.any():
-            data = replace(data, csi=np.abs(data.csi))
+            data = data.converted(np.abs)
         notes_before = len(data.notes)
         data = aligned(data, site)
         model.fit(data, site, seed, portion(progress, 0, FITTING_SHARE))
@@ -186,8 +186,7 @@ class Locator:
         require_same_channels(data.links, self.links)
         data = data.with_links(self.links, [node.name for node in self.site.nodes])
         data = self._checks.measured.conform(data)
-        csi = data.csi.astype(np.complex64, copy=False) if self._header.phase else data.csi.real
-        return replace(data, csi=csi)
+        return replace(data, csi=np.asarray(data.csi, np.complex64) if self._header.phase else np.real(data.csi))
 
     @threadpool_limits.wrap(limits=1, user_api="blas")  # these products are too small to share out
     def locate(

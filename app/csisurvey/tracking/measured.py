@@ -10,6 +10,7 @@ import numpy as np
 from csisurvey.errors import SurveyError
 from csisurvey.models.record import Axes, Record
 from csisurvey.survey.dataset import Dataset, Link, heard
+from csisurvey.survey.lazy_csi import batches
 from csisurvey.survey.windows import WINDOW, at_most
 
 SAMPLED_PACKETS = 2000  # more would notice rarer values, and take longer
@@ -29,8 +30,12 @@ class Measured(Record):
 
     @staticmethod
     def of(data: Dataset) -> Measured:
-        presence = _presence(data.csi[at_most(len(data), SAMPLED_PACKETS)])
-        return Measured(np.asarray(_with_phase(data.csi).any(axis=0)), presence)
+        sample = data.csi[at_most(len(data), SAMPLED_PACKETS)]
+        phase = np.asarray(_with_phase(sample).any(axis=0))
+        if np.iscomplexobj(sample) and not phase.all():  # the sample may have missed a link that is seldom heard
+            for rows in batches(data.csi, np.arange(len(data))):
+                phase |= _with_phase(data.csi[rows]).any(axis=0)
+        return Measured(phase, _presence(sample))
 
     def conform(self, data: Dataset) -> Dataset:
         """Return data with the survey's links cut down to what the survey measured, or raise SurveyError."""
@@ -42,7 +47,7 @@ class Measured(Record):
             )
         self._require_phase(data)
         self._require_values(data)
-        csi = data.csi
+        csi = np.asarray(data.csi)
         if np.iscomplexobj(csi) and not self.phase.all():
             csi = np.where(self.phase[:, None, None], csi, np.abs(csi))
         unsurveyed = self.presence == 0
@@ -54,9 +59,10 @@ class Measured(Record):
         """Check each capture on its own, since a file may join captures from two tools."""
         if not self.phase.any():
             return
-        with_phase = _with_phase(data.csi)
+        csi = np.asarray(data.csi)
+        with_phase = _with_phase(csi)
         packet, link = np.nonzero(~with_phase & self.phase)
-        real = heard(data.csi[packet, link])
+        real = heard(csi[packet, link])
         packet, link = packet[real], link[real]
         # A packet of a few small whole numbers can be real by chance, but not all those of a capture.
         lacking = [

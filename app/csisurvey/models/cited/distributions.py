@@ -26,7 +26,6 @@ from csisurvey.survey.dataset import Dataset, Windows
 from csisurvey.survey.windows import WINDOW, Samples
 
 SPREADS_DB = (0.5, 1, 1.5, 2, 3, 4, 6, 9, 14)  # the first is also the least: RSSI comes in whole decibels
-PACKETS_AT_ONCE = 2048  # that are condensed together: more take more memory
 
 
 class Distributions(Matcher):
@@ -44,8 +43,7 @@ class Distributions(Matcher):
     def fit(self, data: Dataset, site: Site, seed: int, progress: Progress) -> None:
         progress(Step(0, "Measuring each point's powers"))
         self.learn_links(data)
-        parts = np.split(data.csi, range(PACKETS_AT_ONCE, len(data), PACKETS_AT_ONCE))
-        samples, x = self.prepare(replace(data, csi=np.concatenate([self.amplitudes(part) for part in parts])))
+        samples, x = self.prepare(data.converted(self.amplitudes))
         packets = x.reshape(*x.shape[:2], -1)
         self.means = np.array([packets[point].mean(axis=(0, 1)) for point in samples.by_spot()])
         variances = _variances_of_means(samples, packets - self.means[samples.spot, None])

@@ -11,6 +11,7 @@ import numpy as np
 
 from csisurvey.models.features import DEEPEST_FADE_DB, has_phase, known_mean, part_correlations
 from csisurvey.models.radiomap.band import DELAYS, TERMS, Band, bands
+from csisurvey.survey.lazy_csi import Csi
 
 LEVELS = 2  # the mean power, and the mean of the spectrum in dB
 RIPPLES = 6  # cosine terms across the band in a signature; a fingerprint has more
@@ -19,12 +20,12 @@ FADE_FILL = 0.1  # the depth of a fade is what changes most between two visits, 
 CHUNK_VALUES = 200_000  # read at once: more leave the processor's cache, and fewer add overhead
 
 
-def power_features(csi: np.ndarray) -> int:
+def power_features(csi: Csi) -> int:
     """Return how many features, counted from the first, are powers in dB and so follow the path loss."""
     return LEVELS + len(DELAYS) if np.iscomplexobj(csi) else LEVELS
 
 
-def feature_kinds(csi: np.ndarray) -> np.ndarray:
+def feature_kinds(csi: Csi) -> np.ndarray:
     """Number a signature's features by their kind, [feature], in the order of `Reading.signature`."""
     antennas, subcarriers = csi.shape[-2:]
     delays, ripples = power_features(csi) - LEVELS, min(RIPPLES, subcarriers - 1)
@@ -143,7 +144,7 @@ class _BandReading:
         return np.einsum("wpl,wpl...->wl...", self._share, values)
 
 
-def readings(csi: np.ndarray, rows: np.ndarray, tones_hz: np.ndarray | None) -> Iterator[tuple[float, Reading]]:
+def readings(csi: Csi, rows: np.ndarray, tones_hz: np.ndarray | None) -> Iterator[tuple[float, Reading]]:
     """Read the windows `rows` [window, packet], few enough at a time to stay in the cache, with the share done."""
     size = max(CHUNK_VALUES // (rows.shape[1] * csi[0].size), 1)
     for first in range(0, len(rows), size):

@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 from csisurvey.models.features import phase_folds
 from csisurvey.site.layout import Site
 from csisurvey.survey.dataset import Dataset
+from csisurvey.survey.lazy_csi import LazyCsi
 from csisurvey.tracking.calibration.grouping import GroupSearch
 from csisurvey.tracking.calibration.offsets import Layout, correction
 from csisurvey.tracking.calibration.smoothness import LEAST_POINTS, Points, SmoothnessMeter
@@ -50,14 +51,18 @@ class Alignment:
         return Alignment(numbers[latest_before(first_packets, np.arange(len(data)))], corrections)
 
     def apply(self, data: Dataset, group: np.ndarray | None = None) -> Dataset:
-        """Return a corrected copy of the survey, or of other packets whose `group` [packet] is given."""
+        """Return the survey, or other packets whose `group` [packet] is given, to be corrected as they are read."""
         if not self.corrections:
             return data
-        group = self.group if group is None else group
-        csi = data.csi.copy()
-        for number, factor in enumerate(self.corrections, 1):
-            np.multiply(csi, factor, out=csi, where=(group == number)[:, None, None, None])
-        return replace(data, csi=csi)
+        groups = self.group if group is None else group
+
+        def corrected(rows: np.ndarray) -> np.ndarray:
+            csi = data.csi[rows]
+            for number, factor in enumerate(self.corrections, 1):
+                np.multiply(csi, factor, out=csi, where=(groups[rows] == number)[:, None, None, None])
+            return csi
+
+        return replace(data, csi=LazyCsi(corrected, np.arange(len(data))))
 
 
 def aligned(data: Dataset, site: Site) -> Dataset:
