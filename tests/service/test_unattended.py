@@ -18,7 +18,7 @@ from csisurvey.service.serving import Service
 from csisurvey.survey.plan_edits import delete_floor, move_floor, name_floor
 from csisurvey.survey.project import Project
 from csisurvey.survey.saved_sources import remember
-from csisurvey.tracking import headless, kept_sources
+from csisurvey.tracking import headless, kept_sources, presence
 from csisurvey.tracking.device import Device
 from csisurvey.tracking.follower import Follower
 from live_support import until
@@ -61,6 +61,21 @@ def next_fix(tracking, told):
 
 def says(service, words):
     return until(lambda: any(words in problem for problem in service.status.problems))
+
+
+def test_fixes_that_go_on_fitting_nowhere_are_a_problem_until_one_fits(site, monkeypatch):
+    monkeypatch.setattr(presence, "LASTING_MISFIT_S", 0.2)
+    inside, outside = heard_at(EAST, messy.PHONE), heard_at((3.5, 16.0), messy.PHONE)
+    with serving(site) as (service, tracking, _):
+        fed = Fed(tracking.hub)
+
+        def misfit_is_reported(heard):
+            fed.feed({node: packets[:10] for node, packets in heard.items()})
+            return any("The CSI of Transmitter 1 fits nowhere" in problem for problem in service.status.problems)
+
+        until(lambda: misfit_is_reported(outside))
+        assert service.status.status == "degraded"
+        until(lambda: not misfit_is_reported(inside))
 
 
 def with_a_damaged_model(path):

@@ -42,6 +42,16 @@ def test_walking_through_a_door_is_one_leave_and_one_enter_within_two_metres():
     assert walker.at([12] * 4, floor=2) == ["leave Lab"]
 
 
+def test_only_a_lasting_misfit_of_a_device_that_is_still_heard_counts():
+    walker = Walker()
+    walker.at([-4] * 2, fits=False)
+    assert not walker.presence.fits_nowhere
+    walker.at([-4] * 3, fits=False)
+    assert walker.presence.fits_nowhere
+    walker.presence.wait(walker.time_s + 60)
+    assert not walker.presence.fits_nowhere
+
+
 @pytest.mark.parametrize("radius90", [0.3, 1.0, 2.0])
 def test_ten_minutes_in_a_doorway_do_not_flap(radius90):
     """The dot's error is as large as its radius says, and takes some seconds to change."""

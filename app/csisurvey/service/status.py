@@ -12,7 +12,8 @@ from csisurvey.tracking.faults.fault import Fault, messages
 from csisurvey.tracking.followed import SURVEYED, UNNAMED
 from csisurvey.tracking.messages import Fix
 from csisurvey.tracking.rough import CAUTION
-from csisurvey.tracking.session import TrackingSession
+from csisurvey.tracking.session import MISFIT_CAUSES, TrackingSession
+from csisurvey.wording import listed
 
 Labelled = Callable[[str], str]
 """Puts labels in place of the addresses in a text. A node may be called by its address."""
@@ -74,6 +75,8 @@ def receivers(hub: Hub, nodes: Iterable[str], faults: Iterable[Fault], labelled:
 def tracking_problems(session: TrackingSession, hub: Hub, health: list[ReceiverHealth]) -> list[str]:
     """Say what keeps fixes from being made, or from being right."""
     problems = [CAUTION if session.rough else "", session.mismatch, *messages(session.faults)]
+    if not session.mismatch and (names := session.announcer.fitting_nowhere()):
+        problems.append(f"The CSI of {listed(names)} fits nowhere in the survey. {MISFIT_CAUSES}")
     if (playback := playback_of(hub.routes())) and playback.state == "ended":
         problems.append("The replay has ended.")
     elif offline := [receiver.name for receiver in health if not receiver.online]:

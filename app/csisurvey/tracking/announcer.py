@@ -36,6 +36,10 @@ class Announcer:
     def latest(self) -> dict[int, Fix]:
         return {number: device.fix for number, device in self._devices.items()}
 
+    def fitting_nowhere(self) -> list[str]:
+        """Name the devices whose CSI has fitted nowhere for a while."""
+        return sorted(device.fix.name for device in self._devices.values() if device.presence.fits_nowhere)
+
     def announce(self, number: int, name: str, fix: LiveFix, rough: bool = False) -> None:
         presence = self._devices[number].presence if number in self._devices else Presence()
         room = self._rooms.at(fix.floor, fix.xy)

@@ -13,6 +13,8 @@ CLEAR_M = (0.5, 2.0)  # the least and the most that this comes to
 LONG_STAY_S = 20.0  # staying this long counts however near the door, since a narrow room has nowhere clear
 GOING_BACK = 2.0  # a flap is a move back, so that needs this many times the distance or the stay
 
+LASTING_MISFIT_S = 2.0  # about one sound window in a hundred fits nowhere, so a shorter run is no news
+
 QUIET_S = 5.0
 QUIET_INTERVALS = 3  # a slow device is quiet once it has missed this many fixes
 SLOWEST_INTERVAL_S = 12.0  # a ping a second gives a fix in ten
@@ -36,6 +38,14 @@ class Presence:
         self._away_since: float | None = None  # since when no fix has been in `room`
         self._heard_s: float | None = None
         self._interval_s = SLOWEST_INTERVAL_S
+        self._misfit_since: float | None = None  # since when no fix has fitted
+
+    @property
+    def fits_nowhere(self) -> bool:
+        """Whether the device is still heard, and none of its fixes has fitted for a while."""
+        if self.quiet or self._heard_s is None or self._misfit_since is None:
+            return False
+        return self._heard_s - self._misfit_since >= LASTING_MISFIT_S
 
     def take(self, fix: LiveFix, room: Room, rooms: Rooms) -> list[Change]:
         """Take the next fix, which lies in `room`."""
@@ -43,6 +53,10 @@ class Presence:
         if self._heard_s is not None:
             self._interval_s = min(fix.time_s - self._heard_s, SLOWEST_INTERVAL_S)
         self._heard_s, self.quiet = fix.time_s, False
+        if fix.fits:
+            self._misfit_since = None
+        elif self._misfit_since is None:
+            self._misfit_since = fix.time_s
         here = room if fix.fits else None
         if here == self.room:
             self._away_since = None

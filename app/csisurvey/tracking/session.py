@@ -28,6 +28,8 @@ from csisurvey.tracking.recorded import ROW, TRAIL_S, Sighting, Track, revise
 from csisurvey.tracking.remembered import CalibrationStore, InProject, RememberedCalibration
 from csisurvey.tracking.rough import as_heard, is_rough
 
+MISFIT_CAUSES = "Is the device in an unsurveyed room, or has the channel changed or a receiver moved?"
+
 
 class TrackingSession:
     """Every method runs on the owner's thread.

@@ -7,7 +7,7 @@ from csisurvey.tracking.faults.fault import Fault, messages, most_are_wrong
 from csisurvey.tracking.locator import Locator
 from csisurvey.tracking.recorded import Sighting
 from csisurvey.tracking.rough import CAUTION, TOO_FEW
-from csisurvey.tracking.session import TrackingSession
+from csisurvey.tracking.session import MISFIT_CAUSES, TrackingSession
 from csisurvey.wording import counted
 
 
@@ -44,10 +44,8 @@ def hint(session: TrackingSession, workspace: Workspace, sightings: list[Sightin
             return "Most receivers are not as they were surveyed, so no fix can be trusted. The dock lists them."
         return " ".join(messages(faults))
     if strange := [sighting for sighting in moving if not sighting.fits]:
-        return (
-            "The live CSI fits nowhere in the survey. Is the device in an unsurveyed room, or has the channel changed "
-            f"or a receiver moved? {session.latest[strange[0].sender].suspect} fits worst."
-        )
+        suspect = session.latest[strange[0].sender].suspect
+        return f"The live CSI fits nowhere in the survey. {MISFIT_CAUSES} {suspect} fits worst."
     if session.rough:
         return CAUTION
     if playback:
