@@ -1,4 +1,5 @@
--- CSI Survey's tables. docs/database.md describes them. Positions are metres on the floor's plan.
+-- CSI Survey's tables. Positions are metres on the floor's plan.
+-- Unknown times and levels are NaN, and other unknown numbers are 0.
 
 -- IF NOT EXISTS would need the right to make schemas, even where an administrator has made this one.
 DO $$ BEGIN
@@ -7,6 +8,7 @@ END $$;
 
 CREATE TABLE csi_survey.format (version integer NOT NULL);
 
+-- A survey. `extras` has its plans, drawings, set-ups and tracks, as in a .npz export.
 CREATE TABLE csi_survey.sites (
     site integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     name text NOT NULL UNIQUE,
@@ -23,6 +25,7 @@ CREATE TABLE csi_survey.floors (
     PRIMARY KEY (site, floor)
 );
 
+-- A receiver, or a fixed sender. Its floor, x and y are null until it is placed.
 CREATE TABLE csi_survey.nodes (
     site integer REFERENCES csi_survey.sites ON DELETE CASCADE,
     node integer,
@@ -43,6 +46,7 @@ CREATE TABLE csi_survey.points (
     PRIMARY KEY (site, point)
 );
 
+-- A visit to a point, or a walk, whose `point` is null. `digest` is of its CSI.
 CREATE TABLE csi_survey.captures (
     site integer REFERENCES csi_survey.sites ON DELETE CASCADE,
     capture integer,
@@ -57,6 +61,8 @@ CREATE TABLE csi_survey.captures (
 );
 CREATE INDEX ON csi_survey.captures (site, point);
 
+-- One node's share of a capture, with the NumPy types and the shape of each of its packets.
+-- The shape is stream, antenna, subcarrier and (real, imaginary); a dataset's CSI has no last axis.
 CREATE TABLE csi_survey.recordings (
     site integer,
     capture integer,
@@ -69,6 +75,8 @@ CREATE TABLE csi_survey.recordings (
     FOREIGN KEY (site, capture) REFERENCES csi_survey.captures ON DELETE CASCADE
 );
 
+-- One node's record of a packet. `record` is its turn at that node, and all nodes that heard the transmission share
+-- `packet`. `header` and `csi` are the hardware's own values, little-endian.
 -- The two large tables have no foreign keys, since checking one for each row would take longer than all the rest.
 CREATE TABLE csi_survey.packets (
     time_s double precision NOT NULL,
@@ -91,6 +99,7 @@ CREATE TABLE csi_survey.packets (
 ALTER TABLE csi_survey.packets ALTER csi SET STORAGE EXTERNAL;  -- CSI hardly compresses, and trying is slow
 CREATE INDEX ON csi_survey.packets (site, capture, node);
 
+-- Where a walk was at one packet.
 CREATE TABLE csi_survey.paths (
     x double precision NOT NULL,
     y double precision NOT NULL,

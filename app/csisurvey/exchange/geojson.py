@@ -1,4 +1,4 @@
-"""Read the walls, doors, areas and nodes of a GeoJSON file. docs/plans.md describes the form."""
+"""Read the walls, doors, areas and nodes of a GeoJSON file. docs/exchange.md describes the form."""
 
 import json
 from collections import Counter

@@ -24,7 +24,7 @@ from csisurvey.survey.dataset import Dataset, Windows
 
 EXPONENTS = EXPONENT + EXPONENT_SPREAD * np.array([-1, 0, 1])
 WALL_FACTORS = 0.3, 0.65, 1.0  # of the materials' losses: signals also go round walls, and through their doors
-# Round figures for indoor Wi-Fi, chosen with real levels among walls that were not drawn. docs/planning.md says how
+# Round figures for indoor Wi-Fi, chosen with real levels among walls that were not drawn. benchmarks/rough.py says how
 # often the radius holds. Larger spreads, more sharing and fewer degrees of freedom all widen it.
 SPREAD_DB = 6.0  # from shadows, fading, the carrier's body and each receiver's own gain
 WALL_SPREAD = 0.2  # of the walls' loss, besides

@@ -13,7 +13,7 @@ from csisurvey.site.layout import Node
 
 TONES = intel5300.SUBCARRIERS[20]
 
-# Plausible values for a 5300, not fitted to any card. docs/simulator.md lists them.
+# Plausible values for a 5300, not fitted to any card.
 NOISE_DBM = -94.0
 DISTORTION_DB = -30.0
 GAIN_JITTER_DB = 0.3

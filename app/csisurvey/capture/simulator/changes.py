@@ -8,7 +8,7 @@ import numpy as np
 
 from csisurvey.capture.simulator.paths import phasor
 
-# Plausible values, not fitted to any hardware. docs/simulator.md lists them.
+# Plausible values, not fitted to any hardware.
 WEAKER_DB = (3.0, 8.0)
 TILT_DB = (2.0, 4.0)
 RIPPLE_DB = (0.3, 1.0)

@@ -11,7 +11,7 @@ from csisurvey.site.layout import Node
 
 LIGHT_M_S = 299_792_458.0
 
-# Plausible values for an office, not fitted to any building. docs/simulator.md lists them.
+# Plausible values for an office, not fitted to any building.
 POWER_DBM = 8.0
 FLOOR_LOSS_DB = 18.0
 CLUTTER_DB_PER_M = 0.35
