@@ -15,7 +15,7 @@ import numpy as np
 
 from csisurvey.models.propagation import EXPONENT, HEIGHT_M, distance_gain, wall_loss
 
-# Round figures for indoor Wi-Fi. Larger spreads, or less pattern, predict more error. benchmarks/planning.py checks them.
+# Round indoor figures, checked by benchmarks/planning.py. Larger spreads, or less pattern, predict more error.
 LEVEL_SPREAD_DB = 4.0  # what fading, and the map's own error, leave of a level
 BEARING_SPREAD = 0.2  # radians, in sight of the receiver
 PATTERN_NATS, PATTERN_M = 0.5, 3.0  # the pattern's variance over its noise, and ℓ
