@@ -22,6 +22,7 @@ const MOST_PX_A_METRE = 600;
 const PICTURE_PX = 4096;
 
 const middleOf = (vertices) => [0, 1].map((axis) => vertices.reduce((sum, xy) => sum + xy[axis], 0) / vertices.length);
+const overlap = (a, b) => Math.abs(a.x - b.x) < (a.width + b.width) / 2 && Math.abs(a.y - b.y) < (a.height + b.height) / 2;
 
 /** Fires "tap" with the place and the time at which the finger landed: `detail` is {xy, time}, in Unix seconds. */
 export class PlanView extends HTMLElement {
@@ -42,6 +43,7 @@ export class PlanView extends HTMLElement {
   #fingers = new Map();
   #tap = null;
   #frame = 0;
+  #labels = []; // the boxes of those in this frame, each by its centre
 
   connectedCallback() {
     Object.assign(this.style, { display: "block", position: "relative", overflow: "hidden", touchAction: "none" });
@@ -125,10 +127,14 @@ export class PlanView extends HTMLElement {
     this.#paint(style);
   }
 
-  label(xy, text, { colour = COLOURS.ink, below = 0, size = 12 } = {}) {
+  /** An `optional` label is left out where it would cover an earlier one, until the user zooms in. */
+  label(xy, text, { colour = COLOURS.ink, below = 0, size = 12, optional = false } = {}) {
     const [left, top] = this.toPixel(xy);
     const font = `600 ${size}px system-ui, sans-serif`;
     Object.assign(this.#pen, { font, textAlign: "center", textBaseline: "middle" });
+    const box = { x: left, y: top + below, width: this.#pen.measureText(text).width, height: size };
+    if (optional && this.#labels.some((other) => overlap(box, other))) return;
+    this.#labels.push(box);
     Object.assign(this.#pen, { fillStyle: colour, strokeStyle: "#ffffffd0", lineWidth: 3 });
     this.#pen.setLineDash([]);
     this.#pen.strokeText(text, left, top + below);
@@ -162,9 +168,7 @@ export class PlanView extends HTMLElement {
     for (const [kind, style] of Object.entries(SHAPE_STYLES)) {
       for (const { vertices } of shapes[kind]) this.line(vertices, style);
     }
-    for (const { name, vertices } of shapes.room) {
-      this.label(middleOf(vertices), name, { colour: "#555b63" });
-    }
+    this.#labels = [];
     for (const { name, vertices, symbol } of [...shapes.stairs, ...shapes.lift]) {
       for (const line of symbol) this.line(line, { colour: "#009e7382" });
       this.label(middleOf(vertices), name, { colour: "#006b4e", size: 11 });
@@ -172,6 +176,9 @@ export class PlanView extends HTMLElement {
     for (const { name, xy } of nodes) {
       this.dot(xy, 9, { corners: 3, fill: COLOURS.purple, colour: COLOURS.ink });
       this.label(xy, name, { colour: "#8c3a68", below: 15, size: 11 });
+    }
+    for (const { name, vertices } of shapes.room) {
+      if (name) this.label(middleOf(vertices), name, { colour: "#555b63", optional: true });
     }
     this.overlay(this);
   }
