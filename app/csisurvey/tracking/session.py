@@ -28,7 +28,10 @@ from csisurvey.tracking.recorded import ROW, TRAIL_S, Sighting, Track, revise
 from csisurvey.tracking.remembered import CalibrationStore, InProject, RememberedCalibration
 from csisurvey.tracking.rough import as_heard, is_rough
 
-MISFIT_CAUSES = "Is the device in an unsurveyed room, or has the channel changed or a receiver moved?"
+MISFIT_CAUSES = (
+    "With another device or restarted receivers, walk a few metres. "
+    "Otherwise, is it in an unsurveyed room, or has the channel changed or a receiver moved?"
+)
 
 
 class TrackingSession:
