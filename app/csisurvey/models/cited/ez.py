@@ -2,6 +2,11 @@
 
 With the setting `labels`, only some points of each floor keep their positions. The others are solved for with the laws,
 by expectation-maximisation: each is spread over the cells that explain its levels, and the laws are fitted again.
+
+After Chintalapudi, Iyer and Padmanabhan, “Indoor Localization Without the Pain”, whose case is `labels` = 3. By default
+every point keeps its position, since solved points helped at some sites and did harm at others. In place of the paper's
+genetic algorithm, a lattice of sources is tried for each link, and averaged by marginal likelihood. Its estimate of
+each device's gain is left to `tracking/calibration/`.
 """
 
 from typing import Annotated

@@ -1,6 +1,9 @@
 """FIFS: distributions of CSI power, summed over antennas and over sub-bands a coherence bandwidth wide.
 
 A point's prior follows the Pearson correlation ρ between its fingerprint and the window's: (1 + ρ) / 2.
+
+After Xiao, Wu, Yi and Ni, “FIFS: Fine-grained Indoor Fingerprinting System”. Our build shares Horus's distributions,
+with the added spread that `distributions.py` describes, and cuts the sub-bands by each link's true frequencies.
 """
 
 from typing import Annotated

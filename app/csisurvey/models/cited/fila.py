@@ -2,6 +2,10 @@
 
 The impulse response keeps its first cluster of taps: from the first tap that reaches half the strongest, until they
 fall below that again. Back in frequency, the effective CSI is the mean amplitude over subcarriers and antennas.
+
+After Wu, Xiao, Yi, Gao and Ni, “FILA: Fine-grained Indoor Localization”. The paper's weight of each tone by its
+frequency is under 0.5% at 20 MHz, and is left out. The likelihood of `geometric.py` takes the place of its
+trilateration. With amplitudes only, the echoes cannot be parted, and this reads about their mean.
 """
 
 from typing import Annotated

@@ -2,6 +2,9 @@
 
 The fix is the posterior's geometric median. As in the radio map, refits without some points set the likelihood's
 temperature and the scale of the radius.
+
+This takes the place of a least-squares trilateration. The walls' loss is ignored. An offline link is left out, and so
+is an unplaced node where the model needs placed ones.
 """
 
 from abc import abstractmethod

@@ -1,4 +1,8 @@
-"""Horus: a distribution of each link's RSS at each point. The fix is the centre of mass of the likeliest points."""
+"""Horus: a distribution of each link's RSS at each point. The fix is the centre of mass of the likeliest points.
+
+After Youssef and Agrawala, “The Horus WLAN Location Determination System”. The spread in `distributions.py` stands in
+for its small-scale compensation. Its clustering only saves time, and is left out.
+"""
 
 import numpy as np
 

@@ -1,6 +1,10 @@
 """SpotFi: the direct path's angle of arrival at each placed receiver, joined with ranges from the signal level.
 
 `antenna_rows.py` calibrates the antennas, `music.py` finds the direct path, and `bearings.py` turns it into a bearing.
+
+After Kotaru, Joshi, Bharadia and Katti, “SpotFi: Decimeter Level Localization Using WiFi”. Our build learns each row's
+order, offsets, heading and spacing from the survey. It also favours the strongest cluster as the direct path. A
+receiver whose phase jumps between packets, as the Intel 5300's does at 2.4 GHz, gives only its level.
 """
 
 from dataclasses import replace

@@ -7,6 +7,8 @@ window to window, so a filter cannot average it away. The fix expected of a devi
 
 Novelty is 0 for a window that repeats a surveyed point, which the model places without bias, and 1 for a window that
 is as unlike every point as the points are unlike each other.
+
+This is no part of either paper, and changes neither training nor untracked fixes.
 """
 
 from __future__ import annotations

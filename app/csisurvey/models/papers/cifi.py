@@ -1,4 +1,8 @@
-"""CiFi: a small convolutional network that classifies points from images of angles of arrival."""
+"""CiFi: a small convolutional network that classifies points from images of angles of arrival.
+
+An image is a window's packets by its subcarriers. The radius is approximate: a window is located without its own point,
+but the shared layers have seen that point.
+"""
 
 import numpy as np
 import torch

@@ -1,4 +1,8 @@
-"""DeepFi: an autoencoder for each point, pretrained as stacked restricted Boltzmann machines."""
+"""DeepFi: an autoencoder for each point, pretrained as stacked restricted Boltzmann machines.
+
+The machines learn by one-step contrastive divergence, and are then unrolled and fine-tuned. A point's likelihood is the
+mean over packets of exp(-distance / width), and the fix is the posterior mean.
+"""
 
 import time
 from typing import Annotated

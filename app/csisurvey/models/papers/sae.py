@@ -1,4 +1,12 @@
-"""DeepPos: one autoencoder for the whole site, whose decoder is told which point a packet came from."""
+"""DeepPos: one autoencoder for the whole site, whose decoder is told which point a packet came from.
+
+The paper leaves these open, and its preset settles them so:
+- Its text says RMSprop and its algorithm says Adam, with no rate or length. We use RMSprop at 0.001 for 3,000 updates.
+- Its formula for the fix does not divide by the sum of the weights. We divide.
+- One minimum and one maximum scale all amplitudes, to 0.02 and 0.98.
+
+The radius is approximate: a window is located without its own point, but the shared layers have seen that point.
+"""
 
 from collections.abc import Sequence
 from typing import Annotated

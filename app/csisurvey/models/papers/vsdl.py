@@ -1,4 +1,9 @@
-"""View-selective deep learning. The network equations are a reconstruction: see docs/models.md."""
+"""View-selective deep learning. The network equations are a reconstruction: see docs/models.md.
+
+The paper leaves open the length of training, the batch size, the middle layer's width and the starting weights. It is
+also our choice that both stages train together, that phasors and positions are centred, and that phasors are scaled to
+unit variance. A fix uses μ for z.
+"""
 
 import json
 from typing import Annotated
