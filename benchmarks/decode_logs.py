@@ -123,7 +123,7 @@ def atheros_log(tones, streams):
     def by_csiread(path):
         peer = csiread.Atheros(path, 3, streams, tones=tones, if_report=False)
         peer.read()
-        return peer.csi[-1].reshape(tones, streams, 3).transpose(1, 2, 0)  # see docs/hardware.md
+        return peer.csi[-1].reshape(tones, streams, 3).transpose(1, 2, 0)  # see radio/codecs/qca9300.py
 
     record_of = partial(writers.atheros_record, writers.random_csi(0, tones, 3, streams), 0)
     peers = {"csiread": by_csiread, "CSIKit": partial(by_csikit, csikit.ATHBeamformReader)}

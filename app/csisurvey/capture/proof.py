@@ -1,4 +1,8 @@
-"""Checking that a forwarder holds the project's key. `forwarder.Seal` is the other half."""
+"""Checking that a forwarder holds the project's key. `forwarder.Seal` is the other half.
+
+The key shows which receiver is speaking. It does not hide the packets, and says nothing of who sent a Wi-Fi frame.
+docs/protocol.md describes the exchange.
+"""
 
 import hmac
 import secrets

@@ -1,4 +1,8 @@
-"""Whether an old survey still holds: new visits to surveyed points, set against the radio map of the rest."""
+"""Whether an old survey still holds: new visits to surveyed points, set against the radio map of the rest.
+
+Fading moves one point's level by several decibels, so a slight change needs about three points to show. The limits were
+tried on simulated changes (benchmarks/drift.py), and on no real hardware that was moved.
+"""
 
 from dataclasses import dataclass
 from typing import Literal, NamedTuple

@@ -1,4 +1,4 @@
-"""The largest input that is read. Each is well above real use; docs/limits.md lists them."""
+"""The largest input that is read. Each is well above real use; docs/limits.md lists the main ones."""
 
 from csisurvey.survey.recording import MOST_RECORDING_BYTES
 

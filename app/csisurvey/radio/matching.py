@@ -1,6 +1,9 @@
 """Line up several receivers' packets, so that one transmission gets one row.
 
 Streams join a common timeline one at a time. Packets match by sender and key where they have them, and else by time.
+
+Two cases are beyond it. Matching by time can be off by a packet or more. Logs that do not overlap but hold the same
+keys, because an injector's payloads came round again, look like one moment on two clocks, and are paired.
 """
 
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,8 @@
-"""Which fonts set a PDF, and which letters none of them has."""
+"""Which fonts set a PDF, and which letters none of them has.
+
+The Noto fonts that are installed with the program give Chinese characters their Japanese forms, and no bold. Arabic
+that is copied out of the PDF may repeat letters.
+"""
 
 import unicodedata
 from collections.abc import Iterable

@@ -10,6 +10,7 @@ from csisurvey.site.layout import Material, Site
 UNKNOWN_LOSS_DB = 7.0  # between a partition and a structural wall
 # Planning figures at 5 GHz, from the table in github.com/Ozark-Connect/NetworkOptimizer (MaterialAttenuation.cs).
 # Real walls differ from them by several decibels, with their thickness, moisture and reinforcement.
+# They lose less at 2.4 GHz.
 LOSS_DB: dict[Material, float] = {
     "": UNKNOWN_LOSS_DB,
     "plasterboard": 3.0,

@@ -1,4 +1,4 @@
-"""What a project stores about a survey. These fields are the file format, which docs/project-file.md describes."""
+"""What a project stores about a survey. These fields are part of the file format: see docs/project-file.md."""
 
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal

@@ -1,4 +1,8 @@
-"""The shadow of the person who carries a device, by blockage model B of 3GPP TR 38.901, section 7.6.4.2."""
+"""The shadow of the person who carries a device, by blockage model B of 3GPP TR 38.901, section 7.6.4.2.
+
+The equations follow Sionna's manual for `sionna.phy.channel.tr38901.BlockageModelB`. A path straight back through the
+body loses about 10 dB at 5 GHz and 7 dB at 2.4 GHz, and one to the side or ahead loses nothing.
+"""
 
 import numpy as np
 

@@ -1,4 +1,7 @@
-"""How the hardware differs from survey day: another carried device, and receivers that were restarted."""
+"""How the hardware differs from survey day: another carried device, and receivers that were restarted.
+
+The sizes of the changes are plausible, and were not measured.
+"""
 
 from __future__ import annotations
 

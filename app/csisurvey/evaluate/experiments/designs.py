@@ -1,4 +1,8 @@
-"""What each experiment trains and holds out."""
+"""What each experiment trains and holds out.
+
+Two differ from their papers. DeepPos averages over every subset of the points, whereas `points` samples a few subsets.
+The VSDL paper plots training losses against J and α, whereas `sweeps` plots the held-out error.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

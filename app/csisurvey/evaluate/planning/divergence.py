@@ -9,6 +9,9 @@ The level follows `models/propagation.py`. The bearing is a unit vector, of whic
 component. What is learned of it grows with the power of the straight path, so `direct` is the share that the walls let
 through. The last term stands for the shadows and echoes that no plan shows, but a survey learns: a random field with
 the correlation ρ(d) = exp(-d² / 2ℓ²).
+
+The constants and the form were chosen with the results of benchmarks/planning.py in view, so that is no blind test.
+They suit a survey at about 1.5 m spacing, and overstate the error of a denser one.
 """
 
 import numpy as np

@@ -1,6 +1,9 @@
 """The CSI of Atheros's 802.11n chips: 10-bit (imaginary, real) pairs, by tone, then stream, then receive chain.
 
 Bits are packed from the lowest of each byte, whatever the machine's byte order, so five bytes hold two pairs.
+
+csiread takes each tone's values by antenna and then by stream. The tool's own source has our order, and only that gives
+all of an antenna's streams one gain.
 """
 
 from functools import lru_cache

@@ -1,6 +1,8 @@
 """The lines and labels that CAD shows of a DXF's model space. Files that it refers to are not read.
 
 ezdxf's drawing front end expands and clips blocks, decides what is visible, and lays out text.
+
+Whatever is invisible, clipped, or on a layer that is off or frozen is left out. So are hatches, dimensions and images.
 """
 
 import io

@@ -1,4 +1,8 @@
-"""SVG plans as pixels. The window and the report both draw with this, so they show the same."""
+"""SVG plans as pixels. The window and the report both draw with this, so they show the same.
+
+resvg scales a line that is marked `non-scaling-stroke` like any other. A plan whose lines come out too thick is better
+opened as a PDF.
+"""
 
 import math
 from functools import lru_cache

@@ -1,4 +1,8 @@
-"""The columns that each ESP32 firmware prints. A variant is known by its number of columns."""
+"""The columns that each ESP32 firmware prints. A variant is known by its number of columns.
+
+The firmware is that of StevenMHernandez/ESP32-CSI-Tool and espressif/esp-csi on GitHub. esp-radar is in the latter's
+`console_test`.
+"""
 
 from itertools import chain
 

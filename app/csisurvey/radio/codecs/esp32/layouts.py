@@ -2,6 +2,9 @@
 
 The sources are ESP-IDF's guide, “Wi-Fi Channel State Information”, and esp-radar's table of subcarriers. For the newer
 chips they disagree on the order, so there the null tones decide.
+
+Only the older chips' layout with a secondary channel has been checked on whole real logs. A line whose nulls fit no
+layout is kept as printed, with no width and no frequencies. Only a line's first field is kept.
 """
 
 from collections.abc import Iterator

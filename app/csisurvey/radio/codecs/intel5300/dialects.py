@@ -1,4 +1,8 @@
-"""Tell which logger wrote a 5300 log, from its first records."""
+"""Tell which logger wrote a 5300 log, from its first records.
+
+The CSI Tool's loggers write lengths big-endian to a file, and may send them little-endian on a socket. The logger of
+Harvard-REACT/WSR-Toolbox-cpp adds 18 bytes after each header, with the Unix time, the sender and the sender's count.
+"""
 
 import re
 from collections import Counter

@@ -2,6 +2,9 @@
 
 A record is a 16-bit length, a code byte and a body. Nothing marks where one starts, but a CSI record's length, antenna
 counts and CSI length must all agree, which chance almost never manages.
+
+The format has no checksum. Bytes that were changed in place go unnoticed, and so can a loss that starts within a
+record's last subcarrier.
 """
 
 import re

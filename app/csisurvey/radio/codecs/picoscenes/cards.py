@@ -1,4 +1,9 @@
-"""The cards whose CSI a PicoScenes frame may hold, each in the card's own packing."""
+"""The cards whose CSI a PicoScenes frame may hold, each in the card's own packing.
+
+csiread arranges the same values differently in two places, and we follow the card. For a 5300 it reads one bit too few
+of the antenna permutation, whereas the CSI Tool's own rule puts the louder CSI on the antenna with the higher RSSI. For
+an AX200 it keeps three of the constant pilots, and drops their neighbours.
+"""
 
 from collections.abc import Iterator
 

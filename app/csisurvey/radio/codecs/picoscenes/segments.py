@@ -1,4 +1,7 @@
-"""The structure of a PicoScenes frame: a header, named and versioned segments, and then the 802.11 frames."""
+"""The structure of a PicoScenes frame: a header, named and versioned segments, and then the 802.11 frames.
+
+Version 5 of the CSI segment is read in the order of PicoScenes' published class, and was checked on no real log.
+"""
 
 from typing import NamedTuple
 
