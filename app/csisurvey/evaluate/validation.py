@@ -101,7 +101,7 @@ def _score(model: Model, train: Dataset, held_out: Dataset, revisit: np.ndarray)
     walking = held_out.walking()
     known = sample_windows(train, WINDOWS_PER_VISIT).rows.max(axis=1)
     for rows in np.array_split(windows, len(windows) // WINDOWS_AT_ONCE + 1):
-        fixes = model.locate(held_out.windows(rows))
+        fixes = model.locate_surveyed(held_out, rows)
         last = rows.max(axis=1)
         floor = held_out.floor[last]
         centre = centre_guess(train.xy[known], train.floor[known], floor)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from csisurvey.errors import SurveyError
 from csisurvey.evaluate.evaluation import Evaluation
@@ -12,8 +13,16 @@ from csisurvey.evaluate.fold_data import unbroken_runs
 from csisurvey.evaluate.outlook import Advice
 from csisurvey.jobs.stored import Evaluated, load_result, result_named
 from csisurvey.jobs.train import training_data
-from csisurvey.models import registry
+from csisurvey.models.features import phase_folds
+from csisurvey.models.fixes import Fixes
+from csisurvey.models.grid import Grid
 from csisurvey.models.held_out import LONGEST_PIECE_M
+from csisurvey.models.radiomap.band import known_tones
+from csisurvey.models.radiomap.calibration import assign_folds, calibrate
+from csisurvey.models.radiomap.mapper import Mapper
+from csisurvey.models.radiomap.observations import Observations, map_samples
+from csisurvey.models.radiomap.reading import read_survey
+from csisurvey.models.radiomap.settings import Settings
 from csisurvey.progress import Progress, portion, silent
 from csisurvey.site.layout import Site
 from csisurvey.survey import route
@@ -125,9 +134,15 @@ def quick_estimate(data: Dataset, site: Site, progress: Progress = silent) -> Ev
     stands = ~data.walking()
     if stands.all() and len(np.unique(data.place)) < LEAST_POINTS:
         return None
-    model = registry.create("radiomap")
-    model.fit(aligned(data, site), site, 0, progress)
-    xy, floor, fixes = model.leave_one_out()
+    data = aligned(data, site)
+    samples = map_samples(data)
+    tones_hz = known_tones(data.links, data.csi.shape[-1])
+    signatures, _ = read_survey(data.csi, samples.rows, tones_hz, phase_folds(data), portion(progress, 0, 0.3))
+    observed = Observations(samples, signatures, data.listening(samples.rows))
+    mapper = Mapper(observed, data.links, data.csi, site, Grid.over_survey(site, data))
+    with threadpool_limits(1, "blas"):
+        held, _ = calibrate(observed, mapper, assign_folds(samples, Settings().folds), portion(progress, 0.3, 1))
+    xy, floor, fixes = held.true_xy, held.true_floor, Fixes(held.xy, held.floor, held.radius90)
     visits = [span.start for span in data.spans() if stands[span.start]]
     stood = data.xy[visits], data.floor[visits]
     walking = nearest_distances(xy, floor, *stood) >= place_radius(*stood)

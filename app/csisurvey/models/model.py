@@ -52,6 +52,10 @@ class Model(ABC):
     def locate(self, windows: Windows) -> Fixes:
         """Place each window on its own."""
 
+    def locate_surveyed(self, data: Dataset, rows: np.ndarray) -> Fixes:
+        """As `locate`, for the windows `rows` [window, packet] of a survey. Other folds may have read them already."""
+        return self.locate(data.windows(rows))
+
     @classmethod
     def fit_many(
         cls, models: Sequence[Self], datasets: Sequence[Dataset], site: Site, seed: int, progress: Progress
@@ -75,5 +79,5 @@ class Model(ABC):
         return evidence_of(self.locate(windows), grid)
 
     def leave_one_out(self) -> HeldOut:
-        """Return the held-out fixes that came as a by-product of training."""
+        """Return the held-out fixes that came as a by-product of training. They may be a sample of the survey."""
         raise SurveyError("This model does not estimate its own errors while it trains. Evaluate it instead.")

@@ -7,9 +7,10 @@ import os
 import tempfile
 import threading
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import pairwise
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -18,6 +19,8 @@ from csisurvey.errors import SurveyError
 BATCH_BYTES = 2 << 20  # of CSI that is worked on at once: more leave the processor's cache, and fewer add overhead
 IN_MEMORY_BYTES = 4 << 20  # up to which a `CsiFile` needs no disk
 LARGE_FILES = "/var/tmp"  # since many Linux systems keep /tmp in memory
+
+T = TypeVar("T")
 
 
 class LazyCsi:
@@ -29,6 +32,7 @@ class LazyCsi:
     def __init__(self, read: Callable[[np.ndarray], np.ndarray], rows: np.ndarray) -> None:
         """It consists of the packets `rows` [packet] of a source. `read` returns any of those, given their numbers."""
         self._read, self._rows = read, rows
+        self._features: dict[Hashable, dict[bytes, Any]] = {}  # by their kind, then by the window's rows in the source
         empty = read(rows[:0])
         self.shape = (len(rows), *empty.shape[1:])
         self.dtype = empty.dtype
@@ -46,7 +50,20 @@ class LazyCsi:
 
     def subset(self, index: slice | np.ndarray) -> LazyCsi:
         """Return some of the packets, still unread."""
-        return LazyCsi(self._read, self._rows[index])
+        part = LazyCsi(self._read, self._rows[index])
+        part._features = self._features
+        return part
+
+    def features(self, kind: Hashable, rows: np.ndarray, compute: Callable[[np.ndarray], Iterable[T]]) -> list[T]:
+        """Return what `compute` yields for each of the windows `rows` [window, packet], which must depend on it alone.
+
+        It is given only the windows of which no subset has asked for this `kind` yet, so folds share that work.
+        """
+        known = self._features.setdefault(kind, {})
+        keys = [window.tobytes() for window in self._rows[rows]]
+        new = [number for number, key in enumerate(keys) if key not in known]
+        known.update(zip([keys[number] for number in new], compute(rows[new]), strict=True))
+        return [known[key] for key in keys]
 
 
 Csi = np.ndarray | LazyCsi

@@ -21,7 +21,7 @@ def links_with_level(data: Dataset) -> np.ndarray:
 
 def placed_nodes(data: Dataset, site: Site, among: np.ndarray) -> np.ndarray:
     """Return `node_coordinates`, with NaN also for the links that are not `among` [link]. At least one must be left."""
-    nodes = np.where(among[:, None], node_coordinates(data, site), np.nan)
+    nodes = np.where(among[:, None], node_coordinates(data.links, site), np.nan)
     if np.isnan(nodes).all():
         names = ", ".join(dict.fromkeys(link.node for link, wanted in zip(data.links, among, strict=True) if wanted))
         raise SurveyError(

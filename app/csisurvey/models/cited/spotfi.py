@@ -38,7 +38,7 @@ class SpotFi(Geometric):
         placed = ~np.isnan(placed_nodes(data, site, np.isin(np.arange(len(data.links)), rows.link))[rows.link, 0])
         self.rows = replace(rows, link=rows.link[placed], order=rows.order[placed], correction=rows.correction[placed])
         self.names = np.array([data.links[link].node for link in self.rows.link])
-        self.nodes = node_coordinates(data, site)
+        self.nodes = node_coordinates(data.links, site)
         self.level_known = np.array([link.level_known for link in data.links])
 
     def measure(self, csi: np.ndarray) -> np.ndarray:

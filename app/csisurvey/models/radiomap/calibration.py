@@ -1,18 +1,17 @@
 """How far the coarse layer can be trusted, found by refitting it without some spots and then locating those."""
 
-from collections.abc import Callable
+import math
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from csisurvey.models.features import known_mean
-from csisurvey.models.grid import Grid
 from csisurvey.models.held_out import clear_of, pieces
 from csisurvey.models.posterior import DEEPEST_NATS, normalise, summarise
-from csisurvey.models.radiomap.coarse import Coarse
 from csisurvey.models.radiomap.familiarity import Familiarity, FamiliarityTrials
 from csisurvey.models.radiomap.field import site_coordinates
+from csisurvey.models.radiomap.mapper import Mapper
 from csisurvey.models.radiomap.observations import Observations, averager
 from csisurvey.models.radius import fitted_scale, relative_misfit, widening
 from csisurvey.models.record import Axes, Record
@@ -22,6 +21,10 @@ from csisurvey.survey.windows import Samples, turns
 TEMPERATURES = np.geomspace(1, 16, 9)
 USUAL_TEMPERATURE, TEMPERATURE_SPREAD = 1.5, 0.7  # a log-normal prior, which decides on a small survey
 MOST_WINDOWS = 2000  # that are located: more steady the figures, and take longer
+# So many held-out pieces give the radius to about 5%, and its coverage to 2 points. More take more refits.
+ENOUGH_PIECES = 150
+LARGE_SURVEY_FOLDS = 4  # a map without a quarter of the spots errs a little more, but its radius widens to match
+NEVER = -1
 LEAST_PIECES = 3  # with one of them held out, a map needs two others
 LEAST_RADIUS_SCALE = 0.7  # a few spots that happen to be placed well must not shrink the radius further
 OUTLIER_SHARE = 0.01  # of positions that may be anywhere, so that one misplaced click cannot set the temperature
@@ -47,15 +50,20 @@ class Calibration(Record):
     )
 
 
+class Folds(NamedTuple):
+    of_window: np.ndarray  # [window] the fold in which it is held out, or NEVER
+    piece_count: int  # of the places and pieces of walks that are held out
+
+
 def calibrate(
-    observed: Observations, grid: Grid, refit: Callable[[Observations], Coarse], folds: int, progress: Progress
+    observed: Observations, mapper: Mapper, folds: Folds, progress: Progress, settled: Calibration | None = None
 ) -> tuple[Calibration, Familiarity]:
-    """Hold out each spot once. `refit` maps the remaining observations onto the cells of `grid`."""
-    samples = observed.samples
-    fold, piece_count = assign_folds(samples, folds)
-    folds = min(folds, piece_count) if piece_count >= LEAST_PIECES else 0
-    # Every spot's first window is taken before any spot's second.
-    tested = np.sort(np.argsort(turns(samples.spot), kind="stable")[: max(MOST_WINDOWS, samples.spot_count)])
+    """Refit without each fold in turn. With `settled`, the fixes take its temperature and scale, and fit none."""
+    samples, grid = observed.samples, mapper.grid
+    fold, piece_count = folds
+    tested = tested_windows(samples)
+    tested = tested[fold[tested] != NEVER]
+    numbers = np.unique(fold[tested]).tolist() if settled or piece_count >= LEAST_PIECES else []
     features, listening = observed.features[tested], observed.listening[tested]
     true_xy, true_floor = samples.xy[tested], samples.floor[tested]
     true_cell = grid.nearest(true_xy, true_floor)
@@ -64,24 +72,25 @@ def calibrate(
     departures = np.full((*listening.shape, 2), np.nan)
     squares = np.full(len(tested), np.nan)
     trials = FamiliarityTrials(samples, grid)
-    for number in range(folds):
-        progress(Step(number / folds, "Testing on held-out points"))
+    for done, number in enumerate(numbers):
+        progress(Step(done / len(numbers), "Testing on held-out points"))
         rest = observed[clear_of(samples, fold == number)]
         if rest.samples.spot_count < 2:
             continue
-        coarse, out = refit(rest), fold[tested] == number
+        coarse, out = mapper.fit(rest), fold[tested] == number
         log[out] = coarse.log_likelihood(features[out], listening[out])
         departures[out] = coarse.departures(features[out], true_cell[out])
         squares[out] = coarse.level_squares(features[out], listening[out], log[out].argmax(axis=1))
         trials.add(coarse, observed[tested[out]])
     departures[np.isnan(features[..., 0])] = np.nan
     log -= log.max(axis=1, keepdims=True)
-    temperature = fitted_temperature(log, true_cell, piece_count)
+    temperature = settled.temperature if settled else fitted_temperature(log, true_cell, piece_count)
 
     fixes = summarise(grid, normalise(np.maximum(log / temperature, -DEEPEST_NATS)))
     usual_squares = float(np.nan_to_num(known_mean(squares, 0), nan=1))
     radius90 = fixes.radius90 * widening(relative_misfit(squares, usual_squares))
-    scale = max(fitted_scale(np.linalg.norm(fixes.xy - true_xy, axis=1) / radius90, piece_count), LEAST_RADIUS_SCALE)
+    needed = np.linalg.norm(fixes.xy - true_xy, axis=1) / radius90
+    scale = settled.radius_scale if settled else max(fitted_scale(needed, piece_count), LEAST_RADIUS_SCALE)
     usual, spread = _normal_range(departures)
     calibration = Calibration(
         temperature, scale, usual, spread, true_xy, true_floor, fixes.xy, fixes.floor, radius90 * scale, usual_squares
@@ -89,8 +98,24 @@ def calibrate(
     return calibration, trials.result(piece_count)
 
 
-def assign_folds(samples: Samples, folds: int) -> tuple[np.ndarray, int]:
-    """Return each window's fold, and the number of places and pieces of walks that were shared out."""
+def tested_windows(samples: Samples) -> np.ndarray:
+    """Return the numbers of the windows that are located when their spots are held out."""
+    # Every spot's first window is taken before any spot's second.
+    return np.sort(np.argsort(turns(samples.spot), kind="stable")[: max(MOST_WINDOWS, samples.spot_count)])
+
+
+def enough_folds(samples: Samples, most: int) -> Folds:
+    """Hold out every piece of a small survey, and of a large one as many as calibration needs, in few refits."""
+    piece = pieces(samples)
+    count = int(piece.max()) + 1
+    folds = min(most, LARGE_SURVEY_FOLDS) if count >= 2 * ENOUGH_PIECES else most
+    fold = assign_folds(samples, folds).of_window
+    held_out = fold < math.ceil(folds * ENOUGH_PIECES / count)
+    return Folds(np.where(held_out, fold, NEVER), len(np.unique(piece[held_out])))
+
+
+def assign_folds(samples: Samples, folds: int) -> Folds:
+    """Share out all the places and pieces of walks."""
     from scipy.spatial import KDTree
 
     piece = pieces(samples)
@@ -98,7 +123,7 @@ def assign_folds(samples: Samples, folds: int) -> tuple[np.ndarray, int]:
     centres = averager(piece[samples.first_of_spot]) @ spots
     # A k-d tree lists neighbours together. They then go to different folds, so that each is nearly left out alone.
     rank = np.argsort(KDTree(centres, leafsize=1).indices)
-    return rank[piece] % folds, len(rank)
+    return Folds(rank[piece] % folds, len(rank))
 
 
 def fitted_temperature(log: np.ndarray, true_cell: np.ndarray, piece_count: int) -> float:

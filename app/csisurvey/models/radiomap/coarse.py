@@ -205,17 +205,17 @@ def _whiten(values: np.ndarray, whitener: np.ndarray) -> np.ndarray:
 
 
 def _map(part: Observations, values: np.ndarray, powers: int, kinds: np.ndarray, nodes: Nodes, grid: Grid) -> _Mapped:
-    """Map the centred `values` [window, link, feature] of links that listened in some window at every spot."""
+    """Map the centred `values` [window, link, feature] of links from `Observations.by_listening`."""
     samples = part.samples
     spot = samples.spot
     spots = samples.spot_count
     count = values.shape[-1]
     field = Field(site_coordinates(samples.spot_xy, samples.spot_floor))
     cells = site_coordinates(grid.xy, grid.floor)
-    means = part.spot_means(values)
+    means = part.filled_spot_means(values)
     # Each spot counts alike in the residuals, however many windows it has.
     windows_at_spot = np.bincount(spot)[:, None] * (averager(spot) @ part.listening.astype(np.float32))
-    weight = np.where(part.listening, 1 / (windows_at_spot * spots)[spot], 0).astype(np.float32)[..., None]
+    weight = (1 / np.where(part.listening, (windows_at_spot * spots)[spot], np.inf)).astype(np.float32)[..., None]
     trend, node_coordinates = path_loss(field, means[..., 0], _with_spots(nodes, samples, grid), cells)
     is_power = np.arange(count) < powers
     rest = means - np.where(is_power, trend[:spots, :, None], 0)
@@ -249,7 +249,7 @@ def _map_trend(
     """
     samples = part.samples
     field = Field(site_coordinates(samples.spot_xy, samples.spot_floor))
-    means = part.spot_means(values)
+    means = part.filled_spot_means(values)
     levels, cells = means[..., 0] + centre_db, site_coordinates(grid.xy, grid.floor)
     trend, node_coordinates = path_loss(field, levels, _with_spots(nodes, samples, grid), cells, pooled=True)
     at_spots, in_cells = np.split((trend - centre_db).astype(np.float32), [samples.spot_count])

@@ -13,7 +13,7 @@ out, A = K + λ I = V diag(eigenvalues + λ) Vᵀ. For values y:
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +21,7 @@ import numpy as np
 from csisurvey.models.posterior import normalise
 from csisurvey.site.geometry import spacing
 from csisurvey.site.layout import Site
-from csisurvey.survey.dataset import Dataset
+from csisurvey.survey.dataset import Link
 
 NOISES = np.geomspace(0.01, 30, 7, dtype=np.float32)  # over the signal's variance; the last stands for all noise
 FLOOR_APART_M = 1e7  # far beyond any kernel's length
@@ -35,10 +35,10 @@ def site_coordinates(xy: np.ndarray, floor: np.ndarray) -> np.ndarray:
     return np.c_[xy, floor * FLOOR_APART_M]
 
 
-def node_coordinates(data: Dataset, site: Site) -> np.ndarray:
+def node_coordinates(links: Sequence[Link], site: Site) -> np.ndarray:
     """Return the site coordinates of each link's node, [link, 3]; NaN where it is not on the plan."""
     placed = {node.name: (*node.xy, node.floor) for node in site.nodes if node.xy}
-    found = np.array([placed.get(link.node, (np.nan,) * 3) for link in data.links], float)
+    found = np.array([placed.get(link.node, (np.nan,) * 3) for link in links], float)
     return site_coordinates(found[:, :2], found[:, 2])
 
 

@@ -8,24 +8,23 @@ from typing import Annotated
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from csisurvey.errors import SurveyError
 from csisurvey.models.evidence import Evidence
 from csisurvey.models.features import phase_folds
 from csisurvey.models.grid import Grid
 from csisurvey.models.model import Fixes, HeldOut, Model
 from csisurvey.models.posterior import DEEPEST_NATS, normalise, summarise
 from csisurvey.models.radiomap.band import known_tones
-from csisurvey.models.radiomap.calibration import Calibration, calibrate
+from csisurvey.models.radiomap.calibration import Calibration, calibrate, enough_folds
 from csisurvey.models.radiomap.coarse import CellTerms, Coarse, WindowTerms
 from csisurvey.models.radiomap.familiarity import Familiarity, Verdict
-from csisurvey.models.radiomap.field import FLOOR_APART_M, node_coordinates
+from csisurvey.models.radiomap.field import FLOOR_APART_M
 from csisurvey.models.radiomap.fine import Fine
+from csisurvey.models.radiomap.mapper import Mapper
 from csisurvey.models.radiomap.observations import Observations, map_samples
-from csisurvey.models.radiomap.reading import Reading, feature_kinds, power_features, readings
+from csisurvey.models.radiomap.reading import Reading, read_survey, readings
 from csisurvey.models.radiomap.screening import Screen
 from csisurvey.models.radiomap.settings import ACCOMPANYING
 from csisurvey.models.radiomap.thinned import ThinnedMap, spread_evenly
-from csisurvey.models.radiomap.walls import nodes_among_walls
 from csisurvey.models.radius import relative_misfit, widening
 from csisurvey.models.record import Axes, SavedAs
 from csisurvey.progress import Progress, Step, portion
@@ -40,7 +39,6 @@ GAIN_CHANCES = np.array([0.01, 0.02, 0.94, 0.02, 0.01], np.float32)
 # site has changed. Both were chosen with benchmarks/repeat_visits.py.
 COARSE_SAY, LEAST_SHARE = 0.5, 0.02
 THREADED_FROM_CAPTURES = 1500  # on smaller matrices, NumPy's and SciPy's thread pools only get in each other's way
-FEW_SPOTS = 6  # up to which path loss alone placed held-out points best, on real and ray-traced sites
 MOST_WALK_ANCHORS = 5000  # more place a retraced walk more finely, and slow every fix
 
 
@@ -93,29 +91,15 @@ class RadioMap(Model):
         self.level_known = np.array([link.level_known for link in data.links])
         self.tones_hz = known_tones(data.links, data.csi.shape[-1])
         samples = map_samples(data)
-        signatures, fingerprints = [], []
-        for done, reading in readings(data.csi, samples.rows, self.tones_hz):
-            progress(Step(0.3 * done, "Reading fingerprints"))
-            signatures.append(reading.signature(self.phase_folds))
-            fingerprints.append(reading.fingerprint())
-        observed = Observations(samples, np.concatenate(signatures), data.listening(samples.rows))
-        if np.isnan(observed.features).all():
-            raise SurveyError("No receiver heard any of the training packets.")
-        if samples.spot_count < 2:
-            raise SurveyError("The radio map needs captures at two or more points.")
-
+        reading = portion(progress, 0, 0.3)
+        signatures, fingerprints = read_survey(data.csi, samples.rows, self.tones_hz, self.phase_folds, reading)
+        observed = Observations(samples, signatures, data.listening(samples.rows))
         progress(Step(0.3, "Mapping"))
-        nodes = nodes_among_walls(observed, node_coordinates(data, site), site, self.grid)
-
-        trend_only = samples.spot_count <= FEW_SPOTS and bool(self.level_known.all())
-
-        def map_of(part: Observations) -> Coarse:
-            return Coarse.fit(part, power_features(data.csi), feature_kinds(data.csi), nodes, self.grid, trend_only)
-
-        self.coarse = map_of(observed)
-        self.fine = self._fit_fine(data, samples, np.concatenate(fingerprints)) if with_fine else None
-        testing = portion(progress, 0.4, 1)
-        self.calibration, self.familiarity = calibrate(observed, self.grid, map_of, self.settings.folds, testing)
+        mapper = Mapper(observed, data.links, data.csi, site, grid)
+        self.coarse = mapper.fit(observed)
+        self.fine = self._fit_fine(data, samples, fingerprints) if with_fine else None
+        folds = enough_folds(samples, self.settings.folds)
+        self.calibration, self.familiarity = calibrate(observed, mapper, folds, portion(progress, 0.4, 1))
 
     def _fit_fine(self, data: Dataset, samples: Samples, fingerprints: np.ndarray) -> Fine:
         """Keep the standing windows' fingerprints, and read the walks again in overlapping windows."""
@@ -143,13 +127,16 @@ class RadioMap(Model):
 
     def evidence(self, windows: Windows, grid: Grid) -> Evidence:
         reading = self.read(windows.csi)
-        signatures = reading.signature(self.phase_folds)
-        log = self._coarse_evidence(signatures, windows.online)
-        misfit = self._misfit(signatures, windows.online, log.argmax(axis=1))
-        xy = np.repeat(grid.xy[None], len(log), axis=0)
-        if self.fine and self.settings.matching:
+        fingerprints = reading.fingerprint() if self.settings.matching else None
+        return self._evidence(reading.signature(self.phase_folds), fingerprints, windows.online)
+
+    def _evidence(self, signatures: np.ndarray, fingerprints: np.ndarray | None, listening: np.ndarray) -> Evidence:
+        log = self._coarse_evidence(signatures, listening)
+        misfit = self._misfit(signatures, listening, log.argmax(axis=1))
+        xy = np.repeat(self.grid.xy[None], len(log), axis=0)
+        if self.fine and self.settings.matching and fingerprints is not None:
             # Somewhere new has the coarse layer's whole mass. Each match adds its odds of that to its own cell.
-            anchors, odds = self.fine.matches(reading.fingerprint(), windows.online)
+            anchors, odds = self.fine.matches(fingerprints, listening)
             cells = self.fine.cell[anchors]
             unmatched = np.take_along_axis(log, cells, axis=1)
             matched = odds + _plausibility(unmatched) + np.log(np.exp(log).sum(axis=1, keepdims=True))
@@ -160,11 +147,18 @@ class RadioMap(Model):
         return Evidence(log, xy, {}, self.calibration.radius_scale, misfit)
 
     def locate(self, windows: Windows) -> Fixes:
-        evidence = self.evidence(windows, self.grid)
+        return self._fixes(self.evidence(windows, self.grid), windows.online)
+
+    def locate_surveyed(self, data: Dataset, rows: np.ndarray) -> Fixes:
+        listening = data.listening(rows)
+        signatures, fingerprints = read_survey(data.csi, rows, self.tones_hz, self.phase_folds)
+        return self._fixes(self._evidence(signatures, fingerprints, listening), listening)
+
+    def _fixes(self, evidence: Evidence, listening: np.ndarray) -> Fixes:
         fixes = summarise(self.grid, normalise(evidence.log), evidence.xy)
         widened = 1 if evidence.misfit is None else widening(evidence.misfit)
         # Where nobody listened, the belief is the whole floor, and there is no likelihood to correct.
-        scale = np.where(windows.online.any(axis=1), evidence.radius_scale * widened, 1)
+        scale = np.where(listening.any(axis=1), evidence.radius_scale * widened, 1)
         return replace(fixes, radius90=fixes.radius90 * scale)
 
     def judge(self, windows: Windows) -> Verdict:

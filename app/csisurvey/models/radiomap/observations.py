@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from csisurvey.models.features import silence_levels
+from csisurvey.models.radiomap.field import site_coordinates
 from csisurvey.survey.dataset import Dataset
 from csisurvey.survey.windows import Samples, sample_windows
 
@@ -16,6 +17,9 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 WINDOWS_PER_VISIT = 5  # more add little but time: a standing capture's windows are near copies
+# Links that are mapped together share most of the work. For that, one may miss this share of the others' spots on a
+# floor, where so many neighbours stand in. A larger share saves more, and takes more made-up values for measured ones.
+MOST_MISSED, STAND_INS = 0.05, 4
 MOST_SPOTS = 2000  # the coarse layer's cost grows with their cube; beyond this, neighbours are pooled
 
 
@@ -50,17 +54,46 @@ class Observations:
         return replace(self, features=np.where(silent, silence_levels(levels), levels)[..., None])
 
     def by_listening(self) -> Iterator[tuple[np.ndarray, Observations]]:
-        """Yield each set of links that listened at the same two or more spots, with their observations there."""
+        """Yield each set of links that listened at nearly the same two or more spots, with their observations there."""
         spot = self.samples.spot
         present = averager(spot) @ self.listening.astype(float) > 0  # [spot, link]
         present &= ~np.isnan(self.features[..., 0]).all(axis=0)
-        patterns, pattern_of_link = np.unique(present, axis=1, return_inverse=True)
-        for pattern in np.flatnonzero(patterns.sum(axis=0) > 1):
-            links = np.flatnonzero(pattern_of_link.ravel() == pattern)
-            yield links, self[patterns[spot, pattern]].on_links(links)
+        for links in _alike_links(present, self.samples.spot_floor):
+            yield links, self[present[:, links].any(axis=1)[spot]].on_links(links)
 
     def spot_means(self, values: np.ndarray) -> np.ndarray:
         """Average `values` [window, link, n] over the windows in which each link listened, [spot, link, n]."""
         average = averager(self.samples.spot).astype(np.float32)
         means = average @ np.where(self.listening[..., None], values, 0).reshape(len(values), -1)
         return means.reshape(-1, *values.shape[1:]) / (average @ self.listening.astype(np.float32))[..., None]
+
+    def filled_spot_means(self, values: np.ndarray) -> np.ndarray:
+        """As `spot_means`, for a set from `by_listening`. Where a link missed a spot, its nearest others stand in."""
+        from scipy.spatial import KDTree
+
+        with np.errstate(invalid="ignore"):
+            means = self.spot_means(values)
+        spots = site_coordinates(self.samples.spot_xy, self.samples.spot_floor)
+        for link, missed in enumerate(np.isnan(means[..., 0]).T):
+            if missed.any():
+                nearest = KDTree(spots[~missed]).query(spots[missed], STAND_INS)[1]
+                means[missed, link] = means[~missed, link][nearest].mean(axis=1)
+        return means
+
+
+def _alike_links(present: np.ndarray, spot_floor: np.ndarray) -> list[np.ndarray]:
+    """Group the links by where they were `present` [spot, link], leaving out those at fewer than two spots."""
+
+    def go_together(links: list[int]) -> bool:
+        spots = present[:, links].any(axis=1)
+        floors = (present[spots & (spot_floor == floor)][:, links] for floor in np.unique(spot_floor[spots]))
+        return all(on_floor.mean(axis=0).min() >= 1 - MOST_MISSED for on_floor in floors)
+
+    groups: list[list[int]] = []
+    counts = present.sum(axis=0)
+    for link in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts > 1)].tolist():
+        if group := next((group for group in groups if go_together([*group, link])), None):
+            group.append(link)
+        else:
+            groups.append([link])
+    return [np.sort(group) for group in groups]

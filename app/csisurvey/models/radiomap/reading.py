@@ -11,7 +11,8 @@ import numpy as np
 
 from csisurvey.models.features import DEEPEST_FADE_DB, has_phase, known_mean, part_correlations
 from csisurvey.models.radiomap.band import DELAYS, TERMS, Band, bands
-from csisurvey.survey.lazy_csi import Csi
+from csisurvey.progress import Progress, Step, silent
+from csisurvey.survey.lazy_csi import Csi, LazyCsi
 
 LEVELS = 2  # the mean power, and the mean of the spectrum in dB
 RIPPLES = 6  # cosine terms across the band in a signature; a fingerprint has more
@@ -149,6 +150,22 @@ def readings(csi: Csi, rows: np.ndarray, tones_hz: np.ndarray | None) -> Iterato
     size = max(CHUNK_VALUES // (rows.shape[1] * csi[0].size), 1)
     for first in range(0, len(rows), size):
         yield first / len(rows), Reading(csi[rows[first : first + size]], tones_hz)
+
+
+def read_survey(
+    csi: Csi, rows: np.ndarray, tones_hz: np.ndarray | None, folds: np.ndarray, progress: Progress = silent
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the signatures and the fingerprints of one or more of a survey's windows, `rows` [window, packet]."""
+
+    def read(wanted: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        for done, reading in readings(csi, wanted, tones_hz):
+            progress(Step(done, "Reading fingerprints"))
+            yield from zip(reading.signature(folds), reading.fingerprint(), strict=True)
+
+    kind = "radio map", folds.tobytes(), tones_hz is None or tones_hz.tobytes()
+    windows = csi.features(kind, rows, read) if isinstance(csi, LazyCsi) else read(rows)
+    signatures, fingerprints = zip(*windows, strict=True)
+    return np.array(signatures), np.array(fingerprints)
 
 
 def _decibels(relative_power: np.ndarray) -> np.ndarray:

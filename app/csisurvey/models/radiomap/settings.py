@@ -15,7 +15,7 @@ class Settings(Struct, frozen=True):
             ge=2,
             le=100,
             title="Calibration folds",
-            description="Refits without some points, to calibrate the radius and map the error",
+            description="Refits without some points, to calibrate the radius. A large survey needs fewer",
         ),
     ] = 8
 

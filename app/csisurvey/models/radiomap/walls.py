@@ -92,7 +92,7 @@ def _trials(observed: Observations, placed: np.ndarray, walls: dict[int, np.ndar
 
     levels = observed.levels()
     for links, part in levels.by_listening():
-        samples, means = part.samples, part.spot_means(part.features)[..., 0]
+        samples, means = part.samples, part.filled_spot_means(part.features)[..., 0]
         loudest_floor = samples.spot_floor[means.argmax(axis=0)]
         node_floor = np.where(np.isnan(placed[links, 2]), loudest_floor, np.rint(placed[links, 2] / FLOOR_APART_M))
         for floor, segments in walls.items():
