@@ -9,6 +9,8 @@ for the wavelength λ (Clarke's model). Strong paths keep a part of the shape fo
     1 - ρ(lag) = A (1 - exp(-(speed × lag / (0.2 λ))²))
 
 The odometer finds the speed and the share that fit the pairs of recent packets.
+
+It has been checked on one real robot, at 0.135 m/s and 5 GHz, where its median reading was 15% too high.
 """
 
 from typing import NamedTuple

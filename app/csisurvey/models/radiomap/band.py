@@ -2,6 +2,8 @@
 
 A band of width B parts paths that are 1 / B apart. At 20 MHz that is 50 ns or 15 m, so that only the outline of the
 impulse response is seen. At 160 MHz it is 2 m, and the first path can be read apart from its echoes.
+
+The gain from a wide band has been seen only on simulated multipath, in tests/models/test_band.py.
 """
 
 from __future__ import annotations

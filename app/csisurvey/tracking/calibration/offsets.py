@@ -1,6 +1,8 @@
 """How a device and the receivers differ from the survey, as arrays, and how to take that out of CSI.
 
 A link's CSI is the survey's, times 10^((power + shape[subcarrier] + gain[node]) / 20) × exp(i phase[node, antenna]).
+
+The shape is one curve over the subcarriers, so it is only approximate where links differ in width.
 """
 
 from __future__ import annotations

@@ -1,4 +1,7 @@
-"""Watches the receivers through one device's walk, and leaves the faulty ones out of every device's windows."""
+"""Watches the receivers through one device's walk, and leaves the faulty ones out of every device's windows.
+
+It needs distinct places, so a device that stands, or stays within a few metres, shows nothing.
+"""
 
 from collections import deque
 from collections.abc import Collection
