@@ -10,7 +10,7 @@ from csisurvey.capture.simulator import Simulator
 from csisurvey.gui.form import Form
 from csisurvey.site import geometry
 from csisurvey.site.layout import Node
-from csisurvey.site.plans import reading, transforms
+from csisurvey.site.plans import transforms
 from csisurvey.site.rooms import rooms_of
 from csisurvey.site.samples import sample
 from csisurvey.survey.edits import add_capture
@@ -239,18 +239,18 @@ def test_imported_receivers_are_placed_before_new_ones(user):
     assert {node.name: round(node.xy[0]) for node in user.project.nodes.values()} == {"ap1": 2, "rx1": 4}
 
 
-def test_a_floor_each_from_pdf_and_dxf(user, tmp_path, monkeypatch):
+def test_a_floor_each_from_pdf_and_dxf(user, tmp_path):
     Image.new("RGB", (40, 80), "white").save(tmp_path / "a.pdf", save_all=True, append_images=[marked()])
     drop(user, tmp_path / "a.pdf")
     QTest.keyClick(user.dialog(Form).findChild(QListWidget), Qt.Key.Key_Down)
     user.press("Use")
+    user.wait(lambda: plan_of(user))
     assert plan_of(user).name == "a.pdf, page 2"
 
     user.press("Floors")
     pick(user, "Add")
     assert "already a floor" in fill(user, "ground floor").problem.text()
     fill(user, "Upstairs")
-    monkeypatch.setattr(reading, "SLOW_BYTES", 0)  # through the worker, as a real drawing goes
     drop(user, cad(tmp_path / "a.dxf"))
     user.press("Open", user.dialog(Form))
     assert (user.workspace.floor, plan_of(user).scaled) == (2, True)

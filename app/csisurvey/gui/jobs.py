@@ -135,6 +135,13 @@ class Job(QObject):
         self.ended.emit()
 
 
+class ThreadJob(Job):
+    """A job on a thread of this process, for a result that cannot be sent from a worker."""
+
+    def run(self, function: Callable[..., Any], args: tuple, progress: Progress) -> Any:
+        return function(*args, progress=progress)
+
+
 _running: set[Job] = set()
 
 

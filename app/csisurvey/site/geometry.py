@@ -1,5 +1,7 @@
 """Walls and walkable space of one floor."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
@@ -15,7 +17,16 @@ ROOM_AREA_M2 = 0.5  # anything smaller that walls enclose is the inside of a thi
 
 def polygon(vertices: tuple[tuple[float, float], ...]) -> BaseGeometry:
     """Return the area inside an outline, even one that crosses itself."""
-    return shapely.make_valid(shapely.Polygon(vertices), method="structure", keep_collapsed=False)
+    return polygons([vertices])[0]
+
+
+def polygons(outlines: Sequence[Sequence[tuple[float, float]]]) -> np.ndarray:
+    """Return `polygon` of many outlines, several times as fast as one at a time."""
+    if not outlines:
+        return np.empty(0, object)
+    ring = np.repeat(np.arange(len(outlines)), [len(outline) for outline in outlines])
+    rings = shapely.linearrings([xy for outline in outlines for xy in outline], indices=ring)
+    return np.asarray(shapely.make_valid(shapely.polygons(rings), method="structure", keep_collapsed=False))
 
 
 def shapes_of(site: Site, floor: int, kind: ShapeKind) -> list[Shape]:
@@ -27,7 +38,7 @@ def _lines(site: Site, floor: int, kind: ShapeKind) -> BaseGeometry:
 
 
 def _areas(site: Site, floor: int, kind: ShapeKind) -> BaseGeometry:
-    return shapely.union_all([polygon(shape.vertices) for shape in shapes_of(site, floor, kind)])
+    return shapely.union_all(polygons([shape.vertices for shape in shapes_of(site, floor, kind)]))
 
 
 def walls(site: Site, floor: int) -> BaseGeometry:

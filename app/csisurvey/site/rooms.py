@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
 
-from csisurvey.site.geometry import polygon, shapes_of
+from csisurvey.site.geometry import polygons, shapes_of
 from csisurvey.site.layout import XY, Shape, Site
 
 
@@ -20,7 +20,9 @@ class Room(NamedTuple):
 
 def rooms_by_precedence(site: Site, floor: int) -> list[Shape]:
     """Where rooms overlap, a position is in the smallest, so that a booth can be drawn inside a hall."""
-    return sorted(shapes_of(site, floor, "room"), key=lambda room: polygon(room.vertices).area)
+    rooms = shapes_of(site, floor, "room")
+    sizes = shapely.area(polygons([room.vertices for room in rooms]))
+    return [rooms[number] for number in np.argsort(sizes, kind="stable")]
 
 
 class Rooms:
@@ -33,7 +35,7 @@ class Rooms:
             for shape in shapes_of(site, floor.id, "room"):
                 self._ids[shape.id] = first_outline.setdefault((floor.id, shape.name or shape.id), shape.id)
             if shapes := rooms_by_precedence(site, floor.id):
-                areas = np.array([polygon(shape.vertices) for shape in shapes], object)
+                areas = polygons([shape.vertices for shape in shapes])
                 shapely.prepare(areas)
                 self._areas[floor.id] = areas
                 self._shapes[floor.id] = shapes

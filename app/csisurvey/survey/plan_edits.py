@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
+from functools import cache
 from itertools import count
 
 import numpy as np
@@ -165,6 +166,7 @@ def move_floor(edit: Edit, floor: int, change: Affine, sets_scale: bool = False)
             path = blobs.unpack(edit.read_blob(item.path))["xy"]
             set_path(edit, item, transforms.apply(change, path))
 
+    @cache  # every capture names the same few
     def moved_position(at: Position) -> Position:
         x, y = transforms.apply(change, at[1:]).tolist()
         return (floor, x, y) if at[0] == floor else at

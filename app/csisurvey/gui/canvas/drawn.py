@@ -15,7 +15,7 @@ from csisurvey.gui.canvas.view import Canvas, Z
 from csisurvey.gui.ids import Stage
 from csisurvey.gui.workspace import Workspace
 from csisurvey.site import passages
-from csisurvey.site.geometry import polygon, shapes_of
+from csisurvey.site.geometry import polygons, shapes_of
 from csisurvey.site.layout import PASSAGES, XY, Floor, Node, Shape, ShapeKind
 from csisurvey.site.plans.snapping import AREAS
 from csisurvey.survey.assemble import load_path
@@ -69,7 +69,7 @@ class ShapeLayer:
         rooms = shapes_of(site, floor, "room")
         # The middle of an L-shaped room may lie outside it.
         inside, which = shapely.get_coordinates(
-            [polygon(room.vertices).representative_point() for room in rooms], return_index=True
+            shapely.point_on_surface(polygons([room.vertices for room in rooms])), return_index=True
         )
         self.names.set_labels(inside, [rooms[number].name for number in which])
         ends = [end for kind in PASSAGES for end in shapes_of(site, floor, kind)]

@@ -1,19 +1,21 @@
 """A floor's picture, drawn at whatever size suits the zoom."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
 
 import pyqtgraph as pg
-from PySide6.QtCore import QBuffer, QRectF, Qt, QTimer
-from PySide6.QtGui import QImage, QImageReader, QPainter, QTransform
+from PySide6.QtCore import QRectF, Qt, QTimer
+from PySide6.QtGui import QImage, QPainter, QTransform
 
-from csisurvey.errors import SurveyError
 from csisurvey.gui import dialogs, style, theme
-from csisurvey.gui.jobs import Job
+from csisurvey.gui.jobs import Job, ThreadJob
 from csisurvey.site.layout import Plan
 from csisurvey.site.plans.rendering import Region, render_page, render_region
 
-LARGEST_DECODED_MB = 640
+FORMATS = {"L": QImage.Format.Format_Grayscale8, "RGB": QImage.Format.Format_RGB888}  # by Pillow's mode
+QUICK_PIXELS = 4e6  # a larger picture would hold up the window, so it is decoded on a thread
 SMALLEST_LEVEL = 1024  # pixels on the longer side, below which a picture is not halved again
 QUICK_SVG_BYTES = 100_000  # a larger drawing would hold up the window, so even its whole page is drawn in the worker
 QUICK_PAGE_PIXELS, SLOW_PAGE_PIXELS = 1280, 3000  # on the longer side: more put off the close-ups, and take longer
@@ -50,14 +52,13 @@ class Picture(pg.GraphicsObject):
         self._job: Job | None = None
         self._rest = QTimer(self, singleShot=True, interval=REST_MS)
         self._rest.timeout.connect(self._ask_for_close_up)
-        if not self._svg:
-            self._levels = _mipmaps(_decode(data, plan))
-        elif len(data) <= QUICK_SVG_BYTES:
-            self._show_page(render_page(data, QUICK_PAGE_PIXELS))
+        is_quick = len(data) <= QUICK_SVG_BYTES if self._svg else math.prod(plan.size) <= QUICK_PIXELS
+        if is_quick:
+            self._levels = _levels_of(plan, render_page(data, QUICK_PAGE_PIXELS) if self._svg else data)
+        elif self._svg:
+            self._start(Job(render_page, data, SLOW_PAGE_PIXELS), partial(self._decode, plan))
         else:
-            self._job = Job(render_page, data, SLOW_PAGE_PIXELS)
-            self._job.finished.connect(self._show_page)
-            self._job.failed.connect(self._page_failed)
+            self._decode(plan, data)
         self.place(plan)
 
     def place(self, plan: Plan) -> None:
@@ -93,7 +94,7 @@ class Picture(pg.GraphicsObject):
         if not theme.is_dark():
             return image
         if image.cacheKey() not in self._darkened:
-            self._darkened[image.cacheKey()] = theme.darkened(_on_white(image))
+            self._darkened[image.cacheKey()] = theme.darkened(image)
         return self._darkened[image.cacheKey()]
 
     def _paint_close_up(self, painter: QPainter, scale: float) -> None:
@@ -139,8 +140,16 @@ class Picture(pg.GraphicsObject):
         self._darkened = {key: image for key, image in self._darkened.items() if key in current}
         self.update()
 
-    def _show_page(self, png: bytes) -> None:
-        self._levels = _mipmaps(_opaque(png))
+    def _decode(self, plan: Plan, data: bytes) -> None:
+        self._start(ThreadJob(_levels_of, plan, data), self._show_page)
+
+    def _start(self, job: Job, then: Callable[[Any], None]) -> None:
+        self._job = job
+        job.finished.connect(then)
+        job.failed.connect(self._page_failed)
+
+    def _show_page(self, levels: list[QImage]) -> None:
+        self._levels = levels
         self.update()
 
     def _page_failed(self, message: str) -> None:
@@ -170,12 +179,7 @@ def _zoom(painter: QPainter) -> float:
 
 def _opaque(png: bytes) -> QImage:
     """Lay what resvg drew on white, so that a close-up hides the coarser page under it."""
-    return _on_white(QImage.fromData(png))
-
-
-def _on_white(drawn: QImage) -> QImage:
-    if not drawn.hasAlphaChannel():
-        return drawn
+    drawn = QImage.fromData(png)
     paper = QImage(drawn.size(), QImage.Format.Format_RGB32)
     paper.fill(Qt.GlobalColor.white)
     with QPainter(paper) as painter:
@@ -183,21 +187,14 @@ def _on_white(drawn: QImage) -> QImage:
     return paper
 
 
-def _decode(data: bytes, plan: Plan) -> QImage:
-    buffer = QBuffer()
-    buffer.setData(data)
-    QImageReader.setAllocationLimit(LARGEST_DECODED_MB)
-    reader = QImageReader(buffer, plan.format.encode())
-    reader.setAutoDetectImageFormat(False)
-    if (image := reader.read()).isNull():
-        raise SurveyError(f"The plan {plan.name} cannot be shown: {reader.errorString()}.")
-    return image
+def _levels_of(plan: Plan, data: bytes, progress: object = None) -> list[QImage]:
+    """Return a PNG or JPEG at its full size, then at half of that, and so on.
 
+    Pillow does the work because it lets the GUI thread run meanwhile, and Qt's scaling does not.
+    """
+    from csisurvey.site.plans.raster import halvings
 
-def _mipmaps(image: QImage) -> list[QImage]:
-    """Return the image at its full size, then at half of that, and so on."""
-    levels = [image]
-    while min(image.width(), image.height()) > 1 and max(image.width(), image.height()) > SMALLEST_LEVEL:
-        image = image.scaledToWidth(image.width() // 2, Qt.TransformationMode.SmoothTransformation)
-        levels.append(image)
-    return levels
+    images = halvings(plan.name, data, SMALLEST_LEVEL)
+    return [
+        QImage(image.tobytes(), *image.size, image.width * len(image.mode), FORMATS[image.mode]) for image in images
+    ]

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 from csisurvey.errors import SurveyError
-from csisurvey.gui.jobs import Job
+from csisurvey.gui.jobs import ThreadJob
 from csisurvey.progress import Progress
 
 
-class ImportJob(Job):
+class ImportJob(ThreadJob):
     """A job on a thread, not in a worker: only this process may change the project, and so offer Undo."""
 
     refusal: SurveyError | None = None  # why it failed
@@ -20,7 +20,7 @@ class ImportJob(Job):
     def run(self, function: Callable[..., Any], args: tuple, progress: Progress) -> Any:
         """Import, on the job's thread."""
         try:
-            return function(*args, progress=progress)
+            return super().run(function, args, progress)
         except SurveyError as error:
             self.refusal = error
             raise SurveyError(f"{error}\n\nThe project is unchanged.") from error

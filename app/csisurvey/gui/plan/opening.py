@@ -16,7 +16,7 @@ from csisurvey.gui.jobs import Job, wait_for
 from csisurvey.gui.plan.questions import PREVIEW_PX, ask_picture
 from csisurvey.gui.window import MainWindow
 from csisurvey.site.plans.drawing import Drawing
-from csisurvey.site.plans.reading import SUFFIXES, is_slow, read_plan
+from csisurvey.site.plans.reading import SUFFIXES, is_slow, read_page, read_plan
 from csisurvey.site.plans.rendering import render_page
 from csisurvey.site.samples import sample, sample_names
 from csisurvey.survey import plan_edits
@@ -75,8 +75,6 @@ class PlanOpener:
             self._place(found)
         elif found.kind == "dxf":
             self._choose_layers(found)
-        elif found.pages == 1:
-            self._place(found.drawing(0))
         else:
             self._choose_page(found)
 
@@ -85,10 +83,11 @@ class PlanOpener:
             image = document.picture(page, 2 * PREVIEW_PX).convert("RGBX")
             return QImage(image.tobytes(), *image.size, QImage.Format.Format_RGBX8888).copy()
 
+        def use(page: int) -> None:
+            wait_for(Job(read_page, document, page), f"Drawing page {page + 1}…", self.window, self._place)
+
         pages = [f"Page {number + 1}" for number in range(document.pages)]
-        ask_picture(
-            self.window, "Which page is this floor?", pages, preview, lambda page: self._place(document.drawing(page))
-        )
+        ask_picture(self.window, "Which page is this floor?", pages, preview, use)
 
     def _choose_layers(self, dxf: "Dxf") -> None:
         from csisurvey.site.plans.dxf import UNITS

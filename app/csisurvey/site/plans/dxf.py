@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 from xml.sax.saxutils import escape
 
 import numpy as np
@@ -11,9 +11,11 @@ import shapely
 
 from csisurvey.errors import SurveyError
 from csisurvey.site.plans.drawing import Drawing
-from csisurvey.site.plans.dxf_content import Label, read_content
 from csisurvey.site.plans.svg import LONGER_SIDE, SVG
 from csisurvey.site.plans.transforms import LARGEST_SIDE_M
+
+if TYPE_CHECKING:
+    from csisurvey.site.plans.dxf_content import Label
 
 METRIC_UNITS = {"millimetres": 0.001, "centimetres": 0.01, "metres": 1.0}
 UNITS = METRIC_UNITS | {"inches": 0.0254, "feet": 0.3048}
@@ -32,11 +34,16 @@ _NOT_XML = re.compile(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 class Dxf:
-    """The model space of a DXF file, in its own units."""
+    """The model space of a DXF file, in its own units.
+
+    It is made in a worker, and does there all that needs neither the unit nor the choice of layers.
+    """
 
     kind: Literal["dxf"] = "dxf"
 
     def __init__(self, path: Path) -> None:
+        from csisurvey.site.plans.dxf_content import read_content  # the window need not import ezdxf
+
         self.name = path.name
         content = read_content(path)
         self.layers = content.layers
@@ -46,13 +53,21 @@ class Dxf:
         self._low, high = vertices.min(axis=0), vertices.max(axis=0)
         self.extent = high - self._low  # of the lines
         reach = self.extent.max()  # a stray note farther out than this would shrink the building to a speck
-        self._labels = [
+        labels = [
             label
             for label in content.labels
             if (label.corners >= self._low - reach).all() and (label.corners <= high + reach).all()
         ]
-        shown = np.vstack([self._low, high, *(label.corners for label in self._labels)])
-        self._shown = shown.min(axis=0), shown.max(axis=0)
+        shown = np.vstack([self._low, high, *(label.corners for label in labels)])
+        low, high = shown.min(axis=0), shown.max(axis=0)
+        longest = float((high - low).max())
+        self._pixel = longest * (1 + 2 * MARGIN) / LONGER_SIDE
+        self._corner = np.array([low[0] - MARGIN * longest, high[1] + MARGIN * longest])
+        self._size = tuple(((high - low + 2 * MARGIN * longest) / self._pixel).tolist())
+        self._polylines = {
+            layer: "\n".join(_polyline(self._in_pixels(line)) for line in lines) for layer, lines in self.layers.items()
+        }
+        self._texts = [_text_element(label, self._in_pixels(label.corners)) for label in labels]
         self._stated_unit = _UNIT_CODES.get(content.unit_code)
         self.unit = _proposed_unit(self._stated_unit, float(self.extent.max()))  # None where the user must say
 
@@ -75,34 +90,28 @@ class Dxf:
         if (across := self.extent.max() * metres) > LARGEST_SIDE_M:
             raise SurveyError(f"In {unit}, {self.name} would be {across / 1000:,.0f} km across. Check the unit.")
         origin = self._low if np.abs(self._low).max() * metres > FARTHEST_ORIGIN_M else np.zeros(2)
-        low, high = self._shown
-        longest = float((high - low).max())
-        pixel = longest * (1 + 2 * MARGIN) / LONGER_SIDE
-        corner = np.array([low[0] - MARGIN * longest, high[1] + MARGIN * longest])
-        size = tuple(((high - low + 2 * MARGIN * longest) / pixel).tolist())
-        left, top = ((corner - origin) * metres).tolist()
-        to_metres = (pixel * metres, 0.0, 0.0, -pixel * metres, left, top)
+        left, top = ((self._corner - origin) * metres).tolist()
+        to_metres = (self._pixel * metres, 0.0, 0.0, -self._pixel * metres, left, top)
         lines = [shapely.LineString((line - origin) * metres) for layer in wall_layers for line in self.layers[layer]]
         merged = shapely.line_merge(shapely.set_precision(shapely.MultiLineString(lines), 0.001))
         walls = [wall for wall in shapely.get_parts(merged.simplify(WALL_TOLERANCE_M)) if wall.length > SHORTEST_WALL_M]
         if len(walls) > MOST_WALLS:
             raise SurveyError(f"Those layers hold {len(walls):,} walls, and the limit is {MOST_WALLS:,}. Choose fewer.")
-        picture = self._picture(corner, pixel, size, wall_layers)
-        return Drawing(self.name, picture, "svg", size, to_metres, tuple(tuple(wall.coords) for wall in walls))
+        picture = self._picture(wall_layers)
+        return Drawing(self.name, picture, "svg", self._size, to_metres, tuple(tuple(wall.coords) for wall in walls))
 
-    def _picture(self, corner: np.ndarray, pixel: float, size: tuple[float, ...], bold: Collection[str]) -> bytes:
+    def _in_pixels(self, xy: np.ndarray) -> np.ndarray:
+        return (xy - self._corner) / (self._pixel, -self._pixel)
+
+    def _picture(self, bold: Collection[str]) -> bytes:
+        size = self._size
         parts = [f'<svg xmlns="{SVG}" width="{size[0]}" height="{size[1]}" viewBox="0 0 {size[0]} {size[1]}">']
         parts.append(f'<rect width="{size[0]}" height="{size[1]}" fill="#fff"/>')
         for layer in sorted(self.layers, key=lambda layer: layer in bold):
             colour, width = ("#39434f", 2.5) if layer in bold else ("#8893a0", 1.2)
-            parts.append(f'<g fill="none" stroke="{colour}" stroke-width="{width}">')
-            for line in self.layers[layer]:
-                points = " ".join(f"{x:.2f},{y:.2f}" for x, y in ((line - corner) / (pixel, -pixel)).tolist())
-                parts.append(f'<polyline points="{points}"/>')
-            parts.append("</g>")
+            parts += [f'<g fill="none" stroke="{colour}" stroke-width="{width}">', self._polylines[layer], "</g>"]
         parts.append(f'<g font-family="sans-serif" font-size="{FONT_SIZE}" fill="#66717e">')
-        parts += [_text_element(label, (label.corners - corner) / (pixel, -pixel)) for label in self._labels]
-        return "\n".join([*parts, "</g></svg>"]).encode()
+        return "\n".join([*parts, *self._texts, "</g></svg>"]).encode()
 
 
 def _proposed_unit(stated: str | None, longest: float) -> str | None:
@@ -115,7 +124,12 @@ def _proposed_unit(stated: str | None, longest: float) -> str | None:
     return min(likely, key=lambda unit: abs(np.log(longest * UNITS[unit] / USUAL_SIDE_M)), default=stated)
 
 
-def _text_element(label: Label, corners: np.ndarray) -> str:
+def _polyline(pixels: np.ndarray) -> str:
+    points = " ".join(f"{x:.2f},{y:.2f}" for x, y in pixels.tolist())
+    return f'<polyline points="{points}"/>'
+
+
+def _text_element(label: "Label", corners: np.ndarray) -> str:
     """Fit a label to its corners on the picture, so that it takes the same room in whichever font draws it."""
     start, end, _, top = corners
     length = CAP_HEIGHT * label.width_in_heights

@@ -89,6 +89,23 @@ def shrunk(image: Image.Image, longer_side: int) -> Image.Image:
     return image
 
 
+def halvings(name: str, data: bytes, least_side: int) -> list[Image.Image]:
+    """Return a stored PNG or JPEG on white paper, in grey or RGB, and then halved until it is within `least_side`."""
+    try:
+        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+            image = _eight_bit(Image.open(io.BytesIO(data), formats=["PNG", "JPEG"]))
+        image.load()
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise SurveyError(f"The plan {name} cannot be shown: {error}.") from error
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    mode = "L" if image.mode in ("1", "L") else "RGB"
+    levels = [image if image.mode == mode else image.convert(mode)]
+    while max(levels[-1].size) > least_side:
+        levels.append(levels[-1].reduce(2))
+    return levels
+
+
 def _as_seen(image: Image.Image) -> Image.Image:
     """Return a picture upright, with square pixels and a mode that PNG has: the same object if it already is so."""
     tallness = _pixel_tallness(image)

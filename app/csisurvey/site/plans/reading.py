@@ -14,14 +14,12 @@ if TYPE_CHECKING:
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".webp", ".bmp", ".gif", ".pgm", ".pbm", ".ppm")
 SUFFIXES = (*PICTURE_SUFFIXES, ".svg", ".pdf", ".dxf", ".yaml", ".yml")
 SLOW_BYTES = 1 << 20
-DXF_SLOWNESS = 10  # its blocks make a small file draw many lines
+ALWAYS_SLOW = (".pdf", ".dxf")  # a small file may hold a vast drawing, and their libraries are slow to import
 
 
 def is_slow(path: Path) -> bool:
     """Say whether reading this file may take long enough to want a worker."""
-    suffix = path.suffix.lower()
-    limit = SLOW_BYTES // DXF_SLOWNESS if suffix == ".dxf" else SLOW_BYTES
-    return suffix != ".pdf" and path.is_file() and path.stat().st_size > limit
+    return path.is_file() and (path.suffix.lower() in ALWAYS_SLOW or path.stat().st_size > SLOW_BYTES)
 
 
 def read_plan(path: Path, progress: object = None) -> "Drawing | Pdf | Scan | Dxf":
@@ -30,7 +28,7 @@ def read_plan(path: Path, progress: object = None) -> "Drawing | Pdf | Scan | Dx
         case ".pdf":
             from csisurvey.site.plans.pdf import Pdf
 
-            return Pdf(path)
+            return _only_page(Pdf(path))
         case ".dxf":
             from csisurvey.site.plans.dxf import Dxf
 
@@ -51,5 +49,13 @@ def read_plan(path: Path, progress: object = None) -> "Drawing | Pdf | Scan | Dx
 
             if description := description_of(path):
                 return read_ros_map(description)
-            scan = Scan(path)
-            return scan if scan.pages > 1 else scan.drawing(0)
+            return _only_page(Scan(path))
+
+
+def read_page(document: "Pdf | Scan", page: int, progress: object = None) -> Drawing:
+    """Draw the page that the user has chosen. It is a function so that a worker can run it."""
+    return document.drawing(page)
+
+
+def _only_page(document: "Pdf | Scan") -> "Drawing | Pdf | Scan":
+    return document if document.pages > 1 else document.drawing(0)
