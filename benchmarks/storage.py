@@ -1,10 +1,11 @@
 """Measure the memory and CPU time of long logs and long captures, each as a whole command in a process of its own.
 
-python benchmarks/storage.py [info] [import] [train] [--folder FOLDER]
+python benchmarks/storage.py [info] [import] [train] [walk] [--models MODEL...] [--folder FOLDER]
 
 `info` describes a 200 MB Intel 5300 log, beside a program that reads it with csiread. `import` takes in one 2 GB log,
 and then trains, evaluates and exports; it needs 25 GB of disk. `train` uses a simulated survey of 100 points and seven
-receivers, with 100 and with 1,000 packets a point.
+receivers, with 100 and with 1,000 packets a point, and `walk` one walk of 100 m among them, with 100 and with 1,000
+packets a second. Both train and evaluate each model, and give the growth of its memory.
 """
 
 import argparse
@@ -17,10 +18,19 @@ from pathlib import Path
 import numpy as np
 
 import made_up_survey
+from csisurvey.capture.simulator import Simulator
+from csisurvey.capture.simulator.walks import Motion, tour
 from csisurvey.radio import senders
 from csisurvey.radio.codecs import intel5300
+from csisurvey.site.samples import sample
+from csisurvey.survey.edits import add_capture
+from csisurvey.survey.plan_edits import use_sample
+from csisurvey.survey.project import Project
+from csisurvey.survey.recording import align, row_count
 
 BATCH = 50_000  # packets written at once
+WALK_S = 100  # at 1 m/s
+MODELS = ("radiomap", "knn", "sae", "vsdl")
 COMMAND = [sys.executable, "-m", "csisurvey"]
 CSIREAD = "import csiread, sys; log = csiread.Intel(sys.argv[1], 3, 1, if_report=False); log.read(); print(log.count)"
 # A child's peak starts at its parent's size, so a small process stands between this one and the command.
@@ -57,7 +67,7 @@ def write_log(path, size, frames=False, seed=0):
     return count
 
 
-def info(folder):
+def info(folder, _models):
     log = folder / "200.dat"
     for frames in (False, True):
         count = write_log(log, 200 * 10**6, frames)
@@ -70,7 +80,7 @@ def info(folder):
     log.unlink()
 
 
-def long_import(folder):
+def long_import(folder, _models):
     sizes = [2 * 10**9, *[10**5] * 5]
     count = sum(write_log(folder / f"{n}.dat", size, True, n) for n, size in enumerate(sizes))
     (folder / "points.csv").write_text("file,x,y\n" + "".join(f"{n}.dat,{n},{n % 2}\n" for n in range(len(sizes))))
@@ -85,21 +95,49 @@ def long_import(folder):
     row("Export it as .npz", *run(*COMMAND, "export", project, folder / "out.npz"))
 
 
-def train(folder):
-    for packets in (100, 1000):
-        project = made_up_survey.create(folder / f"{packets}.survey", 100, packets)
-        row(f"Train, {packets:,} packets a point", *run(*COMMAND, "train", project))
-        row(f"Evaluate, {packets:,} packets a point", *run(*COMMAND, "evaluate", project))
+def train(folder, models):
+    compare(*(made_up_survey.create(folder / f"{count}.survey", 100, count) for count in (100, 1000)), models, "point")
 
 
-JOBS = {"info": info, "import": long_import, "train": train}
+def walk(folder, models):
+    compare(*(walked_survey(folder / f"{rate_hz}.survey", rate_hz) for rate_hz in (100, 1000)), models, "second")
+
+
+def walked_survey(path, rate_hz):
+    """Survey the two corridors in one capture, along the same path at any rate."""
+    with Project.open(path, create=True) as project, project.edit("Survey") as edit:
+        use_sample(edit, 1, sample("Two corridors"))
+        edit.change(edit.options, simulated=True)
+        route = tour(edit.site, 1, (1, 1), np.random.default_rng(0))
+        xy = Motion(1, route, loop=True).at(np.arange(WALK_S * rate_hz) / rate_hz)
+        recordings = align(Simulator(edit.site, rate_hz, loss=0).capture(1, xy))
+        add_capture(edit, 1, xy[: row_count(recordings)], recordings, simulated=True)
+    return path
+
+
+def compare(short, long, models, unit):
+    """Give a row for each model and command: first with 100 packets to each `unit`, and then with 1,000."""
+    for model in models:
+        for command in ("train", "evaluate"):
+            (short_s, short_mb, _), (long_s, long_mb, _) = (
+                run(*COMMAND, command, project, "--model", model) for project in (short, long)
+            )
+            print(
+                f"| `{command}` {model}, 100 and 1,000 packets a {unit} | {short_s:.1f} and {long_s:.1f} s | "
+                f"{short_mb:,.0f} and {long_mb:,.0f} MB: {long_mb / short_mb - 1:+.0%} |",
+                flush=True,
+            )
+
+
+JOBS = {"info": info, "import": long_import, "train": train, "walk": walk}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("jobs", nargs="*", default=list(JOBS), help=", ".join(JOBS))
+    parser.add_argument("--models", nargs="+", default=MODELS, help="for `train` and `walk`")
     parser.add_argument("--folder", type=Path, help="where to put the temporary files")
     arguments = parser.parse_args()
     print("| Work | CPU time | Peak memory |\n|---|---|---|")
     for job in arguments.jobs:
         with tempfile.TemporaryDirectory(dir=arguments.folder) as scratch:
-            JOBS[job](Path(scratch))
+            JOBS[job](Path(scratch), arguments.models)
