@@ -6,7 +6,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from csisurvey.evaluate.heatmap import spots_on_floor
-from csisurvey.survey.assemble import arrange_capture, load_path, load_recordings
+from csisurvey.survey.arrangement import arrange_capture
+from csisurvey.survey.assemble import load_path, load_recordings
 from csisurvey.survey.items import Capture, Selection
 from csisurvey.survey.links import mismatch, surveyed_kinds
 from csisurvey.survey.listening import ALWAYS

@@ -11,15 +11,8 @@ from csisurvey.exchange.outgoing import Outgoing
 from csisurvey.exchange.records import as_bytes
 from csisurvey.progress import Progress, Step
 from csisurvey.radio.codecs.registry import CODECS
-from csisurvey.survey.assemble import (
-    Arrangement,
-    arrange_capture,
-    fill,
-    load_path,
-    load_recordings,
-    records_used,
-    set_aside,
-)
+from csisurvey.survey.arrangement import Arrangement, arrange_capture, records_used, set_aside
+from csisurvey.survey.assemble import fill, load_path, load_recordings
 from csisurvey.survey.items import Capture
 from csisurvey.survey.links import with_tones
 from csisurvey.survey.recording import Recording

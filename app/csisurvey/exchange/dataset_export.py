@@ -20,7 +20,7 @@ from csisurvey.exchange.record_files import ID_ARRAY, export_id_of, set_aside_pa
 from csisurvey.exchange.records import RECORD, as_bytes, describe_records, record_arrays, recording_arrays
 from csisurvey.files import replacing
 from csisurvey.progress import Progress, Step
-from csisurvey.survey.assemble import UNHEARD
+from csisurvey.survey.arrangement import UNHEARD
 from csisurvey.survey.dataset import links_by_node
 from csisurvey.wording import counted
 

@@ -10,7 +10,7 @@ from csisurvey.errors import SurveyError
 from csisurvey.radio.packets import Packets
 from csisurvey.radio.senders import is_injector, is_label, named_sender, spelling
 from csisurvey.site.layout import Node
-from csisurvey.survey.assemble import Listening
+from csisurvey.survey.arrangement import Listening
 from csisurvey.survey.carried import split_by_sender
 from csisurvey.survey.items import Capture, Feed
 from csisurvey.survey.listening import ALWAYS

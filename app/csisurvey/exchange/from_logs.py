@@ -21,7 +21,7 @@ from csisurvey.progress import Progress, Step, portion
 from csisurvey.radio.logs import is_long, read_log, read_pieces
 from csisurvey.radio.packets import Packets
 from csisurvey.radio.stamps import STAMPS_ENDING
-from csisurvey.survey.assemble import Listening
+from csisurvey.survey.arrangement import Listening
 from csisurvey.survey.contents import Contents
 from csisurvey.survey.items import Capture
 from csisurvey.survey.listening import NEVER, Spans

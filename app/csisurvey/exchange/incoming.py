@@ -7,7 +7,7 @@ import numpy as np
 
 from csisurvey.exchange.extras import Extras
 from csisurvey.site.layout import XY
-from csisurvey.survey.assemble import Listening
+from csisurvey.survey.arrangement import Listening
 from csisurvey.survey.items import Capture, Carried, Role
 from csisurvey.survey.recording import Recording
 

@@ -12,7 +12,8 @@ from csisurvey.errors import SurveyError
 from csisurvey.progress import Progress, silent
 from csisurvey.radio.logs import read_log
 from csisurvey.radio.senders import evident_sender, named_sender, spelling
-from csisurvey.survey.assemble import Listening, arrange, fill
+from csisurvey.survey.arrangement import Listening, arrange
+from csisurvey.survey.assemble import fill
 from csisurvey.survey.carried import split_by_sender
 from csisurvey.survey.dataset import Dataset, Link
 from csisurvey.survey.items import Senders

@@ -87,12 +87,13 @@ class Packets:
         power = np.einsum("psaki,psaki->p", parts, parts) / np.maximum(meta["subcarriers"], 1)
         wanted_power = np.where(self.level_known, 10 ** (meta["rss_dbm"] / 10), np.float32(1))
         gain = np.sqrt(wanted_power / np.where(power > 0, power, np.nan))
+        parts *= gain[:, None, None, None, None]
         csi = parts.view(np.complex64)[..., 0]
-        csi *= gain[:, None, None, None]
         if (meta["streams"] < streams).any():
             csi[np.arange(streams) >= meta["streams"][:, None]] = np.nan
-        antenna_bits = 1 << np.arange(antennas)
-        csi.swapaxes(1, 2)[(meta["antennas"][:, None] & antenna_bits) == 0] = np.nan
+        if (meta["antennas"] != (1 << antennas) - 1).any():
+            antenna_bits = 1 << np.arange(antennas)
+            csi.swapaxes(1, 2)[(meta["antennas"][:, None] & antenna_bits) == 0] = np.nan
         if (meta["subcarriers"] < subcarriers).any():
             csi.swapaxes(1, 3)[np.arange(subcarriers) >= meta["subcarriers"][:, None]] = np.nan
         return csi

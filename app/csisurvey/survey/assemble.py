@@ -1,53 +1,58 @@
 """From recordings to a dataset, as a Selection says."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
 from csisurvey.errors import SurveyError
 from csisurvey.progress import Progress, Step, silent
+from csisurvey.radio.clocks import times_of_rows
 from csisurvey.radio.packets import Packets
 from csisurvey.survey import blobs
+from csisurvey.survey.arrangement import (
+    UNHEARD,
+    Arrangement,
+    Arrivals,
+    Listening,
+    arrange,
+    listening_in,
+    records_used,
+    set_aside,
+)
 from csisurvey.survey.dataset import LABELS, Dataset, Link, links_by_node, without_unknown_levels
 from csisurvey.survey.items import Capture, Selection, Senders, packets_in, visits_in
-from csisurvey.survey.lazy_csi import CsiFile, LazyCsi, batches
-from csisurvey.survey.listening import NEVER, Spans, fill_standing_gaps, rows_in, shown_by_log
+from csisurvey.survey.lazy_csi import LazyCsi, batches
+from csisurvey.survey.listening import fill_standing_gaps
+from csisurvey.survey.packet_file import PacketFile, PacketsOnDisk
 from csisurvey.survey.project import Project
-from csisurvey.survey.recording import Recording, fitting, row_count, row_times
+from csisurvey.survey.recording import Recording, row_times
 from csisurvey.survey.selection import selected
 from csisurvey.survey.windows import WINDOW, spread
 
 MOST_DATASET_BYTES = 16 << 30
 CHUNK_BYTES = 8 << 20  # of raw values scaled at once, so that thinning a wide link also bounds the memory on the way
-UNHEARD = -1
+HELD_BYTES = 16 << 20  # of a capture's recordings. Those of a longer one wait on disk to be decoded, which is slower
 LEAST_WINDOWS = 10  # of a standing visit: as many as an evaluation scores, and twice what the radio map learns from
 SPARE = 1.25  # times the windows that a model asks for, so that a fold with four fifths of the points has enough
-OTHER_KINDS = "another sender, width, stream count, channel or hardware"
-
-Listening = Mapping[str, Spans | None]
-"""By node, as `Feed.listening`. A node that is not listed is read from its log if it has one, and else was offline."""
-
-
-class Arrangement(NamedTuple):
-    """Which packets of one capture go where in a dataset. It keeps the rows in which some link has a packet."""
-
-    rows: np.ndarray  # [kept row] its number in the capture
-    packet: np.ndarray  # [kept row, link] the packet's number in its node's recording, or UNHEARD
-    online: np.ndarray  # [kept row, link]
-
-    @property
-    def heard(self) -> np.ndarray:
-        return self.packet != UNHEARD
 
 
 def load_recordings(project: Project, capture: Capture) -> dict[str, Recording]:
-    recordings = {node: Recording.from_bytes(project.blob(f.blob)) for node, f in capture.feeds.items() if f.blob}
-    if row_count(recordings) != capture.rows:
+    return dict(_each_recording(project, capture))
+
+
+def _each_recording(project: Project, capture: Capture) -> Iterator[tuple[str, Recording]]:
+    """Read a capture one node at a time."""
+    rows = 0
+    for node, feed in capture.feeds.items():
+        if feed.blob:
+            recording = Recording.from_bytes(project.blob(feed.blob))
+            rows = max(rows, int(recording.row.max(initial=-1)) + 1)
+            yield node, recording
+            del recording  # before the next is read
+    if rows != capture.rows:
         raise SurveyError(f"Capture {capture.id} is damaged: it does not hold the packets that it lists.")
-    return recordings
 
 
 def load_path(project: Project, capture: Capture) -> np.ndarray:
@@ -55,84 +60,6 @@ def load_path(project: Project, capture: Capture) -> np.ndarray:
     if capture.point is not None:
         return np.broadcast_to(project.points[capture.point].xy, (capture.rows, 2))
     return blobs.unpack(project.blob(capture.path))["xy"][: capture.rows]
-
-
-def arrange(
-    recordings: Mapping[str, Recording], links: Sequence[Link], listening: Listening, senders: Senders
-) -> Arrangement:
-    """Decide which packets count, and where each link was listening, without decoding any CSI."""
-    count = row_count(recordings)
-    ours = _from_surveyed_sender(recordings, senders)
-    packet = np.full((count, len(links)), UNHEARD)
-    for index, link in enumerate(links):
-        if recording := recordings.get(link.node):
-            usable = np.flatnonzero(ours[link.node] & fitting(recording.packets, link))
-            packet[recording.row[usable], index] = usable
-    heard = packet != UNHEARD
-    kept = heard.any(axis=1)
-    online = np.zeros_like(heard)
-    for index, link in enumerate(links):
-        recording = recordings.get(link.node)
-        spans = listening.get(link.node, None if recording else NEVER)
-        online[:, index] = _shown_by(recording, kept) if spans is None else rows_in(spans, count)
-        if recording:
-            # Our packet that came in another form says nothing of position, unlike one that never arrived.
-            online[recording.row[ours[link.node]], index] = False
-            if ours[link.node].any() and not heard[:, index].any():
-                online[:, index] = False
-    return Arrangement(np.flatnonzero(kept), packet[kept], (online | heard)[kept])
-
-
-def _shown_by(recording: Recording | None, kept: np.ndarray) -> np.ndarray:
-    """Return the rows [row] in which a logger ran. Other senders' packets show that too, but only if it heard them."""
-    logged = np.zeros(len(kept), bool)
-    if recording:
-        logged[recording.row] = True
-    ran = np.zeros(len(kept), bool)
-    ran[kept | logged] = shown_by_log(logged[kept | logged])
-    return ran
-
-
-def _from_surveyed_sender(recordings: Mapping[str, Recording], senders: Senders) -> dict[str, np.ndarray]:
-    """Flag each node's packets that the surveyed sender sent, or that name no sender and cannot be another's."""
-    named = {node: recording.packets.meta["sender"] != 0 for node, recording in recordings.items()}
-    ours, strangers = {}, {}
-    our_rows, strangers_rows = np.zeros((2, row_count(recordings)), bool)
-    for node, recording in recordings.items():
-        sender = recording.packets.meta["sender"]
-        ours[node] = np.isin(sender, np.array(senders[node], np.uint64)) if node in senders else named[node].copy()
-        strangers[node] = named[node] & ~ours[node]
-        our_rows[recording.row[ours[node]]] = True
-        strangers_rows[recording.row[strangers[node]]] = True
-    for node, recording in recordings.items():
-        if not strangers[node].any():
-            ours[node] |= ~named[node] & (our_rows | ~strangers_rows)[recording.row]
-    return ours
-
-
-def fill(recordings: Mapping[str, Recording], links: tuple[Link, ...], arrangement: Arrangement) -> Dataset:
-    """Decode the CSI that an arrangement names, as capture 0."""
-    csi = _decode(recordings, links, arrangement.packet)
-    time_s = row_times(recordings)[arrangement.rows]
-    return Dataset.of(csi, np.zeros(len(csi), int), links, time_s=time_s, online=arrangement.online)
-
-
-def _decode(recordings: Mapping[str, Recording], links: Sequence[Link], packet: np.ndarray) -> np.ndarray:
-    """Return the CSI of some rows of `Arrangement.packet`."""
-    csi = empty_csi(len(packet), links, [recording.packets for recording in recordings.values()])
-    for node, indices in links_by_node(links).items():
-        rows = np.flatnonzero(packet[:, indices[0]] != UNHEARD)  # a node's streams share their packets
-        if not len(rows):
-            continue
-        recorded = recordings[node].packets
-        size = max(CHUNK_BYTES // recorded.bytes_each, 1)
-        for start in range(0, len(rows), size):
-            chunk = rows[start : start + size]
-            packets = recorded.take(packet[chunk, indices[0]])
-            values = kept_csi(packets, links[indices[0]], csi.shape[2:])
-            for index in indices:
-                csi[chunk, index, : values.shape[2], : values.shape[3]] = values[:, links[index].stream]
-    return without_unknown_levels(csi, links)
 
 
 def assemble(
@@ -145,9 +72,30 @@ def assemble(
     return fill(recordings, links, arrange(recordings, links, listening or {}, senders or {}))
 
 
-def arrange_capture(capture: Capture, recordings: Mapping[str, Recording], selection: Selection) -> Arrangement:
-    listening = {node: feed.listening for node, feed in capture.feeds.items()}
-    return arrange(recordings, selection.links, listening, selection.senders)
+def fill(recordings: Mapping[str, Recording], links: tuple[Link, ...], arrangement: Arrangement) -> Dataset:
+    """Decode the CSI that an arrangement names, as capture 0."""
+    heard = {node: recording.packets for node, recording in recordings.items()}
+    csi = _decode(heard, links, arrangement.packet, empty_csi(len(arrangement.rows), links, heard.values()))
+    time_s = row_times(recordings)[arrangement.rows]
+    return Dataset.of(csi, np.zeros(len(csi), int), links, time_s=time_s, online=arrangement.online)
+
+
+def _decode(
+    heard: Mapping[str, Packets | PacketsOnDisk], links: Sequence[Link], packet: np.ndarray, csi: np.ndarray
+) -> np.ndarray:
+    """Decode some rows of `Arrangement.packet` from what each node `heard`, into `csi`, which is from `empty_csi`."""
+    for node, indices in links_by_node(links).items():
+        numbers = packet[:, indices[0]]  # a node's streams share their packets
+        (rows,) = np.nonzero(numbers != UNHEARD)
+        if not len(rows):
+            continue
+        size = max(CHUNK_BYTES // heard[node].bytes_each, 1)
+        for start in range(0, len(rows), size):
+            chunk = rows[start : start + size]
+            values = kept_csi(heard[node].take(numbers[chunk]), links[indices[0]], csi.shape[2:])
+            for index in indices:
+                csi[chunk, index, : values.shape[2], : values.shape[3]] = values[:, links[index].stream]
+    return without_unknown_levels(csi, links)
 
 
 def kept_csi(packets: Packets, link: Link, room: tuple[int, ...]) -> np.ndarray:
@@ -167,19 +115,6 @@ def empty_csi(rows: int, links: Sequence[Link], seen: Iterable[Packets] = ()) ->
     return np.full((rows, len(links), antennas, subcarriers), np.nan, dtype)
 
 
-def records_used(arrangement: Arrangement, links: Sequence[Link]) -> int:
-    """Count the records behind an arrangement. One record fills a link for each of its streams."""
-    return int(arrangement.heard[:, [link.stream == 0 for link in links]].sum())
-
-
-def set_aside(captures: Iterable[Capture], used: int) -> list[str]:
-    """Return a note if some of the captures' records were not used."""
-    recorded = sum(kind.packets for capture in captures for feed in capture.feeds.values() for kind in feed.kinds)
-    if used >= recorded:
-        return []
-    return [f"{recorded - used:,} of {recorded:,} records were set aside: {OTHER_KINDS}."]
-
-
 def load_dataset(
     project: Project,
     selection: Selection | None = None,
@@ -195,55 +130,92 @@ def load_dataset(
     first, and `fill_standing_gaps` replaces the rule of one transmission a row.
     """
     selection = selection or project.selection
-    links = selection.links
     wanted = selected(project, selection) if captures is None else [project.captures[number] for number in captures]
-    visits = visits_in(wanted) if for_models else [[capture] for capture in wanted]
-    per_visit = _windows_per_visit(wanted, windows)
-    csi = empty_csi(0 if for_models else packets_in(wanted), links)
-    file = CsiFile(csi.shape[1:], csi.dtype)
-    labels = [[getattr(Dataset.of(csi[:0], np.empty(0, int)), name) for name in LABELS]]
+    per_visit = _windows_per_visit(wanted, windows) if for_models else None
+    loaded = _Collector(selection.links, None if for_models else packets_in(wanted))
     kept = [np.empty(0, int)]
-    filled = used = done = 0
-    for visit in visits:
-        bound = per_visit if for_models and visit[0].point is not None else None
-        first = filled
+    used = done = 0
+    for visit in visits_in(wanted) if for_models else [[capture] for capture in wanted]:
+        bound = per_visit if visit[0].point is not None else None
+        first_row = loaded.rows
         for capture in visit:
             progress(Step(done / len(wanted), "Reading captures"))
             part, records = _load_capture(project, capture, selection, bound and math.ceil(bound / len(visit)))
             part.capture[:] = visit[0].id
-            labels.append([getattr(part, name) for name in LABELS])
-            for rows in batches(part.csi, np.arange(len(part))):
-                if for_models:
-                    file.write(filled, part.csi[rows])
-                else:
-                    csi[filled : filled + len(rows)] = part.csi[rows]
-                filled += len(rows)
+            loaded.add(part)
             used += records
             done += 1
-        kept.append(first + (np.arange(filled - first) if bound is None else _spread_rows(filled - first, bound)))
-    columns = dict(zip(LABELS, map(np.concatenate, zip(*labels, strict=True)), strict=True))
-    data = Dataset.of(LazyCsi(file.read, np.arange(filled)) if for_models else csi[:filled], links=links, **columns)
-    data = data[np.concatenate(kept)] if for_models else data
+        kept.append(first_row + _spread_rows(loaded.rows - first_row, bound))  # a long series is thinned once more
+    data = loaded.dataset()
+    if sum(map(len, kept)) < len(data):
+        data = data[np.concatenate(kept)]
     return replace(data, simulated=selection.simulated, notes=(*selection.notes, *set_aside(wanted, used)))
 
 
+class _Collector:
+    """Joins captures into one dataset. Its CSI is an array with room for `most_rows`, or without those, in a file."""
+
+    def __init__(self, links: tuple[Link, ...], most_rows: int | None) -> None:
+        csi = empty_csi(most_rows or 0, links)
+        self.rows = 0
+        self._links = links
+        self._csi = PacketFile(csi.shape[1:], csi.dtype) if most_rows is None else csi
+        nothing = Dataset.of(csi[:0], np.empty(0, int))
+        self._labels = {name: [getattr(nothing, name)] for name in LABELS}
+
+    def add(self, part: Dataset) -> None:
+        for name, columns in self._labels.items():
+            columns.append(getattr(part, name))
+        for rows in batches(part.csi, np.arange(len(part))):
+            if isinstance(self._csi, PacketFile):
+                self._csi.append(part.csi[rows])
+            else:
+                self._csi[self.rows : self.rows + len(rows)] = part.csi[rows]
+            self.rows += len(rows)
+
+    def dataset(self) -> Dataset:
+        held = self._csi
+        csi = LazyCsi(held.read, np.arange(self.rows)) if isinstance(held, PacketFile) else held[: self.rows]
+        labels = {name: np.concatenate(columns) for name, columns in self._labels.items()}
+        return Dataset.of(csi, links=self._links, **labels)
+
+
 def _load_capture(project: Project, capture: Capture, selection: Selection, windows: int | None) -> tuple[Dataset, int]:
-    """Return all of a capture's packets, or so many windows of a standing one, and the count of its usable records."""
-    recordings = load_recordings(project, capture)
-    arrangement = arrange_capture(capture, recordings, selection)
-    used = records_used(arrangement, selection.links)
+    """Return all of a capture's packets, or so many windows of a standing one, and the count of its usable records.
+
+    Their CSI is decoded when it is read.
+    """
+    links = selection.links
+    heard, arrivals, time_s = _read_capture(project, capture, selection)
+    arrangement = Arrangement.of(arrivals, links, listening_in(capture))
+    used = records_used(arrangement, links)
     if windows:
         fill_standing_gaps(arrangement.packet, arrangement.online)
         kept = _spread_rows(len(arrangement.rows), windows)
         arrangement = Arrangement(*(array[kept] for array in arrangement))
-    count, links = len(arrangement.rows), selection.links
-    csi = LazyCsi(lambda rows: _decode(recordings, links, arrangement.packet[rows]), np.arange(count))
-    time_s = row_times(recordings)[arrangement.rows]
-    part = Dataset.of(csi, np.zeros(count, int), links, time_s=time_s, online=arrangement.online)
-    part.xy[:] = load_path(project, capture)[arrangement.rows]
+    rows, packet, online = arrangement
+    csi = LazyCsi(lambda some: _decode(heard, links, packet[some], empty_csi(len(some), links)), np.arange(len(rows)))
+    part = Dataset.of(csi, np.zeros(len(rows), int), links, time_s=time_s[rows], online=online)
+    part.xy[:] = load_path(project, capture)[rows]
     part.floor[:] = capture.floor
     part.test[:] = capture.role == "test"
     return part, used
+
+
+def _read_capture(
+    project: Project, capture: Capture, selection: Selection
+) -> tuple[dict[str, Packets | PacketsOnDisk], dict[str, Arrivals], np.ndarray]:
+    """Return each node's packets and their arrivals, and the time of each of the capture's rows."""
+    heard: dict[str, Packets | PacketsOnDisk] = {}
+    arrivals, times = {}, []
+    for node, recording in _each_recording(project, capture):
+        packets = recording.packets
+        is_long = len(packets) * packets.bytes_each * len(capture.feeds) > HELD_BYTES
+        heard[node] = PacketsOnDisk(packets) if is_long else packets
+        arrivals[node] = Arrivals.of(node, recording, selection.links, selection.senders)
+        times.append(packets.meta["time_s"].copy())  # a view would keep all of `meta`
+        del packets, recording  # before the next is read
+    return heard, arrivals, times_of_rows(times, [arrived.row for arrived in arrivals.values()])
 
 
 def _windows_per_visit(captures: Iterable[Capture], shared: int) -> int:
@@ -251,8 +223,8 @@ def _windows_per_visit(captures: Iterable[Capture], shared: int) -> int:
     return max(math.ceil(SPARE * shared / max(len(points), 1)), LEAST_WINDOWS)
 
 
-def _spread_rows(count: int, windows: int) -> np.ndarray:
+def _spread_rows(count: int, windows: int | None) -> np.ndarray:
     """Return the rows of so many evenly spread windows among `count` rows, or every row if they make no more."""
-    if count // WINDOW <= windows:
+    if windows is None or count // WINDOW <= windows:
         return np.arange(count)
     return (WINDOW * spread(count // WINDOW, windows)[:, None] + np.arange(WINDOW)).ravel()

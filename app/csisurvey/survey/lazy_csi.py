@@ -3,22 +3,12 @@
 from __future__ import annotations
 
 import math
-import os
-import tempfile
-import threading
-import weakref
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from contextlib import contextmanager, suppress
-from itertools import pairwise
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any, TypeVar
 
 import numpy as np
 
-from csisurvey.errors import SurveyError
-
 BATCH_BYTES = 2 << 20  # of CSI that is worked on at once: more leave the processor's cache, and fewer add overhead
-IN_MEMORY_BYTES = 4 << 20  # up to which a `CsiFile` needs no disk
-LARGE_FILES = "/var/tmp"  # since many Linux systems keep /tmp in memory
 
 T = TypeVar("T")
 
@@ -75,50 +65,3 @@ def batches(csi: Csi, rows: np.ndarray) -> list[np.ndarray]:
     bytes_each = math.prod(rows.shape[1:] + csi.shape[1:]) * csi.dtype.itemsize
     size = max(BATCH_BYTES // bytes_each, 1)
     return np.split(rows, range(size, len(rows), size))
-
-
-class CsiFile:
-    """Decoded packets in a temporary file, which has no name and goes when its last reader does, or the process.
-
-    Training goes over its packets many times. Decoding them from the project each time would be far slower, and the
-    window may change the project meanwhile. The file is read and not mapped, since mapped pages stay with the process.
-    """
-
-    def __init__(self, packet_shape: tuple[int, ...], dtype: np.dtype) -> None:
-        self._packet_shape, self._dtype = packet_shape, dtype
-        self._packet_bytes = math.prod(packet_shape) * dtype.itemsize
-        self._folder = os.environ.get("TMPDIR") or (LARGE_FILES if os.access(LARGE_FILES, os.W_OK) else None)
-        self._file = tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES, dir=self._folder)  # noqa: SIM115
-        self._lock = threading.Lock()  # the file has one position, whichever thread reads
-        weakref.finalize(self, _discard, self._file)
-
-    def write(self, first_row: int, csi: np.ndarray) -> None:
-        with self._lock, self._explained():
-            self._file.seek(first_row * self._packet_bytes)
-            self._file.write(np.ascontiguousarray(csi, self._dtype).data)
-            self._file.flush()
-
-    def read(self, rows: np.ndarray) -> np.ndarray:
-        """Return the packets `rows` [packet], with one read for each run of consecutive ones."""
-        csi = np.empty((len(rows), *self._packet_shape), self._dtype)
-        run_starts = np.flatnonzero(np.diff(rows, prepend=rows[:1]) != 1).tolist()
-        with self._lock, self._explained():
-            for start, stop in pairwise([*run_starts, len(rows)]):
-                self._file.seek(int(rows[start]) * self._packet_bytes)
-                self._file.readinto(csi[start:stop].data)
-        return csi
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise SurveyError(
-                f"The survey's packets cannot be kept in {self._folder or 'the temporary folder'} while they are "
-                f"in use: {error.strerror}. Free some space there, or set TMPDIR to a folder that has room."
-            ) from error
-
-
-def _discard(file: tempfile.SpooledTemporaryFile) -> None:
-    with suppress(OSError):  # on a full disk, closing tries once more to write what nobody will read
-        file.close()

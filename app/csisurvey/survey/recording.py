@@ -79,7 +79,7 @@ class Recording:
 
 def has_phase(packets: Packets) -> bool:
     """A dataset may hold amplitudes, even as complex numbers."""
-    return packets.hardware != DATASET or bool(np.nan_to_num(packets.raw.imag).any())
+    return packets.hardware != DATASET or bool((np.abs(packets.raw.imag) > 0).any())  # NaN is not above 0
 
 
 def fitting(packets: Packets, link: Link) -> np.ndarray:
@@ -89,7 +89,8 @@ def fitting(packets: Packets, link: Link) -> np.ndarray:
     form = meta["streams"], meta["width_mhz"], meta["subcarriers"], meta["channel"]
     faults = form_faults(link, *form, has_phase(packets), packets.hardware, packets.level_known)
     for found in faults.values():
-        fits &= np.logical_not(found)
+        if found is not False:
+            fits &= np.logical_not(found)
     return fits
 
 

@@ -10,7 +10,8 @@ from csisurvey.capture.listening import THROUGHOUT
 from csisurvey.capture.peers import NO_PACKETS
 from csisurvey.capture.replay import SurveyReplay
 from csisurvey.errors import SurveyError
-from csisurvey.survey.assemble import Listening, load_recordings
+from csisurvey.survey.arrangement import Listening
+from csisurvey.survey.assemble import load_recordings
 from csisurvey.survey.items import Capture, packets_in
 from csisurvey.survey.listening import ALWAYS, rows_in, shown_by_log, spans_of
 from csisurvey.survey.project import Project
