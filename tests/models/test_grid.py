@@ -4,7 +4,8 @@ import shapely
 from scipy.sparse import csgraph, csr_array
 
 from csisurvey.errors import SurveyError
-from csisurvey.models.grid import STEPS, Grid
+from csisurvey.models.grid import Grid
+from csisurvey.models.lattice import STEPS
 from csisurvey.site.layout import Floor, Shape, Site
 
 OUTLINE = Shape(1, "wall", ((0, 0), (8, 0), (8, 4), (0, 4), (0, 0)))

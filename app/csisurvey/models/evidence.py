@@ -45,5 +45,6 @@ def evidence_of(fixes: Fixes, grid: Grid, expected: np.ndarray | None = None) ->
     log[grid.floor != fixes.floor[:, None]] -= OTHER_FLOOR_NATS
     xy = np.repeat(grid.xy[None], len(log), axis=0)
     window, cell = np.arange(len(log)), log.argmax(axis=1)
-    xy[window, cell] += np.clip(fixes.xy - expected[window, cell], -grid.cell_m / 2, grid.cell_m / 2)
+    reach_m = grid.widths_m[cell, None] / 2
+    xy[window, cell] += np.clip(fixes.xy - expected[window, cell], -reach_m, reach_m)
     return Evidence(log, xy, fixes.extra)

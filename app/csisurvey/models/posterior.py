@@ -21,16 +21,20 @@ def normalise(log_likelihood: np.ndarray) -> np.ndarray:
 def summarise(grid: Grid, belief: np.ndarray, xy: np.ndarray | None = None) -> Fixes:
     """Return each row's likeliest floor, its geometric median there, and the radius that holds nine tenths of it.
 
-    `belief` is [window, cell]. `xy` [window, cell, 2] says where in each cell the device would be; by default, at the
-    centre. The position is kept in walkable space.
+    `belief` is [window, cell], for any one square of the cell. `xy` [window, cell, 2] says where in each cell the
+    device would be; by default, at the centre. The position is kept in walkable space.
     """
+    belief = belief * grid.sizes
     floors, starts = np.unique(grid.floor, return_index=True)
     floor = floors[np.add.reduceat(belief, starts, axis=1).argmax(axis=1)]
     if len(floors) > 1:
         belief = np.where(grid.floor == floor[:, None], belief, 0)
     cells = draw(belief)
-    drawn = grid.xy[cells] if xy is None else xy[np.arange(len(cells))[:, None], cells]
-    return _fixes(grid, drawn[..., 0] + 1j * drawn[..., 1].astype(float), floor)
+    centres = grid.xy[cells]
+    drawn = centres if xy is None else xy[np.arange(len(cells))[:, None], cells]
+    # A centre stands for the whole of its cell, and any other position for one square.
+    width_m = np.where(drawn[..., 0] == centres[..., 0], grid.widths_m[cells], grid.square_m)
+    return _fixes(grid, drawn[..., 0] + 1j * drawn[..., 1].astype(float), floor, width_m)
 
 
 def summarise_points(grid: Grid, points: np.ndarray, cells: np.ndarray) -> Fixes:
@@ -42,15 +46,15 @@ def summarise_points(grid: Grid, points: np.ndarray, cells: np.ndarray) -> Fixes
         likeliest = ids[counts.argmax()]
         points[row] = np.resize(points[row, floors[row] == likeliest], DRAWS)
         floor[row] = likeliest
-    return _fixes(grid, points, floor)
+    return _fixes(grid, points, floor, grid.square_m)
 
 
-def _fixes(grid: Grid, points: np.ndarray, floor: np.ndarray) -> Fixes:
+def _fixes(grid: Grid, points: np.ndarray, floor: np.ndarray, width_m: np.ndarray | float) -> Fixes:
     median = _geometric_median(points)
-    position = grid.confine(median[:, None].view(float), floor)[0]
-    distance = np.abs(points - (position[:, :1] + 1j * position[:, 1:]))
+    position = grid.lattice.confine(median[:, None].view(float), floor)
+    squared = np.square(points.real - position[:, :1]) + np.square(points.imag - position[:, 1:]) + (width_m / 2) ** 2
     rank = int(0.9 * DRAWS)
-    return Fixes(position, floor, np.hypot(np.partition(distance, rank, axis=1)[:, rank], grid.cell_m / 2))
+    return Fixes(position, floor, np.sqrt(np.partition(squared, rank, axis=1)[:, rank]))
 
 
 def draw(belief: np.ndarray) -> np.ndarray:

@@ -57,6 +57,7 @@ class Belief:
         self._weights = np.full(self.count, 1 / self.count)
         self._parent = np.arange(self.count)
         self._started = False
+        self._prior = motion.grid.sizes / len(motion.grid.lattice)  # [cell]
         self._counted = np.zeros(len(motion.grid), np.float32)  # [cell] the evidence counted for the present stop
         # [cell] the odds of a restart there, against all the particles
         self._elsewhere = np.zeros(len(motion.grid), np.float32)
@@ -68,7 +69,7 @@ class Belief:
         if not self._started:
             self._started = True
             self._parent = np.arange(self.count)
-            self._start(np.exp(log), log)
+            self._start(np.exp(log) * self._prior, log)
         else:
             weights_before = self._weights
             self._advance(movement, log, level)
@@ -77,7 +78,7 @@ class Belief:
 
     def doubt(self, seconds: float) -> None:
         """Favour a restart, after `seconds` of CSI that fits nowhere. A track built on that is worth little."""
-        self._elsewhere += MISFIT_RESTARTS_A_SECOND * seconds / len(self._elsewhere)
+        self._elsewhere += MISFIT_RESTARTS_A_SECOND * seconds * self._prior
 
     def _advance(self, movement: Movement, log: np.ndarray, level: np.ndarray) -> None:
         """Move the particles on to a window, and weigh them by it."""
@@ -98,10 +99,10 @@ class Belief:
         if replaced := (1 - movement.walking) * -math.expm1(-movement.seconds / FORGETTING_S):
             change = replaced * (STOP_WEIGHT * log - self._counted)
             self._counted = self._counted + change
-            log_gain += change.take(particles.cell)
+            log_gain += change.take(self._cells())
         kept = math.exp(-distance / LEFT_SPOT_M)
         self._counted = np.minimum(kept * self._counted, -TINY)
-        log_gain += added * log.take(particles.cell)
+        log_gain += added * log.take(self._cells())
         self._weights = normalise(np.log(self._weights + 1e-300) + log_gain)
 
     def _with_matches(self, matches: Matches, log: np.ndarray, walking: float) -> Cloud:
@@ -130,30 +131,36 @@ class Belief:
                 for number, count in zip(*np.unique(match, return_counts=True), strict=True)
             ])
         )  # fmt: skip
-        particles, moved = self._particles, match >= 0
+        grid, particles, moved = self._motion.grid, self._particles, match >= 0
+        squares = grid.lattice.nearest(matches.position[:, None].view(float), grid.floor[matches.cell])
         particles.position[moved] = matches.position[match[moved]]
-        particles.cell[moved] = matches.cell[match[moved]]
+        particles.square[moved] = squares[match[moved]]
         # A match just beside the last one shows that the device is retracing a surveyed walk.
         particles.lead[moved] = RETRACE_LEAD * step if abs(step) < NARROW_RADIUS_M else 0
         return self._cloud()
 
+    def _cells(self) -> np.ndarray:
+        return self._motion.grid.cell_of.take(self._particles.square)
+
     def _cloud(self) -> Cloud:
         particles = self._particles
-        return Cloud(particles.position + particles.lead, particles.cell, self._weights, self._parent)
+        return Cloud(particles.position + particles.lead, self._cells(), self._weights, self._parent)
 
     def _match_chances(self, matches: Matches, log: np.ndarray, weight: float) -> tuple[np.ndarray, np.ndarray]:
         """Return the chance of each match [match], and how near each particle is to it [match, particle].
 
-        odds = P(the match's cell | the track) × its likelihood / the particles' mean likelihood
+        odds = P(the match's square | the track) × its likelihood / the particles' mean likelihood
+
+        That square has the likelihood of all its cell's squares together.
         """
         grid, particles = self._motion.grid, self._particles
         apart = (particles.position - matches.position[:, None]).astype(np.complex64)
-        nearness = np.exp(np.maximum((apart.real**2 + apart.imag**2) / (-2 * grid.cell_m**2), -30))
-        nearness *= grid.floor[particles.cell] == grid.floor[matches.cell, None]
+        nearness = np.exp(np.maximum((apart.real**2 + apart.imag**2) / (-2 * grid.square_m**2), -30))
+        nearness *= grid.floor[self._cells()] == grid.floor[matches.cell, None]
         on_track = nearness @ self._weights / (2 * np.pi)
         likelihood = np.exp(log)
-        share = on_track / (self._weights @ likelihood[particles.cell]) + STRAY_MATCHES / likelihood.sum()
-        odds = weight * np.exp(matches.log) * share
+        share = on_track / (self._weights @ likelihood[self._cells()]) + STRAY_MATCHES / (likelihood @ grid.sizes)
+        odds = weight * np.exp(matches.log) * grid.sizes[matches.cell] * share
         return odds / (1 + odds.sum()), nearness
 
     def _restart_if_lost(self, movement: Movement, log: np.ndarray, weights_before: np.ndarray) -> None:
@@ -162,15 +169,15 @@ class Belief:
         restart = math.expm1(min(RESTARTS_A_SECOND * movement.seconds, 1) + (1 - movement.still) * unheard**2)
         plausible = np.exp(np.minimum(log + PLAUSIBLE_NATS, 0) * min(movement.seconds / FRESH_DOUBT_S, 1))
         self._elsewhere *= math.exp(-movement.seconds / LOST_AFTER_S)
-        self._elsewhere += restart / len(log)
-        self._elsewhere *= plausible / float(self._weights @ plausible.take(self._particles.cell))
+        self._elsewhere += restart * self._prior
+        self._elsewhere *= plausible / float(self._weights @ plausible.take(self._cells()))
         odds = self._elsewhere
         if odds.sum() < LEAST_RESTART:
             self._held_back_s = 0.0
             return
         self._held_back_s += movement.seconds
         if self._floor_changes and self._held_back_s < LONGEST_HELD_BACK_S:
-            odds = odds * self._floor_changes.restart_odds(self._particles.cell, self._weights)
+            odds = odds * self._floor_changes.restart_odds(self._cells(), self._weights)
         if odds.sum() < LEAST_RESTART:
             return
         strides = self._particles.stride[self._draw(self._weights, self.count)]  # they belong to the band, not the spot

@@ -35,6 +35,7 @@ class LevelMap:
     def __init__(self, radio_map: RadioMap, is_model: bool) -> None:
         self.is_model = is_model  # whether the evidence comes from this map, and so weighs levels by `variance`
         self.read = radio_map.read
+        self.cell_of = radio_map.grid.cell_of
         coarse, grid = radio_map.coarse, radio_map.grid
         # The maps are whitened. The level is the first feature, so the first column of the inverse restores it.
         weights = np.linalg.pinv(coarse.whitener)[:, :, 0]
@@ -78,7 +79,8 @@ class Body:
         levels = self._levels
         usable = np.isfinite(level) & levels.mapped
         precision = usable / levels.variance
-        expected, east, north = np.ascontiguousarray(levels.by_cell.take(particles.cell, axis=0).transpose(1, 2, 0))
+        cells = levels.cell_of.take(particles.square)
+        expected, east, north = np.ascontiguousarray(levels.by_cell.take(cells, axis=0).transpose(1, 2, 0))
         residual = np.where(usable, level, 0)[:, None] - expected
         behind = np.minimum(east * np.cos(particles.heading) + north * np.sin(particles.heading), 0)
         # Near a node, or on another floor, the direction is shorter than 1. So the mean over headings is under 1/4.

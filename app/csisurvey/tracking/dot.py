@@ -35,7 +35,7 @@ class Barriers:
     """The walls of a grid's floors, the ways round them, and the ways between floors."""
 
     def __init__(self, grid: Grid, site: Site) -> None:
-        self._grid = grid
+        self._lattice = grid.lattice
         self._solid = {int(floor): geometry.walls(site, floor) for floor in np.unique(grid.floor)}
         shapely.prepare(list(self._solid.values()))
         self.floor_changes = FloorChanges(grid, site.shapes)
@@ -46,10 +46,10 @@ class Barriers:
             return None
         if self._in_sight(start, goal.xy[None])[0]:
             return goal.xy
-        route = self._route(*self._grid.nearest(np.array([start.xy, goal.xy]), np.full(2, start.floor)))
+        route = self._route(*self._lattice.nearest(np.array([start.xy, goal.xy]), np.full(2, start.floor)))
         if route is None:
             return None
-        points = self._grid.xy[route]
+        points = self._lattice.xy[route]
         visible = points[self._in_sight(start, points)]
         return visible[-1] if len(visible) else start.xy
 
@@ -59,12 +59,12 @@ class Barriers:
         return ~np.asarray(shapely.intersects(self._solid[start.floor], shapely.linestrings(ends)))
 
     def _route(self, start: int, goal: int) -> list[int] | None:
-        """Return the cells of a shortest walk, by a search outwards from the goal."""
-        neighbours = self._grid.neighbours
-        onward = np.full(len(neighbours), -1)  # the next cell towards the goal; -1 until the search arrives
+        """Return the squares of a shortest walk, by a search outwards from the goal."""
+        neighbours = self._lattice.neighbours
+        onward = np.full(len(neighbours), -1)  # the next square towards the goal; -1 until the search arrives
         onward[goal] = goal
         front = np.array([goal])
-        for _ in range(int(DETOUR_M / self._grid.cell_m) + 1):
+        for _ in range(int(DETOUR_M / self._lattice.square_m) + 1):
             if onward[start] >= 0:
                 route = [start]
                 while route[-1] != goal:

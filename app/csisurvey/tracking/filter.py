@@ -84,7 +84,8 @@ class Tracker:
         cloud = self.cloud = self._belief.update(movement, log, matches, level)
         weights = cloud.weights * np.exp(NEWEST_WEIGHT * movement.walking * log.take(cloud.cell))
         likely = (log > -NEGLIGIBLE_NATS).nonzero()[0]
-        drawn, alone = draw(weights[None])[0], likely.take(draw(np.exp(log.take(likely))[None])[0])
+        chances = np.exp(log.take(likely)) * self.grid.sizes.take(likely)
+        drawn, alone = draw(weights[None])[0], likely.take(draw(chances[None])[0])
         return Draws([cloud.position.take(drawn), self._centres.take(alone)], [cloud.cell.take(drawn), alone])
 
     def show(self, estimate: Place, filtered: float, unfiltered: float, misfit: float | None, least: float) -> Tracked:

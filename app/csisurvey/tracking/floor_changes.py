@@ -1,4 +1,4 @@
-"""Where a device changes floor: the stairs and lifts that are drawn, as cells of the grid."""
+"""Where a device changes floor: the stairs and lifts that are drawn, as squares of the lattice."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ import numpy as np
 import shapely
 
 from csisurvey.models.grid import Grid
+from csisurvey.models.lattice import Lattice
 from csisurvey.site.geometry import polygon
 from csisurvey.site.layout import Shape
 from csisurvey.site.passages import passages
@@ -38,19 +39,19 @@ class FloorChanges:
         self._grid = grid
         floors, self._floor_index = np.unique(grid.floor, return_inverse=True)
         self._restart_odds = np.ones((len(floors), len(floors)))  # [from, to]
-        # By the floors that they lead from and to: the cells of an entry, and those of its exit.
+        # By the floors that they lead from and to: the squares of an entry, and those of its exit.
         self._ways: dict[tuple[int, int], list[tuple[np.ndarray, np.ndarray]]] = defaultdict(list)
-        moves = [np.empty((0, 2), int)]  # [move, from and to] cells
+        moves = [np.empty((0, 2), int)]  # [move, from and to] squares
         for ends in passages(shape for shape in shapes if shape.floor in floors):
-            placed = [(end.floor, _cells_of(grid, end)) for end in ends]
+            placed = [(end.floor, _squares_of(grid.lattice, end)) for end in ends]
             for (start, entry), (goal, exit_) in permutations(placed, 2):
                 if start != goal:
                     self._ways[start, goal].append((entry, exit_))
                     self._restart_odds[tuple(np.searchsorted(floors, (start, goal)))] = THROUGH_SLAB
-                    moves.append(np.column_stack([entry, _matching_cells(grid, entry, exit_)]))
-        # The cells that cell c leads to are `_leads_to[_first[c] : _first[c] + _count[c]]`.
+                    moves.append(np.column_stack([entry, _matching_squares(grid.lattice, entry, exit_)]))
+        # The squares that square s leads to are `_leads_to[_first[s] : _first[s] + _count[s]]`.
         origins, self._leads_to = np.unique(np.concatenate(moves), axis=0).T
-        self._count = np.bincount(origins, minlength=len(grid))
+        self._count = np.bincount(origins, minlength=len(grid.lattice))
         self._first = np.cumsum(self._count) - self._count
 
     def __bool__(self) -> bool:
@@ -62,16 +63,16 @@ class FloorChanges:
         Return what that adds to each one's log weight [particle], which has counted the log-likelihood `log` [cell].
         """
         chance = -math.expm1(-CHANGES_A_SECOND * min(seconds, LONGEST_WALK_S))
-        moved = np.flatnonzero(self._count.take(particles.cell))
+        moved = np.flatnonzero(self._count.take(particles.square))
         moved = moved[random.random(len(moved)) < chance]
-        before = particles.cell[moved]
+        before = particles.square[moved]
         after = self._leads_to[self._first[before] + random.integers(self._count[before])]
-        particles.cell = particles.cell.copy()  # earlier clouds, which hindsight keeps, share these arrays
+        particles.square = particles.square.copy()  # earlier clouds, which hindsight keeps, share these arrays
         particles.position = particles.position.copy()
-        particles.cell[moved] = after
-        particles.position[moved] += (self._grid.xy[after] - self._grid.xy[before]) @ (1, 1j)
+        particles.square[moved] = after
+        particles.position[moved] += (self._grid.lattice.xy[after] - self._grid.lattice.xy[before]) @ (1, 1j)
         gain = np.zeros(len(particles))
-        gain[moved] = log[after] - log[before]
+        gain[moved] = log[self._grid.cell_of[after]] - log[self._grid.cell_of[before]]
         return gain
 
     def restart_odds(self, cells: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -89,23 +90,23 @@ class FloorChanges:
                 shortest_m, shortest = sum(walks_m), way
         return shortest
 
-    def _nearest(self, cells: np.ndarray, xy: np.ndarray) -> np.ndarray:
-        centres = self._grid.xy[cells]
+    def _nearest(self, squares: np.ndarray, xy: np.ndarray) -> np.ndarray:
+        centres = self._grid.lattice.xy[squares]
         return centres[np.hypot(*(centres - xy).T).argmin()]
 
 
-def _cells_of(grid: Grid, end: Shape) -> np.ndarray:
-    """Return the cells inside an end or, where it lies outside walkable space, those nearest to it."""
-    cells = np.flatnonzero(grid.floor == end.floor)
+def _squares_of(lattice: Lattice, end: Shape) -> np.ndarray:
+    """Return the squares inside an end or, where it lies outside walkable space, those nearest to it."""
+    squares = np.flatnonzero(lattice.floor == end.floor)
     area = polygon(end.vertices)
     distance = shapely.distance(
-        shapely.multipoints(end.vertices) if area.is_empty else area, shapely.points(grid.xy[cells])
+        shapely.multipoints(end.vertices) if area.is_empty else area, shapely.points(lattice.xy[squares])
     )
     inside = distance == 0
-    return cells[inside if inside.any() else distance <= distance.min() + grid.cell_m]
+    return squares[inside if inside.any() else distance <= distance.min() + lattice.square_m]
 
 
-def _matching_cells(grid: Grid, entry: np.ndarray, exit_: np.ndarray) -> np.ndarray:
-    """Return for each cell of one end the cell that lies alike in the other, whatever the two floors' origins."""
-    shifted = grid.xy[entry] - grid.xy[entry].mean(axis=0) + grid.xy[exit_].mean(axis=0)
-    return exit_[shapely.STRtree(np.asarray(shapely.points(grid.xy[exit_]))).nearest(shapely.points(shifted))]
+def _matching_squares(lattice: Lattice, entry: np.ndarray, exit_: np.ndarray) -> np.ndarray:
+    """Return for each square of one end the square that lies alike in the other, whatever the two floors' origins."""
+    shifted = lattice.xy[entry] - lattice.xy[entry].mean(axis=0) + lattice.xy[exit_].mean(axis=0)
+    return exit_[shapely.STRtree(np.asarray(shapely.points(lattice.xy[exit_]))).nearest(shapely.points(shifted))]

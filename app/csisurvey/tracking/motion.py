@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from csisurvey.models.grid import STEPS, Grid
+from csisurvey.models.grid import Grid
+from csisurvey.models.lattice import STEPS, Lattice
 from csisurvey.tracking.movement import Movement
 
 # More of each of these follows a sudden change sooner, and smooths a steady walk less.
@@ -25,8 +26,8 @@ PACE_MEMORY_S = 5.0
 LONGEST_WALK_S = 1.0  # after a longer silence, the device may be anywhere
 WALL_CHANCE = 0.2  # that is left to a particle that walks into a wall: less trusts the plan more
 WALL_TURN = 0.7  # radians, the spread of its turn there
-MOST_CLEAR_CELLS = 8  # of open space that is looked for round a cell, within which no step need be tried
-MOST_HOPS = 32  # from cell to cell; bounds the time of one fix, and so how far a particle moves on a fine grid
+MOST_CLEAR_SQUARES = 8  # of open space that is looked for round a square, within which no step need be tried
+MOST_HOPS = 32  # from square to square; bounds the time of one fix, and so how far a particle moves on a fine lattice
 
 # A particle's stride is the true distance over the odometer's: 1 at 5 GHz, and 2.3 at 2.4 GHz for its longer wave.
 # Those with the wrong one fall behind the evidence or run ahead of it, so the band need not be known.
@@ -47,7 +48,7 @@ class Particles:
     """Guesses at one device's state. Positions and steps are complex: x + iy, in metres."""
 
     position: np.ndarray  # [particle] at the middle of the window
-    cell: np.ndarray  # [particle]
+    square: np.ndarray  # [particle] of the lattice
     heading: np.ndarray  # [particle] radians anticlockwise from east
     pace: np.ndarray  # [particle] metres a second
     stride: np.ndarray  # [particle]
@@ -56,7 +57,7 @@ class Particles:
     level_error: np.ndarray  # [link, particle] dB by which the map is off hereabouts, were the particle right
 
     def __len__(self) -> int:
-        return len(self.cell)
+        return len(self.square)
 
     def __getitem__(self, index: np.ndarray) -> Particles:
         return Particles(*[values.take(index, axis=-1) for values in vars(self).values()])
@@ -68,18 +69,24 @@ class Motion:
     def __init__(self, grid: Grid) -> None:
         self.grid = grid
         self.centres = grid.xy[:, 0] + 1j * grid.xy[:, 1]
-        # The cell that a hop of (x, y) cells leads to is in column 3 x + y + 4. The middle column stays.
-        self._leads_to = np.repeat(np.arange(len(grid))[:, None], 9, axis=1)
-        self._leads_to[:, STEPS @ (3, 1) + 4] = grid.neighbours
-        self._clear_m = _clearance(grid)
+        lattice = grid.lattice
+        self._square_centres = lattice.xy[:, 0] + 1j * lattice.xy[:, 1]
+        self._by_cell = np.argsort(grid.cell_of, kind="stable")  # the squares, those of each cell together
+        self._first_of_cell = np.searchsorted(grid.cell_of[self._by_cell], np.arange(len(grid)))
+        # The square that a hop of (x, y) squares leads to is in column 3 x + y + 4. The middle column stays.
+        self._leads_to = np.repeat(np.arange(len(lattice))[:, None], 9, axis=1)
+        self._leads_to[:, STEPS @ (3, 1) + 4] = lattice.neighbours
+        self._clear_m = _clearance(lattice)
         self._noise = np.random.default_rng(0).standard_normal(NOISE_DRAWS, np.float32)
 
     def scatter(self, cells: np.ndarray, links: int, random: np.random.Generator) -> Particles:
         """Return a particle in each of `cells`, with nothing known of where it is going."""
         count = len(cells)
+        # The particles of one cell take its squares in turn.
+        squares = self._by_cell[self._first_of_cell[cells] + np.arange(count) % self.grid.sizes[cells].astype(int)]
         return Particles(
-            position=self.centres[cells],
-            cell=cells,
+            position=self._square_centres[squares],
+            square=squares,
             heading=random.uniform(-np.pi, np.pi, count).astype(np.float32),
             pace=random.uniform(SLOWEST_PACE, 2 * USUAL_PACE - SLOWEST_PACE, count).astype(np.float32),
             stride=self._draw_strides(count, random),
@@ -106,13 +113,13 @@ class Motion:
         velocity = np.empty(len(speed), np.complex64)
         velocity.real, velocity.imag = speed * np.cos(particles.heading), speed * np.sin(particles.heading)
         wander = SIDESTEP * distance**0.5 * noise[1:].ravel().view(np.complex64)
-        moved, particles.cell, stopped = self._step(particles, velocity * seconds + wander)
+        moved, particles.square, stopped = self._step(particles, velocity * seconds + wander)
         particles.position = particles.position + moved
         turning = np.flatnonzero(stopped)
         particles.heading[turning] += WALL_TURN * self._normal(len(turning), random)
         lead_s = min(movement.span_s, LONGEST_WALK_S) / 2
         particles.lead = velocity * lead_s
-        if self._clear_m.take(particles.cell).min() <= speed.max() * lead_s:
+        if self._clear_m.take(particles.square).min() <= speed.max() * lead_s:
             particles.lead, _, _ = self._step(particles, particles.lead)
         return distance, stopped * np.float32(movement.walking * math.log(WALL_CHANCE))
 
@@ -125,10 +132,11 @@ class Motion:
         if not standing_s:
             return
         step = SHUFFLE * standing_s**0.5 * self._normal(2 * len(particles), random).view(np.complex64)
-        moved, cell, _ = self._step(particles, step)
-        accepted = log.take(particles.cell) - log.take(cell) < random.standard_exponential(len(particles))
+        moved, square, _ = self._step(particles, step)
+        before, after = self.grid.cell_of.take(particles.square), self.grid.cell_of.take(square)
+        accepted = log.take(before) - log.take(after) < random.standard_exponential(len(particles))
         particles.position = particles.position + moved * accepted
-        particles.cell = np.where(accepted, cell, particles.cell)
+        particles.square = np.where(accepted, square, particles.square)
 
     def _change_pace(
         self, particles: Particles, movement: Movement, seconds: float, random: np.random.Generator
@@ -158,35 +166,35 @@ class Motion:
         return self._noise[start : start + count]
 
     def _step(self, particles: Particles, step: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return how much of their steps the particles take, the cells that they reach, and which a wall stopped.
+        """Return how much of their steps the particles take, the squares that they reach, and which a wall stopped.
 
-        A step is taken in hops of under a cell, so that no wall is leapt.
+        A step is taken in hops of under a square, so that no wall is leapt.
         """
-        cell_m, cell = self.grid.cell_m, particles.cell
-        needed = int(np.abs(step).max() / cell_m) + 1
-        hop = step * (1 / (needed * cell_m))
-        # In cells, from the centre of each one's own. So single precision will do, however far the origin is.
-        offset = (particles.position - self.centres.take(cell)).astype(np.complex64) * (1 / cell_m)
-        hops = np.zeros(len(cell), np.float32)
+        square_m, square = self.grid.square_m, particles.square
+        needed = int(np.abs(step).max() / square_m) + 1
+        hop = step * (1 / (needed * square_m))
+        # In squares, from the centre of each one's own. So single precision will do, however far the origin is.
+        offset = (particles.position - self._square_centres.take(square)).astype(np.complex64) * (1 / square_m)
+        hops = np.zeros(len(square), np.float32)
         for _ in range(min(needed, MOST_HOPS)):
             target = offset + hop
-            cells_apart = np.rint(target.view(np.float32)).clip(-1, 1)
-            way = (3 * cells_apart[::2] + cells_apart[1::2] + 4).astype(np.intp)
-            reached = self._leads_to.take(9 * cell + way)
-            free = (reached != cell) | (way == 4)
-            offset, cell = np.where(free, target - cells_apart.view(np.complex64), offset), reached
+            squares_apart = np.rint(target.view(np.float32)).clip(-1, 1)
+            way = (3 * squares_apart[::2] + squares_apart[1::2] + 4).astype(np.intp)
+            reached = self._leads_to.take(9 * square + way)
+            free = (reached != square) | (way == 4)
+            offset, square = np.where(free, target - squares_apart.view(np.complex64), offset), reached
             hops += free
-        return step * (hops / needed), cell, ~free
+        return step * (hops / needed), square, ~free
 
 
-def _clearance(grid: Grid) -> np.ndarray:
-    """Return how far one can surely go in any direction from anywhere in each cell, [cell], up to a few cells."""
-    clear = (grid.neighbours != np.arange(len(grid))[:, None]).all(axis=1)
-    cells = np.zeros(len(grid), np.float32)
-    for _ in range(MOST_CLEAR_CELLS):
-        cells += clear
-        clear &= clear[grid.neighbours].all(axis=1)
-    return cells * grid.cell_m
+def _clearance(lattice: Lattice) -> np.ndarray:
+    """Return how far one can surely go in any direction from anywhere in each square, [square], up to a few squares."""
+    clear: np.ndarray = np.all(lattice.open_ways, axis=1)
+    squares = np.zeros(len(lattice), np.float32)
+    for _ in range(MOST_CLEAR_SQUARES):
+        squares += clear
+        clear &= clear[lattice.neighbours].all(axis=1)
+    return squares * lattice.square_m
 
 
 def _some(count: int, chance: float, random: np.random.Generator) -> np.ndarray:

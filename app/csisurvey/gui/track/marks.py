@@ -185,5 +185,5 @@ class Marks:
         rows, columns = pixels.shape
         image = QImage(data, columns, rows, QImage.Format.Format_ARGB32)
         self.glow.setPixmap(QPixmap.fromImage(image.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied)))
-        a, b, d, e, left, bottom = transforms.then((grid.cell_m, 0, 0, grid.cell_m, x0, y0), change)
+        a, b, d, e, left, bottom = transforms.then((grid.square_m, 0, 0, grid.square_m, x0, y0), change)
         self.glow.setTransform(QTransform(a, d, b, e, left, bottom))
