@@ -52,7 +52,7 @@ def test_it_survives_a_new_ip_address_and_loses_nothing(hub, tcp, monkeypatch):
         until(lambda: count_of(hub, "hall") == 3)
         moved = partial(socket.create_connection, source_address=("127.0.0.2", 0))
         monkeypatch.setattr(socket, "create_connection", moved)
-        tcp._links[0].socket.shutdown(socket.SHUT_RDWR)
+        tcp._connections[0].socket.shutdown(socket.SHUT_RDWR)
         for _ in range(10):  # a backlog that needs several sealed messages
             hall.hear(150, mark=2)
         until(lambda: counts(hub) == {HALL: 1503})

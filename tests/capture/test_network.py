@@ -88,7 +88,7 @@ def test_a_cut_link_loses_and_repeats_nothing(hub, tcp):
         for turn in range(1, 4):
             hall.hear(30)
             until(lambda: count_of(hub, "hall") >= 60 * turn - 30)  # noqa: B023
-            tcp._links[0].socket.shutdown(socket.SHUT_RDWR)
+            tcp._connections[0].socket.shutdown(socket.SHUT_RDWR)
             hall.hear(30)
             until(lambda: count_of(hub, "hall") >= 60 * turn)  # noqa: B023
     assert np.array_equal(
@@ -213,4 +213,4 @@ def test_idle_connections_cannot_crowd_out_a_receiver(hub, tcp):
         until(lambda: "over the limit" in reasons(hub))
         stack.enter_context(Forwarder(tcp.port, "good").connected()).hear(10)
         until(lambda: count_of(hub, "good") == 10)
-        assert len(tcp._links) <= network.MOST_PEERS_A_HOST
+        assert len(tcp._connections) <= network.MOST_PEERS_A_HOST

@@ -11,7 +11,7 @@ import pytest
 
 import messy_survey as messy
 from csisurvey import Survey, write_log
-from csisurvey.capture.fed import Fed
+from csisurvey.capture.fed import FedSource
 from csisurvey.capture.routing import playback_of
 from csisurvey.capture.settings import FollowSettings
 from csisurvey.service.serving import Service
@@ -50,7 +50,7 @@ def serving(path):
 
 
 def next_fix(tracking, told):
-    fed, before = Fed(tracking.hub), len(told.messages)
+    fed, before = FedSource(tracking.hub), len(told.messages)
 
     def arrived():
         fed.feed({node: packets[:10] for node, packets in heard_at(EAST, messy.PHONE).items()})
@@ -67,7 +67,7 @@ def test_fixes_that_go_on_fitting_nowhere_are_a_problem_until_one_fits(site, mon
     monkeypatch.setattr(presence, "LASTING_MISFIT_S", 0.2)
     inside, outside = heard_at(EAST, messy.PHONE), heard_at((3.5, 16.0), messy.PHONE)
     with serving(site) as (service, tracking, _):
-        fed = Fed(tracking.hub)
+        fed = FedSource(tracking.hub)
 
         def misfit_is_reported(heard):
             fed.feed({node: packets[:10] for node, packets in heard.items()})
@@ -125,7 +125,7 @@ def test_tracking_starts_again_after_an_unexpected_error(site, monkeypatch):
     with serving(site) as (service, tracking, told):
         with monkeypatch.context() as broken:
             broken.setattr(Device, "place", lambda *_: 1 / 0)
-            Fed(tracking.hub).feed(heard_at(EAST, messy.PHONE))
+            FedSource(tracking.hub).feed(heard_at(EAST, messy.PHONE))
             until(lambda: service.status.status == "failed")
         monkeypatch.setattr(headless, "RESTART_S", 0)
         assert next_fix(tracking, told).room == "East"

@@ -11,6 +11,7 @@ from csisurvey.capture.advice import BACKLOG, REPLAY_STATES
 from csisurvey.capture.forwarder import INTEL_5300, USUAL_CAUSES, Finding
 from csisurvey.capture.hub import Hub, ReceiverStatus
 from csisurvey.capture.network import TcpSource
+from csisurvey.capture.source import Source
 from csisurvey.radio.codecs.registry import CODECS
 from csisurvey.radio.packets import Packets
 from csisurvey.radio.senders import label
@@ -84,7 +85,7 @@ def diagnose(hub: Hub, check_machine: bool = False) -> list[Diagnosis]:
     return found + [_examine(status, surveyed) for status in receivers if status.senders or not status.source.playback]
 
 
-def _unreached(source: object) -> list[Finding]:
+def _unreached(source: Source) -> list[Finding]:
     if not isinstance(source, TcpSource):
         return []
     if source.host.startswith("127."):

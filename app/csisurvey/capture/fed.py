@@ -17,7 +17,7 @@ from csisurvey.radio.packets import Packets
 UNTIMED_BATCH_S = 0.1  # the longest that a batch with no times of its own is taken to have lasted
 
 
-class Fed(Source):
+class FedSource(Source):
     """Any thread may feed it. It adds itself to the hub."""
 
     label = "Packets from Python"

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from csisurvey.radio.packets import Packets, as_bytes
+from csisurvey.radio.packets import Packets
 from csisurvey.radio.senders import PASSER_BY_PACKETS
 
 # These trade memory against how much of a crowded channel is remembered. The arrays have twice the room that is kept.
@@ -94,7 +94,7 @@ class History:
     def append(self, batch: Packets, protected: Collection[int] = ()) -> None:
         """Add a batch that is not empty. The `protected` senders always have a place."""
         store = self._store = self._with_room_for(batch)
-        _write(store, self._used, batch)
+        store.write(self._used, batch)
         rows = range(self._used, self._used + len(batch))
         self._used += len(batch)
         senders, times = batch.meta["sender"].tolist(), batch.meta["time_s"].tolist()
@@ -118,7 +118,7 @@ class History:
         size = len(kept) + max(len(kept), len(coming))
         meta, header = np.zeros(size, old.meta.dtype), np.zeros(size, old.header.dtype)
         store = Packets(old.hardware, np.zeros((size, *shape), dtype), meta, header)
-        _write(store, 0, kept)
+        store.write(0, kept)
         self._used = 0
         for held in self.senders.values():
             held.store, held.rows = store, array("q", np.arange(self._used, self._used + len(held)).tobytes())
@@ -153,13 +153,3 @@ class History:
         if len(unprotected) >= MOST_SENDERS:
             del self.senders[min(unprotected, key=worth)]
         return True
-
-
-def _write(store: Packets, start: int, batch: Packets) -> None:
-    rows = slice(start, start + len(batch))
-    if batch.raw.shape[1:] == store.raw.shape[1:]:
-        store.raw[rows] = batch.raw
-    else:  # the store has room for larger packets
-        store.raw[(rows, *map(slice, batch.raw.shape[1:]))] = batch.raw
-    as_bytes(store.meta)[rows] = as_bytes(batch.meta)
-    as_bytes(store.header)[rows] = as_bytes(batch.header)

@@ -20,8 +20,8 @@ from csisurvey.radio.packets import Packets
 from csisurvey.radio.senders import evident_sender
 
 MOST_RECEIVERS = 128  # beyond this, those longest offline are forgotten
-WITNESS_S = 1.0  # a receiver counts as listening for this long after it last heard a packet or was vouched for
-FRESH_S = 0.1  # how long an answer that is costly to find is reused
+STILL_LISTENING_S = 1.0  # a receiver counts as listening for this long after it last heard a packet or was vouched for
+REUSED_S = 0.1  # how long an answer that is costly to find is reused
 JUDGED_S = 20.0  # senders are compared by what they send in this time, so that a slow ping is no passer-by
 
 
@@ -167,7 +167,7 @@ class Hub:
                 station, wanted = route.station, route.sender(sender or self._routing.sender)
                 if wanted is None:
                     continue
-                if route.can_be_silent and station.online(now) and station.listening.end > now - WITNESS_S:
+                if route.can_be_silent and station.online(now) and station.listening.end > now - STILL_LISTENING_S:
                     listening.add(node)
                 if history := station.history.senders.get(wanted):
                     start = now - seconds
@@ -195,7 +195,7 @@ class Hub:
     def routes(self) -> dict[str, Route]:
         with self._lock:
             now = time.time()
-            if abs(now - self._routed_at) > FRESH_S:
+            if abs(now - self._routed_at) > REUSED_S:
                 self._routes = self._routing.routes(self._stations.values(), now)
                 self._routed_at = now
             return self._routes
@@ -216,7 +216,7 @@ class Hub:
         with self._lock:
             if self._routing.sender or self._routing.receiver_carried:
                 return self._routing.sender
-            if abs(time.time() - self._contested_at) < FRESH_S:  # a waiting recorder asks on every delivery
+            if abs(time.time() - self._contested_at) < REUSED_S:  # a waiting recorder asks on every delivery
                 return 0
             counts = {status.sender: math.ceil(status.rate_hz * JUDGED_S) for status in self.senders()}
             evident = evident_sender([counts])

@@ -112,7 +112,7 @@ class TcpSource(_Listener):
         super().__init__(socket.SOCK_STREAM, host, port)
         self.key = key
         self.runs: dict[str, Run] = {}  # by receiver's address
-        self._links: list[_Connection] = []
+        self._connections: list[_Connection] = []
 
     def command(self, script: str = "forwarder.py", nexmon: bool = False) -> str:
         """Return what to run on a receiver so that it streams here."""
@@ -128,16 +128,16 @@ class TcpSource(_Listener):
             due = abs(time.time() - ticked) > TICK_S
             if due:
                 ticked = time.time()
-            for link in list(self._links):
+            for connection in list(self._connections):
                 try:
-                    if link in ready and link in self._links:
-                        self._read(link, sink)
-                    if due and link in self._links:
-                        self._tick(link, sink)
+                    if connection in ready and connection in self._connections:
+                        self._read(connection, sink)
+                    if due and connection in self._connections:
+                        self._tick(connection, sink)
                 except BadPeer as reason:
-                    self._drop(link, sink, f"dropped because {reason}")
+                    self._drop(connection, sink, f"dropped because {reason}")
                 except OSError as error:
-                    self._drop(link, sink, f"the connection broke: {error.strerror}")
+                    self._drop(connection, sink, f"the connection broke: {error.strerror}")
 
     def codec_of(self, receiver: Receiver) -> Codec | None:
         run = self.runs.get(receiver.address)
@@ -152,110 +152,112 @@ class TcpSource(_Listener):
         return run.keyless_address if run else ""
 
     def close(self) -> None:
-        for link in self._links:
-            link.socket.close()
+        for connection in self._connections:
+            connection.socket.close()
         super().close()
 
     def _accept(self, sink: Sink) -> None:
         for _ in range(MOST_PEERS):
             try:
-                connection, (host, _) = self._server.accept()
+                accepted, (host, _) = self._server.accept()
             except (BlockingIOError, ConnectionError):
                 return
-            connection.setblocking(False)
-            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+            accepted.setblocking(False)
+            accepted.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            accepted.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
             for option in ("TCP_KEEPIDLE", "TCP_KEEPINTVL", "TCP_KEEPCNT"):  # notice a pulled cable within 20 s
                 if hasattr(socket, option):
-                    connection.setsockopt(socket.IPPROTO_TCP, getattr(socket, option), 4)
-            link = _Connection(connection, host, time.time())
-            self._links.append(link)
-            self._selector.register(connection, selectors.EVENT_READ, link)
+                    accepted.setsockopt(socket.IPPROTO_TCP, getattr(socket, option), 4)
+            connection = _Connection(accepted, host, time.time())
+            self._connections.append(connection)
+            self._selector.register(accepted, selectors.EVENT_READ, connection)
             self._enforce_limits(host, sink)
 
     def _enforce_limits(self, host: str, sink: Sink) -> None:
-        """Past a limit, drop the oldest link that has not said what it is, which may be the new one."""
-        same_host = [link for link in self._links if link.host == host]
-        for links, most in ((same_host, MOST_PEERS_A_HOST), (self._links, MOST_PEERS)):
-            if len(links) > most:
-                link = next(link for link in links if link.peer is None)
-                self._drop(link, sink, f"refused: over the limit of {most} connections")
+        """Past a limit, drop the oldest connection that has not said what it is, which may be the new one."""
+        same_host = [connection for connection in self._connections if connection.host == host]
+        for connections, most in ((same_host, MOST_PEERS_A_HOST), (self._connections, MOST_PEERS)):
+            if len(connections) > most:
+                connection = next(connection for connection in connections if connection.peer is None)
+                self._drop(connection, sink, f"refused: over the limit of {most} connections")
 
-    def _read(self, link: _Connection, sink: Sink) -> None:
-        data = link.socket.recv(READ_BYTES)
+    def _read(self, connection: _Connection, sink: Sink) -> None:
+        data = connection.socket.recv(READ_BYTES)
         now = time.time()
         if not data:
-            if link.peer is None and not link.greeting:  # someone checked that the port is open
-                self._forget(link)
+            if connection.peer is None and not connection.greeting:  # someone checked that the port is open
+                self._forget(connection)
             else:
-                self._drop(link, sink, "it closed the connection")
+                self._drop(connection, sink, "it closed the connection")
             return
-        if link.peer is None and link.proof is None:
-            link.greeting += data
-            data = self._identify(link, sink, now)
-        if link.proof:
-            self._read_sealed(link, link.proof, data, sink, now)
-        elif link.peer:
-            link.peer.take(data, sink, now)
+        if connection.peer is None and connection.proof is None:
+            connection.greeting += data
+            data = self._identify(connection, sink, now)
+        if connection.proof:
+            self._read_sealed(connection, connection.proof, data, sink, now)
+        elif connection.peer:
+            connection.peer.take(data, sink, now)
 
-    def _read_sealed(self, link: _Connection, proof: Proof, data: bytes, sink: Sink, now: float) -> None:
+    def _read_sealed(self, connection: _Connection, proof: Proof, data: bytes, sink: Sink, now: float) -> None:
         if contents := proof.unseal(data):
-            peer = link.peer or self._admit(link, proof.hello, sink, now)
+            peer = connection.peer or self._admit(connection, proof.hello, sink, now)
             peer.charge(Backlog.OVERHEAD * len(contents))
             peer.take(b"".join(contents), sink, now)
 
-    def _identify(self, link: _Connection, sink: Sink, now: float) -> bytes:
-        """Give a link its peer once its first bytes say which kind it is. Return the bytes that the peer must read."""
-        may_be_forwarder = link.greeting.startswith(MAGIC[: len(link.greeting)])
+    def _identify(self, connection: _Connection, sink: Sink, now: float) -> bytes:
+        """Give a connection its peer once its first bytes say which kind it is. Return the bytes for the peer."""
+        may_be_forwarder = connection.greeting.startswith(MAGIC[: len(connection.greeting)])
         if not may_be_forwarder:
-            receiver = self._bare(link)
+            receiver = self._bare(connection)
             self._claim(receiver, sink)
-            link.peer = BarePeer(receiver, now, connected=True)
-            return link.greeting
-        greeted = read_hello(link.greeting)
+            connection.peer = BarePeer(receiver, now, connected=True)
+            return connection.greeting
+        greeted = read_hello(connection.greeting)
         if greeted is None:
             return b""
         hello, rest = greeted
         if self.key and hello.key_id == key_id(self.key):
-            link.proof = Proof(self.key, hello, link.greeting.removesuffix(rest))
-            link.socket.sendall(link.proof.challenge)
+            connection.proof = Proof(self.key, hello, connection.greeting.removesuffix(rest))
+            connection.socket.sendall(connection.proof.challenge)
         else:
-            self._admit(link, hello, sink, now)
+            self._admit(connection, hello, sink, now)
         return rest
 
-    def _admit(self, link: _Connection, hello: Hello, sink: Sink, now: float) -> Peer:
+    def _admit(self, connection: _Connection, hello: Hello, sink: Sink, now: float) -> Peer:
         """Give a forwarder its peer. Only a keyless address has an @ in its last part, so no name can fake a key."""
-        keyless_address = f"{hello.name}@{link.host}"
-        receiver = Receiver(f"key/{hello.name}/{hello.radio}" if link.proof else keyless_address, hello.name)
+        keyless_address = f"{hello.name}@{connection.host}"
+        receiver = Receiver(f"key/{hello.name}/{hello.radio}" if connection.proof else keyless_address, hello.name)
         earlier = self.runs.get(receiver.address)
         run = earlier if earlier and earlier.id == hello.run else Run(hello.run, [], CODECS[hello.hardware])
         self._claim(receiver, sink, resumed=run is earlier)
         run.greeted(hello)
-        if link.proof:
+        if connection.proof:
             run.keyless_address = keyless_address
         elif self.key and hello.key_id:
             run.findings.append(OTHER_KEY)
         self._remember(receiver.address, run)
-        peer = link.peer = ForwarderPeer(receiver, now, run)
-        self._tick(link, sink)
+        peer = connection.peer = ForwarderPeer(receiver, now, run)
+        self._tick(connection, sink)
         return peer
 
-    def _tick(self, link: _Connection, sink: Sink) -> None:
+    def _tick(self, connection: _Connection, sink: Sink) -> None:
         now = time.time()
-        if link.peer:
-            if answer := link.peer.tick(sink, now):
-                link.socket.sendall(answer)
-        elif link.greeting and now - link.opened > STALL_S:
+        if connection.peer:
+            if answer := connection.peer.tick(sink, now):
+                connection.socket.sendall(answer)
+        elif connection.greeting and now - connection.opened > STALL_S:
             raise BadPeer("it stalled in the middle of its greeting")
-        elif not link.greeting and now - link.opened > 1:  # log_to_server says nothing until it hears a packet
-            sink.deliver(self._bare(link), NO_PACKETS)
+        elif (
+            not connection.greeting and now - connection.opened > 1
+        ):  # log_to_server says nothing until it hears a packet
+            sink.deliver(self._bare(connection), NO_PACKETS)
 
-    def _bare(self, link: _Connection) -> Receiver:
-        return Receiver(f"tcp/{link.host}:{self.port}", link.host)
+    def _bare(self, connection: _Connection) -> Receiver:
+        return Receiver(f"tcp/{connection.host}:{self.port}", connection.host)
 
     def _claim(self, receiver: Receiver, sink: Sink, resumed: bool = False) -> None:
-        """Make room for a receiver, unless another live link already speaks for it."""
-        for other in list(self._links):
+        """Make room for a receiver, unless another live connection already speaks for it."""
+        for other in list(self._connections):
             if other.peer and other.peer.receiver == receiver:
                 if not resumed and time.time() - other.peer.heard_at < TAKEOVER_S:
                     raise BadPeer(f"{receiver.name} is connected already; each needs its own forwarder name or port")
@@ -267,16 +269,19 @@ class TcpSource(_Listener):
         if len(self.runs) > MOST_RUNS:
             del self.runs[next(iter(self.runs))]
 
-    def _drop(self, link: _Connection, sink: Sink, reason: str) -> None:
-        if isinstance(link.peer, BarePeer):
-            link.peer.release(sink, math.inf)
-        sink.gone(link.peer.receiver if link.peer else Receiver(f"refused/{link.host}", link.host), reason)
-        self._forget(link)
+    def _drop(self, connection: _Connection, sink: Sink, reason: str) -> None:
+        if isinstance(connection.peer, BarePeer):
+            connection.peer.release(sink, math.inf)
+        sink.gone(
+            connection.peer.receiver if connection.peer else Receiver(f"refused/{connection.host}", connection.host),
+            reason,
+        )
+        self._forget(connection)
 
-    def _forget(self, link: _Connection) -> None:
-        self._links.remove(link)
-        self._selector.unregister(link.socket)
-        link.socket.close()
+    def _forget(self, connection: _Connection) -> None:
+        self._connections.remove(connection)
+        self._selector.unregister(connection.socket)
+        connection.socket.close()
 
 
 class UdpSource(_Listener):

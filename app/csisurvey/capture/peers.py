@@ -248,7 +248,7 @@ class ForwarderPeer(Peer):
         stamps, records = [], []
         through = None  # the forwarder's clock at its newest batch
         for body in batches:
-            serial, before, count, overruns, sealed = BATCH_HEAD.unpack_from(body)
+            serial, before, count, overruns, closed_at = BATCH_HEAD.unpack_from(body)
             if serial <= run.serial:
                 continue
             records_start = BATCH_HEAD.size + TIME_BYTES * count
@@ -261,7 +261,7 @@ class ForwarderPeer(Peer):
             run.serial = serial
             run.packets = before + count
             run.overruns = overruns
-            through = sealed
+            through = closed_at
             stamps.append(body[BATCH_HEAD.size : records_start])
             records.append(body[records_start:])
         if through is None:

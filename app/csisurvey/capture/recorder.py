@@ -170,10 +170,8 @@ class Recorder:
     def _keep(self, node: str, route: Route, batch: Packets) -> None:
         feed = self._feeds.setdefault(node, _Feed(route))
         other_hardware = feed.batches and feed.batches[0].hardware != batch.hardware
-        if (
-            feed.route != route or other_hardware
-        ):  # another radio took the node over; two radios never share a fingerprint
-            return
+        if feed.route != route or other_hardware:
+            return  # another radio took the node over, and two radios never share a fingerprint
         feed.batches.append(batch)
         feed.packets += len(batch)
         feed.bytes_each = max(feed.bytes_each, batch.bytes_each)

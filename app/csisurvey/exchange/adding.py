@@ -11,7 +11,7 @@ from csisurvey.exchange.limits import MAX_ITEM_NUMBER
 from csisurvey.exchange.merged_senders import MergedSenders
 from csisurvey.exchange.placing import Placing
 from csisurvey.progress import Progress, Step
-from csisurvey.radio.decoded import WALL_CLOCK_S
+from csisurvey.radio.decoded import is_wall_time
 from csisurvey.radio.packets import DATASET
 from csisurvey.site.layout import Node
 from csisurvey.survey.edits import add_capture
@@ -23,7 +23,7 @@ from csisurvey.wording import counted
 READING = 0.97  # of the whole job
 
 
-class Adding:
+class CaptureAdder:
     def __init__(self, edit: Edit, incoming: Incoming, floor: str | None, surveyed: Senders) -> None:
         self._edit, self._incoming, self._extras = edit, incoming, incoming.extras
         self._placing = Placing(edit, floor)
@@ -173,4 +173,4 @@ class Adding:
 
 def _started(visit: Visit) -> float | None:
     times = [float(recording.packets.meta["time_s"][0]) for recording in visit.recordings.values()]
-    return min((time for time in times if WALL_CLOCK_S < time < 2**32), default=None)
+    return min(filter(is_wall_time, times), default=None)

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from csisurvey.capture.routing import SENDER_PREFIX
+from csisurvey.capture.routing import SENDER_PREFIX, sender_address
 from csisurvey.radio.senders import FIRST_LABEL, WRITTEN_ADDRESS, is_injector, is_label, label
 from csisurvey.survey.project import Project
 from csisurvey.survey.recording import Recording
@@ -34,7 +34,7 @@ class Aliases:
         self._aliases: dict[int, int] = {}
         self._count = 0
         # The surveyed device comes first, with one number even if the project knows it by a label and an address.
-        for same in project.selection_if_any.senders.values() if project.selection_if_any else ():
+        for same in project.surveyed_senders.values():
             first = self.sender(same[0])
             if not keep:
                 self._aliases |= dict.fromkeys(same, first)
@@ -89,7 +89,7 @@ class Aliases:
         if self.keep or address.startswith("simulator/"):
             return address
         if access_point := re.fullmatch(f"{SENDER_PREFIX}([0-9a-f]{{1,16}})", address):
-            return f"{SENDER_PREFIX}{self.sender(int(access_point[1], 16)):x}"
+            return sender_address(self.sender(int(access_point[1], 16)))
         return ""
 
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from csisurvey.exchange.manifest import distinct
 from csisurvey.exchange.outgoing import Outgoing
-from csisurvey.exchange.records import as_bytes
 from csisurvey.progress import Progress, Step
 from csisurvey.radio.codecs.registry import CODECS
+from csisurvey.radio.packets import as_bytes
 from csisurvey.survey.arrangement import Arrangement, arrange_capture, records_used, set_aside
 from csisurvey.survey.assemble import fill, load_path, load_recordings
 from csisurvey.survey.items import Capture

@@ -17,9 +17,10 @@ from csisurvey.exchange.extras import checksum
 from csisurvey.exchange.manifest import Listed
 from csisurvey.exchange.outgoing import Outgoing
 from csisurvey.exchange.record_files import ID_ARRAY, export_id_of, set_aside_path, write_array, write_records
-from csisurvey.exchange.records import RECORD, as_bytes, describe_records, record_arrays, recording_arrays
+from csisurvey.exchange.records import RECORD, describe_records, record_arrays, recording_arrays
 from csisurvey.files import replacing
 from csisurvey.progress import Progress, Step
+from csisurvey.radio.packets import as_bytes
 from csisurvey.survey.arrangement import UNHEARD
 from csisurvey.survey.dataset import links_by_node
 from csisurvey.wording import counted

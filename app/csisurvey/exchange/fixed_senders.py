@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from csisurvey.capture.routing import SENDER_PREFIX, sender_address
+from csisurvey.capture.routing import addressed_sender, sender_address
 from csisurvey.errors import SurveyError
 from csisurvey.radio.packets import Packets
 from csisurvey.radio.senders import is_injector, is_label, named_sender, spelling
@@ -39,9 +39,7 @@ class FixedSenders:
     def __init__(self, edit: Edit, named: Sequence[str]) -> None:
         self._edit = edit
         self._nodes = {
-            int(node.address.removeprefix(SENDER_PREFIX), 16): node.name
-            for node in edit.nodes.values()
-            if node.address.startswith(SENDER_PREFIX)
+            sender: node.name for node in edit.nodes.values() if (sender := addressed_sender(node.address)) is not None
         }
         self._named = [named_sender(text) for text in named]
         self._heard: Counter[int] = Counter()  # records

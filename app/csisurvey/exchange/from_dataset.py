@@ -18,13 +18,13 @@ from csisurvey.exchange.npz import Rows, read_captures, read_labels
 from csisurvey.exchange.record_files import ID_ARRAY, open_set_aside
 from csisurvey.exchange.stray_packets import StrayPackets
 from csisurvey.progress import Progress, Step
-from csisurvey.radio.packets import Packets
+from csisurvey.radio.packets import DATASET, Packets
 from csisurvey.site.layout import XY
 from csisurvey.survey.dataset import Link, links_by_node
 from csisurvey.survey.items import Role
 from csisurvey.survey.listening import Spans, spans_of
 from csisurvey.survey.project import Project
-from csisurvey.survey.recording import Recording, has_phase
+from csisurvey.survey.recording import Recording, among_rows, has_phase, heard_rows
 
 BYTES_BESIDE_CSI = 64  # more than a stored packet's time, sender, level and row take
 
@@ -67,7 +67,7 @@ def recordings_of(csi: np.ndarray, time_s: np.ndarray, links: Sequence[Link]) ->
         meta["width_mhz"] = link.width_mhz & 0xFFFF  # a stranger's manifest may give any number
         if not link.level_known:
             meta["rss_dbm"] = np.nan
-        recordings[node] = Recording(Packets("dataset", values, meta, np.zeros(len(row), np.uint8)), row)
+        recordings[node] = Recording(Packets(DATASET, values, meta, np.zeros(len(row), np.uint8)), row)
     return recordings
 
 
@@ -175,14 +175,8 @@ class _Reader:
 
     def _with_recordings(self, visit: Visit, rows: Rows, recordings: dict[str, Recording]) -> Visit:
         """Keep the rows that some link heard, and take from `online` when each node listened."""
-        heard = np.zeros(len(rows.packets), bool)
-        for recording in recordings.values():
-            heard[recording.row] = True
-        kept = np.flatnonzero(heard)
-        recordings = {
-            node: Recording(recording.packets, np.searchsorted(kept, recording.row))
-            for node, recording in recordings.items()
-        }
+        kept = heard_rows(recordings)
+        recordings = among_rows(recordings, kept)
         listening: dict[str, Spans | None] = dict(visit.listening)
         online = self.labels.online[rows.packets]
         for node, indices in self.node_links.items():

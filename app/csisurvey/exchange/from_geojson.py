@@ -14,14 +14,14 @@ import shapely
 from msgspec.structs import replace
 
 from csisurvey.errors import SurveyError
-from csisurvey.exchange.geojson import KINDS, LINE_KINDS, Feature, PlanFile, read_geojson
+from csisurvey.exchange.geojson import KINDS, Feature, PlanFile, read_geojson
 from csisurvey.exchange.placing import Placing
 from csisurvey.exchange.plan_degrees import in_metres
 from csisurvey.exchange.plan_units import check_metres
 from csisurvey.progress import Progress, Step
 from csisurvey.site import georeference
 from csisurvey.site.geometry import polygon
-from csisurvey.site.layout import PASSAGES, XY, Georeference, Material, Node, Shape, ShapeKind, Zone
+from csisurvey.site.layout import LINES, PASSAGES, XY, Georeference, Material, Node, Shape, ShapeKind, Zone
 from csisurvey.site.materials import LOSS_DB
 from csisurvey.site.names import NOUNS
 from csisurvey.site.passages import passage_key
@@ -235,7 +235,7 @@ def _add_zones(edit: Edit, features: Placed, node_names: dict[str, str]) -> int:
 
 def _identity(floor: int, kind: str, vertices: tuple[XY, ...]) -> Hashable:
     """Return what two drawings of one thing share, whichever vertex they start at and whichever way they run."""
-    is_line = kind in LINE_KINDS or len(vertices) < 3
+    is_line = kind in LINES or len(vertices) < 3
     corners = np.array(vertices) if is_line else shapely.get_coordinates(polygon(vertices))
     rounded = [tuple(corner) for corner in (corners / SAME_VERTEX_M).round().tolist()]
     pieces = {frozenset(ends) for ends in pairwise(rounded)} if is_line else set(rounded)

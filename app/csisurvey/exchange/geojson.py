@@ -11,14 +11,12 @@ import msgspec
 
 from csisurvey.errors import SurveyError
 from csisurvey.exchange import limits
-from csisurvey.site.layout import PASSAGES, XY, Anchor
+from csisurvey.site.layout import AREAS, LINES, XY, Anchor
 from csisurvey.site.outlines import one_outline
 
 PLAN_ENDINGS = (".geojson", ".json")
 LONGEST_CRS = 4000  # characters
-LINE_KINDS = ("wall", "door")
-AREA_KINDS = ("room", "no-go", *PASSAGES, "zone")
-KINDS = (*LINE_KINDS, *AREA_KINDS, "node")
+KINDS = (*LINES, *AREAS, "zone", "node")
 # GeoJSON means degrees unless told otherwise. GDAL, and so QGIS and GeoPandas, still read this older member.
 PLAN_CRS_NAME = 'LOCAL_CS["Floor plan",UNIT["metre",1]]'
 PLAN_CRS = {"type": "name", "properties": {"name": PLAN_CRS_NAME}}
@@ -212,7 +210,7 @@ def _fit(kind: str, shape: str, rings: list[list[XY]]) -> list[tuple[XY, ...]]:
         if shape != "Point":
             raise SurveyError(f"a node must be a Point, not a {shape}.")
         return [tuple(rings[0])]
-    if kind in LINE_KINDS:
+    if kind in LINES:
         if any(len(ring) < 2 for ring in rings):
             raise SurveyError(f"a {kind} needs two different ends.")
         return [tuple(ring) for ring in rings]

@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from csisurvey.errors import SurveyError
-from csisurvey.exchange.adding import READING, Adding
+from csisurvey.exchange.adding import READING, CaptureAdder
 from csisurvey.exchange.database.address import Database
 from csisurvey.exchange.fixed_senders import FixedSenders
 from csisurvey.exchange.from_dataset import open_dataset
@@ -96,7 +96,7 @@ def import_into(
                 f"{source.name} is neither a dataset (.npz, .mat), a plan (.geojson) nor a table of logs "
                 "(.csv, .xlsx, .ods). To import logs, give their folder, or a table with the columns file, x and y."
             )
-    surveyed = project.selection_if_any.senders if project.selection_if_any else {}
+    surveyed = project.surveyed_senders
     reading = portion(progress, 0, READING)
     with project.edit(f"Import {source.name}") as edit:
         if stated.carried:
@@ -113,16 +113,16 @@ def import_into(
         else:
             opened = open_logs(source, project, reading, fixed)
         with opened as incoming:
-            adding = Adding(edit, incoming, floor, surveyed)
-            adding.run(progress)
+            adder = CaptureAdder(edit, incoming, floor, surveyed)
+            adder.run(progress)
         if fixed:
-            fixed.finish(adding.captures())
-        captures = adding.captures()
+            fixed.finish(adder.captures())
+        captures = adder.captures()
         if captures and not (packets_in(captures) or project.captures or incoming.extras):
             raise SurveyError("Nothing was imported, because no receiver has a single packet in it.")
         transmitter = stated.senders[0] if stated.senders and not fixed else None
         apply_choices(edit, transmitter, stated.channel)
-        notes = (*incoming.notes, *_notes_on_training(edit, captures, adding.sources))
+        notes = (*incoming.notes, *_notes_on_training(edit, captures, adder.sources))
         progress(Step(1, "Saving"))  # the last chance to cancel
     points = {capture.point for capture in captures} - {None}
     return Imported(len(captures), len(points), packets_in(captures), notes)

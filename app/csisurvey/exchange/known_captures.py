@@ -8,6 +8,7 @@ import numpy as np
 from csisurvey.errors import SurveyError
 from csisurvey.exchange.incoming import Visit
 from csisurvey.exchange.whole_visits import WholeVisits
+from csisurvey.radio.packets import DATASET
 from csisurvey.survey.items import Capture
 from csisurvey.survey.places import coordinates
 from csisurvey.survey.project import Edit
@@ -49,7 +50,7 @@ class KnownCaptures:
         if holding_all := set.intersection(*holders):
             return self._edit.captures[min(holding_all)]
         # Two captures of a dataset can share a link's values, where it fills silence with a constant.
-        if any(holders) and heard[0].packets.hardware != "dataset":
+        if any(holders) and heard[0].packets.hardware != DATASET:
             raise _partly_known(min(set.union(*holders)))
         return None
 

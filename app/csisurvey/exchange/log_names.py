@@ -148,7 +148,8 @@ def _take_roles(names: list[str]) -> list[str]:
 
 
 def _last(pattern: re.Pattern[str], name: str) -> re.Match[str] | None:
-    return [None, *pattern.finditer(name)][-1]
+    matches = list(pattern.finditer(name))
+    return matches[-1] if matches else None
 
 
 def _with_the_rest(logs: list[ListedLog], rest: Sequence[str]) -> list[ListedLog]:

@@ -52,7 +52,7 @@ class Positions(NamedTuple):
         def value(match: re.Match[str], axis: str) -> float:
             unit = match[f"{axis}_unit"] or match["x_unit"] or match["y_unit"]
             size = float(re.sub(r"\D", ".", match[axis])) * (UNITS[unit.lower()] if unit else step_m)
-            return round(-size if match[f"{axis}_sign"] and axis not in dashes else size, 9) + 0.0
+            return round(-size if match[f"{axis}_sign"] and axis not in dashes else size, 9) + 0.0  # -0 is 0
 
         return [match and (value(match, "x"), value(match, "y")) for match in self.matches]
 

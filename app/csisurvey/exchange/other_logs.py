@@ -15,10 +15,10 @@ from csisurvey.exchange.limits import MAX_COORDINATE_M, MAX_TABLE_BYTES
 from csisurvey.exchange.log_facts import with_facts
 from csisurvey.exchange.record_files import read_records
 from csisurvey.exchange.records import joined_recording
-from csisurvey.radio.packets import Packets
+from csisurvey.radio.packets import DATASET, Packets
 from csisurvey.survey.items import Capture
 from csisurvey.survey.listening import rows_in, spans_of
-from csisurvey.survey.recording import Recording
+from csisurvey.survey.recording import Recording, among_rows, heard_rows
 from csisurvey.wording import counted
 
 
@@ -68,7 +68,7 @@ class OtherLogs:
 
     def _recording(self, capture: Capture, node: str, path: Path) -> Recording | None:
         feed = capture.feeds[node]
-        if feed.blob and (form := self._extras.form(feed)).hardware == "dataset":
+        if feed.blob and (form := self._extras.form(feed)).hardware == DATASET:
             with Archive(path) as archive:
                 arrays = read_records(archive, feed.blob, form)
             if not arrays:
@@ -105,11 +105,8 @@ def _edited_path(path: Path, walk: Capture) -> np.ndarray:
 
 def _without_empty_rows(visit: Visit) -> Visit:
     """Drop the transmissions of which no packet is left."""
-    kept = np.unique(np.concatenate([recording.row for recording in visit.recordings.values()]))
-    recordings = {
-        node: Recording(recording.packets, np.searchsorted(kept, recording.row))
-        for node, recording in visit.recordings.items()
-    }
+    kept = heard_rows(visit.recordings)
+    recordings = among_rows(visit.recordings, kept)
     listening = {
         node: None if spans is None else spans_of(rows_in(spans, kept[-1] + 1)[kept])
         for node, spans in visit.listening.items()

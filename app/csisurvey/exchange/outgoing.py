@@ -95,7 +95,7 @@ class Outgoing:
 
     def _manifest(self) -> Manifest:
         project, aliases = self.project, self.aliases
-        surveyed = project.selection_if_any.senders if project.selection_if_any else {}
+        surveyed = project.surveyed_senders
         senders = {node: tuple(dict.fromkeys(map(aliases.sender, names))) for node, names in surveyed.items()}
         manifest = Manifest(
             VERSION,

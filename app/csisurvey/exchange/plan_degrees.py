@@ -34,7 +34,8 @@ def in_metres(name: str, plan: PlanFile, floors: Sequence[int], edit: Edit) -> P
         conversion = on_earth(edit.floors[floor])
         if floor not in near:
             raise SurveyError(f"Part of {name} lies over {NEAR_M // 1000} km from {edit.floors[floor].name}.")
-        converted[floor] = map(tuple, (conversion.to_metres(_positions(features)).round(DIGITS) + 0.0).tolist())
+        xy = conversion.to_metres(_positions(features)).round(DIGITS) + 0.0  # -0 is 0
+        converted[floor] = map(tuple, xy.tolist())
     features = [replace(each, vertices=tuple(islice(converted[floor], len(each.vertices)))) for floor, each in placed]
     return replace(plan, crs=PLAN_CRS_NAME, features=features)
 

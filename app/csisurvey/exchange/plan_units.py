@@ -9,6 +9,7 @@ import numpy as np
 
 from csisurvey.errors import SurveyError
 from csisurvey.exchange.geojson import PLAN_CRS, Feature, PlanFile
+from csisurvey.site.plans.lengths import UNITS
 from csisurvey.survey.plan_edits import placed_nodes, positions_on
 from csisurvey.survey.project import Edit
 
@@ -27,7 +28,6 @@ FARTHEST_FROM_FLOOR_M = 1000.0
 LOCAL_METRES = re.compile(r'(LOCAL_CS|ENGCRS)\[.*UNIT\["met(re|er)s?",\s*1(\.0*)?[],].*', re.IGNORECASE | re.DOTALL)
 UTM = re.compile(r".*EPSG\D+(32[67](0[1-9]|[1-5]\d|60)|258(2[89]|3[0-8]))", re.IGNORECASE)  # on WGS 84 or ETRS89
 DEGREES = re.compile(r"CRS:?8[34]|\b(4326|4258|4269|4979)$|^GEOGC", re.IGNORECASE)
-METRE_WORDS = ("m", "metre", "metres", "meter", "meters")
 LONGEST_QUOTED = 120  # characters
 
 CONVERT = (
@@ -57,7 +57,7 @@ def check_metres(name: str, plan: PlanFile, floors: Sequence[int], edit: Edit) -
 
 
 def _stated_fault(plan: PlanFile) -> str:
-    if plan.unit and plan.unit.casefold() not in METRE_WORDS:
+    if plan.unit and UNITS.get(plan.unit.casefold()) != 1:
         return f"gives its unit as “{plan.unit}”"
     if DEGREES.search(plan.crs):
         return "is in longitude and latitude"

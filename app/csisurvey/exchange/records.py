@@ -33,11 +33,6 @@ def record_arrays() -> tuple[str, ...]:
     return ("record", "rss_dbm", *(f"header_{hardware}" for hardware in CODECS))
 
 
-def as_bytes(array: np.ndarray) -> np.ndarray:
-    """View each element of a structured array as plain bytes. NumPy copies those far faster than field by field."""
-    return array.view(f"V{array.itemsize}")
-
-
 def describe_records(
     recording: Recording, numbers: np.ndarray, csi: np.ndarray, places: tuple[np.ndarray, np.ndarray], has_phase: bool
 ) -> tuple[np.ndarray, np.ndarray]:

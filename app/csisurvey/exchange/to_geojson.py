@@ -17,7 +17,7 @@ from csisurvey.exchange.outgoing import Outgoing, role_of
 from csisurvey.progress import Progress, Step
 from csisurvey.site.geometry import polygon
 from csisurvey.site.georeference import checked
-from csisurvey.site.layout import XY, Anchor, Floor
+from csisurvey.site.layout import LINES, XY, Anchor, Floor
 from csisurvey.survey.assemble import load_path
 from csisurvey.survey.items import visits_in
 from csisurvey.tracking.recorded import Track, name_in
@@ -88,7 +88,7 @@ def _site(out: Outgoing) -> Iterator[Feature]:
         if node.xy:
             yield Feature("node", node.floor, shapely.Point(node.xy), {"name": node.name})
     for shape in out.manifest.shapes:
-        draw = _line if shape.kind in ("wall", "door") else _area
+        draw = _line if shape.kind in LINES else _area
         about = {"name": shape.name} | ({"material": shape.material} if shape.material else {})
         yield Feature(shape.kind, shape.floor, draw(shape.vertices), about, shape.id)
     for zone in out.manifest.zones:

@@ -19,7 +19,7 @@ from csisurvey.survey.dataset import Dataset, Link
 from csisurvey.survey.items import Senders
 from csisurvey.survey.links import mismatch
 from csisurvey.survey.project import Project
-from csisurvey.survey.recording import Recording, align, reported_channels
+from csisurvey.survey.recording import Recording, align
 from csisurvey.survey.surveyed_sender import SenderNeeded, transmitter_of
 from csisurvey.tracking.context import ModelContext, on_any_channel
 from csisurvey.tracking.faults.fault import messages
@@ -97,7 +97,7 @@ class Query:
         off_channel = np.zeros(len(arrangement.rows), bool)
         for link, packet, heard in zip(links, arrangement.packet.T, arrangement.heard.T, strict=True):
             if heard.any():
-                channels = reported_channels(recordings[link.node].packets)[packet]
+                channels = recordings[link.node].packets.meta["channel"][packet]
                 for channel in np.unique(channels[heard]).tolist():
                     if change := self._context.changed_channel({link.node: channel}):
                         off_channel |= heard & (channels == channel)

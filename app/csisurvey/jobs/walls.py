@@ -28,7 +28,7 @@ def find_walls(
     with Project.open(path) as project:
         for each in _floors(project, floor):
             plan = traceable_plan(each)
-            drawn = [shape for shape in project.shapes.values() if shape.floor == each.id]
+            drawn = project.shapes_on(each.id)
             walls = new_walls(trace_picture(plan, project.blob(plan.blob), progress), each, drawn)
             found += walls + (new_rooms(each.id, drawn + walls) if rooms else [])
         with project.edit("Find walls") as edit:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from csisurvey.radio.decoded import WALL_CLOCK_S
+from csisurvey.radio.decoded import WALL_CLOCK_S, is_wall_time
 from csisurvey.radio.packets import Packets
 
 WRAP_US = 2**32  # radios count microseconds in 32 bits
@@ -111,7 +111,12 @@ def settle_log_times(packets: Packets, clock: Clock) -> None:
     time_s = packets.meta["time_s"]
     if clock.has_jumped:  # only the whole log shows every jump that was later reversed
         time_s[:] = Clock().read(packets.header["timestamp_us"]).seconds
-    if len(time_s) > 1 and time_s[0] == time_s[-1]:  # early firmware's clock never moves
+    forget_if_stopped(time_s)
+
+
+def forget_if_stopped(time_s: np.ndarray) -> None:
+    """Make a log's times NaN if its clock never moved, as where the firmware or the logger does not give it."""
+    if len(time_s) > 1 and time_s[0] == time_s[-1]:
         time_s[:] = np.nan
 
 
@@ -130,7 +135,7 @@ def follow_on(packets: Packets, before: Packets) -> None:
 def adopt_wall_times(packets: Packets, wall_s: np.ndarray) -> None:
     """Give a log the Unix times that its logger noted, if most packets have one. The radio's clock places the rest."""
     time_s = packets.meta["time_s"]
-    noted = np.flatnonzero((wall_s > WALL_CLOCK_S) & (wall_s < 2**32))
+    noted = np.flatnonzero(is_wall_time(wall_s))
     if 2 * len(noted) <= len(wall_s):
         return
     if np.isfinite(time_s).all():

@@ -8,6 +8,7 @@ import numpy as np
 from csisurvey.radio.packets import Packets
 
 WALL_CLOCK_S = 1e9  # times above this (the year 2001) are Unix times; no receiver's own clock gets there
+LATEST_WALL_CLOCK_S = 2**32  # the year 2106, beyond which logs cannot hold a time
 SPARE = 1.2  # untouched pages cost no memory, while too small an array costs a copy of the log
 Allocate = Callable[[int, int], Packets]  # zeroed packets, given their count and streams
 
@@ -20,6 +21,11 @@ class Decoded:
     skipped_bytes: int  # of damage; records and lines that are whole but hold no CSI do not count
     record: np.ndarray  # [packet] its number among the log's records of any kind
     records: int
+
+
+def is_wall_time(time_s: np.ndarray | float) -> np.ndarray:
+    """Flag the times that are Unix times."""
+    return np.logical_and(time_s > WALL_CLOCK_S, time_s < LATEST_WALL_CLOCK_S)
 
 
 def keep_freed_pages(size: int) -> None:

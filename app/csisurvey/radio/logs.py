@@ -14,7 +14,7 @@ from csisurvey.radio import unreadable
 from csisurvey.radio.clocks import follow_on
 from csisurvey.radio.codecs.codec import LEAST_READABLE_SHARE, Codec, ForeignFile, Match, Unreadable
 from csisurvey.radio.codecs.registry import CODECS, GLANCE_BYTES, SNIFF_BYTES, sniff
-from csisurvey.radio.decoded import WALL_CLOCK_S, Decoded
+from csisurvey.radio.decoded import Decoded, is_wall_time
 from csisurvey.radio.matlab.logs import read_mat_log
 from csisurvey.radio.matlab.variables import holds_dataset, is_mat
 from csisurvey.radio.packets import DATASET, Packets
@@ -132,7 +132,7 @@ def log_files(packets: Packets) -> dict[str, bytes]:
     codec = CODECS[packets.hardware]
     files = {"": codec.encode(packets)}
     time_s = packets.meta["time_s"]
-    if len(packets) and not codec.holds_wall_times and ((time_s > WALL_CLOCK_S) & (time_s < 2**32)).all():
+    if len(packets) and not codec.holds_wall_times and is_wall_time(time_s).all():
         micros = np.repeat(np.rint(time_s * 1e6).astype(np.int64), codec.records_written(packets))
         files[STAMPS_ENDING] = np.stack(np.divmod(micros, 10**6), axis=1).astype("<u4").tobytes()
     return files

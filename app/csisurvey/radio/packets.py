@@ -55,6 +55,16 @@ class Packets:
         """Copy out some rows. On a few packets, this is several times as fast as indexing."""
         return Packets(self.hardware, self.raw.take(rows, 0), self.meta.take(rows, 0), self.header.take(rows, 0))
 
+    def write(self, start: int, batch: Packets) -> None:
+        """Copy a batch into the zeroed rows from `start`. These packets' shape may be larger than the batch's."""
+        rows = slice(start, start + len(batch))
+        if batch.raw.shape[1:] == self.raw.shape[1:]:
+            self.raw[rows] = batch.raw
+        else:
+            self.raw[(rows, *map(slice, batch.raw.shape[1:]))] = batch.raw
+        as_bytes(self.meta)[rows] = as_bytes(batch.meta)
+        as_bytes(self.header)[rows] = as_bytes(batch.header)
+
     @property
     def bytes_each(self) -> int:
         """The memory that one packet takes."""

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from csisurvey.radio.clocks import steady_wall_times
-from csisurvey.radio.decoded import WALL_CLOCK_S, Decoded
+from csisurvey.radio.decoded import Decoded, is_wall_time
 
 STAMPS_ENDING = "stp"
 WORDS = tuple(map(np.dtype, ("<u4", "<u8", ">u4", ">u8")))  # seconds and microseconds, as the logger's machine has them
@@ -50,7 +50,7 @@ def _word_of(stamps: bytes) -> np.dtype | None:
 def _times(stamps: bytes, word: np.dtype) -> np.ndarray:
     """Return Unix times, or none if the bytes are not such times in these words."""
     seconds, micros = np.frombuffer(stamps, word, len(stamps) // (2 * word.itemsize) * 2).reshape(-1, 2).T
-    if len(seconds) and WALL_CLOCK_S <= seconds.min() <= seconds.max() < 2**32 and micros.max() <= 10**6:
+    if len(seconds) and is_wall_time(seconds).all() and micros.max() <= 10**6:
         return seconds + micros / 1e6
     return np.empty(0)
 

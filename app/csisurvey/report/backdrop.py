@@ -8,6 +8,7 @@ from PIL import Image
 
 from csisurvey.errors import SurveyError
 from csisurvey.site.layout import Plan
+from csisurvey.site.plans import transforms
 from csisurvey.site.plans.raster import shrunk
 from csisurvey.site.plans.rendering import render_page
 from csisurvey.site.plans.transforms import corners
@@ -30,14 +31,12 @@ def plan_pixels(plan: Plan, data: bytes, longest_side: int = LONGEST_SIDE) -> np
 def upright_plan(plan: Plan, data: bytes) -> bytes:
     """Return a picture of the box around the plan's corners, on white paper. A photograph stays a JPEG."""
     picture = Image.fromarray(plan_pixels(plan, data))
-    a, b, d, e, x0, y0 = plan.to_metres
-    if b or d or a < 0 or e > 0:  # it is turned or mirrored
+    x_by_column, x_by_row, y_by_column, y_by_row, _, _ = plan.to_metres
+    if x_by_row or y_by_column or x_by_column < 0 or y_by_row > 0:  # it is turned or mirrored
         low, high = np.min(corners(plan), axis=0), np.max(corners(plan), axis=0)
         pixel_m = (high - low).max() / LONGEST_SIDE
-        upright_to_metres = np.array([[pixel_m, 0, low[0]], [0, -pixel_m, high[1]], [0, 0, 1]])
-        own_to_metres = np.array([[a, b, x0], [d, e, y0], [0, 0, 1]]) @ np.diag(
-            [*np.divide(plan.size, picture.size), 1]
-        )
+        upright_to_metres = transforms.as_matrix((pixel_m, 0, 0, -pixel_m, low[0], high[1]))
+        own_to_metres = transforms.as_matrix(plan.to_metres) @ np.diag([*np.divide(plan.size, picture.size), 1])
         upright_to_own = np.linalg.solve(own_to_metres, upright_to_metres)[:2].ravel().tolist()
         width, height = np.ceil((high - low) / pixel_m).astype(int).tolist()
         picture = picture.transform((width, height), Image.Transform.AFFINE, upright_to_own, Image.Resampling.BILINEAR)

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from csisurvey.progress import Progress, Step, portion
+from csisurvey.radio.decoded import LATEST_WALL_CLOCK_S
 from csisurvey.report import floors, models, records
 from csisurvey.report.document import Block, Document, Heading, Paragraph, Signatures
 from csisurvey.report.logo import placed_logo
 from csisurvey.report.maps import FloorMaps
 from csisurvey.report.sections import SECTIONS, chosen_sections
 from csisurvey.report.subject import Subject
-from csisurvey.report.text import is_right_to_left, name
+from csisurvey.report.text import inline_name, is_right_to_left
 from csisurvey.report.verdict import opening
 from csisurvey.survey.items import Capture, ReportDetails, packets_in
 from csisurvey.wording import counted
@@ -22,7 +23,7 @@ def compose(subject: Subject, details: ReportDetails, logo: bytes, progress: Pro
     progress(Step(0, "Drawing the plans"))
     plain = subject.out.aliases.text
     title = plain(details.title or subject.project.path.stem.encode(errors="replace").decode())
-    client, author = name(plain(details.client)), name(plain(details.author))
+    client, author = inline_name(plain(details.client)), inline_name(plain(details.author))
     plans: dict[object, bytes] = {}
     maps = [each for floor in subject.site.floors if not (each := FloorMaps(subject, floor, plans)).empty]
     sections = {  # generators, so that those which are not chosen cost nothing
@@ -47,14 +48,14 @@ def compose(subject: Subject, details: ReportDetails, logo: bytes, progress: Pro
         "Report date": _day(datetime.now().timestamp()),
     }
     return Document(
-        title=name(title),
+        title=inline_name(title),
         subtitle="Wi-Fi positioning survey",
         logo=placed_logo(logo) if logo else None,
         facts=[(fact, value) for fact, value in facts.items() if value],
         warning="Simulated data: not a measurement of a real building." if subject.project.simulated else "",
         blocks=blocks,
         author=author,
-        running_title="  ·  ".join(name(text, LONGEST_RUNNING_NAME) for text in (title, client) if text),
+        running_title="  ·  ".join(inline_name(text, LONGEST_RUNNING_NAME) for text in (title, client) if text),
         made_by=subject.out.about()["made_by"],
     )
 
@@ -81,7 +82,9 @@ def _extent(captures: list[Capture]) -> str:
 
 
 def _dates(captures: list[Capture]) -> str:
-    times = sorted(capture.started for capture in captures if capture.started and 0 < capture.started < 2**32)
+    times = sorted(
+        capture.started for capture in captures if capture.started and 0 < capture.started < LATEST_WALL_CLOCK_S
+    )
     return " to ".join(dict.fromkeys(map(_day, times[:1] + times[-1:])))
 
 

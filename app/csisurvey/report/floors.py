@@ -13,7 +13,7 @@ from csisurvey.report.document import Block, Heading, Paragraph, Pictures, Table
 from csisurvey.report.maps import ALONE, FloorMaps, in_rows, spot_letter
 from csisurvey.report.sections import SECTIONS
 from csisurvey.report.subject import Subject
-from csisurvey.report.text import name
+from csisurvey.report.text import inline_name
 from csisurvey.report.verdict import errors_table
 from csisurvey.site.names import room_name
 from csisurvey.site.rooms import distinct_rooms
@@ -91,7 +91,7 @@ def _floor(subject: Subject, maps: FloorMaps, shown: Evaluation, top: float) -> 
     yield from in_rows(pictures)
 
     # A table may begin a new page, away from its floor's heading.
-    of_floor = f" ({name(floor.name, LONGEST_IN_HEADING)})" if len(subject.site.floors) > 1 else ""
+    of_floor = f" ({inline_name(floor.name, LONGEST_IN_HEADING)})" if len(subject.site.floors) > 1 else ""
     rooms = distinct_rooms(subject.site, floor.id)
     if measured := [area for area in shown.rooms if area.floor == floor.id]:
         ids = {area.room for area in measured}

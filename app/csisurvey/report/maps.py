@@ -21,7 +21,7 @@ from csisurvey.report.backdrop import upright_plan
 from csisurvey.report.document import INK, WIDTH, Picture, Pictures, Raster
 from csisurvey.report.sheet import Mark, Sheet
 from csisurvey.report.subject import Subject
-from csisurvey.report.text import name
+from csisurvey.report.text import inline_name
 from csisurvey.site import passages
 from csisurvey.site.geometry import polygon, shapes_of, wall_segments
 from csisurvey.site.layout import PASSAGES, Floor, ShapeKind
@@ -94,11 +94,8 @@ class FloorMaps:
         """Draw the plan with its points and walks."""
         sheet = self._begin(space)
         if self.walks:
-            sheet.lines(
-                [shapely.LineString(np.r_[walk, walk[-1:]]).simplify(0.01).coords for walk in self.walks],
-                WALK.fill,
-                1.2,
-            )
+            two_or_more = (np.r_[walk, walk[-1:]] for walk in self.walks)  # a line needs two positions
+            sheet.lines([shapely.LineString(walk).simplify(0.01).coords for walk in two_or_more], WALK.fill, 1.2)
             sheet.key(WALK)
         radius = _radius(len(self.points), space)
         for role, mark in ROLES.items():
@@ -202,13 +199,13 @@ class FloorMaps:
             sheet.marks([xy for _, xy in self.nodes], mark, 4, keep_clear=True)
             sheet.key(mark)
         for text, xy in self.nodes:
-            sheet.label_near(name(text, LONGEST_LABEL), xy, 6.5, 5, needed=True, colour="#8f1743")
+            sheet.label_near(inline_name(text, LONGEST_LABEL), xy, 6.5, 5, needed=True, colour="#8f1743")
         for end in self._passages:
-            text = name(passages.caption(self.site, end), LONGEST_LABEL)
+            text = inline_name(passages.caption(self.site, end), LONGEST_LABEL)
             sheet.label_near(text, max(end.vertices), 6, 1, needed=False, colour=PASSAGE)
         for room in shapes_of(self.site, self.floor.id, "room"):
             if not (area := polygon(room.vertices)).is_empty:
-                sheet.label_inside(name(room_name(room), LONGEST_LABEL), area)
+                sheet.label_inside(inline_name(room_name(room), LONGEST_LABEL), area)
 
     def _finish(self, sheet: Sheet, caption: str) -> Picture:
         self._draw_names(sheet)

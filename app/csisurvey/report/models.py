@@ -15,7 +15,7 @@ from csisurvey.report.maps import LEFT, RIGHT, SMALL, TOP, FloorMaps, in_rows
 from csisurvey.report.sections import SECTIONS
 from csisurvey.report.sheet import Mark, Sheet
 from csisurvey.report.subject import Subject
-from csisurvey.report.text import name
+from csisurvey.report.text import inline_name
 
 COST_COLUMNS = (Column.TRAIN_SECONDS, Column.FIX_MS, Column.MEMORY, Column.SIZE)
 EXPLAINED = (Column.STD, Column.P90, Column.REVISITS, Column.NEW_POINTS, Column.IN_RADIUS, Column.WRONG_FLOOR)
@@ -78,6 +78,6 @@ def _cdf(evaluations: Sequence[Evaluation]) -> Picture:
     sheet.axes("{:g} m", "{:.0%}", grid=True)
     for text, colour, errors in curves:
         sheet.lines([np.transpose(cdf(errors))], colour, 1.4, dash=3 if text == CENTRE else 0)
-        sheet.key(Mark(name(text, LONGEST_CURVE_NAME), "line", colour))
+        sheet.key(Mark(inline_name(text, LONGEST_CURVE_NAME), "line", colour))
     caption = "The share of fixes within each distance. Higher and further left is better."
     return sheet.picture(caption, evaluations[0].result.simulated)

@@ -14,7 +14,7 @@ from csisurvey.radio.codecs.registry import title_of
 from csisurvey.report.document import Block, Heading, Paragraph, Table
 from csisurvey.report.sections import SECTIONS
 from csisurvey.report.subject import Subject
-from csisurvey.report.text import name
+from csisurvey.report.text import inline_name
 from csisurvey.survey.items import Point, packets_in, visits_in
 from csisurvey.wording import counted, listed
 
@@ -63,7 +63,7 @@ def receivers_worth(subject: Subject, progress: Progress) -> Iterator[Block]:
         if floor.receivers:
             rows = [["Receiver", "Verdict", "Mean error without it, m", "Rise"]]
             for each in floor.receivers:
-                rows.append([name(plain(each.name)), each.verdict, f"{each.mean_without:.2f}", each.rise_text])
+                rows.append([inline_name(plain(each.name)), each.verdict, f"{each.mean_without:.2f}", each.rise_text])
             yield Table.of(rows, words=2)
     yield Paragraph(METHOD, small=True)
 
@@ -89,7 +89,7 @@ def points_and_walks(subject: Subject) -> Iterator[Block]:
 
 
 def _listed(values: list[str]) -> str:
-    return listed((name(value) for value in dict.fromkeys(values) if value), MOST_LISTED)
+    return listed((inline_name(value) for value in dict.fromkeys(values) if value), MOST_LISTED)
 
 
 def _nodes(subject: Subject) -> Iterator[Block]:
@@ -146,7 +146,7 @@ def _points(subject: Subject) -> Table:
         figures = [*(f"{value:.2f}" for value in point.xy), str(visits), f"{packets_in(used):,}"]
         errors = [*new.get(point.id, ("", "")), revisited.get(point.id, ("", ""))[0]] if visits else [""] * 3
         floor = subject.floor_names[point.floor] if several_floors else ""
-        rows.append([str(point.id), floor, role, name(point.note), *figures, *errors])
+        rows.append([str(point.id), floor, role, inline_name(point.note), *figures, *errors])
     return Table.of(rows, words=4)
 
 

@@ -24,6 +24,7 @@ OUTLINES = {  # around the centre, at a radius of 1
     "line": np.array([(-1.4, 0), (1.4, 0)]),
 }
 SIDES = np.array([(1, 0), (-1, 0), (0, -1), (0, 1), (1, -1), (-1, -1), (1, 1), (-1, 1)])  # for a label, the best first
+ANCHORS: dict[int, Literal["start", "middle", "end"]] = {-1: "end", 0: "middle", 1: "start"}  # by a label's side
 MOST_HIDDEN = 0.3  # of a room, by its name
 Box = tuple[float, float, float, float]  # left, top, width and height
 
@@ -60,7 +61,7 @@ class Sheet:
             for value in locator.tick_values(self.low[axis], self.high[axis]):
                 if not self.low[axis] <= value <= self.high[axis]:
                     continue
-                text, at = wording.format(round(value, 6) + 0), float(self.to_points((value, value))[axis])
+                text, at = wording.format(round(value, 6) + 0), float(self.to_points((value, value))[axis])  # -0 is 0
                 if axis == 0:
                     self.labels.append(Label(text, at, top + height + 8, 6.5, "middle"))
                     tick, across = [(at, top + height), (at, top + height + 2)], [(at, top), (at, top + height)]
@@ -118,7 +119,7 @@ class Sheet:
             self._taken = np.vstack([self._taken, np.r_[centres[best] - half, centres[best] + half]])
             # The width is only an estimate, so the end that faces the position is the one that is fixed.
             side = int(sides[best])
-            anchor: Any = ("middle", "start", "end")[side]
+            anchor = ANCHORS[side]
             self.labels.append(Label(text, x - side * float(half[0] - 1), y, size, anchor, on_map=True, **style))
 
     def key(self, mark: Mark) -> None:

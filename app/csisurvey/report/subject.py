@@ -7,8 +7,9 @@ from msgspec.structs import replace
 from csisurvey.evaluate.evaluation import Evaluation
 from csisurvey.evaluate.verdicts import judge
 from csisurvey.exchange.outgoing import Outgoing
+from csisurvey.radio.packets import DATASET
 from csisurvey.report.document import Errors
-from csisurvey.report.text import name
+from csisurvey.report.text import inline_name
 from csisurvey.site.layout import Site
 from csisurvey.survey.items import Capture, hardware_in
 
@@ -26,7 +27,7 @@ class Subject:
         self.used = {*selection.training, *selection.tests} if selection else set(self.project.captures)
         self.captures = [capture for capture in out.contents.captures.values() if capture.id in self.used]
         self.hardware = hardware_in(self.project.captures[capture.id] for capture in self.captures)
-        self.levels_in_dbm = "dataset" not in self.hardware
+        self.levels_in_dbm = DATASET not in self.hardware
         self.headline = errors.headline.on(self.site) if errors.headline else None
         self.others = [each.on(self.site) for each in errors.others]
         notes = [out.aliases.text(note) for note in errors.notes]
@@ -58,7 +59,7 @@ def _readable(out: Outgoing) -> Site:
         for floor in site.floors
     ]
     return Site(
-        tuple(replace(floor, name=name(floor.name, LONGEST_NAME)) for floor in floors),
-        tuple(replace(shape, name=name(shape.name, LONGEST_NAME)) for shape in site.shapes),
-        tuple(replace(node, name=name(node.name, LONGEST_NAME)) for node in site.nodes),
+        tuple(replace(floor, name=inline_name(floor.name, LONGEST_NAME)) for floor in floors),
+        tuple(replace(shape, name=inline_name(shape.name, LONGEST_NAME)) for shape in site.shapes),
+        tuple(replace(node, name=inline_name(node.name, LONGEST_NAME)) for node in site.nodes),
     )

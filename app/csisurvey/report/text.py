@@ -8,7 +8,7 @@ ISOLATE, END_ISOLATE = "\u2068", "\u2069"
 LETTER_WIDTH = 0.57  # of the font's size: that of a digit, which is a little over the average letter's
 
 
-def name(text: str, longest: int = 1000) -> str:
+def inline_name(text: str, longest: int = 1000) -> str:
     """Return a name on one line, cut short if need be, so that it cannot reorder the words and numbers around it."""
     text = " ".join(text.replace(ISOLATE, "").replace(END_ISOLATE, "").split())
     if len(text) > longest:

@@ -10,7 +10,7 @@ import psycopg
 from csisurvey.errors import SurveyError
 from csisurvey.exchange.database.address import Database
 from csisurvey.exchange.database.connection import connected, explained, make_tables
-from csisurvey.exchange.database.writing import as_text
+from csisurvey.exchange.database.writing import without_nul
 from csisurvey.tracking.messages import Event, Fix
 
 WRITE_EVERY_S = 1.0
@@ -121,7 +121,7 @@ class FixLog:
     def _row(self, message: Fix | Event, fields: tuple[str, ...]) -> list[object]:
         time = datetime.fromtimestamp(message.time_s, UTC)
         values = [self._building, message.name, time, *(getattr(message, field) for field in fields)]
-        return [as_text(value) if isinstance(value, str) else value for value in values]
+        return [without_nul(value) if isinstance(value, str) else value for value in values]
 
     def _report_dropped(self) -> None:
         dropped, self._dropped = self._dropped, 0

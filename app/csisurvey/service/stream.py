@@ -10,7 +10,7 @@ from threading import Condition
 
 import numpy as np
 
-from csisurvey.capture.fed import Fed
+from csisurvey.capture.fed import FedSource
 from csisurvey.errors import SurveyError
 from csisurvey.exchange.from_dataset import recordings_of
 from csisurvey.exchange.npz import NUMBERS, checked_csi
@@ -32,7 +32,7 @@ class LiveStream:
         self._tracking = HeadlessTracking(path, model)
         self._waiting: deque[Fix | Event] = deque(maxlen=MOST_WAITING)
         self._arrived = Condition()
-        self._fed: Fed | None = None
+        self._fed: FedSource | None = None
         self._closed = False
         self._warned: set[str] = set()  # of the problems that still last
         self._tracking.session.announcer.listeners.append(self._take)
@@ -68,7 +68,7 @@ class LiveStream:
         heard = {node: _packets_or_bytes(data) for node, data in heard.items()}
         self._tracking.check_receivers(heard)
         with self._tracking.lock:
-            self._fed = self._fed or Fed(self._tracking.hub)
+            self._fed = self._fed or FedSource(self._tracking.hub)
         self._fed.feed(heard)
 
     def fixes(self, timeout: float | None = None) -> Iterator[Fix]:

@@ -37,7 +37,8 @@ def _lines(site: Site, floor: int, kind: ShapeKind) -> BaseGeometry:
     return shapely.MultiLineString([shape.vertices for shape in shapes_of(site, floor, kind)])
 
 
-def _areas(site: Site, floor: int, kind: ShapeKind) -> BaseGeometry:
+def areas_of(site: Site, floor: int, kind: ShapeKind) -> BaseGeometry:
+    """Return all that a floor's shapes of one kind cover."""
     return shapely.union_all(polygons([shape.vertices for shape in shapes_of(site, floor, kind)]))
 
 
@@ -48,7 +49,12 @@ def walls(site: Site, floor: int) -> BaseGeometry:
 
 def wall_segments(site: Site, floor: int) -> np.ndarray:
     """Return the walls as straight pieces, [piece, end, xy]."""
-    xy, line = shapely.get_coordinates(shapely.get_parts(walls(site, floor)), return_index=True)
+    return straight_pieces(shapely.get_parts(walls(site, floor)))
+
+
+def straight_pieces(lines: np.ndarray) -> np.ndarray:
+    """Cut an array of lines at their vertices, [piece, end, xy]."""
+    xy, line = shapely.get_coordinates(lines, return_index=True)
     return np.stack([xy[:-1], xy[1:]], axis=1)[line[:-1] == line[1:]]
 
 
@@ -61,7 +67,7 @@ def enclosures(site: Site, floor: int) -> list[BaseGeometry]:
 
 def indoors(site: Site, floor: int) -> BaseGeometry:
     """Return the rooms and whatever the walls and doors enclose. It is empty where nothing is drawn."""
-    return shapely.union_all([*enclosures(site, floor), _areas(site, floor, "room")])
+    return shapely.union_all([*enclosures(site, floor), areas_of(site, floor, "room")])
 
 
 def spacing(xy: np.ndarray) -> float:
@@ -85,4 +91,4 @@ def walkable(site: Site, floor: int, surveyed: np.ndarray) -> BaseGeometry:
         step_m = spacing(surveyed)
         margin_m, closing_m = max(step_m / 2, LEAST_MARGIN_M), CLOSING_SPACINGS * step_m
         area = area.union(spanned.buffer(margin_m + closing_m).buffer(-closing_m))
-    return area.difference(_areas(site, floor, "no-go"))
+    return area.difference(areas_of(site, floor, "no-go"))

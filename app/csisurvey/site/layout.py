@@ -12,6 +12,8 @@ UNMOVED: Affine = (1, 0, 0, 1, 0, 0)
 
 ShapeKind = Literal["wall", "door", "room", "no-go", "stairs", "lift"]
 PASSAGES: tuple[ShapeKind, ...] = ("stairs", "lift")  # the ways between floors, which only tracking reads
+LINES: tuple[ShapeKind, ...] = ("wall", "door")
+AREAS: tuple[ShapeKind, ...] = ("room", "no-go", *PASSAGES)
 Material = Literal["", "plasterboard", "wood", "glass", "brick", "concrete", "metal"]
 
 

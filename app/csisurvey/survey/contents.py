@@ -141,6 +141,12 @@ class Contents:
                 visits[capture.point].append(capture)
         return visits
 
+    def shapes_on(self, floor: int) -> list[Shape]:
+        return [shape for shape in self.shapes.values() if shape.floor == floor]
+
+    def walks_on(self, floor: int) -> list[Capture]:
+        return [capture for capture in self.captures.values() if capture.point is None and capture.floor == floor]
+
     def point_positions(self, floor: int) -> tuple[list[Point], np.ndarray]:
         """Return a floor's points, and their positions [point, xy]."""
         points = [point for point in self.points.values() if point.floor == floor]

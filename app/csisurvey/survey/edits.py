@@ -55,6 +55,11 @@ def _store_feed(edit: Edit, recording: Recording, listening: Spans | None) -> Fe
     return Feed(listening, len(recording.row), level, edit.blob(recording.to_bytes()), recording.kinds())
 
 
+def path_of(edit: Edit, walk: Capture) -> np.ndarray:
+    """Undo `set_path`."""
+    return blobs.unpack(edit.read_blob(walk.path))["xy"]
+
+
 def set_path(edit: Edit, walk: Capture, xy: np.ndarray) -> Capture:
     """Store a walk with the position of each of its rows, [row, xy]."""
     if not np.isfinite(xy).all():

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from csisurvey.errors import SurveyError
 from csisurvey.site import geometry, georeference, passages
-from csisurvey.site.layout import PASSAGES, Floor, Georeference, Shape, ShapeKind
+from csisurvey.site.layout import LINES, PASSAGES, Floor, Georeference, Shape, ShapeKind
 from csisurvey.site.plans import transforms
 from csisurvey.survey.contents import Contents
 from csisurvey.survey.plan_edits import checked_name, release_georeference, unused_name
@@ -17,7 +17,7 @@ from csisurvey.survey.project import Edit
 
 Part = Literal["picture", "walls", "areas", "passages"]
 SHAPES_OF_PART: dict[Part, tuple[ShapeKind, ...]] = {
-    "walls": ("wall", "door"),
+    "walls": LINES,
     "areas": ("room", "no-go"),
     "passages": PASSAGES,
 }

@@ -16,7 +16,7 @@ from csisurvey.survey.edits import add_capture
 from csisurvey.survey.items import Capture, Point, Role
 from csisurvey.survey.listening import spans_during
 from csisurvey.survey.project import Edit, Project
-from csisurvey.survey.recording import Recording, reported_channels, row_times
+from csisurvey.survey.recording import Recording, row_times
 from csisurvey.survey.surveyed_sender import transmitter_of
 
 
@@ -50,9 +50,7 @@ def accept(project: Project, address: str, name: str | None) -> None:
 def refuse(project: Project, address: str) -> None:
     with project.edit("Stop accepting receiver") as edit:
         edit.change(edit.options, accepted=tuple(each for each in edit.options.accepted if each != address))
-        for node in list(edit.nodes.values()):
-            if node.address == address:
-                edit.change(node, address="")
+        _change_address(edit, address, "")
 
 
 def accept_by_key(project: Project, receivers: Iterable[ReceiverStatus]) -> None:
@@ -63,14 +61,18 @@ def accept_by_key(project: Project, receivers: Iterable[ReceiverStatus]) -> None
             with project.edit("Accept receiver by its key", undoable=False) as edit:
                 accepted = tuple(address if each == keyless else each for each in edit.options.accepted)
                 edit.change(edit.options, accepted=accepted)
-                for node in list(edit.nodes.values()):
-                    if node.address == keyless:
-                        edit.change(node, address=address)
+                _change_address(edit, keyless, address)
+
+
+def _change_address(edit: Edit, old: str, new: str) -> None:
+    for node in list(edit.nodes.values()):
+        if node.address == old:
+            edit.change(node, address=new)
 
 
 def sole_channel(heard: Iterable[Packets]) -> int:
     """Return the channel that receivers report; 0 if none does, or if they differ."""
-    channels = {channel for packets in heard for channel in np.unique(reported_channels(packets)).tolist()} - {0}
+    channels = {channel for packets in heard for channel in np.unique(packets.meta["channel"]).tolist()} - {0}
     return channels.pop() if len(channels) == 1 else 0
 
 

@@ -16,7 +16,7 @@ from csisurvey.site.plans.drawing import Drawing
 from csisurvey.site.samples import Sample
 from csisurvey.survey import blobs
 from csisurvey.survey.contents import Contents
-from csisurvey.survey.edits import set_path
+from csisurvey.survey.edits import path_of, set_path
 from csisurvey.survey.frames import scale_of
 from csisurvey.survey.items import Capture, Point
 from csisurvey.survey.project import Edit
@@ -61,7 +61,7 @@ def positions_on(edit: Edit, floor: int) -> np.ndarray:
         if not isinstance(item, Capture):
             found.append(np.array(item.xy if isinstance(item, Point) else item.vertices))
         elif item.path:
-            found.append(blobs.unpack(edit.read_blob(item.path))["xy"])
+            found.append(path_of(edit, item))
     return np.concatenate([xy.reshape(-1, 2) for xy in found])
 
 
@@ -141,7 +141,7 @@ def move_picture(edit: Edit, floor: int, to_metres: Affine, with_shapes: bool = 
     if (spots := edit.floors[floor].georeference) and (spots.on_picture or with_shapes):
         _move_georeference(edit, floor, spots, change)
     if with_shapes:
-        for shape in [shape for shape in edit.shapes.values() if shape.floor == floor]:
+        for shape in edit.shapes_on(floor):
             edit.change(shape, vertices=transforms.apply(change, shape.vertices))
 
 
@@ -163,8 +163,7 @@ def move_floor(edit: Edit, floor: int, change: Affine, sets_scale: bool = False)
         elif not isinstance(item, Capture):
             edit.change(item, vertices=transforms.apply(change, item.vertices))
         elif item.path:
-            path = blobs.unpack(edit.read_blob(item.path))["xy"]
-            set_path(edit, item, transforms.apply(change, path))
+            set_path(edit, item, transforms.apply(change, path_of(edit, item)))
 
     @cache  # every capture names the same few
     def moved_position(at: Position) -> Position:

@@ -21,6 +21,7 @@ from csisurvey.survey.items import (
     ReportDetails,
     Requirement,
     Selection,
+    Senders,
     StoredCalibration,
     StoredModel,
     StoredResult,
@@ -194,6 +195,12 @@ class Project(Contents):
     def selection_if_any(self) -> Selection | None:
         outcome = self._selected()
         return None if isinstance(outcome, SurveyError) else outcome
+
+    @property
+    def surveyed_senders(self) -> Senders:
+        """The selection's senders. There are none while there is no selection."""
+        selection = self.selection_if_any
+        return selection.senders if selection else {}
 
     @property
     def digest(self) -> str:

@@ -94,11 +94,6 @@ def fitting(packets: Packets, link: Link) -> np.ndarray:
     return fits
 
 
-def reported_channels(packets: Packets) -> np.ndarray:
-    """Return each packet's channel, or 0 where the hardware does not tell."""
-    return packets.meta["channel"]
-
-
 def form_faults(
     link: Link,
     streams: Any,
@@ -158,3 +153,16 @@ def row_times(recordings: Mapping[str, Recording]) -> np.ndarray:
     """Return each row's time on the clock of the node that heard most; NaN where there is none."""
     each = recordings.values()
     return times_of_rows([one.packets.meta["time_s"] for one in each], [one.row for one in each])
+
+
+def heard_rows(recordings: Mapping[str, Recording]) -> np.ndarray:
+    """Return the rows in which some node has a packet, rising."""
+    heard = np.zeros(row_count(recordings), bool)
+    for recording in recordings.values():
+        heard[recording.row] = True
+    return np.flatnonzero(heard)
+
+
+def among_rows(recordings: Mapping[str, Recording], rows: np.ndarray) -> dict[str, Recording]:
+    """Number the packets' rows by their places in `rows`, which rise and hold them all."""
+    return {node: Recording(each.packets, np.searchsorted(rows, each.row)) for node, each in recordings.items()}

@@ -29,7 +29,7 @@ def replay_captures(project: Project, title: str, captures: Sequence[Capture]) -
 def _clip_of_capture(project: Project, capture: Capture) -> Clip:
     recordings = load_recordings(project, capture)
     if capture.setup.carried == "receiver":
-        senders = project.selection_if_any.senders if project.selection_if_any else {}
+        senders = project.surveyed_senders
         recordings = {node: _as_one_sender(recording, senders.get(node)) for node, recording in recordings.items()}
     return clip_of(recordings, {node: feed.listening for node, feed in capture.feeds.items()})
 

@@ -26,8 +26,7 @@ def surveyable(site: Site, floor: int, within: BaseGeometry | None = None) -> Ba
         area = within.intersection(indoors)
     else:
         area = within
-    shapes = [*geometry.shapes_of(site, floor, "no-go"), *geometry.shapes_of(site, floor, "lift")]
-    barred = [geometry.polygon(shape.vertices) for shape in shapes]
+    barred = [geometry.areas_of(site, floor, "no-go"), geometry.areas_of(site, floor, "lift")]
     barred += [edge.buffer(WALL_CLEARANCE_M) for edge in (geometry.walls(site, floor), indoors.boundary) if edge]
     return area.difference(shapely.union_all(barred))
 
@@ -53,10 +52,8 @@ def grid_over(area: BaseGeometry, spacing_m: float) -> np.ndarray:
 
 def _turn_along(area: BaseGeometry) -> np.ndarray:
     """Return the unit axes [axis, xy] that are square to an area's longest side, and nearest to x and y."""
-    corners, outline = shapely.get_coordinates(
-        shapely.get_parts(shapely.boundary(shapely.get_parts(area))), return_index=True
-    )
-    sides = np.diff(corners, axis=0)[np.diff(outline) == 0] @ (1, 1j)
+    pieces = geometry.straight_pieces(shapely.get_parts(shapely.boundary(shapely.get_parts(area))))
+    sides = (pieces[:, 1] - pieces[:, 0]) @ (1, 1j)
     longest = max(sides, key=abs, default=1)
     angle = np.angle(longest**4) / 4  # the same for all four sides of a rectangle
     return np.array([(np.cos(angle), np.sin(angle)), (-np.sin(angle), np.cos(angle))])

@@ -10,7 +10,7 @@ from csisurvey.site import geometry
 from csisurvey.site.plans import transforms
 from csisurvey.survey.contents import Contents
 from csisurvey.survey.items import Capture, Feed, Point, Senders
-from csisurvey.survey.places import NARROW_RADIUS_M, nearest_distances
+from csisurvey.survey.places import NARROW_RADIUS_M
 
 FEWEST_POSITIONS = 4  # fewer have no bulk to be far from
 LEAST_GAP_M = 3.0  # nobody would call a point this close a stray, however small the site
@@ -54,8 +54,7 @@ def far_from_the_rest(xy: np.ndarray) -> np.ndarray:
         return np.zeros(len(xy), bool)
     from_middle = np.linalg.norm(positions - np.median(positions, axis=0), axis=1)
     joined = from_middle <= np.median(from_middle)
-    one_floor = np.zeros(joined.sum())
-    spacing = np.median(nearest_distances(positions[joined], one_floor, positions[joined], one_floor, others=True))
+    spacing = geometry.spacing(positions[joined])
     while not joined.all():
         low, high = positions[joined].min(axis=0), positions[joined].max(axis=0)
         # Half the bulk's width: a point that far out already doubles the area that a model must cover.

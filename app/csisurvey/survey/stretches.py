@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from csisurvey.radio.packets import Packets
-from csisurvey.survey.recording import Recording, align, row_count, row_times
+from csisurvey.survey.recording import Recording, align, heard_rows, row_count, row_times
 
 # Of each receiver's packets. More would match loggers that were started further apart, in more memory.
 MATCHED_BYTES = 16 << 20
@@ -95,10 +95,7 @@ def _up_to_row(recording: Recording, cut: int) -> Recording:
 def _divided(recordings: Mapping[str, Recording]) -> Iterator[dict[str, Recording]]:
     """Divide matched recordings into stretches with equally many rows, each numbered from 0 without gaps."""
     size = sum(len(each.row) * each.packets.bytes_each for each in recordings.values())
-    used = np.zeros(row_count(recordings), bool)
-    for recording in recordings.values():
-        used[recording.row] = True
-    rows = np.flatnonzero(used)
+    rows = heard_rows(recordings)
     for own in np.array_split(rows, min(max(round(size / STRETCH_BYTES), 1), len(rows))):
         stretch = {}
         for node, recording in recordings.items():

@@ -8,7 +8,6 @@ from csisurvey.capture.hub import Awaited, Heard, Hub
 from csisurvey.capture.playback import Playback
 from csisurvey.models.posterior import normalise
 from csisurvey.survey.dataset import Windows
-from csisurvey.survey.recording import reported_channels
 from csisurvey.tracking.calibration.state import SharedCalibration
 from csisurvey.tracking.context import on_any_channel
 from csisurvey.tracking.device import Placement
@@ -82,7 +81,7 @@ class Follower:
             extra={name: float(values[0]) for name, values in evidence.extra.items()},
             likelihood=normalise(evidence.log[0]),
             simulated=heard.simulated,
-            channels={node: int(reported_channels(packets)[-1]) for node, packets in heard.packets.items()},
+            channels={node: int(packets.meta["channel"][-1]) for node, packets in heard.packets.items()},
             revision=self._revise(tracked, smoothing),
             faults=faults,
         )

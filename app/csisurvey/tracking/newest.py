@@ -16,7 +16,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from csisurvey.capture.history import PAUSE_GAPS
-from csisurvey.capture.hub import WITNESS_S
+from csisurvey.capture.hub import STILL_LISTENING_S
 from csisurvey.models.model import WINDOW
 from csisurvey.radio.packets import Packets
 from csisurvey.survey.assemble import empty_csi, kept_csi
@@ -88,7 +88,7 @@ class NewestWindow:
                 counts[node] = len(own) - bisect_left(own, own[-1] - span)
         listened = [node for node, since in listening_since.items() if since <= end - min(spans) + MOST_DELAY_S]
         # A receiver that has just been unplugged still counts as listening for a moment, and must not pass for silent.
-        long_ago = end - WITNESS_S - MOST_DELAY_S
+        long_ago = end - STILL_LISTENING_S - MOST_DELAY_S
         silent = [node for node in listened if node not in heard and self._used.get(node, end) < long_ago]
         online = np.array([[link.node in counts or link.node in silent for link in self._links]])
         csi, time_s = self._side_by_side(groups, counts)

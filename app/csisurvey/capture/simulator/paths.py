@@ -117,7 +117,7 @@ class Tracer:
         onward[:, -SCATTERERS:] = np.abs(self.scatterer - node)
         slab = np.full((len(node), 2), -SLAB_REFLECTION if storeys_up == 0 else 0.0)
         scatter = SCATTER_M * phasor(self.scatter_turns) / onward[:, -SCATTERERS:]
-        strength = np.hstack([np.ones(node.shape), slab, -WALL_REFLECTION * hits, scatter])
+        strength = np.hstack([np.ones(node.shape), slab, np.where(hits, -WALL_REFLECTION, 0), scatter])
 
         first_leg = np.hypot(np.abs(image - spot), height)
         length = first_leg + onward

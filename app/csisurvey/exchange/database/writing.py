@@ -42,7 +42,7 @@ def write_database(out: Outgoing, database: Database, progress: Progress) -> lis
     return [f"The survey is called “{name}” there{', and replaces its earlier export' if replaced else ''}."]
 
 
-def as_text(text: str) -> str:
+def without_nul(text: str) -> str:
     """PostgreSQL's text cannot hold a NUL. The extras keep the original."""
     return text.replace("\0", "\ufffd")
 
@@ -77,7 +77,7 @@ class _Writer:
         labels = out.manifest.node_labels()
         self._copy("floors", out.floor_labels.items())
         self._copy("nodes", ((n, labels[node], *placed.get(node, [None] * 3)) for node, n in self._nodes.items()))
-        self._copy("points", ((p.id, p.floor, *p.xy, as_text(p.note)) for p in out.manifest.points))
+        self._copy("points", ((p.id, p.floor, *p.xy, without_nul(p.note)) for p in out.manifest.points))
         captures, recordings = self._copy_packets(progress)
         self._copy("captures", captures)
         self._copy("recordings", recordings)

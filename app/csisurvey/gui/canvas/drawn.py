@@ -16,8 +16,7 @@ from csisurvey.gui.ids import Stage
 from csisurvey.gui.workspace import Workspace
 from csisurvey.site import passages
 from csisurvey.site.geometry import polygons, shapes_of
-from csisurvey.site.layout import PASSAGES, XY, Floor, Node, Shape, ShapeKind
-from csisurvey.site.plans.snapping import AREAS
+from csisurvey.site.layout import AREAS, PASSAGES, XY, Floor, Node, Shape, ShapeKind
 from csisurvey.survey.assemble import load_path
 from csisurvey.survey.items import Capture, Point
 from csisurvey.survey.plan_edits import placed_nodes

@@ -15,9 +15,8 @@ from csisurvey.gui.plan.questions import ask_name, positive_length
 from csisurvey.gui.plan.sketch import PlanTool
 from csisurvey.gui.window import MainWindow
 from csisurvey.site.geometry import polygon
-from csisurvey.site.layout import XY, Material, Shape, ShapeKind
+from csisurvey.site.layout import AREAS, XY, Material, Shape, ShapeKind
 from csisurvey.site.names import NOUNS
-from csisurvey.site.plans.snapping import AREAS
 from csisurvey.survey import plan_edits
 
 FIRST_STEP = {

@@ -19,9 +19,9 @@ from csisurvey.gui.plan.questions import ask_position
 from csisurvey.gui.plan.receivers import RING_PX, NodeTool
 from csisurvey.gui.window import MainWindow
 from csisurvey.site.geometry import polygon
-from csisurvey.site.layout import PASSAGES, XY, Node, Shape
+from csisurvey.site.layout import AREAS, PASSAGES, XY, Node, Shape
 from csisurvey.site.names import NOUNS
-from csisurvey.site.plans.snapping import AREAS, Snapper, outline
+from csisurvey.site.plans.snapping import Snapper, outline
 
 SHAPE_HINT = (
     "Drag a corner or a side. Double-click a side to add a corner. Delete removes it; right-click for more. "

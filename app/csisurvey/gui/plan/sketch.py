@@ -91,7 +91,7 @@ class PlanTool(Tool):
 
     @property
     def shapes(self) -> list[Shape]:
-        return [shape for shape in self.project.shapes.values() if shape.floor == self.workspace.floor]
+        return self.project.shapes_on(self.workspace.floor)
 
     @property
     def snapper(self) -> Snapper:

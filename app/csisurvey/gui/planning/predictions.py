@@ -81,7 +81,7 @@ class Predictions(QObject):
 
     def _question(self, project: Contents, floor: int) -> _Question:
         if floor not in self._plans:
-            shapes = [shape for shape in project.shapes.values() if shape.floor == floor]
+            shapes = project.shapes_on(floor)
             surveyed = floors.surveyed_on(project, floor).tobytes()
             plan = project.floors[floor], len(project.floors), shapes, surveyed, project.requirements
             self._plans[floor] = floors.has_bearings(project), plan

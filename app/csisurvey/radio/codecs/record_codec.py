@@ -8,15 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from csisurvey.radio.clocks import Clock, steady_wall_times
+from csisurvey.radio.clocks import Clock, forget_if_stopped, steady_wall_times
 from csisurvey.radio.codecs.codec import LEAST_READABLE_SHARE, Codec, Match, Unreadable
 from csisurvey.radio.codecs.framing import Bytes, Framing, Rows
-from csisurvey.radio.decoded import WALL_CLOCK_S, Decoded, Gatherer, keep_freed_pages
+from csisurvey.radio.decoded import Decoded, Gatherer, is_wall_time, keep_freed_pages
 from csisurvey.radio.packets import META, Packets, zero_raw
 
 BLOCK_BYTES = 1 << 21  # larger blocks need fewer calls, but fall out of the processor's cache
 SPARE_BYTES = 128  # after the last record, so that a field of fixed size may be read from one that is too short for it
-LATEST_WALL_CLOCK_S = 2**32  # the year 2106
 
 
 class Batch(NamedTuple):
@@ -132,17 +131,11 @@ class RecordCodec(Codec):
                 if (shape := tuple(map(max, largest, batch.raw.shape[1:]))) != largest:
                     largest = shape
                     gathered.start_part()
-                _copy_into(gathered.reserve(share, len(batch), largest[0]), batch)
+                gathered.reserve(share, len(batch), largest[0]).write(0, batch)
             numbers.append(rows)
         packets = packets or gathered.packets()
         _date_log(packets)
         return Decoded(packets, reader.skipped_bytes, np.concatenate(numbers or [np.zeros(0, int)]), reader.records)
-
-
-def _copy_into(place: Packets, batch: Packets) -> None:
-    place.raw[tuple(map(slice, batch.raw.shape))] = batch.raw
-    place.meta.view(np.uint8)[:] = batch.meta.view(np.uint8)  # NumPy copies a structure one field at a time
-    place.header.view(np.uint8)[:] = batch.header.view(np.uint8)
 
 
 class _Reader:
@@ -225,10 +218,6 @@ class RecordStream:
         return packets
 
 
-def is_wall_time(time_s: np.ndarray) -> np.ndarray:
-    return (time_s > WALL_CLOCK_S) & (time_s < LATEST_WALL_CLOCK_S)
-
-
 def wall_microseconds(packets: Packets) -> np.ndarray:
     """Return each packet's Unix time for a record to hold, or 0 where it has none."""
     time_s = packets.meta["time_s"]
@@ -241,8 +230,7 @@ def _date_log(packets: Packets) -> None:
     dated = is_wall_time(time_s)
     if 2 * np.count_nonzero(dated) <= len(dated):
         time_s[:] = Clock().read(clock_us).seconds
-        if len(time_s) > 1 and time_s[0] == time_s[-1]:  # the clock was not logged
-            time_s[:] = np.nan
+        forget_if_stopped(time_s)
         return
     if not dated.all():
         radio_s = Clock().read(clock_us).seconds

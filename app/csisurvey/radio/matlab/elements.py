@@ -15,6 +15,7 @@ PLAIN_TYPES = {1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18}  # numbers and text
 CELL, STRUCT, OBJECT, SPARSE, FUNCTION, OPAQUE = 1, 2, 3, 5, 16, 17  # classes of matrix; the others hold plain values
 # A matrix starts with flags, dimensions and name. These have so many plain elements in all, and then matrices.
 CONTAINERS = {CELL: 3, STRUCT: 5, OBJECT: 6, FUNCTION: 3, OPAQUE: 4}
+FULL_PARTS, SPARSE_PARTS = 4, 6  # those three and the values, and in a sparse matrix their rows and columns too
 COMPLEX_FLAG = 0x800
 START_BYTES = 1024  # hold a variable's name
 
@@ -90,7 +91,12 @@ class MatFile:
             return
         flags = self._words(parts[0][1])[0]
         matrix_class = flags & 0xFF
-        plain = CONTAINERS.get(matrix_class) or (6 if matrix_class == SPARSE else 4) + bool(flags & COMPLEX_FLAG)
+        if matrix_class in CONTAINERS:
+            plain = CONTAINERS[matrix_class]
+        else:
+            plain = SPARSE_PARTS if matrix_class == SPARSE else FULL_PARTS
+            if flags & COMPLEX_FLAG:
+                plain += 1  # the imaginary values
         kinds = [kind for kind, _ in parts]
         has_its_parts = len(parts) >= plain if matrix_class in CONTAINERS else len(parts) == plain
         has_its_types = PLAIN_TYPES.issuperset(kinds[:plain]) and {MATRIX}.issuperset(kinds[plain:])

@@ -11,6 +11,7 @@ import shapely
 
 from csisurvey.errors import SurveyError
 from csisurvey.site.plans.drawing import Drawing
+from csisurvey.site.plans.lengths import FOOT_M, INCH_M
 from csisurvey.site.plans.svg import LONGER_SIDE, SVG
 from csisurvey.site.plans.transforms import LARGEST_SIDE_M
 
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from csisurvey.site.plans.dxf_content import Label
 
 METRIC_UNITS = {"millimetres": 0.001, "centimetres": 0.01, "metres": 1.0}
-UNITS = METRIC_UNITS | {"inches": 0.0254, "feet": 0.3048}
+UNITS = METRIC_UNITS | {"inches": INCH_M, "feet": FOOT_M}
 _UNIT_CODES = {1: "inches", 2: "feet", 4: "millimetres", 5: "centimetres", 6: "metres"}
 # From one room to a campus. A header that puts a drawing outside these is more likely left over from a template.
 SMALLEST_LIKELY_M, USUAL_SIDE_M, LARGEST_LIKELY_M = 2.0, 30.0, 1000.0

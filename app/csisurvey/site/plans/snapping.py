@@ -10,9 +10,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from csisurvey.site.layout import PASSAGES, XY, Shape
+from csisurvey.site.layout import AREAS, XY, Shape
 
-AREAS = ("room", "no-go", *PASSAGES)
 LEAST_CORNER_SINE = 0.3  # lines that meet more shallowly than 17° cross at no definite spot
 GRID_STEPS_M = (0.01, 0.05, 0.1, 0.5, 1.0)
 

@@ -10,7 +10,7 @@ SMALLEST_SIDE_M, LARGEST_SIDE_M = 0.5, 5000.0
 SAME_SHAPE = 0.005  # proportions that differ by less than this share are taken to differ only by rounding
 
 
-def _matrix(affine: Affine) -> np.ndarray:
+def as_matrix(affine: Affine) -> np.ndarray:
     """Return the 3 × 3 form of x' = a x + b y + x0, y' = d x + e y + y0."""
     a, b, d, e, x0, y0 = affine
     return np.array([[a, b, x0], [d, e, y0], [0, 0, 1]])
@@ -23,16 +23,16 @@ def _affine(matrix: np.ndarray) -> Affine:
 
 def apply(affine: Affine, xy: object) -> np.ndarray:
     """Transform positions, [..., xy]."""
-    matrix = _matrix(affine)
+    matrix = as_matrix(affine)
     return np.asarray(xy, float) @ matrix[:2, :2].T + matrix[:2, 2]
 
 
 def then(first: Affine, second: Affine) -> Affine:
-    return _affine(_matrix(second) @ _matrix(first))
+    return _affine(as_matrix(second) @ as_matrix(first))
 
 
 def inverse(affine: Affine) -> Affine:
-    return _affine(np.linalg.inv(_matrix(affine)))
+    return _affine(np.linalg.inv(as_matrix(affine)))
 
 
 def scaling(factor: float, about: XY = (0, 0)) -> Affine:
@@ -50,7 +50,7 @@ def corners(plan: Plan) -> np.ndarray:
 
 def checked_size(plan: Plan, to_metres: Affine) -> XY:
     """Return the width and height that a transform would give a picture, if a building could have them."""
-    width, height = (np.hypot(*_matrix(to_metres)[:2, :2]) * plan.size).tolist()
+    width, height = (np.hypot(*as_matrix(to_metres)[:2, :2]) * plan.size).tolist()
     if not SMALLEST_SIDE_M <= max(width, height) <= LARGEST_SIDE_M:
         raise SurveyError(f"That would make the picture {max(width, height):,.2f} m across. Check the unit.")
     return width, height

@@ -20,6 +20,10 @@ LEAST_DARKNESS = 0.45  # of the main pen's: paler bands are tinted furniture
 PARTITION_M = (0.07, 0.48)  # how thick a wall may be that is drawn more lightly than the rest
 CLEARANCE_M = 0.15  # a stroke this near the face of a better one is a detail of the same wall
 SHORTEST_PIECE_M = 0.25
+MERGED_FACES = 1.5  # times the main pen's weight, above which one stroke is a hollow wall's two faces, blurred together
+SAME_STYLE = 0.3  # the share by which the widths of walls in one style differ
+BURIED_SHARE = 0.6  # of a stroke's length: with more inside one better wall, it is that wall's hatching or end
+OUTER_WALL_WIDTH = 0.6  # of the typical wall's: thinner strokes do not mark out the building
 
 
 @dataclass(frozen=True)
@@ -55,8 +59,8 @@ def _in_main_style(singles: list[Stroke], pairs: list[Stroke]) -> list[Stroke]:
     weight = _typical([stroke.weight for stroke in long], ink)
     darkness = _typical([stroke.darkness for stroke in long], ink)
     main_pen = same_pen(np.array([stroke.weight for stroke in long]), np.array(weight))
-    if np.average([stroke.paired for stroke in long], weights=ink * main_pen) > HOLLOW_SHARE:
-        least = 1.5 * weight  # one line is then no wall, unless it is two faces that have merged
+    if np.average([stroke.paired for stroke in long], weights=np.where(main_pen, ink, 0)) > HOLLOW_SHARE:
+        least = MERGED_FACES * weight  # walls are hollow, so one line of the main pen is no wall
     else:
         # Blur makes a thin line pale, so its darkness says little about what a filled wall would have.
         least = min(LEAST_WEIGHT * weight, THINNEST_SOLID_M * max(darkness, 0.5))
@@ -71,7 +75,7 @@ def _with_partitions(walls: list[Wall]) -> list[Wall]:
     lengths = np.array([wall.length for wall in long])
     if lengths.sum() > SECOND_STYLE_SHARE * sum(wall.length for wall in walls if not wall.doubtful):
         width = _typical([wall.width for wall in long], lengths)
-        walls = [replace(wall, doubtful=False) if abs(wall.width / width - 1) < 0.3 else wall for wall in walls]
+        walls = [replace(wall, doubtful=False) if abs(wall.width / width - 1) < SAME_STYLE else wall for wall in walls]
     return [wall for wall in walls if not wall.doubtful or wall.length > LONG_M]
 
 
@@ -85,7 +89,7 @@ def _without_overlaps(walls: list[Wall]) -> list[Wall]:
         near = tree.query(lines[number], "dwithin", widest + CLEARANCE_M)
         earlier = [piece for other in near[near < number] for piece in kept[other]]
         bodies = shapely.buffer(lines_of(earlier), [other.width / 2 + CLEARANCE_M / 2 for other in earlier])
-        if shapely.length(shapely.intersection(bodies, lines[number])).max(initial=0) > 0.6 * wall.length:
+        if shapely.length(shapely.intersection(bodies, lines[number])).max(initial=0) > BURIED_SHARE * wall.length:
             beside = earlier  # it lies inside one of them, whichever way it runs
         else:
             beside = [other for other in earlier if abs((other.direction / wall.direction).imag) < PARALLEL]
@@ -101,7 +105,9 @@ def _inside_building(walls: list[Wall]) -> list[Wall]:
     long = [wall for wall in walls if wall.length > LONG_M and not wall.doubtful]
     if not long:
         return []
-    thick = 0.6 * _typical([wall.width for wall in long], np.array([wall.length * wall.width for wall in long]))
+    thick = OUTER_WALL_WIDTH * _typical(
+        [wall.width for wall in long], np.array([wall.length * wall.width for wall in long])
+    )
     building = shapely.MultiLineString(list(lines_of([wall for wall in long if wall.width > thick]))).convex_hull
     lines = lines_of(walls)
     inside = shapely.length(shapely.intersection(lines, building.buffer(CLEARANCE_M))) > shapely.length(lines) / 2

@@ -24,6 +24,7 @@ SMALLEST_CURVE_M = 12.0  # the same for a group with no long wall, such as a rou
 SQUARE = 0.8  # the sine of the least angle at which a doorway meets a wall; a curve's tangents meet it more shallowly
 CRACK_M = 0.15  # a break that noise or a crossing line makes in a stroke
 TOUCHING_M = 0.002
+THICKEST_FRAME = 1.2  # times the building's walls: anything thicker round them is an outer wall
 PAGE_SHARE = 0.85  # of the sheet's width and height, which a page's frame spans
 
 
@@ -234,6 +235,11 @@ def _frame(walls: list[Wall], group: np.ndarray, sheet: Sheet) -> int:
     for outer, inner in zip(longest, longest[::-1], strict=True):
         left, top, right, bottom = shapely.total_bounds(lines[group == outer])
         spans = (np.array([bottom - top, right - left]) > PAGE_SHARE * sheet.pixel_m * np.array(sheet.ink.shape)).all()
-        if spans and outer != inner and length[inner] > length[outer] / 2 and width[outer] < 1.2 * width[inner]:
+        if (
+            spans
+            and outer != inner
+            and length[inner] > length[outer] / 2
+            and width[outer] < THICKEST_FRAME * width[inner]
+        ):
             return outer
     return -1

@@ -9,7 +9,7 @@ import shapely
 
 from csisurvey.errors import SurveyError
 from csisurvey.site import geometry
-from csisurvey.site.layout import XY, Floor, Plan, Shape, ShapeKind, Site
+from csisurvey.site.layout import LINES, XY, Floor, Plan, Shape, ShapeKind, Site
 from csisurvey.site.outlines import one_outline
 from csisurvey.site.plans import transforms
 
@@ -42,7 +42,7 @@ def traceable_plan(floor: Floor) -> Plan:
 
 def new_walls(tracing: Tracing, floor: Floor, drawn: Sequence[Shape]) -> list[Shape]:
     """Return the traced walls and doors, less whatever runs along those among the floor's `drawn` shapes."""
-    sides = [side for shape in drawn if shape.kind in ("wall", "door") for side in pairwise(shape.vertices)]
+    sides = [side for shape in drawn if shape.kind in LINES for side in pairwise(shape.vertices)]
     present = shapely.STRtree([shapely.LineString(side) for side in sides if side[0] != side[1]])
     traced: dict[ShapeKind, np.ndarray] = {"wall": tracing.walls, "door": tracing.doors}
     return [

@@ -12,7 +12,7 @@ from scipy import ndimage
 from csisurvey.errors import SurveyError
 from csisurvey.site.layout import Affine, Plan
 from csisurvey.site.plans import transforms
-from csisurvey.site.plans.rendering import render_region
+from csisurvey.site.plans.rendering import WHOLE_PAGE, render_region
 
 PIXEL_M = 0.02  # the two lines of a 10 cm partition stay apart; finer pixels cost time and show no more walls
 MOST_PIXELS = 12e6  # a larger plan gets coarser pixels, so that time and memory have a limit
@@ -71,7 +71,7 @@ def read_sheet(plan: Plan, data: bytes) -> Sheet:
 def _picture(plan: Plan, data: bytes, size: tuple[int, int]) -> Image.Image:
     """Return the picture in RGB at a size, with whatever is transparent laid on white."""
     if plan.format == "svg":
-        data = render_region(data, (0, 0, 1, 1), size)
+        data = render_region(data, WHOLE_PAGE, size)
     try:
         with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
             image: Image.Image = Image.open(io.BytesIO(data), formats=("PNG", "JPEG"))

@@ -26,6 +26,8 @@ SAME_PEN = 1.6  # weights within this ratio are of one pen
 SAME_PAIR = 2.5  # looser, since furniture drawn against one face of a wall adds to its weight
 BEND_PX = 2.5  # a chain that strays further from a straight line is cut in two
 PAIR_SPACING_M = (0.06, 0.5)
+HATCHED_SHARE = 0.6  # of a stroke's length that lies among evenly spaced lines, above which it is one of them
+MOST_ALREADY_PAIRED = 0.3  # of a pair's length: with more, one of its lines is the face of a longer wall
 HATCH_LINES = 5  # so many evenly spaced lines are hatching or stairs; a window has up to four
 
 
@@ -75,6 +77,7 @@ def _directions(picture: Image.Image) -> list[complex]:
     degrees = np.degrees(np.angle(tensor)) / 2 % 180
     votes = np.bincount(np.rint(degrees * 4).astype(int) % 720, np.abs(tensor), 720)  # in quarters of a degree
     votes = ndimage.gaussian_filter1d(votes, 2, mode="wrap")
+    # A peak is the most votes within 5° either way, and its rise is over twice the median within 10°.
     rise = votes - 2 * ndimage.median_filter(votes, 81, mode="wrap")
     peaks = np.flatnonzero(votes == ndimage.maximum_filter1d(votes, 41, mode="wrap"))
     peaks = peaks[rise[peaks] > LEAST_DIRECTION * rise.max()]
@@ -136,11 +139,11 @@ class _Chains:
         if len(centre) < HATCH_LINES:
             return [], []
         label = self._labels()
-        hatching = (np.bincount(label, self._evenly_spaced()) > 0.6 * np.bincount(label))[label]
+        hatching = (np.bincount(label, self._evenly_spaced()) > HATCHED_SHARE * np.bincount(label))[label]
         paired = np.zeros(len(label), bool)
         pairs = []
         for upper, lower in self._pairs(label, hatching):
-            if np.mean(paired[upper] | paired[lower]) < 0.3:
+            if np.mean(paired[upper] | paired[lower]) < MOST_ALREADY_PAIRED:
                 paired[upper] = paired[lower] = paired[(upper + lower) // 2] = True
                 spanned = centre[lower] - centre[upper] + width[upper]
                 pairs += self._fitted(upper, (centre[upper] + centre[lower]) / 2, spanned, paired[upper])
@@ -152,8 +155,9 @@ class _Chains:
         column, centre, width, weight, _ = self._sections
         stride = centre.max() + 2 * THICKEST_M
         place = column * stride + centre
-        after = np.searchsorted(place, place + stride).clip(1, len(place) - 1)
-        nearest = after - (place + stride - place[after - 1] < place[after] - place - stride)
+        straight_on = place + stride  # the same centre in the next column
+        after = np.searchsorted(place, straight_on).clip(1, len(place) - 1)
+        nearest = np.where(straight_on - place[after - 1] < place[after] - place - stride, after - 1, after)
         in_line = np.abs(place[nearest] - place - stride) < np.maximum(1.2 * self._pixel_m, width / 8)
         linked = np.flatnonzero(in_line & same_pen(weight, weight[nearest]))
         links = sparse.coo_array((np.ones(len(linked)), (linked, nearest[linked])), (len(place), len(place)))

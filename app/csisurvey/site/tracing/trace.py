@@ -5,6 +5,7 @@ import shapely
 from shapely import affinity
 
 from csisurvey.progress import Progress, Step, silent
+from csisurvey.site.geometry import straight_pieces
 from csisurvey.site.layout import Plan
 from csisurvey.site.plans import transforms
 from csisurvey.site.tracing.choosing import CLEARANCE_M, Wall, choose_walls, line_between, lines_of
@@ -31,7 +32,7 @@ def trace(plan: Plan, data: bytes, progress: Progress = silent) -> Tracing:
     walls, gaps = join(choose_walls(singles, pairs), sheet)
     solid, doors = _walls_and_doors(walls, gaps)
     parts = solid, doors, _other_lines(singles, walls)
-    return Tracing(*(transforms.apply(sheet.to_picture, _segments(lines)) for lines in parts))
+    return Tracing(*(transforms.apply(sheet.to_picture, straight_pieces(lines)) for lines in parts))
 
 
 def _walls_and_doors(walls: list[Wall], gaps: list[Gap]) -> tuple[np.ndarray, np.ndarray]:
@@ -53,7 +54,7 @@ def _walls_and_doors(walls: list[Wall], gaps: list[Gap]) -> tuple[np.ndarray, np
             lines += [line_between(gap.start, gap.start + jamb), line_between(gap.end - jamb, gap.end)]
     pieces = _noded([*lines, *doors])
     overshoots = _loose_ends(pieces).any(axis=1) & (shapely.length(pieces) < NARROWEST_DOOR_M)
-    sides = np.asarray(shapely.linestrings(_segments(pieces[~overshoots])))
+    sides = np.asarray(shapely.linestrings(straight_pieces(pieces[~overshoots])))
     middles = shapely.centroid(sides)
     is_door = np.isin(np.arange(len(sides)), shapely.STRtree(doors).query(middles, "dwithin", 2 * GRID_M)[0])
     return shapely.simplify(_noded(list(sides[~is_door])), STRAIGHT_M), sides[is_door]
@@ -92,9 +93,3 @@ def _other_lines(singles: list[Stroke], walls: list[Wall]) -> np.ndarray:
     taken = shapely.union_all(shapely.buffer(lines_of(walls), [wall.width / 2 + JAMB_M for wall in walls]))
     shapely.prepare(taken)
     return lines[~shapely.covers(taken, lines)]
-
-
-def _segments(lines: np.ndarray) -> np.ndarray:
-    """Return the straight pieces of lines, [piece, end, xy]."""
-    xy, line = shapely.get_coordinates(lines, return_index=True)
-    return np.stack([xy[:-1], xy[1:]], axis=1)[line[:-1] == line[1:]]

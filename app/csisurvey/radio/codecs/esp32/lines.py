@@ -110,7 +110,7 @@ def _headers(fields: Fields) -> tuple[np.ndarray, np.ndarray]:
     numbers = read_integers(fields.columns, np.int64)
     last_but_one = np.array(list(map(_number, fields.last_but_one)))
     last = np.array(list(map(int, fields.last)))
-    variants = commas + OTHER_COLUMNS + RADAR_COLUMNS * is_radar
+    variants = commas + OTHER_COLUMNS + np.where(is_radar, RADAR_COLUMNS, 0)
     readable = (numbers.counts == commas + 1) & np.isfinite(last_but_one)
 
     header, whole = np.zeros(len(commas), HEADER), np.zeros(len(commas), bool)

@@ -70,7 +70,7 @@ def spare_bits_are_zero(csi: Bytes, size: int) -> bool:
 
 
 @dataclass(frozen=True)
-class Framing:
+class Records:
     csi: np.ndarray  # [packet] where its record starts
     frame: np.ndarray  # [packet] where the 0xC1 record just before it starts, or -1
     record: np.ndarray  # [packet] its number among records of any code
@@ -79,7 +79,7 @@ class Framing:
     skipped: int
 
 
-def find_records(data: Bytes, dialect: Dialect, final: bool, margin: int = 0) -> Framing:
+def find_records(data: Bytes, dialect: Dialect, final: bool, margin: int = 0) -> Records:
     """Frame `data`. Unless it is `final`, leave what more bytes could complete, and records in the last `margin`."""
     stop = len(data) if final else len(data) - margin
     return _Framer(data, dialect, final).run(stop)
@@ -134,7 +134,7 @@ class _Chains:
         between = np.minimum(ends[apart], len(data) - PREFIX)
         framed = octets[2:].take(between) == FRAME_CODE
         framed &= between + 2 + _lengths(octets, between, dialect.order) == self.starts[1:][apart]
-        self.table = np.empty((3, len(self.starts)), np.int64)  # the columns of Framing, were there no breaks
+        self.table = np.empty((3, len(self.starts)), np.int64)  # the columns of Records, were there no breaks
         self.table[0], self.table[1] = self.starts, -1
         self.table[1, 1:][apart[framed]] = between[framed]
         records_each = np.where(self.table[1] >= 0, np.int8(2), np.int8(1))
@@ -155,7 +155,7 @@ class _Framer:
         self.overhead = dialect.overhead
         self.high, self.low = (0, 1) if dialect.order == "big" else (1, 0)
 
-    def run(self, stop: int) -> Framing:
+    def run(self, stop: int) -> Records:
         data, total = self.data, len(self.data)
         parts: list[np.ndarray] = []
         rows: list[int] = []  # start, frame and number of each CSI record in turn
@@ -201,10 +201,10 @@ class _Framer:
             records -= 1
         table = np.array(rows, np.int64).reshape(-1, 3).T
         csi, frames, numbers = np.concatenate([*parts, table], axis=1) if parts else table
-        return Framing(csi, frames, numbers, records, position, skipped)
+        return Records(csi, frames, numbers, records, position, skipped)
 
     def _alike_run(self, stop: int) -> np.ndarray | None:
-        """Return the columns of Framing for a live batch in which every packet is a frame and a record like the first.
+        """Return the columns of Records for a live batch in which every packet is a frame and a record like the first.
 
         That is usual from a forwarder, and takes a third of the time of `_Chains`.
         """

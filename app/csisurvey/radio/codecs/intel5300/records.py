@@ -19,15 +19,15 @@ from csisurvey.radio.codecs.intel5300.framing import (
     PREFIX,
     SUBCARRIER_COUNT,
     Dialect,
-    Framing,
     Order,
+    Records,
     csi_bytes,
     ends_whole,
     find_records,
 )
 from csisurvey.radio.codecs.intel5300.packing import ANTENNAS, IN_ORDER, antenna_mask, pack, unpack, zeros
 from csisurvey.radio.decoded import Allocate, Decoded, Gatherer, keep_freed_pages
-from csisurvey.radio.packets import META, Packets
+from csisurvey.radio.packets import META, Packets, as_bytes
 
 NAME = "intel5300"
 HEADER = np.dtype(
@@ -76,7 +76,7 @@ def decode_pieces(file: io.BufferedIOBase, size: int, with_csi: bool) -> Iterato
 
 class _Block(NamedTuple):
     data: Bytes  # which the next block overwrites
-    framing: Framing
+    found: Records
     dialect: Dialect
     share: float  # of the log, at the block's end
 
@@ -91,25 +91,25 @@ def _blocks(file: io.BufferedIOBase, size: int) -> Iterator[_Block]:
         held += file.readinto(buffer[held:])
         final = held < len(buffer)
         dialect = dialect or dialect_of(buffer[: min(held, DIALECT_BYTES)])
-        framing = find_records(buffer[:held], dialect, final, LOOK_AHEAD_BYTES)
-        done += framing.consumed
-        yield _Block(buffer[:held], framing, dialect, done / max(size, done, 1))
-        held -= framing.consumed
-        buffer[:held] = buffer[framing.consumed : framing.consumed + held]
+        found = find_records(buffer[:held], dialect, final, LOOK_AHEAD_BYTES)
+        done += found.consumed
+        yield _Block(buffer[:held], found, dialect, done / max(size, done, 1))
+        held -= found.consumed
+        buffer[:held] = buffer[found.consumed : found.consumed + held]
 
 
 def _decode_blocks(blocks: Iterable[_Block], counters: "_Counters", with_csi: bool = True) -> Decoded:
     gathered = Gatherer(_blank)
     numbers, wall_s = [], []
     records = skipped = 0
-    for data, framing, dialect, share in blocks:
-        _packets(data, framing, dialect, counters, partial(gathered.reserve, share), with_csi)
-        if dialect.inserted and len(framing.csi):
-            added = gather(data, framing.csi + HEAD, WSR_FIELDS)
+    for data, found, dialect, share in blocks:
+        _packets(data, found, dialect, counters, partial(gathered.reserve, share), with_csi)
+        if dialect.inserted and len(found.csi):
+            added = gather(data, found.csi + HEAD, WSR_FIELDS)
             wall_s.append(added["seconds"] + added["microseconds"] / 1e6)
-        numbers.append(framing.record + records)
-        records += framing.records
-        skipped += framing.skipped
+        numbers.append(found.record + records)
+        records += found.records
+        skipped += found.skipped
     packets = gathered.packets()
     settle_log_times(packets, counters.clock)
     if wall_s:
@@ -145,18 +145,18 @@ class StreamDecoder:
         """Return the packets that this chunk completes. Times are the card's clock."""
         data = self._rest + chunk
         if dialect := self._dialect:
-            framing = find_records(data, dialect, final=False)
+            found = find_records(data, dialect, final=False)
         else:
-            tried = [_best_framing(data, order) for order in ((self.order,) if self.order else ORDERS)]
-            framing, dialect = max(tried, key=lambda pair: (len(pair[0].csi), pair[0].records, -pair[0].skipped))
-            if len(framing.csi):
+            tried = [_best_reading(data, order) for order in ((self.order,) if self.order else ORDERS)]
+            found, dialect = max(tried, key=lambda pair: (len(pair[0].csi), pair[0].records, -pair[0].skipped))
+            if len(found.csi):
                 self._dialect, self.order = dialect, dialect.order
-        self._rest = data[framing.consumed :]
-        self.skipped_bytes += framing.skipped
-        return _packets(data, framing, dialect, self._counters, _blank)
+        self._rest = data[found.consumed :]
+        self.skipped_bytes += found.skipped
+        return _packets(data, found, dialect, self._counters, _blank)
 
 
-def _best_framing(data: bytes, order: Order) -> tuple[Framing, Dialect]:
+def _best_reading(data: bytes, order: Order) -> tuple[Records, Dialect]:
     dialects = (Dialect(order), Dialect(order, WSR_FIELDS.itemsize))
     tried = [(find_records(data, dialect, final=False), dialect) for dialect in dialects]
     return max(tried, key=lambda pair: (len(pair[0].csi), -pair[0].skipped))
@@ -207,17 +207,17 @@ def _blank(count: int, streams: int) -> Packets:
 
 
 def _packets(
-    data: Bytes, framing: Framing, dialect: Dialect, counters: _Counters, allocate: Allocate, with_csi: bool = True
+    data: Bytes, found: Records, dialect: Dialect, counters: _Counters, allocate: Allocate, with_csi: bool = True
 ) -> Packets:
     """Decode framed records straight into the arrays that `allocate` gives, which saves a copy of a large log."""
-    starts = framing.csi
+    starts = found.csi
     if not len(starts):
         return _blank(0, 1)
     header = gather(data, starts + PREFIX, HEADER)
     packets = allocate(len(starts), int(header["ntx"].max()))
-    packets.header.view(np.uint8)[:] = header.view(np.uint8)  # NumPy copies a structure one field at a time
+    as_bytes(packets.header)[:] = as_bytes(header)
     _describe(header, counters.clock.read(header["timestamp_us"]).seconds, packets.meta)
-    _identify(data, framing, header["count"], counters.count, packets.meta)
+    _identify(data, found, header["count"], counters.count, packets.meta)
     counters.count = int(header["count"][-1])
     if dialect.inserted:
         added = gather(data, starts + HEAD, WSR_FIELDS)
@@ -240,18 +240,18 @@ def _describe(header: np.ndarray, time_s: np.ndarray, meta: np.ndarray) -> None:
     meta["antennas"] = antenna_mask(header)
 
 
-def _identify(data: Bytes, framing: Framing, count: np.ndarray, last_count: int | None, meta: np.ndarray) -> None:
+def _identify(data: Bytes, found: Records, count: np.ndarray, last_count: int | None, meta: np.ndarray) -> None:
     """Fill in each packet's sender and key from the frame before it."""
-    if framing.frame.max() < 0:
+    if found.frame.max() < 0:
         return
     # Where the count jumps, records were lost, and the frame may be a lost packet's.
     steady = np.empty(len(count), bool)
     steady[0] = last_count is None or (int(count[0]) - last_count) & 0xFFFF == 1
     steady[1:] = count[1:] - count[:-1] == 1
-    body = framing.frame + PREFIX
+    body = found.frame + PREFIX
     frames = gather(data, body, senders.FRAME)
-    lengths = framing.csi - body
-    trusted = (framing.frame >= 0) & (lengths >= senders.SHORTEST_FRAME) & (steady | (frames["mark"] == senders.PAIRED))
+    lengths = found.csi - body
+    trusted = (found.frame >= 0) & (lengths >= senders.SHORTEST_FRAME) & (steady | (frames["mark"] == senders.PAIRED))
     sender, key = senders.identify(frames, lengths)
     meta["sender"] = np.where(trusted, sender, 0)
     meta["key"] = np.where(trusted, key, 0)

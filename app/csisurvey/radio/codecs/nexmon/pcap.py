@@ -1,5 +1,6 @@
 """Finding the IP packets in what tcpdump and Wireshark write: pcap and pcapng, whole or as a stream."""
 
+import math
 import re
 import struct
 from collections.abc import Sequence
@@ -180,7 +181,7 @@ class Walker:
         while at + 4 <= len(body):
             code, size = struct.unpack_from(self._order + "HH", body, at)
             options[code] = body[at + 4 : at + 4 + size]
-            at += 4 + size + -size % 4
+            at += 4 + math.ceil(size / 4) * 4  # values are padded to whole words
         little = self._order == "<"
         digits = (options.get(TICK_OPTION) or b"\6")[0]
         tick_s = 2.0 ** -(digits & 0x7F) if digits & 0x80 else 10.0**-digits

@@ -116,7 +116,9 @@ def subchannels_filled(
     rows = (~_has_signal(data, starts + probed[primary ^ tuned // 2], packing)).nonzero()[0]
     if len(rows):
         has_signal = _has_signal(data, starts[rows] + probed[:, None], packing)  # [subchannel, frame]
-        filled[rows] = np.where(has_signal[primary], 1 + has_signal[primary ^ 1], tuned)  # no signal shows nothing
+        # Subchannel n ^ 1 is n's partner in a 40 MHz pair, and n ^ 2 and n ^ 3 are the other pair.
+        in_own_pair = np.where(has_signal[primary ^ 1], 2, 1)
+        filled[rows] = np.where(has_signal[primary], in_own_pair, tuned)  # no signal shows nothing
         if tuned == 4:
             filled[rows[has_signal[primary ^ 3]]] = 4
     return filled

@@ -86,7 +86,7 @@ def locate(data: Bytes, starts: np.ndarray, ends: np.ndarray) -> Segments:
     """Walk the segments of all frames in step."""
     heads = gather(data, starts, HEAD)
     counts, aggregated = heads["segments"], heads["version"] == 2
-    at = starts + HEAD.itemsize + MPDU_COUNT_BYTES * aggregated
+    at = starts + HEAD.itemsize + np.where(aggregated, MPDU_COUNT_BYTES, 0)
     basic, csi, csi_end, mvm = np.zeros((4, len(starts)), np.int64)
     basic_code, csi_code, mvm_code = (int.from_bytes(name, "little") for name in (BASIC_NAME, CSI_NAME, MVM_NAME))
     fewest = counts.min()
@@ -108,7 +108,7 @@ def locate(data: Bytes, starts: np.ndarray, ends: np.ndarray) -> Segments:
     mpdu_length = ends - at
     if aggregated.any():
         stated = np.minimum(gather(data, at, U32), np.maximum(mpdu_length - LENGTH_BYTES, 0))
-        at, mpdu_length = at + LENGTH_BYTES * aggregated, np.where(aggregated, stated, mpdu_length)
+        at, mpdu_length = np.where(aggregated, at + LENGTH_BYTES, at), np.where(aggregated, stated, mpdu_length)
     return Segments(basic, csi, csi_end, mvm, at, mpdu_length, intact)
 
 
