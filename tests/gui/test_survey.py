@@ -383,3 +383,24 @@ def test_the_parts_of_a_long_visit_are_listed_as_one_visit(user):
     listed = user.stage.panel.visits.captures
     assert [listed.itemText(row) for row in range(listed.count())] == ["Visit 1, part 1", "Visit 1, part 2", "Visit 2"]
     assert [row.visits for row in user.stage.panel.table.model().rows] == [2]
+
+
+def test_a_new_origin_cancels_the_capture_on_a_floor_with_no_picture(user):
+    with user.project.edit("No picture") as edit:
+        edit.change(edit.floors[1], plan=None)
+    set_limit(user, "countdown_seconds", 30)
+    user.click(4, 4)
+    with user.project.edit("Origin") as edit:
+        plan_edits.move_floor(edit, 1, (1, 0, 0, 1, -2, -2))
+    user.wait(lambda: not user.stage.point_capture.point)
+    assert not user.project.points
+
+
+def test_a_click_in_a_booth_fills_the_booth_and_not_the_hall_around_it(user):
+    with user.project.edit("Booth") as edit:
+        edit.put(Shape(1, "room", ((2, 2), (5, 2), (5, 5), (2, 5)), "Booth"))
+    user.press("Grid")
+    user.click(3, 3)
+    _, xy = user.project.point_positions(1)
+    assert len(xy)
+    assert ((xy > 2) & (xy < 5)).all()

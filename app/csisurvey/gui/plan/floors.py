@@ -11,6 +11,7 @@ from csisurvey.gui.plan.stacking import OrderForm
 from csisurvey.gui.window import MainWindow
 from csisurvey.site.layout import Floor
 from csisurvey.survey import floor_edits, plan_edits
+from csisurvey.wording import counted
 
 
 class Floors:
@@ -79,7 +80,7 @@ class Floors:
                 plan_edits.delete_floor(edit, floor.id)
 
         captures = sum(capture.floor == floor.id for capture in self.project.captures.values())
-        surveyed = f" That includes {captures} captures, and the models trained on them." if captures else ""
+        surveyed = f" That includes {counted(captures, 'capture')}, and the models trained there." if captures else ""
         question = (
             f"Delete “{floor.name}” and everything on it?{surveyed}\n\nYou can undo this until you close the project."
         )

@@ -13,6 +13,7 @@ from csisurvey.gui.ids import Command
 from csisurvey.gui.window import MainWindow
 from csisurvey.site.georeference import between_floors
 from csisurvey.site.layout import PASSAGES, Floor, Shape
+from csisurvey.site.passages import passage_key
 from csisurvey.site.plans import transforms
 from csisurvey.site.plans.snapping import outline
 from csisurvey.survey.floor_edits import floor_below
@@ -70,8 +71,8 @@ class Ghost:
         change = between_floors(below or floor, floor)
         self.lines.setPath(path_through(transforms.apply(change, outline(shape)).tolist() for shape in shapes))
         ends = [shape for shape in shapes if shape.kind in PASSAGES]
-        named_here = {end.name for end in project.shapes.values() if end.floor == floor.id and end.kind in PASSAGES}
-        unjoined = [end for end in ends if end.name not in named_here]
+        here = {passage_key(shape) for shape in project.shapes_on(floor.id)}
+        unjoined = [end for end in ends if passage_key(end) not in here]
         centres = np.reshape([np.mean(end.vertices, axis=0) for end in unjoined], (-1, 2))
         self.names.set_labels(transforms.apply(change, centres), [f"{end.name}, below" for end in unjoined])
         plan = below.plan if below and len(ends) == len(shapes) else None

@@ -11,6 +11,7 @@ from csisurvey.gui.plan.sketch import PlanTool
 from csisurvey.gui.window import MainWindow
 from csisurvey.site.layout import XY, Node
 from csisurvey.survey import plan_edits
+from csisurvey.wording import counted
 
 RING_PX = 30
 
@@ -61,8 +62,8 @@ class NodeTool(PlanTool):
             return
         question = (
             f"Has {node.name} really been moved, or are you correcting the drawing?\n\n"
-            f"If it has moved, its {len(captures)} captures so far no longer describe the site. They are kept, "
-            "but set aside from training once you capture again."
+            f"If it has moved, what it recorded in {counted(len(captures), 'capture')} no longer describes the site. "
+            "That is kept, but set aside from training once you capture again."
         )
         ask(
             self.window, question, {"Correct the drawing": lambda: store(False), "It really moved": lambda: store(True)}

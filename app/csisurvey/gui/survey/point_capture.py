@@ -47,7 +47,7 @@ class PointCapture(QObject):
         self._replaces: Capture | None = None
         self._recorder: Recorder | None = None
         self._starts_at = 0.0
-        self._plan = self._project.floors[self._workspace.floor].plan
+        self._floor = self._project.floors[self._workspace.floor]  # as it was when the capture began
         self._timer = QTimer(self, interval=POLL_MS)
         self._timer.timeout.connect(self._poll)
         self._verdict_timer = QTimer(self, interval=VERDICT_MS, singleShot=True)
@@ -63,7 +63,7 @@ class PointCapture(QObject):
         self.point = point
         self._role = role
         self._replaces = replaces
-        self._plan = self._project.floors[point.floor].plan
+        self._floor = self._project.floors[point.floor]
         self._starts_at = time.monotonic() + self._project.options.countdown_seconds
         self._workspace.set_floor(point.floor)
         if self._workspace.simulator:
@@ -90,7 +90,8 @@ class PointCapture(QObject):
     def _poll(self) -> None:
         point, options = self.point, self._project.options
         assert point
-        if point.floor not in self._project.floors or self._project.floors[point.floor].plan != self._plan:
+        floor = self._project.floors.get(point.floor)
+        if not floor or (floor.plan, floor.frame) != (self._floor.plan, self._floor.frame):
             self.cancel()  # the click's coordinates no longer mean the same spot
             self._notices.tell("The capture was cancelled, because its plan changed.", problem=True)
             return

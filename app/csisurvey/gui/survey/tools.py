@@ -18,8 +18,10 @@ from csisurvey.gui.canvas.view import Z
 from csisurvey.gui.window import MainWindow
 from csisurvey.site import geometry
 from csisurvey.site.layout import XY
+from csisurvey.site.rooms import rooms_by_precedence
 from csisurvey.survey import edits, route
 from csisurvey.survey.items import Point
+from csisurvey.wording import counted
 
 SELECTING_KEYS = Qt.KeyboardModifier.ShiftModifier | Qt.KeyboardModifier.ControlModifier
 
@@ -129,7 +131,7 @@ class GridTool(Tool):
 
     def click(self, xy: XY) -> None:
         site, floor = self._workspace.project.site, self._workspace.floor
-        rooms = [geometry.polygon(room.vertices) for room in geometry.shapes_of(site, floor, "room")]
+        rooms = [geometry.polygon(room.vertices) for room in rooms_by_precedence(site, floor)]
         holding = [area for area in [*rooms, *geometry.enclosures(site, floor)] if shapely.intersects_xy(area, *xy)]
         if not holding:
             raise SurveyError("No room is drawn here. Drag a rectangle instead, or draw the room in the Plan stage.")
@@ -153,6 +155,8 @@ class GridTool(Tool):
         with project.edit("Plan points") as edit:
             added = route.plan_points(edit, floor, spots, apart_m=spacing_m / 2)
         if added:
-            self._window.banner.tell(f"Planned {len(added)} points. Fill another area, or press Space to start.")
+            self._window.banner.tell(
+                f"Planned {counted(len(added), 'point')}. Fill another area, or press Space to start."
+            )
         else:
             self._window.banner.tell("No new point fits there at this spacing.", problem=True)
