@@ -139,8 +139,8 @@ class RadioMap(Model):
             anchors, odds = self.fine.matches(fingerprints, listening)
             cells = self.fine.cell[anchors]
             unmatched = np.take_along_axis(log, cells, axis=1)
-            mass = np.exp(log) @ grid.sizes
-            matched = odds + _plausibility(unmatched) + np.log(mass[:, None] / grid.sizes[cells])
+            mass = np.exp(log) @ self.grid.sizes
+            matched = odds + _plausibility(unmatched) + np.log(mass[:, None] / self.grid.sizes[cells])
             # In reverse, so that the best of a cell's anchors is written last.
             window, rank = (index[::-1].copy() for index in np.nonzero(matched > unmatched))
             log[window, cells[window, rank]] = matched[window, rank]
