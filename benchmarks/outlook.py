@@ -11,7 +11,7 @@ import sys
 import numpy as np
 
 from csisurvey.evaluate.outlook import DOUBLINGS, best_share, least_error_ratio
-from csisurvey.jobs.guidance import estimate_halves, quick_estimate
+from csisurvey.evaluate.quick_estimate import QuickEstimate
 from csisurvey.jobs.train import training_data
 from csisurvey.survey.items import Requirement
 from csisurvey.survey.project import Project
@@ -26,14 +26,15 @@ def main():
         with Project.open(path, write=False) as project:
             data, site = training_data(project), project.site
         floor = int(data.floor[0])
-        reached_m = np.quantile(quick_estimate(data, site).on_floor(floor).errors, SHARE)
+        reached_m = np.quantile(QuickEstimate.of(data, site).evaluation.on_floor(floor).errors, SHARE)
         warned = {kind: [] for kind in OF_THE_REACHED}
         for seed in range(SHUFFLES):
             quarter = np.random.default_rng(seed).permutation(data.place.max() + 1)[data.place] % 2**DOUBLINGS
             for number in np.unique(quarter):
                 few = data[quarter == number]
-                errors = quick_estimate(few, site)
-                ratio = least_error_ratio(errors, estimate_halves(few, site), floor)
+                quick = QuickEstimate.of(few, site).with_halves()
+                errors = quick.evaluation
+                ratio = least_error_ratio(errors, quick.halves, floor)
                 for kind, factors in OF_THE_REACHED.items():
                     asked = [Requirement(SHARE, factor * reached_m) for factor in factors]
                     warned[kind] += [bool(ratio) and best_share(each, errors, floor, ratio) < SHARE for each in asked]

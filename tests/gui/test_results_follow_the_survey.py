@@ -87,7 +87,7 @@ def test_the_origin_may_move_during_training(user):
 
 def test_guidance_that_was_computed_before_the_origin_moved_lands_on_the_same_spots(user):
     features, path = user.window.features, user.project.path
-    estimated, (advice, frames), derived = estimate(path), where_next(path, 1, 2), propose_zones(path)
+    estimated, suggested, derived = estimate(path).evaluated, where_next(path, 1, 2), propose_zones(path)
     move_origin(user, 3, 2)
     features.results.loaded.put_approximate(estimated)
     features.train.zones._take_derived(derived)
@@ -96,9 +96,9 @@ def test_guidance_that_was_computed_before_the_origin_moved_lands_on_the_same_sp
     assert entry.evaluation.xy == pytest.approx(estimated.evaluation.xy - (3, 2))
     corners = np.array(derived[0][0].vertices)
     assert np.array(features.train.zones.proposal[0].vertices) == pytest.approx(corners - (3, 2))
-    features.guidance.next_points._plan(advice, frames)
+    features.guidance.next_points._plan(suggested)
     planned = np.array(sorted(point.xy for point in route.planned(user.project)))
-    assert planned == pytest.approx(np.array(sorted((advice.xy - (3, 2)).tolist())), abs=0.01)
+    assert planned == pytest.approx(np.array(sorted((suggested.advice.xy - (3, 2)).tolist())), abs=0.01)
     user.keys("Ctrl+Z")
     user.keys("Ctrl+Z")
     assert np.array(features.train.zones.proposal[0].vertices) == pytest.approx(corners)

@@ -255,7 +255,7 @@ def test_a_walk_leaves_the_live_heatmap_whole_between_the_points(user):
         for x, y in np.ndindex(3, 3):
             point = Point(1, (x + 2.0, y + 3.0))
             add_capture(edit, 1, point, align(simulator.capture(1, point.xy, 30)), states, simulated=True)
-    errors = estimate(user.project.path).evaluation
+    errors = estimate(user.project.path).quick.evaluation
     assert (errors.walking == (errors.xy[:, 1] < 2)).all()
     assert np.isfinite(errors.heatmap(user.project.site, 1).at((2.5, 3)))
 

@@ -46,11 +46,8 @@ class FoldData:
         return bool(Alignment.of(self._data[~self._data.test], self.site).corrections)
 
     def _packets_of(self, parts: Parts) -> Dataset:
-        return unbroken_runs(self._data, parts.packets())
-
-
-def unbroken_runs(whole: Dataset, rows: np.ndarray) -> Dataset:
-    """Return some packets. Each unbroken run has a capture number of its own, so that no window straddles a cut."""
-    data = whole[rows]
-    begins_run = (np.diff(rows) != 1) | (np.diff(data.capture) != 0)
-    return replace(data, capture=np.r_[0, np.cumsum(begins_run)], test=np.zeros(len(data), bool))
+        """Each unbroken run has a capture number of its own, so that no window straddles a cut."""
+        rows = parts.packets()
+        data = self._data[rows]
+        begins_run = (np.diff(rows) != 1) | (np.diff(data.capture) != 0)
+        return replace(data, capture=np.r_[0, np.cumsum(begins_run)], test=np.zeros(len(data), bool))

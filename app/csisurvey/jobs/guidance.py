@@ -1,58 +1,68 @@
 """What the radio map can tell a surveyor at work. Like training, these only read the project."""
 
-from contextlib import suppress
-from pathlib import Path
-from typing import TYPE_CHECKING
+from __future__ import annotations
 
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import msgspec
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from csisurvey.errors import SurveyError
 from csisurvey.evaluate.evaluation import Evaluation
-from csisurvey.evaluate.fold_data import unbroken_runs
 from csisurvey.evaluate.outlook import Advice
+from csisurvey.evaluate.quick_estimate import MOST_CHANGED, QuickEstimate
 from csisurvey.jobs.stored import Evaluated, load_result, result_named
 from csisurvey.jobs.train import training_data
-from csisurvey.models.features import phase_folds
-from csisurvey.models.fixes import Fixes
-from csisurvey.models.grid import Grid
-from csisurvey.models.held_out import LONGEST_PIECE_M
-from csisurvey.models.radiomap.band import known_tones
-from csisurvey.models.radiomap.calibration import assign_folds, calibrate
-from csisurvey.models.radiomap.mapper import Mapper
-from csisurvey.models.radiomap.observations import Observations, map_samples
-from csisurvey.models.radiomap.reading import read_survey
-from csisurvey.models.radiomap.settings import Settings
 from csisurvey.progress import Progress, portion, silent
-from csisurvey.site.layout import Site
 from csisurvey.survey import route
 from csisurvey.survey.assemble import load_dataset, load_path
-from csisurvey.survey.dataset import Dataset
-from csisurvey.survey.items import Capture, Frames
-from csisurvey.survey.places import nearest_distances, place_radius, spot_numbers
+from csisurvey.survey.items import Capture, Frames, Selection, visits_in
 from csisurvey.survey.project import Project
 from csisurvey.survey.selection import select
 from csisurvey.survey.setups import difference
-from csisurvey.tracking.calibration.alignment import aligned
+from csisurvey.survey.store import content_key
 
 if TYPE_CHECKING:
     from csisurvey.evaluate.drift import Check
 
 CUTS_THE_ERROR = "The new points should cut the error most."
-LEAST_POINTS = 4  # with fewer, a point that is left out has too little around it to say anything
 
 
-def estimate(path: Path, progress: Progress = silent) -> Evaluated | None:
+class Estimated(NamedTuple):
+    """A quick estimate and what it read. The next job, given this, has only to read what has changed."""
+
+    quick: QuickEstimate
+    selection: Selection
+    visits: dict[int, str]  # a digest of each training visit, by its first capture's id
+
+    @property
+    def evaluated(self) -> Evaluated:
+        return Evaluated(self.quick.evaluation, self.selection)
+
+
+class Suggested(NamedTuple):
+    advice: Advice
+    frames: Frames  # that its positions are in
+    estimated: Estimated | None
+
+
+def estimate(path: Path, earlier: Estimated | None = None, progress: Progress = silent) -> Estimated | None:
     """Return the radio map's approximate errors at the training points, or None while there are too few."""
     with Project.open(path, write=False) as project:
-        evaluation = _estimate(project, progress)
-        return Evaluated(evaluation, project.selection) if evaluation else None
+        return _estimate(project, earlier, progress)
 
 
 def where_next(
-    path: Path, floor: int, count: int, model: str = "", for_requirements: bool = True, progress: Progress = silent
-) -> tuple[Advice, Frames]:
-    """Return the positions most worth surveying, beyond those already planned, and their frames.
+    path: Path,
+    floor: int,
+    count: int,
+    model: str = "",
+    for_requirements: bool = True,
+    earlier: Estimated | None = None,
+    progress: Progress = silent,
+) -> Suggested:
+    """Return the positions most worth surveying, beyond those already planned.
 
     They work towards the project's requirements, on any floor, as the current result of `model` or else the quick
     estimate finds them. Without requirements, they cut the error on `floor`.
@@ -63,36 +73,29 @@ def where_next(
     with Project.open(path, write=False) as project:
         site = project.site
         frames = {each.id: each.frame for each in site.floors}
-        estimated = _estimate(project, portion(progress, 0, 0.5))
+        estimated = _estimate(project, earlier, portion(progress, 0, 0.5))
+        errors = estimated.quick.evaluation if estimated else None
         if not (for_requirements and project.requirements):
-            xy = suggest(site, floor, _surveyed(project, floor), count, estimated)
+            xy = suggest(site, floor, _surveyed(project, floor), count, errors)
             text = CUTS_THE_ERROR if len(xy) else "There is no space for more points on this floor."
-            return Advice(xy, np.full(len(xy), floor), text), {floor: frames[floor]}
+            return Suggested(Advice(xy, np.full(len(xy), floor), text), {floor: frames[floor]}, estimated)
         stored = result_named(project, model)
         loaded = load_result(project, stored) if stored and not project.is_stale(stored) else None
         measured = loaded.evaluation if loaded and not loaded.stale else None
-        goals = goals_of(project.requirements.values(), site, measured, estimated)
+        goals = goals_of(project.requirements.values(), site, measured, errors)
         surveyed = {number: _surveyed(project, number) for number in frames}
 
         def halves() -> list[Evaluation]:
-            return estimate_halves(training_data(project), site, portion(progress, 0.5, 1))
+            nonlocal estimated
+            assert estimated
+            estimated = estimated._replace(quick=estimated.quick.with_halves(portion(progress, 0.5, 1)))
+            return estimated.quick.halves or []
 
-        return advise(site, goals, surveyed, count, estimated, halves), frames
-
-
-def estimate_halves(data: Dataset, site: Site, progress: Progress = silent) -> list[Evaluation]:
-    """Return the quick estimate of each half of a survey, taken alone. Both are spread over all of it."""
-    piece = spot_numbers(data.place, data.xy, data.floor, LONGEST_PIECE_M)
-    in_second_half = np.random.default_rng(0).permutation(piece.max() + 1)[piece] % 2
-    found = []
-    for number in np.unique(in_second_half).tolist():
-        half = unbroken_runs(data, np.flatnonzero(in_second_half == number))
-        with suppress(SurveyError):  # a few metres of walk are too little to fit
-            found.append(quick_estimate(half, site, portion(progress, number / 2, (number + 1) / 2)))
-    return [each for each in found if each]
+        advice = advise(site, goals, surveyed, count, errors, halves)
+        return Suggested(advice, frames, estimated)
 
 
-def check_visits(path: Path, captures: list[int], progress: Progress = silent) -> "Check":
+def check_visits(path: Path, captures: list[int], progress: Progress = silent) -> Check:
     """Set some captures against the rest of the training captures."""
     from csisurvey.evaluate.drift import check
 
@@ -122,28 +125,35 @@ def _surveyed(project: Project, floor: int) -> np.ndarray:
     return np.concatenate([planned, *(np.unique(xy, axis=0) for xy in paths)])
 
 
-def _estimate(project: Project, progress: Progress) -> Evaluation | None:
-    if not _training_captures(project):
+def _estimate(project: Project, earlier: Estimated | None, progress: Progress) -> Estimated | None:
+    visits = {visit[0].id: visit for visit in visits_in(_training_captures(project))}
+    if not visits:
         return None
-    data = training_data(project, portion(progress, 0, 0.1))
-    return quick_estimate(data, project.site, portion(progress, 0.1, 1))
+    digests = {number: _digest(project, visit) for number, visit in visits.items()}
+    quick = _updated(project, earlier, visits, digests, progress) if earlier else None
+    if quick is None:
+        data = training_data(project, portion(progress, 0, 0.4))
+        quick = QuickEstimate.of(data, project.site, portion(progress, 0.4, 1))
+    return Estimated(quick, project.selection, digests) if quick else None
 
 
-def quick_estimate(data: Dataset, site: Site, progress: Progress = silent) -> Evaluation | None:
-    """Return the radio map's own test of some training packets, or None where they have too few places."""
-    stands = ~data.walking()
-    if stands.all() and len(np.unique(data.place)) < LEAST_POINTS:
+def _digest(project: Project, visit: list[Capture]) -> str:
+    point = visit[0].point
+    return content_key(msgspec.json.encode([visit, point and project.points[point].xy]))
+
+
+def _updated(
+    project: Project, earlier: Estimated, visits: dict[int, list[Capture]], digests: dict[int, str], progress: Progress
+) -> QuickEstimate | None:
+    """Bring an estimate up to date, or return None where it takes a fresh one."""
+    before, now = earlier.selection, project.selection
+    if (earlier.quick.site, before.links, before.senders) != (project.site, now.links, now.senders):
         return None
-    data = aligned(data, site)
-    samples = map_samples(data)
-    tones_hz = known_tones(data.links, data.csi.shape[-1])
-    signatures, _ = read_survey(data.csi, samples.rows, tones_hz, phase_folds(data), portion(progress, 0, 0.3))
-    observed = Observations(samples, signatures, data.listening(samples.rows))
-    mapper = Mapper(observed, data.links, data.csi, site, Grid.over_survey(site, data))
-    with threadpool_limits(1, "blas"):
-        held, _ = calibrate(observed, mapper, assign_folds(samples, Settings().folds), portion(progress, 0.3, 1))
-    xy, floor, fixes = held.true_xy, held.true_floor, Fixes(held.xy, held.floor, held.radius90)
-    visits = [span.start for span in data.spans() if stands[span.start]]
-    stood = data.xy[visits], data.floor[visits]
-    walking = nearest_distances(xy, floor, *stood) >= place_radius(*stood)
-    return Evaluation.approximate("radiomap", xy, floor, fixes, data.simulated, walking).on(site)
+    removed = [number for number, digest in earlier.visits.items() if digests.get(number) != digest]
+    added = [visit for number, visit in visits.items() if earlier.visits.get(number) != digests[number]]
+    if not removed and not added:
+        return earlier.quick
+    if not earlier.quick.can_update or len(added) > max(MOST_CHANGED * len(visits), 1):  # to spare reading them twice
+        return None
+    data = load_dataset(project, captures=[capture.id for visit in added for capture in visit], for_models=True)
+    return earlier.quick.updated(removed, data, progress)

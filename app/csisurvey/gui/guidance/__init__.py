@@ -16,4 +16,5 @@ class Guidance(NamedTuple):
 
 def install(window: MainWindow) -> Guidance:
     window.menus.tools.addSeparator()
-    return Guidance(LiveEstimate(window), NextPoints(window), SurveyCheck(window))
+    estimate = LiveEstimate(window)
+    return Guidance(estimate, NextPoints(window, estimate), SurveyCheck(window))

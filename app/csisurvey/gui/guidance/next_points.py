@@ -4,22 +4,22 @@ from functools import partial
 
 from PySide6.QtCore import QObject
 
-from csisurvey.evaluate.outlook import Advice
+from csisurvey.gui.guidance.estimate import LiveEstimate
 from csisurvey.gui.ids import Command, Stage
 from csisurvey.gui.jobs import Job, wait_for
 from csisurvey.gui.sender_question import ask_for_sender
 from csisurvey.gui.window import MainWindow
-from csisurvey.jobs.guidance import where_next
+from csisurvey.jobs.guidance import Suggested, where_next
 from csisurvey.survey import route
 from csisurvey.survey.frames import FrameChange
-from csisurvey.survey.items import Frames
 
 POINTS_SUGGESTED = 5
 
 
 class NextPoints(QObject):
-    def __init__(self, window: MainWindow) -> None:
+    def __init__(self, window: MainWindow, estimate: LiveEstimate) -> None:
         super().__init__(window)
+        self._estimate = estimate
         self._window = window
         self._workspace = window.workspace
         window.add_action(
@@ -34,12 +34,12 @@ class NextPoints(QObject):
 
     def _start(self, for_requirements: bool = True) -> None:
         model = self._window.features.results.loaded.chosen
-        job = Job(
-            where_next, self._workspace.project.path, self._workspace.floor, POINTS_SUGGESTED, model, for_requirements
-        )
-        wait_for(job, "Choosing where to survey next", self._window, lambda found: self._plan(*found))
+        path, floor = self._workspace.project.path, self._workspace.floor
+        job = Job(where_next, path, floor, POINTS_SUGGESTED, model, for_requirements, self._estimate.latest)
+        wait_for(job, "Choosing where to survey next", self._window, self._plan)
 
-    def _plan(self, advice: Advice, frames: Frames) -> None:
+    def _plan(self, suggested: Suggested) -> None:
+        advice, frames, self._estimate.latest = suggested
         workspace, banner = self._workspace, self._window.banner
         if not len(advice.xy):
             anyway = {"Plan some anyway": partial(self._start, False)} if workspace.project.requirements else None

@@ -61,8 +61,7 @@ def calibrate(
     """Refit without each fold in turn. With `settled`, the fixes take its temperature and scale, and fit none."""
     samples, grid = observed.samples, mapper.grid
     fold, piece_count = folds
-    tested = tested_windows(samples)
-    tested = tested[fold[tested] != NEVER]
+    tested = tested_windows(samples, folds)
     numbers = np.unique(fold[tested]).tolist() if settled or piece_count >= LEAST_PIECES else []
     features, listening = observed.features[tested], observed.listening[tested]
     true_xy, true_floor = samples.xy[tested], samples.floor[tested]
@@ -98,10 +97,11 @@ def calibrate(
     return calibration, trials.result(piece_count)
 
 
-def tested_windows(samples: Samples) -> np.ndarray:
-    """Return the numbers of the windows that are located when their spots are held out."""
+def tested_windows(samples: Samples, folds: Folds) -> np.ndarray:
+    """Return the numbers of the windows that are located while their folds are held out."""
     # Every spot's first window is taken before any spot's second.
-    return np.sort(np.argsort(turns(samples.spot), kind="stable")[: max(MOST_WINDOWS, samples.spot_count)])
+    tested = np.sort(np.argsort(turns(samples.spot), kind="stable")[: max(MOST_WINDOWS, samples.spot_count)])
+    return tested[folds.of_window[tested] != NEVER]
 
 
 def enough_folds(samples: Samples, most: int) -> Folds:

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Annotated
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from csisurvey.models.evidence import Evidence
 from csisurvey.models.features import phase_folds
@@ -19,7 +18,7 @@ from csisurvey.models.radiomap.coarse import CellTerms, Coarse, WindowTerms
 from csisurvey.models.radiomap.familiarity import Familiarity, Verdict
 from csisurvey.models.radiomap.field import FLOOR_APART_M
 from csisurvey.models.radiomap.fine import Fine
-from csisurvey.models.radiomap.mapper import Mapper
+from csisurvey.models.radiomap.mapper import Mapper, blas_threads
 from csisurvey.models.radiomap.observations import Observations, map_samples
 from csisurvey.models.radiomap.reading import Reading, read_survey, readings
 from csisurvey.models.radiomap.screening import Screen
@@ -38,7 +37,6 @@ GAIN_CHANCES = np.array([0.01, 0.02, 0.94, 0.02, 0.01], np.float32)
 # A match counts for less where the coarse layer disagrees. More of that stops chance matches, and true ones once the
 # site has changed. Both were chosen with benchmarks/repeat_visits.py.
 COARSE_SAY, LEAST_SHARE = 0.5, 0.02
-THREADED_FROM_CAPTURES = 1500  # on smaller matrices, NumPy's and SciPy's thread pools only get in each other's way
 MOST_WALK_ANCHORS = 5000  # more place a retraced walk more finely, and slow every fix
 
 
@@ -76,13 +74,13 @@ class RadioMap(Model):
     def accompanying(data: Dataset, site: Site, grid: Grid, progress: Progress) -> "RadioMap":
         """Fit the map that checks and calibrates the CSI for another model: on its grid, and with no fine layer."""
         model = RadioMap(ACCOMPANYING)
-        with _blas_threads(data):
+        with blas_threads(len(data.spans())):
             model._fit(data, site, grid, progress, with_fine=False)
         return model
 
     def fit(self, data: Dataset, site: Site, seed: int, progress: Progress) -> None:
         """Nothing is drawn at random, so `seed` has no effect."""
-        with _blas_threads(data):
+        with blas_threads(len(data.spans())):
             self._fit(data, site, Grid.over_survey(site, data), progress, with_fine=True)
 
     def _fit(self, data: Dataset, site: Site, grid: Grid, progress: Progress, with_fine: bool) -> None:
@@ -226,7 +224,3 @@ def _plausibility(log: np.ndarray) -> np.ndarray:
     """Return the nats that each match loses, given the coarse layer's evidence at its anchor, [window, rank]."""
     share = np.exp(log - log.max(axis=1, keepdims=True))
     return COARSE_SAY * np.log((share + LEAST_SHARE) / (1 + LEAST_SHARE))
-
-
-def _blas_threads(data: Dataset) -> threadpool_limits:
-    return threadpool_limits(1 if len(data.spans()) < THREADED_FROM_CAPTURES else None, "blas")

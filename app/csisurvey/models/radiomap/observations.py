@@ -11,7 +11,8 @@ import numpy as np
 from csisurvey.models.features import silence_levels
 from csisurvey.models.radiomap.field import site_coordinates
 from csisurvey.survey.dataset import Dataset
-from csisurvey.survey.windows import Samples, sample_windows
+from csisurvey.survey.places import ON_A_WALK, place_numbers, spot_numbers
+from csisurvey.survey.windows import STRETCH_M, Samples, sample_windows
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -43,6 +44,17 @@ class Observations:
 
     def __getitem__(self, index: np.ndarray) -> Observations:
         return Observations(self.samples[index], self.features[index], self.listening[index])
+
+    def joined(self, more: Observations) -> Observations:
+        """Return these windows and then those of other captures, with places and spots numbered over both."""
+        ours, theirs = self.samples, more.samples
+        rows, xy = np.r_[ours.rows, theirs.rows], np.r_[ours.xy, theirs.xy]
+        floor, place = np.r_[ours.floor, theirs.floor], np.r_[ours.place, theirs.place]
+        stands = place != ON_A_WALK
+        if stands.any():
+            place[stands] = place_numbers(xy[stands], floor[stands])
+        samples = Samples(rows, xy, floor, place, spot_numbers(place, xy, floor, STRETCH_M)).pooled(MOST_SPOTS)
+        return Observations(samples, np.r_[self.features, more.features], np.r_[self.listening, more.listening])
 
     def on_links(self, links: np.ndarray) -> Observations:
         return replace(self, features=self.features[:, links], listening=self.listening[:, links])
