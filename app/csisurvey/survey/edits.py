@@ -50,8 +50,9 @@ def add_capture(
 
 def _store_feed(edit: Edit, recording: Recording, listening: Spans | None) -> Feed:
     levels = recording.packets.meta["rss_dbm"]
-    levels = levels[np.isfinite(levels)]
-    level = round(float(np.median(levels)), 2) if len(levels) else None
+    levels = np.sort(levels[np.isfinite(levels)])
+    middle = len(levels) // 2  # `np.median` takes five times as long on a short log, and an import has thousands
+    level = round(float((levels[middle] + levels[-middle - 1]) / 2), 2) if len(levels) else None
     return Feed(listening, len(recording.row), level, edit.blob(recording.to_bytes()), recording.kinds())
 
 

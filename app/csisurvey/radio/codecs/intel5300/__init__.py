@@ -7,6 +7,7 @@ import numpy as np
 
 from csisurvey.radio.codecs.codec import SUBCARRIER_HZ, Advice, Codec, Match
 from csisurvey.radio.codecs.intel5300.dialects import csi_headers
+from csisurvey.radio.codecs.intel5300.framing import FRAME_CODE
 from csisurvey.radio.codecs.intel5300.records import (
     HEADER,
     NAME,
@@ -42,7 +43,8 @@ class Intel5300(Codec):
         first = next(csi_headers(start), None)
         if first is None:
             return Match.POSSIBLE
-        return Match.CERTAIN if first[0] == 0 else Match.LIKELY
+        after_frame = 2 + int.from_bytes(start[:2]) if start[2] == FRAME_CODE else 0
+        return Match.CERTAIN if first[0] in (0, after_frame) else Match.LIKELY
 
     def decode(self, data: bytes) -> Decoded:
         return decode(data)
