@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
 
-from csisurvey.site.geometry import enclosures, polygon, shapes_of, walkable, wall_segments
+from csisurvey.site.geometry import enclosures, polygons, shapes_of, walkable, wall_segments
 from csisurvey.site.layout import XY, Site
 from csisurvey.survey.places import ON_A_WALK, place_numbers, spot_numbers
 
@@ -85,7 +85,7 @@ def heatmap(site: Site, floor: int, xy: np.ndarray, values: np.ndarray) -> Heatm
             total[patch] += weight * value
             weights[patch] += weight
     supported, reached = support >= LEAST_SUPPORT, support > 0
-    for room in [*enclosures(site, floor), *(polygon(shape.vertices) for shape in shapes_of(site, floor, "room"))]:
+    for room in [*enclosures(site, floor), *polygons([each.vertices for each in shapes_of(site, floor, "room")])]:
         raster.fill(room, supported, reached)
     coloured = supported & (weights > 0) & (to_known <= to_unknown)
     return raster.clip(np.divide(total, weights, out=np.full(raster.shape, np.nan, np.float32), where=coloured))
@@ -136,6 +136,21 @@ def _gaps_along_axes(xy: np.ndarray) -> np.ndarray:
     return gaps
 
 
+def _shadows(walls: np.ndarray, xy: np.ndarray, surroundings: np.ndarray) -> list[np.ndarray]:
+    """Describe, for each position, the shadows of the walls [wall, end, xy] in its surroundings, as [wall, 7].
+
+    A shadow is the wedge between a wall's ends a and b, beyond its line. The ends are measured from the position, with
+    b anticlockwise from a. A row holds a, b, b - a and the cross product a × b.
+    """
+    position, wall = shapely.STRtree(np.asarray(shapely.linestrings(walls))).query(surroundings)
+    ends = walls[wall] - xy[position, None]
+    turn = ends[:, 0, 0] * ends[:, 1, 1] - ends[:, 0, 1] * ends[:, 1, 0]
+    a, b = np.where(turn[:, None, None] < 0, ends[:, ::-1], ends).swapaxes(0, 1)
+    casts = np.abs(turn) > 1e-9  # a wall that is seen end on has none
+    rows = np.column_stack([a, b, b - a, np.abs(turn)]).astype(np.float32)[casts]
+    return np.split(rows, np.searchsorted(position[casts], np.arange(1, len(xy))))
+
+
 class _Raster:
     """Cells over an area within `margin` of some positions."""
 
@@ -152,36 +167,32 @@ class _Raster:
 
     def views(self, xy: np.ndarray, radius: np.ndarray) -> Iterator[tuple[Patch, np.ndarray]]:
         """Yield the cells around each position, and their distances from it: infinite behind a wall."""
-        wall_low, wall_high = self.walls.min(axis=1), self.walls.max(axis=1)
         lows, highs = xy - radius[:, None], xy + radius[:, None]
         columns = np.searchsorted(self.x, np.column_stack([lows[:, 0], highs[:, 0]])).tolist()
         rows = np.searchsorted(self.y, np.column_stack([lows[:, 1], highs[:, 1]])).tolist()
+        shadows = _shadows(self.walls, xy, shapely.box(*lows.T, *highs.T))
         for number, position in enumerate(xy):
             patch = slice(*rows[number]), slice(*columns[number])
             dx = (self.x[patch[1]] - position[0]).astype(np.float32)
             dy = (self.y[patch[0], None] - position[1]).astype(np.float32)
             distance = np.sqrt(dx * dx + dy * dy)
-            nearby = self.walls[((wall_low <= highs[number]) & (wall_high >= lows[number])).all(axis=1)] - position
-            for (ax, ay), (bx, by) in nearby.tolist():
-                # A wall's shadow is the wedge between its ends, beyond its line.
-                turn = ax * by - ay * bx  # the cross product a × b, positive if b is anticlockwise from a
-                if turn < 0:
-                    ax, ay, bx, by, turn = bx, by, ax, ay, -turn
-                if turn > 1e-9:
-                    beyond = (by - ay) * dx - turn > (bx - ax) * dy
-                    distance[beyond & (ax * dy >= ay * dx) & (bx * dy <= by * dx)] = np.inf
+            if shadows[number].size:
+                ax, ay, bx, by, along_x, along_y, turn = shadows[number].T[..., None, None]  # each [wall, 1, 1]
+                beyond = along_y * dx - turn > along_x * dy
+                distance[(beyond & (ax * dy >= ay * dx) & (bx * dy <= by * dx)).any(axis=0)] = np.inf
             yield patch, distance
 
     def fill(self, room: BaseGeometry, flags: np.ndarray, reached: np.ndarray) -> None:
         """Set a room's `flags` [row, column] wherever it is `reached`, if nearly all of it is."""
         left, bottom, right, top = room.bounds
         patch = slice(*np.searchsorted(self.y, [bottom, top])), slice(*np.searchsorted(self.x, [left, right]))
+        if not (reached[patch] & ~flags[patch]).any():
+            return
         rows, columns = np.nonzero(~flags[patch])
         inside = shapely.intersects_xy(room, self.x[patch[1]][columns], self.y[patch[0]][rows])
         rows, columns = rows[inside], columns[inside]
-        beyond_the_cells_m2 = room.difference(self.outline).area
-        unreached_m2 = np.count_nonzero(~reached[patch][rows, columns]) * self.cell_m**2 + beyond_the_cells_m2
-        if unreached_m2 <= MOST_UNREACHED * room.area:
+        spare_m2 = MOST_UNREACHED * room.area - np.count_nonzero(~reached[patch][rows, columns]) * self.cell_m**2
+        if spare_m2 >= 0 and spare_m2 >= room.difference(self.outline).area:  # what is beyond the cells is unreached
             flags[patch][rows, columns] = reached[patch][rows, columns]
 
     def clip(self, values: np.ndarray) -> Heatmap:

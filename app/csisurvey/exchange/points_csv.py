@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
@@ -188,6 +189,7 @@ def _row(number: int, cells: Cells, xy: XY, spellings: dict[tuple[str, str], str
     return Row(number, cells["file"], xy, role=ROLES[cells.get("role", "").lower()], simulated=simulated, **names)
 
 
+@lru_cache(4096)  # the same few names fill every row
 def _plain(name: str) -> str:
     """Drop what a spreadsheet or a typist varies: letter case, and the “.0” after a whole number."""
     return re.sub(r"^(-?\d+)[.,]0$", r"\1", name.casefold())

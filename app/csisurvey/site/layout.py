@@ -84,7 +84,7 @@ class Zone(Item, frozen=True):
     nodes: tuple[str, ...] = ()
 
 
-class Site(Struct, frozen=True):
+class Site(Struct, frozen=True, cache_hash=True):  # it is the key of caches, and slow to hash
     """Everything drawn, as models and the simulator read it. Any part may be empty."""
 
     floors: tuple[Floor, ...] = ()  # lowest first

@@ -43,11 +43,15 @@ class LogList(QAbstractTableModel):
         self._guard = guard
         self.corrections: dict[int, dict[str, Any]] = {}  # by row and field
         self.left_out: set[int] = set()
+        self._reading: Reading | None = None
         self.read(reading)
 
     def read(self, reading: Reading) -> None:
-        self.named = read_names(self._files, reading)
-        self.logs = [self._corrected(row) for row in range(len(self._files))]
+        if reading != self._reading:
+            self._reading, self.named = reading, read_names(self._files, reading)
+            self.logs = [
+                self._corrected(row) if row in self.corrections else log for row, log in enumerate(self.named.logs)
+            ]
         self._show()
 
     def kept(self) -> dict[int, ListedLog]:

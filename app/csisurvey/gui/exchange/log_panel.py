@@ -1,5 +1,6 @@
 """The controls around a folder's list of logs."""
 
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QItemSelection, QItemSelectionModel, QSignalBlocker, Qt
@@ -148,9 +149,10 @@ class LogPanel(QWidget):
 
     def _choose_meaning(self) -> None:
         meaning = MEANINGS[self.meaning.currentText()]
-        self.model.read(
-            Reading("positions" if self.numbers.isChecked() else "labels", self._step_m, meaning, self._receivers)
-        )
+        reading = Reading(None, self._step_m, meaning, self._receivers)
+        if self.numbers.isChecked() == bool(self.model.named.doubt):  # the user has overruled what the names suggest
+            reading = replace(reading, numbers="positions" if self.numbers.isChecked() else "labels")
+        self.model.read(reading)
         self.example.setText(describe_positions(self.model.named.logs))
         self.form.setRowVisible(self.step, any(log.xy for log in self.model.named.logs))
 

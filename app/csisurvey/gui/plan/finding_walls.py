@@ -177,7 +177,7 @@ class FindWallsTool(PlanTool):
         accepted = self.accepted
         with self.edit("Find walls") as edit:
             add_found(edit, accepted, self._material.material)
-        self.window.reset_tool()
+            self.window.reset_tool()  # before the edit is announced, or this tool would look for walls again
         added = in_words(Counter(shape.kind for shape in accepted))
         self.window.banner.tell(f"Added {added}. Click a wall to change it, or double-click a room to name it.")
 

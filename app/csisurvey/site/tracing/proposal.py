@@ -69,6 +69,9 @@ def new_rooms(floor: int, shapes: Sequence[Shape]) -> list[Shape]:
 
 def _missing_parts(line: shapely.LineString, present: shapely.STRtree) -> list[tuple[XY, XY]]:
     near = present.geometries[present.query(line, "dwithin", SAME_WALL_M)]
+    if not len(near):  # as on a floor with nothing drawn, where a large plan has thousands
+        (x0, y0), (x1, y1) = shapely.get_coordinates(line).round(DIGITS).tolist()
+        return [((x0, y0), (x1, y1))] if (x0, y0) != (x1, y1) else []
     beside = near[np.abs((_directions(near) / _directions(line)).imag) < PARALLEL]
     parts = [line]
     if len(beside):
