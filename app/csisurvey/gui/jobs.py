@@ -160,8 +160,8 @@ def time_left_text(seconds: float | None) -> str:
 class JobBar(QWidget):
     """What a job is doing, how long is left, and Cancel. It shows only while it has a job."""
 
-    def __init__(self, parent: QWidget | None = None) -> None:
-        super().__init__(parent)
+    def __init__(self) -> None:
+        super().__init__()
         self.job: Job | None = None
         self.message = style.plain_label(wrap=False)
         self.time_left = QLabel()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
@@ -60,11 +59,12 @@ def ask_for_fixed_senders(window: MainWindow, heard: Counter[int], then: Callabl
 
 
 def _senders_to_choose_from(project: Project) -> Counter[int]:
-    with suppress(SurveyError):  # any other refusal is for the work that follows to report
-        try:
-            _ = project.selection
-        except SenderNeeded as needed:
-            return needed.heard
+    try:
+        _ = project.selection
+    except SenderNeeded as needed:
+        return needed.heard
+    except SurveyError:
+        pass  # any other refusal is for the work that follows to report
     return Counter()
 
 

@@ -14,6 +14,7 @@ GREEN = "#009e73"
 ORANGE = "#e69f00"
 RED = "#d55e00"
 PURPLE = "#cc79a7"
+ANTENNA_COLOURS = (BLUE, ORANGE, GREEN, PURPLE)
 
 GREY = "#8a8f98"
 INK = "#22262b"  # these are the light theme's. `theme.adapt` turns them into the dark one's

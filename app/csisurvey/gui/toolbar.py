@@ -8,6 +8,7 @@ from PySide6.QtGui import QAction, QKeyEvent
 from PySide6.QtWidgets import QToolBar, QToolButton
 
 from csisurvey.gui import style
+from csisurvey.gui.widgets import ENTER_KEYS
 
 CAPTIONED, BARE = Qt.ToolButtonStyle.ToolButtonTextUnderIcon, Qt.ToolButtonStyle.ToolButtonIconOnly
 FOLDS = ((CAPTIONED, 1.0), (CAPTIONED, 0.85), (BARE, 1.0), (BARE, 0.75))  # a style and a scale, widest first
@@ -60,7 +61,7 @@ class StageBar(QToolBar):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """Let Enter press the focused button, since Space has a job of its own in Survey."""
         button = self.focusWidget()
-        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and isinstance(button, QToolButton):
+        if event.key() in ENTER_KEYS and isinstance(button, QToolButton):
             button.click()
         else:
             super().keyPressEvent(event)

@@ -6,11 +6,23 @@ PySide6 takes any Qt property as a constructor keyword, but mypy knows only a cl
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-from PySide6.QtWidgets import QApplication, QCheckBox, QComboBox, QPushButton, QToolButton, QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QApplication,
+    QCheckBox,
+    QComboBox,
+    QHeaderView,
+    QPushButton,
+    QTableWidget,
+    QToolButton,
+    QWidget,
+)
 
 from csisurvey.capture.network import LOOPBACK
 from csisurvey.exchange.cells import as_text
 from csisurvey.gui import style
+
+ENTER_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter)  # the main one, and the keypad's
 
 AnyWidget = TypeVar("AnyWidget", bound=QWidget)
 
@@ -73,3 +85,24 @@ def copy_table(rows: Iterable[Iterable[str]]) -> None:
     """Put rows on the clipboard for a spreadsheet. No name can run there as a formula, or spill into another cell."""
     lines = ("\t".join(as_text(" ".join(cell.split())) for cell in row) for row in rows)
     QApplication.clipboard().setText("\n".join(lines))
+
+
+class CompactTable(QTableWidget):
+    """A few rows that are only read, and are all shown at once."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.verticalHeader().hide()
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 7)
+        self.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
+        self.setSelectionMode(QTableWidget.SelectionMode.NoSelection)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setShowGrid(False)
+        self.setAlternatingRowColors(True)
+
+    def fit_to_cells(self) -> None:
+        """The first column takes the width that is left."""
+        self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        self.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        height = self.horizontalHeader().sizeHint().height() + self.verticalHeader().length()
+        self.setFixedHeight(height + 2 * self.frameWidth())

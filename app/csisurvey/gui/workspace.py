@@ -51,6 +51,11 @@ class Workspace(QObject):
         self._edited.connect(self._follow_edit)  # queued when another thread edits
         project.listeners.append(self._edited.emit)
 
+    @property
+    def simulated(self) -> bool:
+        """Whether anything that the window shows may be simulated."""
+        return self.simulator is not None or self.project.simulated
+
     def watch(self, kinds: Iterable[type[Item]], redraw: Callable[[], object]) -> None:
         """Call `redraw` now, and whenever items of these kinds change or another floor is shown."""
         watched = frozenset(kinds)

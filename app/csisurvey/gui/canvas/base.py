@@ -92,7 +92,7 @@ class BaseLayers:
             self.picture = self._canvas.add(Picture(plan, project.blob(plan.blob)), Z.PICTURE)
 
     def _label_simulated(self) -> None:
-        self.simulated.setVisible(self._workspace.simulator is not None or self._workspace.project.simulated)
+        self.simulated.setVisible(self._workspace.simulated)
 
     def _show_cursor(self, xy: XY) -> None:
         readings = [text for readout in self._canvas.readouts if (text := readout(xy))]

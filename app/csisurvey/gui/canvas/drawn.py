@@ -121,7 +121,7 @@ class PointLayer:
         for role, marks in self.marks.items():
             marks.setData(pos=xy[np.array([role in held for held in roles], bool)])
         self.numbers.set_labels(xy, [str(point.id) for point in points])
-        walks = [capture for capture in project.captures.values() if capture.path and capture.floor == floor]
+        walks = project.walks_on(floor)
         self._paths = {walk.path: self._thinned(walk) for walk in walks}
         self.walks.setPath(path_through(path.tolist() for path in self._paths.values()))
         self._fit_stage()

@@ -11,7 +11,7 @@ from PySide6.QtGui import QImage, QPainter, QTransform
 
 from csisurvey.gui import dialogs, style, theme
 from csisurvey.gui.jobs import Job, ThreadJob
-from csisurvey.site.layout import Plan
+from csisurvey.site.layout import Affine, Plan
 from csisurvey.site.plans.rendering import Region, render_page, render_region
 
 FORMATS = {"L": QImage.Format.Format_Grayscale8, "RGB": QImage.Format.Format_RGB888}  # by Pillow's mode
@@ -62,9 +62,7 @@ class Picture(pg.GraphicsObject):
         self.place(plan)
 
     def place(self, plan: Plan) -> None:
-        """Map pixel (u, v) to x = xu·u + xv·v + x0 and y = yu·u + yv·v + y0. Qt takes the transpose."""
-        xu, xv, yu, yv, x0, y0 = plan.to_metres
-        self.setTransform(QTransform(xu, yu, xv, yv, x0, y0))
+        self.setTransform(qt_transform(plan.to_metres))
 
     def boundingRect(self) -> QRectF:
         return self._bounds
@@ -198,3 +196,9 @@ def _levels_of(plan: Plan, data: bytes, progress: object = None) -> list[QImage]
     return [
         QImage(image.tobytes(), *image.size, image.width * len(image.mode), FORMATS[image.mode]) for image in images
     ]
+
+
+def qt_transform(affine: Affine) -> QTransform:
+    """Map (u, v) to x = xu·u + xv·v + x0 and y = yu·u + yv·v + y0. Qt takes the transpose."""
+    xu, xv, yu, yv, x0, y0 = affine
+    return QTransform(xu, yu, xv, yv, x0, y0)

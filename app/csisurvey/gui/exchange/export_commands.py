@@ -138,7 +138,7 @@ class ExportCommands:
         self._choose_target("Save view", f"{self.project.path.stem} view", PICTURES, partial(self._save_view, view))
 
     def _save_view(self, view: QWidget, out: Path) -> None:
-        save_view(view, out, self.project.simulated or self.window.workspace.simulator is not None)
+        save_view(view, out, self.window.workspace.simulated)
         self._tell(f"Saved {out}.", ())
 
     def _tell(self, news: str, notes: tuple[str, ...] | list[str], answers: dict | None = None) -> None:

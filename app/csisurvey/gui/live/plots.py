@@ -8,7 +8,7 @@ from csisurvey.gui import style
 from csisurvey.radio.packets import Packets
 from csisurvey.survey.windows import at_most
 
-ANTENNAS = {"A": style.BLUE, "B": style.ORANGE, "C": style.GREEN, "D": style.PURPLE}
+ANTENNAS = dict(zip("ABCD", style.ANTENNA_COLOURS, strict=True))
 RANGE_DB = 40
 MOST_POINTS = 256  # of one curve: about one a pixel. More show nothing new, and thick lines are slow to draw
 

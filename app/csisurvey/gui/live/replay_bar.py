@@ -39,7 +39,8 @@ class ReplayBar(QFrame):
         row = QHBoxLayout(self)
         row.setContentsMargins(10, 4, 6, 4)
         for widget in (self.title, self.play_button, self.slider, self.time, self.speed, self.loop, close):
-            row.addWidget(widget, stretch=int(widget is self.slider))
+            row.addWidget(widget)
+        row.setStretchFactor(self.slider, 1)
         self.setStyleSheet("ReplayBar { background: rgba(230, 159, 0, 45); }")
         self.hide()
         self.play_button.clicked.connect(self._toggle)

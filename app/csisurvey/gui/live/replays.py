@@ -14,6 +14,7 @@ from csisurvey.gui.form import Form
 from csisurvey.gui.ids import Command, Stage
 from csisurvey.gui.live.replay_bar import ReplayBar
 from csisurvey.gui.window import MainWindow
+from csisurvey.radio.stamps import stamps_path
 from csisurvey.survey.items import Capture
 from csisurvey.survey.replays import replay_captures
 
@@ -44,7 +45,7 @@ class Replays:
         from csisurvey.exchange.mat_archive import is_dataset
 
         if not any(map(is_dataset, paths)):
-            side_files = {path.with_name(path.name + "stp") for path in paths}
+            side_files = set(map(stamps_path, paths))
             logs = [path for path in paths if path not in side_files]
             self._play(Replay(name_logs(logs, [node.name for node in self._project.nodes.values()])))
         elif len(paths) == 1:

@@ -71,7 +71,7 @@ class SurveyState(QObject):
             "notice": notice and notice._asdict(),
             "unsaved": self._survey.saver.unsaved is not None,
             "as_test": self._survey.as_test.isChecked(),
-            "simulated": self._workspace.simulator is not None or self._project.simulated,
+            "simulated": self._workspace.simulated,
         }
 
     def _describe_floor(self, floor: int) -> Message:
@@ -81,7 +81,7 @@ class SurveyState(QObject):
             {"id": point.id, "xy": point.xy, "role": visits[point.id][-1].role if visits[point.id] else "planned"}
             for point in sorted(project.point_positions(floor)[0], key=lambda point: (point.route, point.id))
         ]
-        walks = [self._path_of(walk) for walk in project.captures.values() if walk.path and walk.floor == floor]
+        walks = [self._path_of(walk) for walk in project.walks_on(floor)]
         return {"points": points, "walks": walks, "next": upcoming and upcoming.id}
 
     def _path_of(self, walk: Capture) -> list:

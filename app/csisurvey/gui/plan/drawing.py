@@ -13,6 +13,7 @@ from csisurvey.gui.plan.materials import MaterialBox
 from csisurvey.gui.plan.options import OptionsBar
 from csisurvey.gui.plan.questions import ask_name, positive_length
 from csisurvey.gui.plan.sketch import PlanTool
+from csisurvey.gui.widgets import ENTER_KEYS
 from csisurvey.gui.window import MainWindow
 from csisurvey.site.geometry import polygon
 from csisurvey.site.layout import AREAS, XY, Material, Shape, ShapeKind
@@ -31,9 +32,14 @@ NEXT_STEP = "Click the next corner, or point and type a length. Double-click or 
 SMALLEST_AREA_M2 = 0.01
 
 
+def check_area(noun: str, vertices: tuple[XY, ...]) -> None:
+    if len(vertices) < 3 or polygon(vertices).area < SMALLEST_AREA_M2:
+        raise SurveyError(f"A {noun} needs three corners that are not in a line.")
+
+
 def check_outline(kind: ShapeKind, vertices: tuple[XY, ...]) -> None:
-    if kind in AREAS and (len(vertices) < 3 or polygon(vertices).area < SMALLEST_AREA_M2):
-        raise SurveyError(f"A {NOUNS[kind]} needs three corners that are not in a line.")
+    if kind in AREAS:
+        check_area(NOUNS[kind], vertices)
     if len(set(vertices)) < 2:
         raise SurveyError(f"A {NOUNS[kind]} needs two ends.")
 
@@ -99,7 +105,7 @@ class DrawTool(PlanTool):
     def key(self, event: QKeyEvent) -> bool:
         if not self._vertices:
             return False
-        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+        if event.key() in ENTER_KEYS:
             self._finish()
         elif event.key() == Qt.Key.Key_Backspace and len(self._vertices) > 1:
             self._vertices.pop()

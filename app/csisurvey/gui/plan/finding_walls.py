@@ -16,6 +16,7 @@ from csisurvey.gui.jobs import JobBar
 from csisurvey.gui.plan.materials import MaterialBox
 from csisurvey.gui.plan.options import OptionsBar
 from csisurvey.gui.plan.sketch import PlanTool, Sketch
+from csisurvey.gui.widgets import ENTER_KEYS
 from csisurvey.gui.window import MainWindow
 from csisurvey.site.geometry import polygon
 from csisurvey.site.layout import XY, Shape
@@ -71,9 +72,8 @@ class FindWallsTool(PlanTool):
         except SurveyError as error:
             self.say(str(error))
             command = self.window.commands[Command.SET_SCALE if plan else Command.OPEN_PLAN]
-            self.window.banner.tell(
-                str(error), {"Set the scale" if plan else "Open a plan": command.trigger}, True, True
-            )
+            answers = {"Set the scale" if plan else "Open a plan": command.trigger}
+            self.window.banner.tell(str(error), answers, problem=True, optional=True)
             return
         if tracing := self.picture_lines.tracing(plan):
             self._take(tracing)
@@ -124,7 +124,7 @@ class FindWallsTool(PlanTool):
         self._show()
 
     def key(self, event: QKeyEvent) -> bool:
-        if self.accepted and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+        if self.accepted and event.key() in ENTER_KEYS:
             self._accept()
             return True
         return False

@@ -16,6 +16,7 @@ from csisurvey.gui.plan.measuring import NO_PICTURE
 from csisurvey.gui.plan.options import OptionsBar
 from csisurvey.gui.plan.questions import ask_position
 from csisurvey.gui.plan.sketch import PlanTool
+from csisurvey.gui.widgets import ENTER_KEYS
 from csisurvey.gui.window import MainWindow
 from csisurvey.site.layout import UNMOVED, XY, Affine
 from csisurvey.site.plans import transforms
@@ -141,9 +142,9 @@ class LineUpTool(PlanTool):
             self._pixels.pop()
             self._targets = self._targets[: len(self._pixels)]
             self._update()
-        elif self._needs_target and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+        elif self._needs_target and event.key() in ENTER_KEYS:
             self._ask_target(None)
-        elif self._fit and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+        elif self._fit and event.key() in ENTER_KEYS:
             self._apply()
         else:
             return False

@@ -2,8 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QTableWidgetItem, QVBoxLayout, QWidget
 
 from csisurvey.evaluate.planning.floors import place_receivers
 from csisurvey.evaluate.planning.worth import METHOD, FloorWorth, Worth
@@ -14,7 +13,7 @@ from csisurvey.gui.jobs import Job, wait_for
 from csisurvey.gui.plan.receivers import RING_PX
 from csisurvey.gui.plan.sketch import Sketch
 from csisurvey.gui.sender_question import ask_for_sender
-from csisurvey.gui.widgets import button
+from csisurvey.gui.widgets import CompactTable, button
 from csisurvey.gui.window import MainWindow
 from csisurvey.jobs.planning import worth
 from csisurvey.site.layout import Floor, Node, Shape
@@ -28,21 +27,13 @@ COLUMNS = {
 }
 
 
-class WorthTable(QTableWidget):
+class WorthTable(CompactTable):
     def __init__(self) -> None:
-        super().__init__(0, len(COLUMNS))
+        super().__init__()
+        self.setColumnCount(len(COLUMNS))
         for column, (heading, tip) in enumerate(COLUMNS.items()):
             self.setHorizontalHeaderItem(column, item := QTableWidgetItem(heading))
             item.setToolTip(tip)
-        self.verticalHeader().hide()
-        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 7)
-        self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-        self.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        self.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
-        self.setSelectionMode(QTableWidget.SelectionMode.NoSelection)
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setShowGrid(False)
-        self.setAlternatingRowColors(True)
 
     def show_worths(self, worths: tuple[Worth, ...]) -> None:
         self.setRowCount(len(worths))
@@ -50,8 +41,7 @@ class WorthTable(QTableWidget):
             for column, text in enumerate((each.name, each.rise_text, each.verdict)):
                 self.setItem(row, column, cell := QTableWidgetItem(text))
                 cell.setToolTip(style.plain_tip(str(each)))
-        height = self.horizontalHeader().sizeHint().height() + self.verticalHeader().length()
-        self.setFixedHeight(height + 2 * self.frameWidth())
+        self.fit_to_cells()
         self.setVisible(bool(worths))
 
 

@@ -5,31 +5,24 @@ from collections.abc import Sequence
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent, QKeySequence
-from PySide6.QtWidgets import QHeaderView, QSizePolicy, QTableWidget, QTableWidgetItem, QWidget
+from PySide6.QtWidgets import QSizePolicy, QTableWidgetItem
 
 from csisurvey.evaluate.evaluation import Evaluation, cdf
 from csisurvey.evaluate.figures import CENTRE_COLOUR, colour_of
 from csisurvey.evaluate.table import Column, columns_of, table
 from csisurvey.gui.style import plain_tip
-from csisurvey.gui.widgets import copy_table
+from csisurvey.gui.widgets import CompactTable, copy_table
 
 
-class ErrorTable(QTableWidget):
+class ErrorTable(CompactTable):
     """Each row has its curve's colour, so the table is the CDF's legend. Copy gives text for a spreadsheet."""
 
-    def __init__(self, columns: Sequence[Column] = tuple(Column), parent: QWidget | None = None) -> None:
-        super().__init__(parent)
+    def __init__(self, columns: Sequence[Column] = tuple(Column)) -> None:
+        super().__init__()
         self._columns = columns
         self.rows: list[list[str]] = []
-        self.verticalHeader().hide()
-        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 7)
         self.horizontalHeader().setMinimumSectionSize(30)
-        self.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
-        self.setSelectionMode(QTableWidget.SelectionMode.NoSelection)
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setShowGrid(False)
         self.setWordWrap(False)
-        self.setAlternatingRowColors(True)
 
     def show_evaluations(self, evaluations: Sequence[Evaluation]) -> None:
         self.rows = table(evaluations, self._columns)
@@ -47,10 +40,7 @@ class ErrorTable(QTableWidget):
             for column, text in enumerate(cells, 1):
                 self.setItem(row, column, cell := QTableWidgetItem(text))
                 cell.setTextAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-        self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-        self.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        height = self.horizontalHeader().sizeHint().height() + self.verticalHeader().length()
-        self.setFixedHeight(height + 2 * self.frameWidth())
+        self.fit_to_cells()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.matches(QKeySequence.StandardKey.Copy):

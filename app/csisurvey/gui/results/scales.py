@@ -31,7 +31,8 @@ class Scale(NamedTuple):
 
     def text(self, value: float) -> str:
         if self.words:
-            return self.words[value == self.high]
+            for_low, for_high = self.words
+            return for_high if value == self.high else for_low
         return f"{self.name} {value:.{self.decimals}f} {self.unit}"
 
     def ticks(self) -> list[tuple[float, str]]:

@@ -109,9 +109,7 @@ class PointsPanel(QWidget):
     def _summarise(self) -> None:
         rows, floor = self.model.rows, self._workspace.floor
         planned = [row for row in rows if row.role == "planned"]
-        walks = [
-            capture for capture in self._project.captures.values() if capture.point is None and capture.floor == floor
-        ]
+        walks = self._project.walks_on(floor)
         counts = {"captured": len(rows) - len(planned), "planned": len(planned)}
         counts["walks" if len(walks) > 1 else "walk"] = len(walks)
         text = ", ".join(f"{count} {what}" for what, count in counts.items() if count)

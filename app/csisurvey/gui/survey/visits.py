@@ -16,7 +16,6 @@ from csisurvey.survey.items import Capture, visits_in
 from csisurvey.survey.recording import Recording
 
 MOST_TRACES = 20  # more show the spread better, and are slower to draw
-ANTENNA_COLOURS = (style.BLUE, style.ORANGE, style.GREEN, style.PURPLE)
 
 
 class Visits(QWidget):
@@ -32,7 +31,7 @@ class Visits(QWidget):
         self.plot.setMouseEnabled(False, False)
         self.plot.hideButtons()
         self.plot.setFixedHeight(150)
-        self.curves = [self.plot.plot(pen=colour + "70", connect="finite") for colour in ANTENNA_COLOURS]
+        self.curves = [self.plot.plot(pen=colour + "70", connect="finite") for colour in style.ANTENNA_COLOURS]
         row = QHBoxLayout()
         for widget, stretch in ((self.captures, 1), (self.test, 0), (self.delete, 0)):
             row.addWidget(widget, stretch)

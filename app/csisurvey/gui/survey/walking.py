@@ -14,6 +14,7 @@ from csisurvey.gui.canvas.tool import Tool
 from csisurvey.gui.canvas.view import Z
 from csisurvey.gui.survey.notices import Notices
 from csisurvey.gui.survey.saving import CaptureSaver
+from csisurvey.gui.widgets import ENTER_KEYS
 from csisurvey.gui.window import MainWindow
 from csisurvey.site.layout import XY
 from csisurvey.survey.items import Capture, Role
@@ -80,7 +81,7 @@ class WalkTool(Tool):
             self.finish()
 
     def key(self, event: QKeyEvent) -> bool:
-        if self.recorder and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+        if self.recorder and event.key() in ENTER_KEYS:
             self.finish()
         elif event.key() == Qt.Key.Key_Backspace and self._takes_mouse_and_keys():
             self.take_back_mark()

@@ -36,8 +36,8 @@ class SettingsForm(QWidget):
 
     edited = Signal(object)  # Trial
 
-    def __init__(self, parent: QWidget | None = None) -> None:
-        super().__init__(parent)
+    def __init__(self) -> None:
+        super().__init__()
         self.trial = Trial(registry.DEFAULT_MODEL)
         self.editors: dict[str, QWidget] = {}
         self._setters: dict[str, Callable[[Any], None]] = {}

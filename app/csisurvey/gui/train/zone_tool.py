@@ -2,10 +2,8 @@
 
 from collections.abc import Callable
 
-from csisurvey.errors import SurveyError
-from csisurvey.gui.plan.drawing import SMALLEST_AREA_M2, DrawTool
+from csisurvey.gui.plan.drawing import DrawTool, check_area
 from csisurvey.gui.window import MainWindow
-from csisurvey.site.geometry import polygon
 from csisurvey.site.layout import XY
 
 
@@ -19,7 +17,6 @@ class ZoneTool(DrawTool):
         self.say("Drag out a zone, or click each of its corners. Zones may overlap.")
 
     def _store(self, vertices: tuple[XY, ...]) -> None:
-        if len(vertices) < 3 or polygon(vertices).area < SMALLEST_AREA_M2:
-            raise SurveyError("A zone needs three corners that are not in a line.")
+        check_area("zone", vertices)
         self._drawn(vertices)
         self.window.reset_tool()
