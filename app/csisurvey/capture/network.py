@@ -19,6 +19,7 @@ from csisurvey.capture.proof import Proof
 from csisurvey.capture.source import Receiver, Sink, Source
 from csisurvey.errors import SurveyError
 from csisurvey.files import replacing
+from csisurvey.pacing import paced_rounds
 from csisurvey.radio.codecs.codec import Codec
 from csisurvey.radio.codecs.registry import CODECS
 
@@ -70,11 +71,7 @@ def _bind(kind: socket.SocketKind, host: str, port: int) -> socket.socket:
 
 def _rounds(stop: Event) -> Iterator[None]:
     """Yield whenever a listener is to read, until it is stopped."""
-    worked_s = 0.0
-    while not stop.wait(min(max(GATHER_TIMES_WORK * worked_s, SHORTEST_GATHER_S), LONGEST_GATHER_S)):
-        began = time.thread_time()
-        yield
-        worked_s = time.thread_time() - began
+    return paced_rounds(stop, GATHER_TIMES_WORK, SHORTEST_GATHER_S, LONGEST_GATHER_S)
 
 
 @dataclass(eq=False)

@@ -12,6 +12,7 @@ from csisurvey.capture.hub import Hub
 from csisurvey.capture.replay import Replay
 from csisurvey.capture.source import Source
 from csisurvey.errors import SurveyError
+from csisurvey.pacing import paced_rounds
 from csisurvey.survey.dataset import Link, links_by_node
 from csisurvey.survey.items import StoredModel
 from csisurvey.survey.live import routing_of
@@ -177,15 +178,12 @@ class HeadlessTracking:
     def _run(self) -> None:
         listen = partial(self._run_locked, self.session.listen)
         steps: list[Callable[[], object]] = [self._follow_file, self._restart_if_failed, self.sources.keep, listen]
-        while not self._stop.is_set():
-            began = time.thread_time()
+        for _ in paced_rounds(self._stop, REST_TIMES_WORK, SHORTEST_REST_S, LONGEST_REST_S):
             for step in (*steps, *self.each_round):
                 try:
                     step()
                 except Exception:  # one step's fault must not end the others, in a program that runs unattended
                     log.exception("A step of tracking failed")
-            worked_s = time.thread_time() - began
-            self._stop.wait(min(max(REST_TIMES_WORK * worked_s, SHORTEST_REST_S), LONGEST_REST_S))
 
 
 def _signature(path: Path) -> tuple[int, ...]:
