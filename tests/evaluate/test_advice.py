@@ -72,6 +72,6 @@ def test_the_worst_spots_start_with_the_wrong_floor_and_leave_revisits_out():
 
 def test_one_bad_stretch_of_a_walk_is_listed_once():
     path = np.linspace((1, 1), (19, 1), 200)
-    spots = worst_spots(measured(path, 5 - abs(path[:, 0] - 9) / 2, walking=True, fixes=1), 1, 3)
+    spots = worst_spots(measured(path, 5 - abs(path[:, 0] - 9) / 2, walking=True, fixes=1), 1)[:3]
     assert spots[0].xy[0] == pytest.approx(9, abs=0.3)
     assert np.ptp([spot.xy[0] for spot in spots]) > 2.5

@@ -1,7 +1,7 @@
 import pytest
 
 from csisurvey.errors import SurveyError
-from csisurvey.evaluate.requirements import describe, parse, require, requirements_for
+from csisurvey.evaluate.requirements import describe, parse, require, requirements_on
 from csisurvey.survey import plan_edits
 from csisurvey.survey.items import Requirement
 from csisurvey.survey.project import Project
@@ -52,9 +52,8 @@ def test_a_floor_replaces_the_projects_requirement_of_its_kind_and_a_room_adds_t
     near, right = Requirement(0.9, 2), Requirement(0.95)
     loose, strict = Requirement(0.9, 5, floor=2), Requirement(0.9, 1, floor=2, room=3)
     given = [near, right, loose, strict]
-    assert requirements_for(given, 1) == [near, right]
-    assert requirements_for(given, 2) == [right, loose]
-    assert requirements_for(given, 2, room=3) == [right, loose, strict]
+    assert requirements_on(given, 1) == [near, right]
+    assert requirements_on(given, 2) == [right, loose, strict]
 
 
 @pytest.fixture

@@ -47,5 +47,5 @@ def best_share(requirement: Requirement, evaluation: Evaluation, floor: int, err
     """Return the share of the fixes that would do as asked, if each error were multiplied by `error_ratio`."""
     closer = replace(evaluation, estimate=evaluation.xy + error_ratio * (evaluation.estimate - evaluation.xy))
     counted, hits = fixes_for(requirement, closer, floor)
-    on_wrong_floor = evaluation.estimated_floor[counted] != floor
+    on_wrong_floor = evaluation.on_wrong_floor[counted]
     return float(hits[counted].mean() + (1 - error_ratio) * on_wrong_floor.mean())  # those grow rarer too

@@ -73,8 +73,8 @@ def describe_all(project: Contents) -> list[str]:
     return [f"{area_name(site, each.floor, each.room)}: {describe(each)}" for each in project.requirements.values()]
 
 
-def requirements_for(requirements: Iterable[Requirement], floor: int, room: int = 0) -> list[Requirement]:
-    """Return those that hold on a floor, or in one of its rooms.
+def requirements_on(requirements: Iterable[Requirement], floor: int) -> list[Requirement]:
+    """Return those that hold anywhere on a floor: the whole floor's, and then its rooms'.
 
     The project's hold on each floor, except where the floor has its own of that kind: a distance, or the right room.
     A room's own hold there as well as its floor's.
@@ -83,13 +83,7 @@ def requirements_for(requirements: Iterable[Requirement], floor: int, room: int 
     own = [each for each in given if (each.floor, each.room) == (floor, 0)]
     own_kinds = {each.within_m is None for each in own}
     inherited = [each for each in given if not each.floor and (each.within_m is None) not in own_kinds]
-    return [*inherited, *own, *(each for each in given if room and each.room == room)]
-
-
-def requirements_on(requirements: Iterable[Requirement], floor: int) -> list[Requirement]:
-    """Return those that hold anywhere on a floor: the whole floor's, and then its rooms'."""
-    given = list(requirements)
-    return [*requirements_for(given, floor), *(each for each in given if each.room and each.floor == floor)]
+    return [*inherited, *own, *(each for each in given if each.room and each.floor == floor)]
 
 
 def set_requirements(edit: Edit, wanted: Iterable[Requirement]) -> None:

@@ -36,7 +36,7 @@ class WeakSpot(NamedTuple):
         return f"{self.error:.2f} m" + (f", {self.wrong_floor:.0%} on another floor" if self.wrong_floor else "")
 
 
-def worst_spots(evaluation: Evaluation, floor: int, count: int = WORST_SPOTS) -> list[WeakSpot]:
+def worst_spots(evaluation: Evaluation, floor: int) -> list[WeakSpot]:
     """Return a floor's worst spots: first those that are mostly put on another floor, then by their mean error."""
     new = evaluation.new_points
     if not new or floor not in new.floor:
@@ -44,7 +44,7 @@ def worst_spots(evaluation: Evaluation, floor: int, count: int = WORST_SPOTS) ->
     spots = new.spots(floor)
     here, spot = new.spot_numbers(floor)
     fixes = np.bincount(spot)
-    wrong_floor = np.bincount(spot, new.estimated_floor[here] != floor) / fixes
+    wrong_floor = np.bincount(spot, new.on_wrong_floor[here]) / fixes
     a_fix = here[np.unique(spot, return_index=True)[1]]
     worst_first = np.lexsort((-spots.error, wrong_floor < 0.5))
     # One bad stretch of a walk would fill the list, so each place is listed once.
@@ -60,7 +60,7 @@ def worst_spots(evaluation: Evaluation, floor: int, count: int = WORST_SPOTS) ->
             float(wrong_floor[number]),
             int(fixes[number]),
         )
-        for number in worst_first[first_at_place[:count]]
+        for number in worst_first[first_at_place[:WORST_SPOTS]]
     ]
 
 

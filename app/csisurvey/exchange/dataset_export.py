@@ -22,7 +22,7 @@ from csisurvey.files import replacing
 from csisurvey.progress import Progress, Step
 from csisurvey.radio.packets import as_bytes
 from csisurvey.survey.arrangement import UNHEARD
-from csisurvey.survey.dataset import links_by_node
+from csisurvey.survey.dataset import levels_known, links_by_node
 from csisurvey.wording import counted
 
 
@@ -108,7 +108,7 @@ class DatasetExport:
         if any(link.tones_hz for link in columns.links):
             arrays["tones_hz"] = columns.tones_hz()
         if not all(link.level_known for link in columns.links):
-            arrays["level_known"] = np.array([link.level_known for link in columns.links])
+            arrays["level_known"] = levels_known(columns.links)
         return arrays | {"simulated": np.array(columns.simulated), "about": np.array(columns.about(written))}
 
     def write_manifest(self, extras: zipfile.ZipFile) -> None:

@@ -33,14 +33,14 @@ class Law(NamedTuple):
     mean_gain: float
 
     @staticmethod
-    def fit(gains: np.ndarray, levels: np.ndarray, log_prior: np.ndarray, worth: np.ndarray | float = 1.0) -> Law:
+    def fit(gains: np.ndarray, levels: np.ndarray, log_prior: np.ndarray, weights: np.ndarray | float = 1.0) -> Law:
         """Explain `levels` [spot, link], NaN where unknown, by `gains` [spot, source].
 
-        `log_prior` is [source, link]. `worth` [spot, 1] is how many spots each counts for.
+        `log_prior` is [source, link]. `weights` [spot, 1] say how many spots each counts for.
         """
         known = ~np.isnan(levels)
         mean_level = levels[known].mean(dtype=float)
-        y, weight = np.where(known, levels - mean_level, 0), known * worth
+        y, weight = np.where(known, levels - mean_level, 0), known * weights
         g = gains.astype(float)
         chance = normalise(log_prior.T).T
         mean_gain = float((g @ chance).mean())

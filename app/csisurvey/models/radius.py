@@ -12,10 +12,8 @@ where the misfit is the levels' mean squared residual at the best cell, and 1 fo
 import numpy as np
 
 # These were chosen so that about nine fixes in ten lie inside the radius, on real, ray-traced and simulated sites.
-USUAL_SCALE, PRIOR_PIECES = (
-    1.1,
-    30,
-)  # the prior, and its weight: more steadies a small survey's scale, and heeds it less
+USUAL_SCALE = 1.1  # the prior
+PRIOR_PIECES = 30  # its weight: more steadies a small survey's scale, and heeds it less
 MOST_NEEDED = 2.5  # radii that one held-out error counts for, so that a misplaced click cannot set the scale
 WINDOW_WEIGHT = 0.5  # of one window's misfit, much of which is fading: more follows a change further, and is noisier
 MISFIT_SOFTNESS = 1.0  # added to both squares: with one or two links, the best cell leaves almost no residual

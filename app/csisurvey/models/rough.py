@@ -20,7 +20,7 @@ from csisurvey.progress import Progress
 from csisurvey.site import geometry
 from csisurvey.site.layout import XY, Node, Site
 from csisurvey.site.materials import wall_losses
-from csisurvey.survey.dataset import Dataset, Windows
+from csisurvey.survey.dataset import Dataset, Windows, levels_known
 
 EXPONENTS = EXPONENT + EXPONENT_SPREAD * np.array([-1, 0, 1])
 WALL_FACTORS = 0.3, 0.65, 1.0  # of the materials' losses: signals also go round walls, and through their doors
@@ -48,7 +48,7 @@ class RoughModel(Model):
         """Every link's node must be on the plan."""
         placed = {node.name: node for node in site.nodes}
         nodes = [placed[link.node] for link in data.links]
-        self._has_level = np.array([link.level_known for link in data.links])
+        self._has_level = levels_known(data.links)
         self._grid = grid = _grid_round(site, nodes)
         storey_of = {floor.id: number for number, floor in enumerate(site.floors)}
         cell_storey = np.array([storey_of[floor] for floor in grid.floor.tolist()])

@@ -57,6 +57,11 @@ def links_by_node(links: Sequence[Link]) -> dict[str, list[int]]:
     return places
 
 
+def levels_known(links: Sequence[Link]) -> np.ndarray:
+    """Return which links report a signal level, [link]."""
+    return np.array([link.level_known for link in links])
+
+
 def without_unknown_levels(csi: np.ndarray, links: Sequence[Link]) -> np.ndarray:
     """Scale each record of `csi` [packet, link, antenna, subcarrier] to a power of 1 where its link has no level.
 

@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from csisurvey.errors import SurveyError
-from csisurvey.site.layout import UNMOVED, Affine
+from csisurvey.site.layout import UNMOVED, XY, Affine
 from csisurvey.site.plans import transforms
 from csisurvey.survey.contents import Contents
 from csisurvey.survey.items import Frames
@@ -48,6 +48,11 @@ class FrameChange:
             moved[floor == number] = transforms.apply(change, xy[floor == number])
         return moved
 
+    def position(self, xy: XY | np.ndarray, floor: int) -> XY:
+        """As `positions`, for one."""
+        ((x, y),) = self.positions(np.array([xy]), np.array([floor])).tolist()
+        return x, y
+
     def bearings(self, degrees: np.ndarray, floor: np.ndarray) -> np.ndarray:
         """Return directions [n], in degrees anticlockwise from x and on floors [n], along today's axes."""
         steps = np.stack([np.cos(np.radians(degrees)), np.sin(np.radians(degrees))], axis=1)
@@ -60,3 +65,7 @@ class FrameChange:
         for number, change in self.by_floor.items():
             scaled[floor == number] *= scale_of(change)
         return scaled
+
+    def length(self, metres: float, floor: int) -> float:
+        """As `lengths`, for one."""
+        return self.lengths(np.array([metres]), np.array([floor])).item()

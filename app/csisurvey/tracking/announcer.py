@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
-import numpy as np
 from msgspec.structs import replace
 
 from csisurvey.site.layout import Site
@@ -77,10 +76,10 @@ class Announcer:
     def carry_along(self, change: FrameChange) -> None:
         """Put each latest fix in today's coordinates, since a quiet device gets no new one."""
         for device in self._devices.values():
-            fix, floor = device.fix, np.array([device.floor])
-            ((x, y),) = change.positions(np.array([[fix.x, fix.y]]), floor).round(3).tolist()
-            radius90 = change.lengths(np.array([fix.radius90]), floor).round(3).item()
-            device.fix = replace(fix, x=x, y=y, radius90=radius90)
+            fix = device.fix
+            x, y = change.position((fix.x, fix.y), device.floor)
+            radius90 = change.length(fix.radius90, device.floor)
+            device.fix = replace(fix, x=round(x, 3), y=round(y, 3), radius90=round(radius90, 3))
 
     def forget(self, numbers: Collection[int]) -> None:
         self._devices = {number: device for number, device in self._devices.items() if number not in numbers}

@@ -27,7 +27,7 @@ RESTARTS_A_SECOND = 0.002  # the chance of being anywhere: more recovers a lost 
 MISFIT_RESTARTS_A_SECOND = 30.0  # the odds of that while the CSI fits nowhere: with less, the dot sticks in a corner
 LOST_AFTER_S = 2.0  # of silence beyond the longest walk, over which the old position is given up
 PLAUSIBLE_NATS = 2.0  # below the best cell, within which a window is no reason to restart
-FRESH_DOUBT_S = 0.25  # windows closer than this count for less towards a restart
+RESTART_EVIDENCE_S = 0.25  # windows closer than this count for less towards a restart
 LEAST_RESTART = 4.0  # the odds of being elsewhere at which the filter starts afresh: less gives up a good track sooner
 
 STRAY_MATCHES = 0.2  # the share of matches that are right though no particle is near
@@ -76,8 +76,8 @@ class Belief:
             self._restart_if_lost(movement, log, weights_before)
         return self._with_matches(matches, log, movement.walking)
 
-    def doubt(self, seconds: float) -> None:
-        """Favour a restart, after `seconds` of CSI that fits nowhere. A track built on that is worth little."""
+    def favour_restart(self, seconds: float) -> None:
+        """Raise its odds, after `seconds` of CSI that fits nowhere. A track built on that is worth little."""
         self._elsewhere += MISFIT_RESTARTS_A_SECOND * seconds * self._prior
 
     def _advance(self, movement: Movement, log: np.ndarray, level: np.ndarray) -> None:
@@ -167,7 +167,7 @@ class Belief:
         """Keep the odds that the device was carried off to each cell, and start afresh once they are high."""
         unheard = min(max(movement.seconds - LONGEST_WALK_S, 0) / LOST_AFTER_S, 5)
         restart = math.expm1(min(RESTARTS_A_SECOND * movement.seconds, 1) + (1 - movement.still) * unheard**2)
-        plausible = np.exp(np.minimum(log + PLAUSIBLE_NATS, 0) * min(movement.seconds / FRESH_DOUBT_S, 1))
+        plausible = np.exp(np.minimum(log + PLAUSIBLE_NATS, 0) * min(movement.seconds / RESTART_EVIDENCE_S, 1))
         self._elsewhere *= math.exp(-movement.seconds / LOST_AFTER_S)
         self._elsewhere += restart * self._prior
         self._elsewhere *= plausible / float(self._weights @ plausible.take(self._cells()))

@@ -80,7 +80,7 @@ class Tracker:
         log, matches = split(self.grid, evidence.log[row], evidence.xy[row])
         self._fits = self._misfit.fits(strangeness, movement.seconds, movement.still)
         if not self._fits and self.moved and strangeness > 1:
-            self._belief.doubt(movement.seconds)
+            self._belief.favour_restart(movement.seconds)
         cloud = self.cloud = self._belief.update(movement, log, matches, level)
         weights = cloud.weights * np.exp(NEWEST_WEIGHT * movement.walking * log.take(cloud.cell))
         likely = (log > -NEGLIGIBLE_NATS).nonzero()[0]

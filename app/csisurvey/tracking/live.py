@@ -159,8 +159,11 @@ class _Rounds:
 
     def _take_up_changes(self, now: float) -> None:
         """Follow the senders that are wanted now, from the source that feeds the nodes now."""
-        senders, before, self._playback = self._tracker.senders, self._playback, playback_of(self._hub.routes())
-        if (self._playback and self._playback.cut) is not (before and before.cut):
+        senders = self._tracker.senders
+        cut_before = self._playback.cut if self._playback else None
+        self._playback = playback_of(self._hub.routes())
+        cut = self._playback.cut if self._playback else None
+        if cut is not cut_before:
             # A replay starts each track afresh. Its hardware is another day's, so it has a calibration of its own.
             self._followers = {}
             self._calibration = SharedCalibration() if self._playback else self._live_calibration

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import msgspec
-import numpy as np
 
 from csisurvey.errors import SurveyError
 from csisurvey.site.layout import PASSAGES, Shape, Site
@@ -68,10 +67,10 @@ def _survey_of(project: Project, stored: StoredModel, locator: Locator) -> tuple
     data = load_dataset(project, selection, remaining, for_models=True)
     if not len(data):
         raise SurveyError("None of its captures is left.")
-    nodes = []
-    for node in project.nodes.values():
-        if node.xy:
-            ((x, y),) = to_model.positions(np.array([node.xy]), np.array([node.floor])).tolist()
-            nodes.append(msgspec.structs.replace(node, xy=(x, y)))
+    nodes = [
+        msgspec.structs.replace(node, xy=to_model.position(node.xy, node.floor))
+        for node in project.nodes.values()
+        if node.xy
+    ]
     site = msgspec.structs.replace(locator.site, nodes=tuple(nodes))
     return replace(data, xy=to_model.positions(data.xy, data.floor)), site

@@ -15,9 +15,8 @@ from csisurvey.survey.windows import WINDOW, at_most
 
 SAMPLED_PACKETS = 2000  # more would notice rarer values, and take longer
 USUAL_PRESENCE = 0.9  # a value that the survey itself lacked more often is one that the model can do without
-MOST_FADED_SHARE = (
-    0.1  # of a link's values that may be zero throughout: a deep fade does that to a few, padding to many
-)
+# Of a link's values that may be zero throughout: a deep fade does that to a few, and padding to many.
+MOST_FADED_SHARE = 0.1
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple
 
 from csisurvey.site.rooms import Room, Rooms
 from csisurvey.tracking.follower import LiveFix
+from csisurvey.tracking.recorded import SLOWEST_INTERVAL_S
 
 # A dot at a door crosses it again and again, so a move counts only once it is clear. These were chosen on a dot that
 # jitters about a door by its own radius: smaller ones report a move sooner, and begin to flap.
@@ -17,7 +18,6 @@ LASTING_MISFIT_S = 2.0  # about one sound window in a hundred fits nowhere, so a
 
 QUIET_S = 5.0
 QUIET_INTERVALS = 3  # a slow device is quiet once it has missed this many fixes
-SLOWEST_INTERVAL_S = 12.0  # a ping a second gives a fix in ten
 
 EventKind = Literal["enter", "leave", "quiet", "back"]
 

@@ -30,7 +30,7 @@ ROW = np.dtype(
 COLUMNS = tuple(ROW.fields or ())
 TRAIL_S = 10.0
 STOPPED_AFTER_S, STOPPED_AFTER_FIXES = 1.5, 2.5  # whichever is longer: a slow pinger gives a fix only now and then
-LONGEST_INTERVAL_S = 12.0
+SLOWEST_INTERVAL_S = 12.0  # a ping a second gives a fix in ten
 GONE_AFTER_S = 60.0
 
 
@@ -44,6 +44,10 @@ class Sighting(NamedTuple):
     fits: bool
     stopped: bool  # its packets have
     trail: Track
+
+    @property
+    def trusted(self) -> bool:
+        return self.fits and not self.stopped
 
 
 def name_in(track: StoredTrack, number: int) -> str:
@@ -61,10 +65,8 @@ def revise(rows: list[tuple], sender: int, revision: Revision, to_today: FrameCh
         if time_s < revision.time_s[0]:
             break
         if fix := revised.get(time_s):
-            floor = np.array([fix.floor])
-            ((x, y),) = to_today.positions(fix.xy[None], floor).tolist()
-            radius90 = to_today.lengths(np.array([fix.radius90]), floor).item()
-            rows[index] = (time_s, sender, (x, y), fix.floor, radius90, fits, fix.jumped)
+            xy, radius90 = to_today.position(fix.xy, fix.floor), to_today.length(fix.radius90, fix.floor)
+            rows[index] = (time_s, sender, xy, fix.floor, radius90, fits, fix.jumped)
 
 
 @dataclass(frozen=True)
@@ -106,7 +108,7 @@ class Track:
         for sender in recent.senders:
             own = recent.of_sender(sender)
             last, intervals = own.rows[-1], np.diff(own.rows["time_s"][-4:])
-            interval = min(intervals.min(), LONGEST_INTERVAL_S) if len(intervals) else 0
+            interval = min(intervals.min(), SLOWEST_INTERVAL_S) if len(intervals) else 0
             stopped = time_s - last["time_s"] > max(STOPPED_AFTER_S, STOPPED_AFTER_FIXES * interval)
             seen = tuple(last["xy"].tolist()), int(last["floor"]), float(last["radius90"]), bool(last["fits"])
             sightings.append(Sighting(sender, *seen, bool(stopped), own.between(last["time_s"] - TRAIL_S, np.inf)))

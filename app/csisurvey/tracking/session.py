@@ -231,12 +231,10 @@ class TrackingSession:
         self.calibration.set_as_surveyed(not self.setup_change and fix.simulated == model.selection.simulated)
         if self.followed.is_ours(fix.sender):
             self.calibration.own_devices.add(str(fix.sender))
-        on_floor = np.array([fix.floor])
-        ((x, y),) = context.frame_change.positions(np.array([fix.xy]), on_floor).tolist()
         fix = replace(
             fix,
-            xy=(x, y),
-            radius90=context.frame_change.lengths(np.array([fix.radius90]), on_floor).item(),
+            xy=context.frame_change.position(fix.xy, fix.floor),
+            radius90=context.frame_change.length(fix.radius90, fix.floor),
             fits=fix.fits and not self.setup_change,
             jumped=fix.jumped or number not in self.latest,
         )

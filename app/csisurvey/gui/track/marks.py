@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QFont, QFontMetricsF, QImage, QPainter, QPainterPath, QPen, QPixmap, QTransform
+from PySide6.QtGui import QColor, QFont, QFontMetricsF, QImage, QPainter, QPainterPath, QPen, QPixmap
 from PySide6.QtWidgets import (
     QGraphicsItem,
     QGraphicsPathItem,
@@ -15,6 +15,7 @@ from PySide6.QtWidgets import (
 )
 
 from csisurvey.gui import style
+from csisurvey.gui.canvas.picture import qt_transform
 from csisurvey.gui.canvas.view import Canvas, Z
 from csisurvey.models.grid import Grid
 from csisurvey.site.layout import Affine
@@ -32,8 +33,7 @@ GLOW_OPACITY = 0.7
 
 def colour_of(sighting: Sighting) -> QColor:
     """Grey says that the position is not to be trusted."""
-    trusted = sighting.fits and not sighting.stopped
-    return QColor(COLOURS[(sighting.sender - 1) % len(COLOURS)] if trusted else style.GREY)
+    return QColor(COLOURS[(sighting.sender - 1) % len(COLOURS)] if sighting.trusted else style.GREY)
 
 
 def _faded(colour: QColor, alpha: int) -> QColor:
@@ -185,5 +185,4 @@ class Marks:
         rows, columns = pixels.shape
         image = QImage(data, columns, rows, QImage.Format.Format_ARGB32)
         self.glow.setPixmap(QPixmap.fromImage(image.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied)))
-        a, b, d, e, left, bottom = transforms.then((grid.square_m, 0, 0, grid.square_m, x0, y0), change)
-        self.glow.setTransform(QTransform(a, d, b, e, left, bottom))
+        self.glow.setTransform(qt_transform(transforms.then((grid.square_m, 0, 0, grid.square_m, x0, y0), change)))

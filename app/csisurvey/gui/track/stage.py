@@ -152,7 +152,7 @@ class TrackStage(QObject):
             self.sightings = []
         else:
             self.sightings = self.player.sightings() if self.player.track else self.session.sightings()
-        leader = next((sighting for sighting in self.sightings if sighting.fits and not sighting.stopped), None)
+        leader = next((sighting for sighting in self.sightings if sighting.trusted), None)
         # Only a change of floor is followed, so that the user can still look at another.
         floor = leader.floor if leader and self.panel.follow_floor.isChecked() else None
         if floor is not None and (self.player.stored, floor) != self._followed:

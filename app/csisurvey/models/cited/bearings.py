@@ -23,7 +23,7 @@ from csisurvey.models.features import known_mean
 from csisurvey.models.grid import Grid
 from csisurvey.models.posterior import normalise
 from csisurvey.models.propagation import HEIGHT_M
-from csisurvey.models.radiomap.field import FLOOR_APART_M, NEGLIGIBLE, TINY
+from csisurvey.models.radiomap.field import NEGLIGIBLE, TINY, floors_of
 from csisurvey.models.radiomap.observations import averager
 from csisurvey.models.record import Axes, Record
 from csisurvey.survey.windows import Samples, at_most
@@ -55,7 +55,7 @@ class Bearings(Record):
         """Learn from `paths` [window, row] of rows at `nodes` [row, 3]. A `spacing` of 0 is learned too."""
         measured = _phasors(paths.turn)
         at_spots = (averager(samples.spot) @ measured).astype(np.complex64)
-        floors = np.rint(nodes[:, 2] / FLOOR_APART_M)
+        floors = floors_of(nodes)
         spots = [np.flatnonzero(samples.spot_floor == floor) for floor in floors]
         spots = [own[at_most(len(own), MOST_SPOTS)] for own in spots]
         steps = [samples.spot_xy[own] - node[:2] for own, node in zip(spots, nodes, strict=True)]

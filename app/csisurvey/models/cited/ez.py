@@ -59,12 +59,12 @@ class Ez(Geometric):
         cell_gains, unlabelled = distance_gains(cells[at_most(len(cells), MOST_CANDIDATES)], sources), levels[~labelled]
         unlabelled = unlabelled[at_most(len(unlabelled), MOST_UNLABELLED)]
         every_level = np.r_[levels[labelled], np.repeat(unlabelled, POSITIONS, axis=0)]
-        worth = np.where(np.arange(len(every_level)) < labelled.sum(), 1, 1 / POSITIONS)[:, None]
+        weights = np.where(np.arange(len(every_level)) < labelled.sum(), 1, 1 / POSITIONS)[:, None]
         for _ in range(ROUNDS):
             ranges = Ranges(*law.predict(cell_gains), silence_db=np.zeros(len(links)))
             drawn = draw(normalise(ranges.log_likelihood(unlabelled, ~np.isnan(unlabelled))))
             solved = cell_gains[drawn[:, (2 * np.arange(POSITIONS) + 1) * DRAWS // (2 * POSITIONS)].ravel()]
-            law = Law.fit(np.r_[gains, solved], every_level, anywhere, worth)
+            law = Law.fit(np.r_[gains, solved], every_level, anywhere, weights)
         return law, sources
 
 

@@ -17,9 +17,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 MOST_TONES = 30  # as on the Intel 5300: the time of a fix grows with their cube
 MOST_PATHS = 5
-NARROW_REACH_TAPS = (
-    5  # round the mean delay, which is 280 ns at 20 MHz; a wide band searches all that its tones resolve
-)
+# Delays are searched this far round the mean one: 280 ns at 20 MHz. A wide band searches all that its tones resolve.
+NARROW_REACH_TAPS = 5
 DELAY_STEP_TAPS = 0.1
 # The rest were chosen for the error of ψ on two ray-traced sites.
 SIGNAL_SHARE = 0.003  # of the largest eigenvalue, above which one is a path: less finds weaker paths, and noise

@@ -5,12 +5,12 @@ import numpy as np
 from csisurvey.errors import SurveyError
 from csisurvey.models.radiomap.field import node_coordinates
 from csisurvey.site.layout import Site
-from csisurvey.survey.dataset import Dataset
+from csisurvey.survey.dataset import Dataset, levels_known
 
 
 def links_with_level(data: Dataset) -> np.ndarray:
     """Return which links report a signal level, [link]. At least one must."""
-    known = np.array([link.level_known for link in data.links])
+    known = levels_known(data.links)
     if not known.any():
         raise SurveyError(
             "This model reads the signal level, but no receiver of this survey reports one. "

@@ -23,7 +23,7 @@ from csisurvey.models.radiomap.field import node_coordinates
 from csisurvey.models.radiomap.observations import Observations
 from csisurvey.models.record import Axes
 from csisurvey.site.layout import Site
-from csisurvey.survey.dataset import Dataset
+from csisurvey.survey.dataset import Dataset, levels_known
 
 
 class SpotFi(Geometric):
@@ -39,7 +39,7 @@ class SpotFi(Geometric):
         self.rows = replace(rows, link=rows.link[placed], order=rows.order[placed], correction=rows.correction[placed])
         self.names = np.array([data.links[link].node for link in self.rows.link])
         self.nodes = node_coordinates(data.links, site)
-        self.level_known = np.array([link.level_known for link in data.links])
+        self.level_known = levels_known(data.links)
 
     def measure(self, csi: np.ndarray) -> np.ndarray:
         """Return each link's level, followed by its `DirectPath` where it has a row of antennas."""

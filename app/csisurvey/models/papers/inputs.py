@@ -11,7 +11,7 @@ import numpy as np
 from csisurvey.models.features import known_mean, silence_levels
 from csisurvey.models.papers.reader import Measurements, Reader
 from csisurvey.models.record import Axes, Record, SavedAs
-from csisurvey.survey.dataset import Dataset, Windows
+from csisurvey.survey.dataset import Dataset, Windows, levels_known
 from csisurvey.survey.windows import Samples
 
 CHUNK = 128  # windows at a time, to bound memory
@@ -126,7 +126,7 @@ class Inputs(NamedTuple):
         measured = Measurements(*(np.concatenate(column) for column in zip(*parts, strict=True)))
         used = ~np.isnan(measured.values).all(axis=(0, 1))
         gaps = GapFilling.learn(measured, samples, reader, data.csi[0])
-        level_known = np.array([link.level_known for link in data.links])
+        level_known = levels_known(data.links)
         scaling = Scaling.learn(measured.values, used, level_known, reader, unit)
         return Inputs(reader, gaps, scaling), scaling.apply(measured.values)
 

@@ -61,9 +61,9 @@ def dense(name: str, count: int, sizes: Sequence[int], random: torch.Generator, 
     return weights
 
 
-def forward(weights: Weights, name: str, x: Tensor, activation: Activation = torch.relu, first: int = 0) -> Tensor:
-    """Run [network, sample, input] through the layers from `first` on. The last layer has no activation."""
-    for layer in itertools.count(first):
+def forward(weights: Weights, name: str, x: Tensor, activation: Activation = torch.relu) -> Tensor:
+    """Run [network, sample, input] through the layers. The last layer has no activation."""
+    for layer in itertools.count():
         x = torch.baddbmm(weights[f"{name}.{layer}.bias"], x, weights[f"{name}.{layer}.weight"])
         if f"{name}.{layer + 1}.weight" not in weights:
             break

@@ -9,7 +9,7 @@ from torch import Tensor
 from csisurvey.models.papers import layers
 from csisurvey.models.papers.base import flat, packet_rows
 from csisurvey.models.papers.layers import Weights
-from csisurvey.models.papers.regression import Lesson, Regressor
+from csisurvey.models.papers.regression import Regressor, TrainingSet
 from csisurvey.models.papers.training import train
 from csisurvey.progress import Progress
 from csisurvey.survey.windows import Samples
@@ -31,9 +31,9 @@ class NetworkRegressor(Regressor):
     def run(self, weights: Weights, x: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
         """Return targets, [member, sample, target], and any further columns, [member, sample]."""
 
-    def truth(self, lesson: Lesson) -> np.ndarray:
+    def truth(self, training: TrainingSet) -> np.ndarray:
         """Return all that the loss needs to know of each window, [window, ...]."""
-        return self.targets(lesson.samples)
+        return self.targets(training.samples)
 
     def hidden(self) -> list[int]:
         """Return the sizes of a network's hidden layers, which narrow evenly to half the first."""
@@ -44,11 +44,11 @@ class NetworkRegressor(Regressor):
     def choose_unit_m(self, samples: Samples) -> float:
         return super().choose_unit_m(samples) if self.settings.scale_positions else 1
 
-    def learn(self, lesson: Lesson, seed: int, progress: Progress) -> None:
-        _, _, samples, x, shares = lesson
+    def learn(self, training: TrainingSet, seed: int, progress: Progress) -> None:
+        _, _, samples, x, shares = training
         settings = self.settings
         random = layers.seeded(seed)
-        truth = self.truth(lesson).repeat(x.shape[1], axis=0)
+        truth = self.truth(training).repeat(x.shape[1], axis=0)
         inputs, truths = (torch.as_tensor(values, device=random.device) for values in (flat(x), truth))
         weights = self.start(len(shares), inputs.shape[1], self.targets(samples).shape[1], random)
 

@@ -15,11 +15,11 @@ from csisurvey.survey.dataset import Dataset
 from csisurvey.survey.windows import Samples, spread
 
 CALIBRATION_WINDOWS = 600  # more steady the radius, and take longer
-TWIN_FOLDS = 4  # a twin leaves out one piece in this many: fewer overstate the error, and more need more twins
+SPARE_FOLDS = 4  # a spare model leaves out one piece in this many: fewer overstate the error, and more take longer
 LEAST_HELD_OUT = 10  # pieces; fewer cannot show a 90th percentile
 
 
-class Lesson(NamedTuple):
+class TrainingSet(NamedTuple):
     data: Dataset
     site: Site
     samples: Samples
@@ -31,7 +31,7 @@ class Regressor(PaperModel):
     """Trains `members` models, each without some points, and averages them. Their errors there set the radius.
 
     A lone member learns from every point, and the members of a survey with walks learn from the steps beside those that
-    they leave out. Then the radius comes from twins, which leave out whole pieces and are thrown away.
+    they leave out. Then the radius comes from spare models, which leave out whole pieces and are then dropped.
     """
 
     origin: Annotated[np.ndarray, Axes(2)]  # the position of a target of 0
@@ -43,8 +43,8 @@ class Regressor(PaperModel):
         self.origin = samples.spot_xy.mean(axis=0)
         self.unit_m = self.choose_unit_m(samples)
         members = min(self.settings.members, samples.spot_count)
-        learned, tested = _share_out(samples, members, seed)
-        self.learn(Lesson(data, site, samples, x, [np.flatnonzero(own) for own in learned]), seed, progress)
+        learned, tested = _assign_windows(samples, members, seed)
+        self.learn(TrainingSet(data, site, samples, x, [np.flatnonzero(own) for own in learned]), seed, progress)
 
         chosen = np.flatnonzero(tested.any(axis=0))
         chosen = chosen[spread(len(chosen), CALIBRATION_WINDOWS)]
@@ -54,7 +54,7 @@ class Regressor(PaperModel):
         self.keep(members)
 
     @abstractmethod
-    def learn(self, lesson: Lesson, seed: int, progress: Progress) -> None:
+    def learn(self, training: TrainingSet, seed: int, progress: Progress) -> None:
         """Train a member on each share."""
 
     @abstractmethod
@@ -87,8 +87,8 @@ class Regressor(PaperModel):
         return outputs[:, :2] * self.unit_m + self.origin
 
 
-def _share_out(samples: Samples, members: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return which windows each model learns from, and which test it: both [model, window], members before twins."""
+def _assign_windows(samples: Samples, members: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return which windows each model learns from, and which test it: both [model, window], members before spares."""
 
     def folds_of(group: np.ndarray, count: int) -> np.ndarray:
         shuffled = np.random.default_rng(seed).permutation(group.max() + 1)[group]
@@ -106,6 +106,6 @@ def _share_out(samples: Samples, members: int, seed: int) -> tuple[np.ndarray, n
         return np.array([rest_of(fold) for fold in left_out]), left_out
     piece = pieces(samples)
     piece_count = piece.max() + 1
-    twins = min(math.ceil(LEAST_HELD_OUT * TWIN_FOLDS / piece_count), TWIN_FOLDS, piece_count)
-    held_out = folds_of(piece, TWIN_FOLDS)[:twins]
+    spares = min(math.ceil(LEAST_HELD_OUT * SPARE_FOLDS / piece_count), SPARE_FOLDS, piece_count)
+    held_out = folds_of(piece, SPARE_FOLDS)[:spares]
     return np.r_[~left_out, [rest_of(fold) for fold in held_out]], np.r_[np.zeros_like(left_out), held_out]

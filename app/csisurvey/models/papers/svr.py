@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 
 from csisurvey.models.papers.base import flat, packet_rows
-from csisurvey.models.papers.regression import Lesson, Regressor
+from csisurvey.models.papers.regression import Regressor, TrainingSet
 from csisurvey.models.record import Axes
 from csisurvey.progress import Progress, Step
 from csisurvey.survey.windows import spread
@@ -26,10 +26,10 @@ class Svr(Regressor):
     bias: Annotated[np.ndarray, Axes("member", 1, "target")]
     gamma: float
 
-    def learn(self, lesson: Lesson, seed: int, progress: Progress) -> None:
+    def learn(self, training: TrainingSet, seed: int, progress: Progress) -> None:
         from sklearn.svm import SVR
 
-        _, _, samples, x, shares = lesson
+        _, _, samples, x, shares = training
         rows = packet_rows(samples, x, np.arange(len(x)))
         rows = rows[spread(len(rows), MOST_VECTORS)]
         window = rows // x.shape[1]

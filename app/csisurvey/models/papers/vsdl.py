@@ -14,7 +14,7 @@ from torch import Tensor
 
 from csisurvey.models.papers import layers
 from csisurvey.models.papers.layers import Weights
-from csisurvey.models.papers.regression import Lesson
+from csisurvey.models.papers.regression import TrainingSet
 from csisurvey.models.papers.vdl import Vdl, encode
 from csisurvey.models.papers.views import derive_zones, view_labels, view_links
 from csisurvey.models.record import Axes
@@ -32,9 +32,9 @@ class Vsdl(Vdl):
     view_inputs: Annotated[np.ndarray, Axes("view", "input")]  # 1 where a view reads an input, else 0
     view_names: Annotated[np.ndarray, Axes("byte")]  # a JSON list
 
-    def truth(self, lesson: Lesson) -> np.ndarray:
+    def truth(self, training: TrainingSet) -> np.ndarray:
         """Settle the views, and return each window's target followed by its label u."""
-        data, site, samples, x, _ = lesson
+        data, site, samples, x, _ = training
         zones = site.zones or derive_zones(data)
         self.view_inputs = view_links(zones, data.links).repeat(x.shape[3], axis=1).astype(np.float32)
         self.view_names = np.array(bytearray(json.dumps([zone.name for zone in zones]).encode()))

@@ -8,7 +8,7 @@ import numpy as np
 
 from csisurvey.models.features import known_mean
 from csisurvey.models.held_out import clear_of, pieces
-from csisurvey.models.posterior import DEEPEST_NATS, normalise, summarise
+from csisurvey.models.posterior import DEEPEST_NATS, normalise, summarise, tempered
 from csisurvey.models.radiomap.familiarity import Familiarity, FamiliarityTrials
 from csisurvey.models.radiomap.field import site_coordinates
 from csisurvey.models.radiomap.mapper import Mapper
@@ -45,9 +45,8 @@ class Calibration(Record):
     xy: Annotated[np.ndarray, Axes("window", 2)]
     floor: Annotated[np.ndarray, Axes("window")]
     radius90: Annotated[np.ndarray, Axes("window")]
-    level_squares: float | None = (
-        None  # the mean of `Coarse.level_squares` at their best cells; None in format version 1
-    )
+    # The mean of `Coarse.level_squares` at their best cells; None in format version 1.
+    level_squares: float | None = None
 
 
 class Folds(NamedTuple):
@@ -85,7 +84,7 @@ def calibrate(
     log -= log.max(axis=1, keepdims=True)
     temperature = settled.temperature if settled else fitted_temperature(log, true_cell, piece_count)
 
-    fixes = summarise(grid, normalise(np.maximum(log / temperature, -DEEPEST_NATS)))
+    fixes = summarise(grid, normalise(tempered(log, temperature)))
     usual_squares = float(np.nan_to_num(known_mean(squares, 0), nan=1))
     radius90 = fixes.radius90 * widening(relative_misfit(squares, usual_squares))
     needed = np.linalg.norm(fixes.xy - true_xy, axis=1) / radius90

@@ -35,6 +35,11 @@ def site_coordinates(xy: np.ndarray, floor: np.ndarray) -> np.ndarray:
     return np.c_[xy, floor * FLOOR_APART_M]
 
 
+def floors_of(coordinates: np.ndarray) -> np.ndarray:
+    """Return the floor's id for each of some site coordinates [n, 3], as a float that is NaN where they are."""
+    return np.rint(coordinates[:, 2] / FLOOR_APART_M)
+
+
 def node_coordinates(links: Sequence[Link], site: Site) -> np.ndarray:
     """Return the site coordinates of each link's node, [link, 3]; NaN where it is not on the plan."""
     placed = {node.name: (*node.xy, node.floor) for node in site.nodes if node.xy}

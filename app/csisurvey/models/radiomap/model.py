@@ -16,7 +16,7 @@ from csisurvey.models.radiomap.band import known_tones
 from csisurvey.models.radiomap.calibration import Calibration, calibrate, enough_folds
 from csisurvey.models.radiomap.coarse import CellTerms, Coarse, WindowTerms
 from csisurvey.models.radiomap.familiarity import Familiarity, Verdict
-from csisurvey.models.radiomap.field import FLOOR_APART_M
+from csisurvey.models.radiomap.field import floors_of
 from csisurvey.models.radiomap.fine import Fine
 from csisurvey.models.radiomap.mapper import Mapper, blas_threads
 from csisurvey.models.radiomap.observations import Observations, map_samples
@@ -28,7 +28,7 @@ from csisurvey.models.radius import relative_misfit, widening
 from csisurvey.models.record import Axes, SavedAs
 from csisurvey.progress import Progress, Step, portion
 from csisurvey.site.layout import Site
-from csisurvey.survey.dataset import Dataset, Windows
+from csisurvey.survey.dataset import Dataset, Windows, levels_known
 from csisurvey.survey.windows import Samples, sliding_rows
 
 # Another device, or a hand over the antenna, shifts every link alike. More chance of that blurs the surveyed device.
@@ -62,7 +62,7 @@ class RadioMap(Model):
     @property
     def node_floor(self) -> np.ndarray:
         """The id of the floor of each link's node, [link]. NaN where unknown."""
-        return np.rint(self._nodes[:, 2] / FLOOR_APART_M)
+        return floors_of(self._nodes)
 
     @property
     def _nodes(self) -> np.ndarray:
@@ -86,7 +86,7 @@ class RadioMap(Model):
     def _fit(self, data: Dataset, site: Site, grid: Grid, progress: Progress, with_fine: bool) -> None:
         self.cells = grid
         self.phase_folds = phase_folds(data)
-        self.level_known = np.array([link.level_known for link in data.links])
+        self.level_known = levels_known(data.links)
         self.tones_hz = known_tones(data.links, data.csi.shape[-1])
         samples = map_samples(data)
         reading = portion(progress, 0, 0.3)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from csisurvey.models.grid import Grid
-from csisurvey.models.radiomap.field import CHUNK_VALUES, FLOOR_APART_M, Field, site_coordinates
+from csisurvey.models.radiomap.field import CHUNK_VALUES, Field, floors_of, site_coordinates
 from csisurvey.models.radiomap.observations import Observations
 from csisurvey.models.radiomap.pathloss import LEAST_SPOTS, Nodes, distance_gains, lattice_round, regress
 from csisurvey.site.geometry import wall_segments
@@ -94,7 +94,7 @@ def _trials(observed: Observations, placed: np.ndarray, walls: dict[int, np.ndar
     for links, part in levels.by_listening():
         samples, means = part.samples, part.filled_spot_means(part.features)[..., 0]
         loudest_floor = samples.spot_floor[means.argmax(axis=0)]
-        node_floor = np.where(np.isnan(placed[links, 2]), loudest_floor, np.rint(placed[links, 2] / FLOOR_APART_M))
+        node_floor = np.where(np.isnan(placed[links, 2]), loudest_floor, floors_of(placed[links]))
         for floor, segments in walls.items():
             spots = np.flatnonzero(samples.spot_floor == floor)
             here = node_floor == floor

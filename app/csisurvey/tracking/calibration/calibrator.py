@@ -61,14 +61,14 @@ class Calibrator:
         self._last_xy = np.full(2, np.inf)
         self._moved = True
         self._rounds_left = 0
-        self.widening = 1.0  # what to multiply the radius by, for the doubt that is left
+        self.widening = 1.0  # what to multiply the radius by, for the uncertainty that is left
 
     def correct(self, window: Windows) -> Windows:
         """Return a window as the surveyed device and receivers would have given it."""
         if self._generation != self._shared.generation:
             self._start_afresh()
         elif self._shared.state is not self._state:
-            self._hear_from_others()
+            self._take_up_shared()
         if not (self._applied.decibels.any() or self._applied.phases.any()):
             return window
         online = window.online
@@ -117,7 +117,7 @@ class Calibrator:
         nothing = self._phase_grid.log_likelihood(np.zeros((1, len(self._weaker), self._phase_grid.weight_count)))[0]
         self._rotation = self._phase_grid.rotation(self._phase_grid.fit(nothing, self._remembered_phases).posterior)
 
-    def _hear_from_others(self) -> None:
+    def _take_up_shared(self) -> None:
         """Take up what another device has taught. Drop own places that it contradicts, since they are older."""
         before = self._applied
         self._apply(self._shared.state)
@@ -146,12 +146,12 @@ class Calibrator:
         # The first set is every place, and the others are the recent ones.
         lengths = np.r_[len(places), RECENT_PLACES[len(places) > RECENT_PLACES]]
         sets = np.where(np.arange(len(places))[::-1] < lengths[:, None], votes, 0)
-        information, pull, phase_weights, confounded = (np.tensordot(sets, each, 1) for each in places.compared[:4])
+        information, linear, phase_weights, confounded = (np.tensordot(sets, each, 1) for each in places.compared[:4])
         # Once the spectrum shows another device, a biased estimate is better than none.
         lopsidedness = LOPSIDEDNESS * self._same_device * sets.sum(axis=1) / len(self._layout.nodes) ** 2
-        information, pull = gains.discounted(information, pull, confounded, lopsidedness)
+        information, linear = gains.discounted(information, linear, confounded, lopsidedness)
         phase_log = self._phase_grid.log_likelihood(phase_weights / (1 + PHASE_SHARE * lopsidedness[:, None, None]))
-        gain_fit = gains.fit_gains(information[0], pull[0], self._remembered.decibels, self._remembered.deviations)
+        gain_fit = gains.fit_gains(information[0], linear[0], self._remembered.decibels, self._remembered.deviations)
         phase_fit = self._phase_grid.fit(phase_log[0], self._remembered_phases)
         step = gain_fit.unconstrained - self._decibels
         if step @ information[0] @ step / 2 < SETTLED_NATS and np.array_equal(phase_fit.phases, self._phases):
@@ -162,7 +162,7 @@ class Calibrator:
         self._rotation = self._phase_grid.rotation(phase_fit.posterior)
 
         curvature = np.diagonal(information[1:], axis1=1, axis2=2)
-        jumped = gains.restart_evidence(curvature, pull[1:] - information[1:] @ self._decibels)
+        jumped = gains.restart_evidence(curvature, linear[1:] - information[1:] @ self._decibels)
         turned = self._phase_grid.restart_evidence(phase_log[1:], phase_fit.posterior.argmax(axis=1))
         restart = np.c_[jumped - JUMP_NATS, turned - TURN_NATS].max(axis=1)
         if restart.max(initial=0) > 0:
@@ -174,19 +174,19 @@ class Calibrator:
         found = Offsets(gain_fit.decibels, np.sqrt(np.diag(gain_fit.covariance)), phase_fit.phases, phase_fit.chance)
         self._teach(found, places, votes, thorough or votes.sum() >= WELL_INFORMED_VOTES)
 
-        # The log-likelihood that a window is expected to lose under the offsets in use: by their error, and by doubt.
+        # The log-likelihood that a window is expected to lose to the error of the offsets in use, and to uncertainty.
         error = gain_fit.decibels - self._applied.decibels
         in_use = np.take_along_axis(phase_log[0], self._phase_grid.nearest(self._applied.phases)[:, None], axis=1)
         loss = (
             error @ information[0] @ error / 2 + np.sum(phase_fit.posterior * (phase_log[0] - in_use))
         ) / votes.sum()
-        doubt = np.sum(information[0] * gain_fit.covariance) / 2 / votes.sum()
+        uncertainty = np.sum(information[0] * gain_fit.covariance) / 2 / votes.sum()
         # Just after a change, the offsets and the places may still agree on a track that is shifted as a whole.
         changed = max(
             1 - gain_fit.same_device, 1 - self._phase_grid.agree(self._phases, self._remembered.phases).mean()
         )
         early = EARLY_WIDENING * changed * min(LEAST_VOTES / votes.sum(), 1) ** 3
-        self.widening = min(float(np.sqrt(1 + max(loss + doubt, 0) / WIDENING_NATS + early)), MOST_WIDENING)
+        self.widening = min(float(np.sqrt(1 + max(loss + uncertainty, 0) / WIDENING_NATS + early)), MOST_WIDENING)
         plausible = votes.sum() < LEAST_VOTES or could_be_surveyed(places.compared, votes)
         worth_a_guess = plausible and loss > GUESS_NATS and not self._ever_trusted
         self._guess = correction(found.decibels, found.phases, self._layout) if worth_a_guess else None

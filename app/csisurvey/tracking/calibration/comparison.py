@@ -22,7 +22,7 @@ class Compared(NamedTuple):
     """A row for each window."""
 
     information: np.ndarray  # [window, term, term] H, as in gains.py
-    pull: np.ndarray  # [window, term] b
+    linear: np.ndarray  # [window, term] b
     phase_weights: np.ndarray  # [window, link, weight], as in `PhaseGrid`
     confounded: np.ndarray  # [window, term, term] the information that is lost because the position is unknown
     position: np.ndarray  # [window, 3] site coordinates: the expected position, on the likeliest floor
@@ -123,9 +123,9 @@ class Comparison:
         information, confounded, slope = self._gain_evidence(parts, signature, posterior, precision)
         phase_weights = self._phase_evidence(parts, signature, rotation, log, precision)
         residual = np.where(heard, distance / features, np.nan)
-        pull = slope + information @ decibels
+        linear = slope + information @ decibels
         position = np.c_[posterior @ self._positions[:, :2], self._positions[posterior.argmax(axis=1), 2]]
-        return Compared(information, pull, phase_weights.swapaxes(0, 1), confounded, position, residual.T)
+        return Compared(information, linear, phase_weights.swapaxes(0, 1), confounded, position, residual.T)
 
     def _gain_evidence(
         self, parts: np.ndarray, signature: np.ndarray, posterior: np.ndarray, precision: np.ndarray
@@ -165,7 +165,7 @@ class Comparison:
         links, windows = precision.shape
         if not self._correlations.size:
             return np.zeros((links, windows, 0), np.float32)
-        of_others = (1 - self.layout.links_of_node.T @ self.layout.links_of_node) @ log.reshape(links, -1)
+        of_others = self.layout.of_other_nodes @ log.reshape(links, -1)
         posterior = cell_posterior(of_others.reshape(log.shape))
         expected = posterior @ self._maps.swapaxes(1, 2)
         # Doubt about the position adds to the noise.

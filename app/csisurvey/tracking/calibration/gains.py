@@ -1,6 +1,7 @@
 """The device's power and shape and the receivers' gains, which are all in decibels, from a Gaussian likelihood.
 
 The likelihood of the terms x comes in information form: log p = b·x - ½ x·H x.
+In the code, the matrix H is `information`, and the vector b is `linear`.
 """
 
 from typing import NamedTuple
@@ -30,21 +31,21 @@ class GainFit(NamedTuple):
     log_evidence: float  # over that of all terms being zero
 
 
-def fit_gains(information: np.ndarray, pull: np.ndarray, remembered: np.ndarray, deviations: np.ndarray) -> GainFit:
-    """Average over what may have changed since the terms were `remembered`, given H as `information` and b as `pull`.
+def fit_gains(information: np.ndarray, linear: np.ndarray, remembered: np.ndarray, deviations: np.ndarray) -> GainFit:
+    """Average over what may have changed since the terms were `remembered`, given H as `information` and b as `linear`.
 
     A hypothesis gives each term the prior N(μ, σ²). With A = H + diag(1 / σ²) and c = b + μ / σ², its posterior is
     N(A⁻¹c, A⁻¹), and its log evidence is ½ (c·A⁻¹c - Σ μ² / σ² - log |A| - Σ log σ²).
     """
-    changed_sd, chance = _hypotheses(len(pull) - DEVICE_TERMS)
+    changed_sd, chance = _hypotheses(len(linear) - DEVICE_TERMS)
     changed = changed_sd > 0
     mean = np.where(changed, 0, remembered)
     variance = np.square(np.where(changed, changed_sd, np.maximum(deviations, LEAST_SD_DB)))
-    precision = information + np.eye(len(pull)) / variance[:, None]
-    pulled = pull + mean / variance
+    precision = information + np.eye(len(linear)) / variance[:, None]
+    with_prior = linear + mean / variance
     covariance = np.linalg.inv(precision)
-    estimates = (covariance @ pulled[..., None])[..., 0]
-    evidence = (pulled * estimates - mean**2 / variance - np.log(variance)).sum(axis=1)
+    estimates = (covariance @ with_prior[..., None])[..., 0]
+    evidence = (with_prior * estimates - mean**2 / variance - np.log(variance)).sum(axis=1)
     evidence = (evidence - np.linalg.slogdet(precision)[1]) / 2
     posterior = chance * np.exp(evidence - evidence.max())
     log_evidence = float(evidence.max() + np.log(posterior.sum()))
@@ -56,7 +57,7 @@ def fit_gains(information: np.ndarray, pull: np.ndarray, remembered: np.ndarray,
 
 
 def discounted(
-    information: np.ndarray, pull: np.ndarray, confounded: np.ndarray, lopsidedness: np.ndarray
+    information: np.ndarray, linear: np.ndarray, confounded: np.ndarray, lopsidedness: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return H [set, term, term] and b [set, term] of sets of places, less what a lopsided walk could explain.
 
@@ -64,9 +65,9 @@ def discounted(
     That error is shared by the places. With their summed `confounded` information M and a `lopsidedness` λ [set], it
     raises the covariance of b from H to S = H + λ M, which leaves H S⁻¹ H and H S⁻¹ b.
     """
-    covariance = information + lopsidedness[:, None, None] * confounded + RIDGE * np.eye(pull.shape[1])
+    covariance = information + lopsidedness[:, None, None] * confounded + RIDGE * np.eye(linear.shape[1])
     share = np.linalg.solve(covariance, information).swapaxes(1, 2)
-    return share @ information, (share @ pull[..., None])[..., 0]
+    return share @ information, (share @ linear[..., None])[..., 0]
 
 
 def restart_evidence(information: np.ndarray, slope: np.ndarray) -> np.ndarray:

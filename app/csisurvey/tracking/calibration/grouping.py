@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from csisurvey.models.features import pairs_of
 from csisurvey.survey.places import ON_A_WALK
 from csisurvey.tracking.calibration.gains import fit_gains, restart_evidence
 from csisurvey.tracking.calibration.offsets import POWER, SHAPE, Layout
@@ -101,7 +102,7 @@ class GroupSearch:
 
     def _effect_of(self, decibels: np.ndarray, phases: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return what offsets add to the features in dB, [..., feature], and to the angles, [..., link × pair]."""
-        first, second = np.triu_indices(self._layout.antennas, 1)
+        first, second = pairs_of(self._layout.antennas)
         by_link = phases[..., self._layout.node_of_link, :] * self._folds[:, None]
         return decibels @ self._effects.T, (by_link[..., first] - by_link[..., second]).reshape(*phases.shape[:-2], -1)
 
@@ -117,10 +118,10 @@ class GroupSearch:
             features, turns = self._effect_of(decibels[group], phases[group])
             curvature = smoothness.curvature @ members
             information = (self._effects.T * (curvature @ members)) @ self._effects
-            pull = (slope @ members) @ self._effects + information @ decibels[group]
-            gain_fit = fit_gains(information, pull, np.zeros(len(pull)), np.zeros(len(pull)))
+            linear = (slope @ members) @ self._effects + information @ decibels[group]
+            gain_fit = fit_gains(information, linear, np.zeros(len(linear)), np.zeros(len(linear)))
             fitted = decibels[group] = gain_fit.decibels
-            complexity += pull @ fitted - fitted @ information @ fitted / 2 - gain_fit.log_evidence
+            complexity += linear @ fitted - fitted @ information @ fitted / 2 - gain_fit.log_evidence
 
             # Turning the members back by ψ in all gives Re(agreement × exp(-iψ)), plus a constant.
             across = np.vecdot(phasors * (1 - members), smoothness.coupling @ members)

@@ -42,6 +42,7 @@ class Layout:
         self.nodes = tuple(dict.fromkeys(link.node for link in links))
         self.node_of_link = np.array([self.nodes.index(link.node) for link in links])
         self.links_of_node = (np.arange(len(self.nodes))[:, None] == self.node_of_link).astype(np.float32)
+        self.of_other_nodes = 1 - self.links_of_node.T @ self.links_of_node  # [link, link] 0 where they share a node
         self.record_shape = (antennas, subcarriers)
         self.dtype = np.complex64 if phase.any() else np.float32
         self.antennas = antennas if phase.any() else 1  # that have a phase of their own

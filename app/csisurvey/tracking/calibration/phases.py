@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from csisurvey.models.features import pairs_of
+from csisurvey.models.posterior import DEEPEST_NATS
 from csisurvey.tracking.calibration.offsets import Layout
 
 STEPS_A_TURN = (24, 8, 4, 2, 1)  # the finest that gives no more than MOST_CANDIDATES is used
@@ -37,7 +39,7 @@ class PhaseGrid:
         self._turns = np.angle(np.exp(2j * np.pi * numbers / steps))  # [candidate, antenna], folded
         # A folded link cannot tell offsets that differ by 1 / fold of a turn, so the candidates cover only that much.
         self._node_folds = np.array([folds[own > 0].min() for own in layout.links_of_node])
-        first, second = np.triu_indices(layout.antennas, 1)
+        first, second = pairs_of(layout.antennas)
         link_turns = folds // self._node_folds[layout.node_of_link]
         angles = link_turns[:, None, None] * (self._turns[:, first] - self._turns[:, second])
         self._rotations = np.concatenate([np.cos(angles), np.sin(angles)], axis=-1, dtype=np.float32)
@@ -92,4 +94,4 @@ class PhaseGrid:
 
 def _relative(log: np.ndarray) -> np.ndarray:
     """Return exp(log) over its peak along the last axis. The floor avoids underflow, which is slow."""
-    return np.exp(np.maximum(log - log.max(axis=-1, keepdims=True), -50))
+    return np.exp(np.maximum(log - log.max(axis=-1, keepdims=True), -DEEPEST_NATS))

@@ -14,7 +14,7 @@ import numpy as np
 from csisurvey.models.features import decibels, known_mean
 from csisurvey.models.propagation import HEIGHT_M
 from csisurvey.models.radiomap.coarse import LEAST_LEVEL_SPREAD_DB
-from csisurvey.models.radiomap.field import FLOOR_APART_M, kernel, site_coordinates
+from csisurvey.models.radiomap.field import FLOOR_APART_M, floors_of, kernel, site_coordinates
 from csisurvey.models.radiomap.pathloss import distance_gains
 from csisurvey.models.radiomap.reading import Reading, correlation_features
 from csisurvey.models.radiomap.walls import walls_crossed
@@ -108,7 +108,7 @@ def _seen_from_node(points: Points, link: int, node: Node | None, site: Site) ->
     """
     from scipy.spatial.distance import cdist
 
-    xy, floors = points.coordinates[:, :2], np.rint(points.coordinates[:, 2] / FLOOR_APART_M)
+    xy, floors = points.coordinates[:, :2], floors_of(points.coordinates)
     loudest = np.nan_to_num(points.decibels[:, link], nan=-np.inf).argmax()
     source, floor = (np.array([node.xy]), node.floor) if node and node.xy else (xy[[loudest]], int(floors[loudest]))
     walls = wall_segments(site, floor)

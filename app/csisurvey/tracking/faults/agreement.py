@@ -68,7 +68,6 @@ class Agreement:
         self._positions = site_coordinates(grid.xy[cells], grid.floor[cells])
         self._unwhitener = np.linalg.pinv(coarse.whitener)
         self._mapped_whitener = coarse.whitener * coarse.mapped[:, None]
-        self._of_other_nodes = 1 - layout.links_of_node.T @ layout.links_of_node  # [link, link]
         correlations = correlation_features(layout.antennas, coarse.mapped.shape[1])
         self._real, self._imaginary = correlations.swapaxes(0, 1)  # each [part, pair]
         self._is_correlation = np.isin(np.arange(coarse.mapped.shape[1]), correlations)
@@ -99,7 +98,7 @@ class Agreement:
             pause()
             log = thinned.log_likelihood(distances)  # [link, place, cell]
             log *= (heard * (placing * influence / self._temperature)[:, None]).astype(np.float32)[..., None]
-            posterior = cell_posterior(np.tensordot(self._of_other_nodes, log, 1))
+            posterior = cell_posterior(np.tensordot(self.layout.of_other_nodes, log, 1))
             mean = posterior @ thinned.expected.swapaxes(1, 2)
             expected = mean @ self._unwhitener + centre
             # Doubt about the position adds to the variance of 1 that each whitened feature has.
