@@ -43,9 +43,10 @@ def by_floor(evaluation: Evaluation) -> list[AreaErrors]:
     return _measure(evaluation, areas)
 
 
-def by_room(evaluation: Evaluation) -> list[AreaErrors]:
-    """Return the errors of each room that has held-out fixes, floor by floor."""
-    site, measured = evaluation.site, set(evaluation.room.tolist())
+def by_room(evaluation: Evaluation, only_floor: int | None = None) -> list[AreaErrors]:
+    """Return the errors of each room that has held-out fixes, floor by floor, or on one floor."""
+    rooms_of_fixes = evaluation.room if only_floor is None else evaluation.room[evaluation.floor == only_floor]
+    site, measured = evaluation.site, set(rooms_of_fixes.tolist())
     rooms = [room for floor in site.floors for room in shapes_of(site, floor.id, "room") if room.id in measured]
     return _measure(evaluation, [(room_name(room), room.floor, room.id) for room in rooms])
 
@@ -59,7 +60,10 @@ def _measure(evaluation: Evaluation, areas: list[tuple[str, int, int]]) -> list[
         errors, place = evaluation.errors[here], evaluation.place[here]
         statistics = Statistics.of(errors)
         in_rooms = here & (evaluation.room > 0)
-        new_errors = new.errors[new.inside(floor, room)] if new else np.empty(0)
+        at_new_points: Statistics | None = statistics
+        if new is not evaluation:
+            new_errors = new.errors[new.inside(floor, room)] if new else np.empty(0)
+            at_new_points = Statistics.of(new_errors) if len(new_errors) else None
         return AreaErrors(
             name,
             floor,
@@ -73,7 +77,7 @@ def _measure(evaluation: Evaluation, areas: list[tuple[str, int, int]]) -> list[
             len(errors),
             len(np.unique(place)),
             float(evaluation.revisit[here].mean()),
-            Statistics.of(new_errors) if len(new_errors) else None,
+            at_new_points,
         )
 
     return [errors_of(*area) for area in areas]

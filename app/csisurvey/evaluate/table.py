@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from enum import Enum
 
-from csisurvey.evaluate.areas import AreaErrors
+from csisurvey.evaluate.areas import AreaErrors, by_room
 from csisurvey.evaluate.evaluation import Evaluation
 from csisurvey.evaluate.trial import Statistics, Trial
 
@@ -73,9 +73,9 @@ def table(evaluations: Sequence[Evaluation], among: Collection[Column] = tuple(C
     return [[column.heading for column in columns], *([row.get(column, "") for column in columns] for row in rows)]
 
 
-def floors_and_rooms(evaluation: Evaluation) -> list[AreaErrors]:
-    """Return each floor's errors, followed by those of its rooms."""
-    return sorted([*evaluation.floors, *evaluation.rooms], key=lambda area: area.floor)
+def floors_and_rooms(evaluation: Evaluation, rooms_on: int | None = None) -> list[AreaErrors]:
+    """Return each floor's errors, followed by those of its rooms. `rooms_on` keeps only one floor's rooms."""
+    return sorted([*evaluation.floors, *by_room(evaluation, rooms_on)], key=lambda area: area.floor)
 
 
 def area_table(areas: Sequence[AreaErrors], among: Collection[AreaColumn] = tuple(AreaColumn)) -> list[list[str]]:

@@ -1,7 +1,8 @@
 """The ways that a person walks between positions: through doors, and round walls and no-go areas."""
 
+import math
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import pairwise
 from typing import Any
 
@@ -16,6 +17,8 @@ CORNER_CLEARANCE_M = 0.2  # a way turns this far from a wall: more looks more na
 NO_GO_INSET_M = 0.01  # a point may be planned on the very edge of such an area
 NEIGHBOURS = 12  # that each position is joined to; more find straighter ways, and take longer
 THROUGH_WALL_M = 1000.0  # the cost of crossing a wall, so that only a room without a door is entered that way
+# A search of the whole floor takes 1 ms among 200 rooms. More of either gives a slightly shorter route, more slowly.
+MOST_HUBS, SHORT_WALK_M = 150, 20.0
 
 
 def obstacles(site: Site, floor: int) -> BaseGeometry:
@@ -26,13 +29,20 @@ def obstacles(site: Site, floor: int) -> BaseGeometry:
 
 
 def distances(xy: np.ndarray, barriers: BaseGeometry) -> np.ndarray:
-    """Return about how far it is to walk from each position to each other, [from, to]."""
+    """Return about how far it is to walk from each position to each other, [from, to].
+
+    Among very many positions, a long walk is measured by way of the hub that is nearest to one of its ends.
+    """
     if barriers.is_empty:
         return np.linalg.norm(xy[:, None] - xy, axis=2)
     from scipy.sparse.csgraph import dijkstra
 
     _, graph = _graph(xy, barriers)
-    return dijkstra(graph, directed=False, indices=np.arange(len(xy)))[:, : len(xy)]
+    hubs = np.arange(0, len(xy), math.ceil(len(xy) / MOST_HUBS))
+    from_hubs = dijkstra(graph, directed=False, indices=hubs)[:, : len(xy)]
+    by_hub = from_hubs.min(axis=0)[:, None] + from_hubs[from_hubs.argmin(axis=0)]
+    short = dijkstra(graph, directed=False, indices=np.arange(len(xy)), limit=SHORT_WALK_M)[:, : len(xy)]
+    return np.minimum(short, np.minimum(by_hub, by_hub.T))
 
 
 def way_through(stops: Sequence[XY], barriers: BaseGeometry) -> np.ndarray:
@@ -58,7 +68,11 @@ def _find_detours(legs: list[tuple[XY, XY]], barriers: BaseGeometry) -> dict[tup
     from scipy.sparse.csgraph import dijkstra
 
     nodes, graph = _graph(np.reshape(legs, (-1, 2)), barriers)  # leg n goes from node 2n to node 2n + 1
-    metres, previous = dijkstra(graph, directed=False, indices=2 * np.arange(len(legs)), return_predecessors=True)
+    starts = 2 * np.arange(len(legs))
+    search = partial(dijkstra, graph, directed=False, return_predecessors=True)
+    metres, previous = search(indices=starts, limit=SHORT_WALK_M)
+    if (long := np.isinf(metres[np.arange(len(legs)), starts + 1])).any():
+        metres[long], previous[long] = search(indices=starts[long], limit=THROUGH_WALL_M)
     detours: dict[tuple[XY, XY], list[XY]] = {leg: [] for leg in legs}
     for number, leg in enumerate(legs):
         path = [2 * number + 1]

@@ -188,7 +188,7 @@ class ResultsPanel(QWidget):
         if self._on_floor:
             self.table.show_evaluations([self._on_floor])
             draw_cdfs(self.cdf, [self._on_floor])
-        self.areas.show_areas([area for area in floors_and_rooms(evaluation) if area.floor == floor or not area.room])
+        self.areas.show_areas(floors_and_rooms(evaluation, floor))
         self.worst.show_spots(worst_spots(evaluation, floor))
 
 
