@@ -50,8 +50,7 @@ class GroupSearch:
         self._folds = folds
         self._meter = meter
         self._phase_grid = PhaseGrid(layout, folds)
-        visits = (np.flatnonzero(points.place == place) for place in np.setdiff1d(points.place, ON_A_WALK))
-        self._blocks = [*np.arange(len(points.place))[:, None], *(own for own in visits if len(own) > 1)]
+        self._ways_to_move = _ways_to_move(points.place)
         # Turns terms into the points' features, [feature, term].
         self._effects = np.r_[layout.link_terms[:, POWER], layout.link_terms[0, SHAPE]]
 
@@ -111,12 +110,12 @@ class GroupSearch:
         decibels, phases = grouping.decibels.copy(), grouping.phases.copy()
         links, nodes = len(self._folds), len(self._layout.nodes)
         slope = smoothness.slope.copy()
-        phasors = np.ones(smoothness.coupling.shape[:2], np.complex64)  # the corrections made since it was measured
+        phasors = np.ones(smoothness.coupling.shape, np.complex64)  # the corrections made since it was measured
         complexity = 0.0
         for group in range(len(decibels) - 1, 0, -1):
             members = (grouping.group == group).astype(np.float32)
             features, turns = self._effect_of(decibels[group], phases[group])
-            curvature = smoothness.curvature @ members
+            curvature = smoothness.curvature.times(members)
             information = (self._effects.T * (curvature @ members)) @ self._effects
             linear = (slope @ members) @ self._effects + information @ decibels[group]
             gain_fit = fit_gains(information, linear, np.zeros(len(linear)), np.zeros(len(linear)))
@@ -124,7 +123,7 @@ class GroupSearch:
             complexity += linear @ fitted - fitted @ information @ fitted / 2 - gain_fit.log_evidence
 
             # Turning the members back by ψ in all gives Re(agreement × exp(-iψ)), plus a constant.
-            across = np.vecdot(phasors * (1 - members), smoothness.coupling @ members)
+            across = np.vecdot(phasors * (1 - members), smoothness.coupling.times(members))
             agreement = (-2 * across * np.exp(1j * turns)).reshape(links, -1)
             log = self._phase_grid.linear_log_likelihood(np.c_[agreement.real, agreement.imag])
             phase_fit = self._phase_grid.fit(log, np.zeros(nodes, int), RESTART_CHANCE)
@@ -144,22 +143,28 @@ class GroupSearch:
         group = grouping.group.copy()
         features, turns = self._effect_of(grouping.decibels, grouping.phases)
         slope = smoothness.slope.copy()
-        phasors = np.ones(smoothness.coupling.shape[:2], np.complex64)
+        curvature, coupling = smoothness.curvature, smoothness.coupling
+        phasors = np.ones(coupling.shape, np.complex64)
+        coupled = coupling.times(phasors)
         switch_nats = _switch_nats(group)
-        for block in self._blocks:
-            own = group[block[0]]
-            if (group[block] != own).any():
-                continue
-            shifts, rotations = features - features[own], np.exp(-1j * (turns - turns[own]))
-            curvature = smoothness.curvature[:, block].sum(axis=1)
-            coupling = np.vecdot(phasors[:, None, block].conj(), smoothness.coupling[:, :, block])
-            coupling[:, block] = 0
-            gain = shifts @ slope[:, block].sum(axis=1) - shifts**2 @ curvature[:, block].sum(axis=1) / 2
-            gain -= 2 * (rotations @ np.vecdot(phasors, coupling)).real
-            beside = [each for each in (*block - 1, *block + 1) if 0 <= each < len(group) and each not in block]
-            best = group[block] = (gain + switch_nats * np.bincount(group[beside], minlength=len(gain))).argmax()
-            slope -= curvature * shifts[best][:, None]
-            phasors[:, block] *= rotations[best][:, None]
+        for label, blocks in self._ways_to_move:
+            own_curvature, own_coupling = curvature.within(label), coupling.within(label, phasors)
+            for number, block in blocks.items():
+                own = group[block[0]]
+                if (group[block] != own).any():
+                    continue
+                shifts, rotations = features - features[own], np.exp(-1j * (turns - turns[own]))
+                with_others = np.vecdot(coupled[:, block], phasors[:, block]) - own_coupling[:, number]
+                gain = shifts @ slope[:, block].sum(axis=1) - shifts**2 @ own_curvature[:, number] / 2
+                gain -= 2 * (rotations @ with_others).real
+                beside = [each for each in (*block - 1, *block + 1) if 0 <= each < len(group) and each not in block]
+                best = (gain + switch_nats * np.bincount(group[beside], minlength=len(gain))).argmax()
+                if best != own:
+                    group[block] = best
+                    slope -= curvature.times(label == number) * shifts[best][:, None]
+                    change = phasors * (rotations[best][:, None] - 1) * (label == number)
+                    coupled += coupling.times(change)
+                    phasors += change
         return group
 
     def _move_a_run(self, grouping: Grouping, smoothness: Smoothness) -> np.ndarray:
@@ -180,6 +185,14 @@ class GroupSearch:
         return group
 
 
+def _ways_to_move(place: np.ndarray) -> list[tuple[np.ndarray, dict[int, np.ndarray]]]:
+    """Return a label for each capture, and by label the captures that move as one: first alone, and then by place."""
+    alone = np.arange(len(place))
+    by_place = np.unique(np.where(place == ON_A_WALK, place.max() + 1 + alone, place), return_inverse=True)[1]
+    revisited = {int(label): np.flatnonzero(by_place == label) for label in np.flatnonzero(np.bincount(by_place) > 1)}
+    return [(alone, dict(enumerate(alone[:, None]))), *([(by_place, revisited)] if revisited else [])]
+
+
 def _proposals(smoothness: Smoothness, group: np.ndarray) -> Iterator[np.ndarray]:
     """Yield sets of captures, [capture], that may share a change."""
     runs = Runs(smoothness, group)
@@ -188,7 +201,7 @@ def _proposals(smoothness: Smoothness, group: np.ndarray) -> Iterator[np.ndarray
     for best in {by_decibels.argmax(), (by_decibels + by_phases).argmax()}:
         yield np.isin(np.arange(len(group)), range(runs.start[best], runs.stop[best]))
     # Two devices may also take turns. Then the captures' residuals fall into two clusters along their main axis.
-    residuals = smoothness.slope / np.sqrt(np.maximum(np.diagonal(smoothness.curvature, axis1=1, axis2=2), 1e-12))
+    residuals = smoothness.slope / np.sqrt(np.maximum(smoothness.curvature.within(np.arange(len(group))), 1e-12))
     side = np.linalg.svd(residuals, full_matrices=False)[2][0] > 0
     yield side if side.mean() <= 0.5 else ~side
 

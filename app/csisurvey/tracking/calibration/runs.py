@@ -3,6 +3,7 @@
 import numpy as np
 
 from csisurvey.survey.windows import spread
+from csisurvey.tracking.calibration.forms import Forms
 from csisurvey.tracking.calibration.smoothness import Smoothness
 
 MOST_BOUNDARIES = 60  # at which a run may begin; more take longer, and single captures settle the exact ends anyway
@@ -28,16 +29,16 @@ class Runs:
         self.start, self.stop = bounds[self._first], bounds[self._stop]  # capture numbers
         self.slope = self._over(smoothness.slope)
         self.curvature = np.maximum(self._within(smoothness.curvature), 0)
-        self.agreement = -2 * (self._over(smoothness.coupling.sum(axis=1)) - self._within(smoothness.coupling))
+        column_sums = smoothness.coupling.times(np.ones(len(group))).conj()
+        self.agreement = -2 * (self._over(column_sums) - self._within(smoothness.coupling))
 
     def _over(self, values: np.ndarray) -> np.ndarray:
         """Sum values [feature, capture] over each run."""
         sums = np.pad(np.add.reduceat(values, self._starts, axis=1), ((0, 0), (1, 0))).cumsum(axis=1)
         return sums[:, self._stop] - sums[:, self._first]
 
-    def _within(self, matrices: np.ndarray) -> np.ndarray:
-        """Sum matrices [feature, capture, capture] over each run's square block."""
-        blocks = np.add.reduceat(np.add.reduceat(matrices, self._starts, axis=1), self._starts, axis=2)
-        sums = np.pad(blocks, ((0, 0), (1, 0), (1, 0))).cumsum(axis=1).cumsum(axis=2)
+    def _within(self, forms: Forms) -> np.ndarray:
+        """Sum each form's matrix over each run's square block."""
+        sums = np.pad(forms.block_sums(self._starts), ((0, 0), (1, 0), (1, 0))).cumsum(axis=1).cumsum(axis=2)
         first, stop = self._first, self._stop
         return sums[:, stop, stop] - sums[:, first, stop] - sums[:, stop, first] + sums[:, first, first]

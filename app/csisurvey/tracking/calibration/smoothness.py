@@ -22,6 +22,7 @@ from csisurvey.site.geometry import wall_segments
 from csisurvey.site.layout import Node, Site
 from csisurvey.survey.dataset import Dataset, Link
 from csisurvey.survey.windows import Samples, mean_positions, sample_windows, spread, turns
+from csisurvey.tracking.calibration.forms import Forms, Term, real_product
 from csisurvey.tracking.calibration.offsets import SHAPE_TERMS, band_shapes
 
 MOST_CAPTURES = 400  # that are read; the time grows with the cube of their points
@@ -104,7 +105,8 @@ def _seen_from_node(points: Points, link: int, node: Node | None, site: Site) ->
     """Return a link's gain by distance and the walls in its way, and the direction from its node, both [point, 2].
 
     Without the first, a survey from room to room would show a change of gains at every door. Without the second, one
-    that passes a node would show a change of phases. A node that is not on the plan is taken to be where it is loudest.
+    that passes a node, or passes over it on another floor, would show a change of phases. A node that is not on the
+    plan is taken to be where it is loudest.
     """
     from scipy.spatial.distance import cdist
 
@@ -114,8 +116,7 @@ def _seen_from_node(points: Points, link: int, node: Node | None, site: Site) ->
     walls = wall_segments(site, floor)
     crossed = walls_crossed(xy, source, walls) if len(walls) else np.zeros(len(xy))
     direction = (xy - source) / np.hypot(cdist(xy, source), HEIGHT_M)
-    here = (floors == floor)[:, None]
-    return np.c_[distance_gains(xy, source), crossed] * here, direction * here
+    return np.c_[distance_gains(xy, source), crossed] * (floors == floor)[:, None], direction
 
 
 class Smoothness(NamedTuple):
@@ -128,13 +129,21 @@ class Smoothness(NamedTuple):
     level_log: float  # of the links' levels, as if they were independent
     other_log: float
     slope: np.ndarray  # [feature, capture]
-    curvature: np.ndarray  # [feature, capture, capture]
-    coupling: np.ndarray  # [link × pair, capture, capture]
+    curvature: Forms  # one for each feature
+    coupling: Forms  # one for each link × pair
     dependence: float  # how many links' levels err as one, so that their evidence must not be counted as often
 
     def gain_over(self, other: Smoothness) -> float:
         """Return how much likelier the points are than under other corrections, in nats."""
         return (self.level_log - other.level_log) / self.dependence + self.other_log - other.other_log
+
+
+class _Fit(NamedTuple):
+    """Each is [series]."""
+
+    log: np.ndarray  # the log-likelihood
+    noise: np.ndarray  # its number in NOISES
+    variance: np.ndarray
 
 
 class _Process:
@@ -145,25 +154,29 @@ class _Process:
     ) -> None:
         from scipy.linalg import null_space
 
+        self.known = np.flatnonzero(known)
         self._least_spread = least_spread
         self._precisions: dict[int, np.ndarray] = {}
         rest = null_space(trends[known].T) if known.sum() >= LEAST_POINTS else np.empty((known.sum(), 0))
         smooth, fading = (rest.T @ each[np.ix_(known, known)] @ rest for each in (covariance, same_spot))
         self._count = max(len(smooth), 1)
         values, vectors = np.linalg.eigh(smooth / max(np.trace(smooth) / self._count, 1e-9) + FADING * fading)
-        self._vectors = np.zeros((len(known), len(values)), np.float32)
-        self._vectors[known] = rest @ vectors
+        self._vectors = (rest @ vectors).astype(np.float32)
         self._values = (np.maximum(values, 0) + NOISES[:, None]).astype(np.float32)
 
-    def fit(self, values: np.ndarray) -> tuple[float, np.ndarray]:
-        """Return the log-likelihood of `values` [point] and P, at the best noise and scale."""
-        squares = np.square(np.abs(np.nan_to_num(values) @ self._vectors))
-        variance = (squares / self._values).sum(axis=1) / self._count + self._least_spread**2
+    def fit(self, values: np.ndarray) -> _Fit:
+        """Choose the best noise and scale for each of some series of `values` [series, known point]."""
+        squares = np.square(np.abs(real_product(values, self._vectors)))
+        variance = squares @ (1 / self._values).T / self._count + self._least_spread**2  # [series, noise]
         log = -0.5 * (self._count * np.log(variance) + np.log(self._values).sum(axis=1))
-        noise = int(log.argmax())
+        series, noise = np.arange(len(values)), log.argmax(axis=1)
+        return _Fit(log[series, noise], noise, variance[series, noise])
+
+    def precision(self, noise: int) -> np.ndarray:
+        """Return P for one of NOISES and a variance of 1, [known point, known point]."""
         if noise not in self._precisions:
             self._precisions[noise] = (self._vectors / self._values[noise]) @ self._vectors.T
-        return float(log[noise]), self._precisions[noise] / np.float32(variance[noise])
+        return self._precisions[noise]
 
 
 class SmoothnessMeter:
@@ -172,7 +185,6 @@ class SmoothnessMeter:
     def __init__(self, points: Points, links: tuple[Link, ...], site: Site) -> None:
         from scipy.spatial.distance import cdist
 
-        self._first_points = np.unique(points.capture, return_index=True)[1]
         distance = cdist(points.coordinates, points.coordinates)
         by_position = kernel(distance, max(distance[distance < FLOOR_APART_M / 2].max(), 1))
         same_spot = kernel(distance, FADING_M)
@@ -196,35 +208,41 @@ class SmoothnessMeter:
         self._shape = _Process(by_position, same_spot, np.ones(len(floor), bool), floor_means, LEAST_SHAPE_SPREAD_DB)
 
     def measure(self, points: Points) -> Smoothness:
-        captures, features = len(self._first_points), points.decibels.shape[1]
+        captures, features = len(points.place), points.decibels.shape[1]
         links = len(self._levels)
-        log = np.zeros(features)
-        slope = np.zeros((features, captures))
-        curvature = np.zeros((features, captures, captures), np.float32)
+        log, slope = np.zeros(features), np.zeros((features, captures))
         left_out = np.zeros(points.decibels.shape)  # standardised leave-one-out residuals
+        terms = []
         for feature, process in enumerate(self._levels + [self._shape] * SHAPE_TERMS):
-            values = points.decibels[:, feature].astype(np.float32)
-            log[feature], precision = process.fit(values)
-            weights = precision @ np.nan_to_num(values)
-            slope[feature] = np.add.reduceat(weights, self._first_points)
-            curvature[feature] = self._by_capture(precision)
-            left_out[:, feature] = weights / np.sqrt(np.maximum(np.diag(precision), 1e-12))
+            values, capture = points.decibels[process.known, feature].astype(np.float32), points.capture[process.known]
+            (log[feature],), (noise,), (variance,) = process.fit(values[None])
+            precision = process.precision(noise)
+            weights = precision @ values / variance
+            slope[feature] = np.bincount(capture, weights, captures)
+            left_out[process.known, feature] = weights / np.sqrt(np.maximum(np.diag(precision) / variance, 1e-12))
+            terms.append(Term(feature, capture, precision, np.full((1, len(values)), variance**-0.5, np.float32)))
         levels = left_out[:, :links]
         dependence = max(np.square(levels.sum(axis=1)).sum() / max(np.square(levels).sum(), 1e-12), 1)
         slope[:links] /= dependence
-        curvature[:links] /= dependence
+        for term in terms[:links]:
+            term.vectors[:] /= np.sqrt(dependence)
+        curvature = Forms(terms, features, captures, np.float32)
+        correlation_log, coupling = self._measure_correlations(points)
+        return Smoothness(
+            log[:links].sum(), log[links:].sum() + correlation_log, slope, curvature, coupling, dependence
+        )
 
-        other_log = log[links:].sum()
-        coupling = np.zeros((points.correlations.shape[1], captures, captures), np.complex64)
-        for pair, parts in enumerate(points.correlations.transpose(1, 2, 0).astype(np.complex64)):
-            for values in parts:
-                part_log, precision = self._correlations[pair * links // len(coupling)].fit(values)
-                other_log += PART_WEIGHT * part_log
-                known = np.nan_to_num(values)
-                coupling[pair] += self._by_capture(precision * np.outer(known.conj(), PART_WEIGHT / 2 * known))
-        return Smoothness(log[:links].sum(), other_log, slope, curvature, coupling, dependence)
-
-    def _by_capture(self, matrix: np.ndarray) -> np.ndarray:
-        if len(matrix) == len(self._first_points):
-            return matrix
-        return np.add.reduceat(np.add.reduceat(matrix, self._first_points, axis=0), self._first_points, axis=1)
+    def _measure_correlations(self, points: Points) -> tuple[float, Forms]:
+        """Return their log-likelihood, and `Smoothness.coupling`."""
+        pairs, log, terms = points.correlations.shape[1], 0.0, []
+        for pair in range(pairs):
+            process = self._correlations[pair * len(self._correlations) // pairs]
+            parts = np.nan_to_num(points.correlations[process.known, pair].T).astype(np.complex64)
+            fit = process.fit(parts)
+            log += PART_WEIGHT * fit.log.sum()
+            vectors = parts * np.sqrt(PART_WEIGHT / 2 / fit.variance)[:, None]
+            terms += [
+                Term(pair, points.capture[process.known], process.precision(noise), vectors[fit.noise == noise])
+                for noise in set(fit.noise.tolist())
+            ]
+        return log, Forms(terms, pairs, len(points.place), np.complex64)
