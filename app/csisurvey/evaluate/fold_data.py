@@ -18,10 +18,13 @@ from csisurvey.tracking.calibration.alignment import Alignment, latest_before
 class FoldData:
     """A project's selection, loaded once. Every fold has the selection's links and sender."""
 
-    def __init__(self, project: Project, windows: int = 0) -> None:
-        """`windows` is the models' `windows_wanted`."""
+    def __init__(
+        self, project: Project, windows: int = 0, data: Dataset | None = None, same_hardware: bool = False
+    ) -> None:
+        """`windows` is the models' `windows_wanted`. The rest say what is known already, to spare finding it again."""
         self.site = project.site
-        self._data = load_dataset(project, for_models=True, windows=windows)
+        self._data = load_dataset(project, for_models=True, windows=windows) if data is None else data
+        self._same_hardware = same_hardware
         captures = oldest_first(selected(project, project.selection))
         self.parts = Parts.of(self._data, [capture.id for capture in captures])
 
@@ -43,7 +46,7 @@ class FoldData:
     @cached_property
     def _hardware_changed(self) -> bool:
         """It spares an unchanged survey the search in every fold."""
-        return bool(Alignment.of(self._data[~self._data.test], self.site).corrections)
+        return not self._same_hardware and bool(Alignment.of(self._data[~self._data.test], self.site).corrections)
 
     def _packets_of(self, parts: Parts) -> Dataset:
         """Each unbroken run has a capture number of its own, so that no window straddles a cut."""

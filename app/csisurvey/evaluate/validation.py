@@ -22,6 +22,7 @@ from csisurvey.survey.dataset import Dataset
 from csisurvey.survey.windows import WINDOW, sample_windows
 
 WINDOWS_PER_VISIT = 10  # so that standing long at one point does not outweigh the others
+MANY_PLACES = 500  # from which half as many are scored: near copies then add nothing to the figures but time
 STACK_BYTES = 200e6  # of training data held at once for folds that train together
 WINDOWS_AT_ONCE = 256  # that are located together: more take more memory
 TIMED_FIXES = 9
@@ -30,7 +31,7 @@ TIMED_FIXES = 9
 class Fitted(NamedTuple):
     """A model that was trained alone, and what that took."""
 
-    model: Model
+    model: Model | None  # None where it did not learn from the first fold's packets, so that only its cost is of use
     seconds: float
     memory_mb: float
 
@@ -56,7 +57,7 @@ def measure(
 def validate(
     survey: FoldData, trial: Trial, folds: Sequence[Fold], progress: Progress = silent, first: Fitted | None = None
 ) -> Evaluation:
-    """Run `trial` on every fold. `first` is the first fold's model, if that is already trained."""
+    """Run `trial` on every fold. `first` saves training the first fold, or measuring that."""
 
     def untrained() -> Model:
         return create(trial.model, trial.preset, trial.changes)
@@ -69,17 +70,20 @@ def validate(
         return part
 
     part = stage(0, 1)
-    model = first.model if first else untrained()
-    began = time.perf_counter() - (first.seconds if first else 0)
+    ready = first if first and first.model else None
+    model = (first and first.model) or untrained()
+    began = time.perf_counter() - (ready.seconds if ready else 0)
     train, held_out, revisit = survey.load(folds[0])
-    if not first:
+    if not ready:
         # The first fold trains alone, so that its cost is that of one model, however the rest are stacked.
         with Meter() as meter:
             model.fit(train, survey.site, trial.seed, part)
-        first = Fitted(model, meter.seconds, meter.memory_mb)
+        first = first or Fitted(model, meter.seconds, meter.memory_mb)
+    assert first
     cost = Cost(first.seconds, _fix_ms(model, train), first.memory_mb, len(pack(model.state)) / 1e3)
     result = TrialResult(len(folds), cost=cost, simulated=train.simulated, notes=train.notes, by_place=True)
-    scored = list(_score(model, train, held_out, revisit))
+    per_visit = WINDOWS_PER_VISIT if survey.parts.piece.max() < MANY_PLACES else WINDOWS_PER_VISIT // 2
+    scored = list(_score(model, train, held_out, revisit, per_visit))
 
     at_once = max(int(STACK_BYTES / train.csi.nbytes), 1) if model.trains_together else 1
     for start in range(1, len(folds), at_once):
@@ -88,16 +92,18 @@ def validate(
         part = stage(start, len(data))
         model.fit_many(models, [train for train, _, _ in data], survey.site, trial.seed, part)
         while data:
-            scored += _score(models.pop(0), *data.pop(0))
+            scored += _score(models.pop(0), *data.pop(0), per_visit)
     progress(Step(1))
     result = replace(result, seconds=time.perf_counter() - began)
     columns: list[Any] = [np.concatenate(column) for column in zip(*scored, strict=True)]
     return Evaluation(trial, result, *columns)
 
 
-def _score(model: Model, train: Dataset, held_out: Dataset, revisit: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
+def _score(
+    model: Model, train: Dataset, held_out: Dataset, revisit: np.ndarray, per_visit: int
+) -> Iterator[tuple[np.ndarray, ...]]:
     """Yield the arrays of an Evaluation, a block of windows at a time."""
-    windows = sample_windows(held_out, WINDOWS_PER_VISIT).rows
+    windows = sample_windows(held_out, per_visit).rows
     walking = held_out.walking()
     known = sample_windows(train, WINDOWS_PER_VISIT).rows.max(axis=1)
     for rows in np.array_split(windows, len(windows) // WINDOWS_AT_ONCE + 1):

@@ -9,7 +9,8 @@ from csisurvey.evaluate.fold_data import FoldData
 from csisurvey.evaluate.splits import default_split, make_folds
 from csisurvey.evaluate.trial import Trial
 from csisurvey.evaluate.validation import Fitted, measure
-from csisurvey.jobs.stored import Evaluated, Trained, answers, trial_of
+from csisurvey.jobs import handover
+from csisurvey.jobs.stored import Evaluated, Trained, measures_model
 from csisurvey.models.registry import create
 from csisurvey.progress import Progress, silent
 from csisurvey.survey.project import Project
@@ -19,7 +20,7 @@ from csisurvey.tracking.locator import Locator
 def evaluate(path: Path, trial: Trial, trained: Trained | None = None, progress: Progress = silent) -> Evaluated:
     """Run a trial. One that names no split gets the test captures if there are any, else groups of points.
 
-    `trained` saves training again where it is the very model that the split asks for.
+    `trained` saves training again where it is the very model that the split asks for, and else reading again.
     `stored.store_result` keeps the result.
     """
     with Project.open(path, write=False) as project:
@@ -27,11 +28,17 @@ def evaluate(path: Path, trial: Trial, trained: Trained | None = None, progress:
         if trial.split == "test" and selection.notes and not selection.tests:
             raise SurveyError(" ".join(["No test capture can be used.", *selection.notes]))
         trial = replace(trial, split=trial.split or default_split(bool(selection.tests)))
-        survey = FoldData(project, create(trial.model, trial.preset, trial.changes).windows_wanted)
+        windows = create(trial.model, trial.preset, trial.changes).windows_wanted
+        read = handover.take(project, windows)
+        if not (trained and measures_model(trial, trained.item) and _is_up_to_date(project, trained)):
+            trained = read = None
+        survey = FoldData(project, windows, *read) if read else FoldData(project, windows)
         folds = make_folds(survey.parts, trial.split, trial.seed)
         first = None
-        if trained and answers(trial, trial_of(trained.item, "test")) and _is_up_to_date(project, trained):
+        if trained and trial.split == "test":
             first = Fitted(Locator.from_bytes(trained.data).model, trained.item.seconds, trained.memory_mb)
+        elif trained and read:  # the folds skip what training did for them, so they would understate the cost
+            first = Fitted(None, trained.item.seconds, trained.memory_mb)
         return Evaluated(measure(survey, trial, folds, progress, first), selection)
 
 

@@ -8,6 +8,7 @@ import msgspec
 
 from csisurvey.errors import SurveyError
 from csisurvey.evaluate.meter import Meter
+from csisurvey.jobs import handover
 from csisurvey.jobs.stored import Trained
 from csisurvey.models import registry
 from csisurvey.progress import Progress, Step, portion, silent
@@ -26,6 +27,7 @@ def train(
     preset: str = "default",
     changes: dict[str, Any] | None = None,
     seed: int = 0,
+    evaluation_follows: bool = False,
     progress: Progress = silent,
 ) -> Trained:
     """Train on the captures that are not marked as tests. `stored.store_model` keeps the result."""
@@ -36,6 +38,8 @@ def train(
     with Meter() as meter:
         part = portion(progress, READING, 1, f"Training {model}")
         locator = Locator.train(model, data, project.site, preset, changes, seed, part)
+    if evaluation_follows:
+        handover.leave(project, untrained.windows_wanted, handover.Read(data, same_hardware=not locator.notes))
     item = StoredModel(
         model,
         preset,

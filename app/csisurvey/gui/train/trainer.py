@@ -40,7 +40,7 @@ class Trainer(QObject):
             self._waiting.append((trial, trained))
 
         self.model = trial.model
-        start = partial(Job, train, project.path, trial.model, trial.preset, trial.changes, trial.seed)
+        start = partial(Job, train, project.path, trial.model, trial.preset, trial.changes, trial.seed, True)
         self._follow(project, start, store, f"{trial.model} was not trained.")
 
     def compare(self, project: Project, trials: Sequence[Trial]) -> None:
