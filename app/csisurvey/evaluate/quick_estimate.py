@@ -22,10 +22,11 @@ from csisurvey.models.grid import Grid
 from csisurvey.models.held_out import LONGEST_PIECE_M, pieces
 from csisurvey.models.radiomap.band import known_tones
 from csisurvey.models.radiomap.calibration import NEVER, Calibration, Folds, assign_folds, calibrate, tested_windows
-from csisurvey.models.radiomap.mapper import Mapper, blas_threads
+from csisurvey.models.radiomap.mapper import Mapper
 from csisurvey.models.radiomap.observations import Observations, map_samples
 from csisurvey.models.radiomap.reading import read_survey
 from csisurvey.models.radiomap.settings import Settings
+from csisurvey.parallel import one_blas_thread
 from csisurvey.progress import Progress, portion, silent
 from csisurvey.site.layout import Site
 from csisurvey.survey.dataset import Dataset, Link
@@ -176,7 +177,7 @@ def _locate(
     """Refit without each of some folds, and write their windows' `fixes` [window] anew."""
     samples = observed.samples
     positions = np.where(samples.walking[:, None], samples.xy, samples.spot_xy[samples.spot])
-    with blas_threads(samples.spot_count):
+    with one_blas_thread():
         mapper = Mapper(observed, reader.links, reader.no_csi, site, Grid.over(site, positions, samples.floor))
         held_out, _ = calibrate(observed, mapper, folds, progress, settled)
     fixes[folds.of_window != NEVER] = NO_FIX

@@ -3,6 +3,8 @@
 import dataclasses
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import closing
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +18,7 @@ from csisurvey.evaluate.splits import FOLDS, Fold, make_folds
 from csisurvey.evaluate.trial import Cost, Trial, TrialResult
 from csisurvey.models.model import Model
 from csisurvey.models.registry import create
+from csisurvey.parallel import in_parallel
 from csisurvey.progress import Progress, Step, portion, silent
 from csisurvey.survey.blobs import pack
 from csisurvey.survey.dataset import Dataset
@@ -86,13 +89,22 @@ def validate(
     scored = list(_score(model, train, held_out, revisit, per_visit))
 
     at_once = max(int(STACK_BYTES / train.csi.nbytes), 1) if model.trains_together else 1
-    for start in range(1, len(folds), at_once):
+    starts = range(1, len(folds), at_once)
+
+    def test(start: int, report: Progress) -> list[tuple[np.ndarray, ...]]:
         data = [survey.load(fold) for fold in folds[start : start + at_once]]
         models = [untrained() for _ in data]
-        part = stage(start, len(data))
-        model.fit_many(models, [train for train, _, _ in data], survey.site, trial.seed, part)
-        while data:
-            scored += _score(models.pop(0), *data.pop(0), per_visit)
+        model.fit_many(models, [train for train, _, _ in data], survey.site, trial.seed, report)
+        return [block for each, own in zip(models, data, strict=True) for block in _score(each, *own, per_visit)]
+
+    if model.trains_on_threads:
+        with closing(in_parallel(partial(test, report=silent), starts)) as tested:
+            for start in starts:
+                stage(start, 1)
+                scored += next(tested)
+    else:
+        for start in starts:
+            scored += test(start, stage(start, min(at_once, len(folds) - start)))
     progress(Step(1))
     result = replace(result, seconds=time.perf_counter() - began)
     columns: list[Any] = [np.concatenate(column) for column in zip(*scored, strict=True)]

@@ -27,8 +27,8 @@ def train(
     preset: str = "default",
     changes: dict[str, Any] | None = None,
     seed: int = 0,
-    evaluation_follows: bool = False,
     progress: Progress = silent,
+    evaluation_follows: bool = False,
 ) -> Trained:
     """Train on the captures that are not marked as tests. `stored.store_model` keeps the result."""
     progress(Step(0, f"Loading {model}"))

@@ -7,7 +7,8 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from importlib import import_module
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -15,11 +16,14 @@ import psutil
 from threadpoolctl import threadpool_limits
 
 from csisurvey.errors import SurveyError
+from csisurvey.parallel import SCIPY, core_count
 from csisurvey.progress import Progress, Step, silent
 
 STEP_INTERVAL_S = 0.03
 TIDY_UP_S = 0.3  # how long a cancelled job may spend removing its temporary files
 WARM_WORKERS = 2
+PROCESS_NAME = "csi-survey worker"
+MAPPING_JOBS = (*SCIPY, "csisurvey.jobs.evaluate", "csisurvey.jobs.guidance", "csisurvey.evaluate.advice")
 LOW_PRIORITY = getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10)  # Windows has classes, the rest nice values
 
 
@@ -34,11 +38,11 @@ class WorkerCrash(SurveyError):
 class Worker:
     """A process that runs one job at a time, and keeps its imports between jobs."""
 
-    def __init__(self) -> None:
+    def __init__(self, imports: Sequence[str] = ()) -> None:
         # A fork would copy Qt's and the reader's threads in whatever state they were in.
         context = multiprocessing.get_context("spawn")
         self._pipe, theirs = context.Pipe()
-        self._process = context.Process(target=_serve, args=(theirs,), name="csi-survey worker", daemon=True)
+        self._process = context.Process(target=_serve, args=(theirs, imports), name=PROCESS_NAME, daemon=True)
         self._process.start()
         theirs.close()
 
@@ -78,6 +82,13 @@ _warm: list[Worker] = []
 _warm_lock = threading.Lock()
 
 
+def warm_up() -> None:
+    """Start a worker unless there is one, so that the next job need not wait for its imports."""
+    with _warm_lock:
+        if not any(child.name == PROCESS_NAME for child in multiprocessing.active_children()):
+            _warm[:] = [Worker(MAPPING_JOBS)]
+
+
 def run(job: Callable[..., Any], *args: Any, progress: Progress = silent, cancel: threading.Event | None = None) -> Any:
     """Return `job(*args, progress=...)`, computed in a worker. `job` is a function at the top of a module.
 
@@ -102,12 +113,14 @@ def run(job: Callable[..., Any], *args: Any, progress: Progress = silent, cancel
     raise value
 
 
-def _serve(pipe: Connection) -> None:
+def _serve(pipe: Connection, imports: Sequence[str]) -> None:
     threading.Thread(target=_die_with_parent, daemon=True).start()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C reaches the whole group, and is the parent's to handle
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # unwind, so that half-written files are removed
     _lower_priority()
     try:
+        for module in imports:
+            import_module(module)
         while True:
             pipe.send(_attempt(pipe, *pipe.recv()))
     except (EOFError, ConnectionError, SystemExit):
@@ -141,7 +154,7 @@ def _lower_priority() -> None:
     process = psutil.Process()
     if sys.platform == "win32" or process.nice() < LOW_PRIORITY:
         process.nice(LOW_PRIORITY)
-    cores = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count() or 1
+    cores = core_count()
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, str(max(cores - 1, 1)))
     threadpool_limits(max(cores - 1, 1))  # for those that the parent's main script has loaded already

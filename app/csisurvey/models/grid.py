@@ -66,7 +66,8 @@ class Grid(Record):
         """Cover a survey. The visits to a place count as one position, or they would pass for a fine spacing."""
         xy, stands = data.xy.astype(float), data.place != ON_A_WALK
         xy[stands] = mean_positions(xy[stands], data.place[stands])[data.place[stands]]
-        return Grid.over(site, xy, data.floor)
+        moved = np.r_[True, (np.diff(xy, axis=0) != 0).any(axis=1) | (np.diff(data.floor) != 0)][: len(xy)]
+        return Grid.over(site, xy[moved], data.floor[moved])
 
     @staticmethod
     def over(site: Site, xy: np.ndarray, floor: np.ndarray, square_m: float | None = None) -> Grid:

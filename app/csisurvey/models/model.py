@@ -31,6 +31,7 @@ class Model(ABC):
     """Settings in, learned arrays out. A subclass declares all that `fit` learns, as `record.py` describes."""
 
     trains_together: ClassVar[bool] = False  # whether `fit_many` is faster than fitting one model after another
+    trains_on_threads: ClassVar[bool] = False  # whether several are safe, and faster, to fit on threads at once
 
     def __init__(self, settings: Any) -> None:
         self.settings = settings

@@ -149,10 +149,9 @@ class Dataset:
 
     def walking(self) -> np.ndarray:
         """Return, for each packet, whether its capture moves."""
-        moves = np.zeros(len(self), bool)
-        for span in self.spans():
-            moves[span] = np.ptp(self.xy[span], axis=0).max() > 0
-        return moves
+        starts = np.array([span.start for span in self.spans()], int)
+        extent = np.maximum.reduceat(self.xy, starts) - np.minimum.reduceat(self.xy, starts)
+        return np.repeat(extent.max(axis=1) > 0, np.diff(np.r_[starts, len(self)]))
 
     @cached_property
     def place(self) -> np.ndarray:

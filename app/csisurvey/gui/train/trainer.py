@@ -5,16 +5,20 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from csisurvey.errors import SurveyError
 from csisurvey.evaluate.trial import Trial
+from csisurvey.gui.ids import Stage
 from csisurvey.gui.jobs import Job
 from csisurvey.gui.workspace import Workspace
+from csisurvey.jobs import worker
 from csisurvey.jobs.evaluate import evaluate
 from csisurvey.jobs.stored import Evaluated, Trained, store_model, store_result
 from csisurvey.jobs.train import train
 from csisurvey.survey.project import Project
+
+WARM_UP_MS = 300  # so that the stage is drawn first
 
 
 class Trainer(QObject):
@@ -31,6 +35,15 @@ class Trainer(QObject):
         self.job: Job | None = None
         self.model = ""  # that the latest job is for
         self._waiting: deque[tuple[Trial, Trained | None]] = deque()
+        self._idle = QTimer(self, singleShot=True, interval=WARM_UP_MS)
+        self._idle.timeout.connect(self._warm_up)
+        workspace.stage_changed.connect(self._idle.start)
+        workspace.closing.connect(self._idle.stop)
+
+    def _warm_up(self) -> None:
+        """Start the worker while the user looks at a stage whose jobs will want it."""
+        if self._workspace.stage in (Stage.SURVEY, Stage.TRAIN):
+            worker.warm_up()
 
     def train(self, project: Project, trial: Trial) -> None:
         """Train and store a model, which can then track at once, and go on to measure its error."""
@@ -40,7 +53,8 @@ class Trainer(QObject):
             self._waiting.append((trial, trained))
 
         self.model = trial.model
-        start = partial(Job, train, project.path, trial.model, trial.preset, trial.changes, trial.seed, True)
+        job = partial(train, evaluation_follows=True)
+        start = partial(Job, job, project.path, trial.model, trial.preset, trial.changes, trial.seed)
         self._follow(project, start, store, f"{trial.model} was not trained.")
 
     def compare(self, project: Project, trials: Sequence[Trial]) -> None:

@@ -9,12 +9,14 @@ import numpy as np
 from csisurvey.models.features import known_mean
 from csisurvey.models.held_out import clear_of, pieces
 from csisurvey.models.posterior import DEEPEST_NATS, normalise, summarise, tempered
+from csisurvey.models.radiomap.coarse import Coarse
 from csisurvey.models.radiomap.familiarity import Familiarity, FamiliarityTrials
 from csisurvey.models.radiomap.field import site_coordinates
 from csisurvey.models.radiomap.mapper import Mapper
 from csisurvey.models.radiomap.observations import Observations, averager
 from csisurvey.models.radius import fitted_scale, relative_misfit, widening
 from csisurvey.models.record import Axes, Record
+from csisurvey.parallel import in_parallel
 from csisurvey.progress import Progress, Step
 from csisurvey.survey.windows import Samples, turns
 
@@ -70,12 +72,17 @@ def calibrate(
     departures = np.full((*listening.shape, 2), np.nan)
     squares = np.full(len(tested), np.nan)
     trials = FamiliarityTrials(samples, grid)
-    for done, number in enumerate(numbers):
-        progress(Step(done / len(numbers), "Testing on held-out points"))
+
+    def map_without(number: int) -> Coarse | None:
         rest = observed[clear_of(samples, fold == number)]
-        if rest.samples.spot_count < 2:
+        return mapper.fit(rest) if rest.samples.spot_count >= 2 else None
+
+    progress(Step(0, "Testing on held-out points"))
+    for done, coarse in enumerate(in_parallel(map_without, numbers)):
+        progress(Step((done + 1) / len(numbers), "Testing on held-out points"))
+        if coarse is None:
             continue
-        coarse, out = mapper.fit(rest), fold[tested] == number
+        out = fold[tested] == numbers[done]
         log[out] = coarse.log_likelihood(features[out], listening[out])
         departures[out] = coarse.departures(features[out], true_cell[out])
         squares[out] = coarse.level_squares(features[out], listening[out], log[out].argmax(axis=1))

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from csisurvey.errors import SurveyError
 from csisurvey.models.grid import Grid
@@ -16,7 +15,6 @@ from csisurvey.site.layout import Site
 from csisurvey.survey.dataset import Link
 from csisurvey.survey.lazy_csi import Csi
 
-THREADED_FROM_SPOTS = 1500  # on smaller matrices, NumPy's and SciPy's thread pools only get in each other's way
 FEW_SPOTS = 6  # up to which path loss alone placed held-out points best, on real and ray-traced sites
 
 
@@ -35,8 +33,3 @@ class Mapper:
     def fit(self, part: Observations) -> Coarse:
         """Map some of the survey's observations onto the grid."""
         return Coarse.fit(part, self._powers, self._kinds, self._nodes, self.grid, self._trend_only)
-
-
-def blas_threads(spots: int) -> threadpool_limits:
-    """Return a context in which to map about so many spots."""
-    return threadpool_limits(1 if spots < THREADED_FROM_SPOTS else None, "blas")

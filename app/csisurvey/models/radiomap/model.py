@@ -18,15 +18,16 @@ from csisurvey.models.radiomap.coarse import CellTerms, Coarse, WindowTerms
 from csisurvey.models.radiomap.familiarity import Familiarity, Verdict
 from csisurvey.models.radiomap.field import floors_of
 from csisurvey.models.radiomap.fine import Fine
-from csisurvey.models.radiomap.mapper import Mapper, blas_threads
+from csisurvey.models.radiomap.mapper import Mapper
 from csisurvey.models.radiomap.observations import Observations, map_samples
-from csisurvey.models.radiomap.reading import Reading, read_survey, readings
+from csisurvey.models.radiomap.reading import Reading, read_survey, read_windows
 from csisurvey.models.radiomap.screening import Screen
 from csisurvey.models.radiomap.settings import ACCOMPANYING
 from csisurvey.models.radiomap.thinned import ThinnedMap, spread_evenly
 from csisurvey.models.radius import relative_misfit, widening
 from csisurvey.models.record import Axes, SavedAs
-from csisurvey.progress import Progress, Step, portion
+from csisurvey.parallel import meanwhile, one_blas_thread
+from csisurvey.progress import Progress, Step, portion, silent
 from csisurvey.site.layout import Site
 from csisurvey.survey.dataset import Dataset, Windows, levels_known
 from csisurvey.survey.windows import Samples, sliding_rows
@@ -41,6 +42,8 @@ MOST_WALK_ANCHORS = 5000  # more place a retraced walk more finely, and slow eve
 
 
 class RadioMap(Model):
+    trains_on_threads = True
+
     cells: Grid
     phase_folds: Annotated[np.ndarray, Axes("link"), SavedAs("folds")]
     level_known: Annotated[np.ndarray | None, Axes("link")]  # None in format version 1, where all links have one
@@ -74,13 +77,13 @@ class RadioMap(Model):
     def accompanying(data: Dataset, site: Site, grid: Grid, progress: Progress) -> "RadioMap":
         """Fit the map that checks and calibrates the CSI for another model: on its grid, and with no fine layer."""
         model = RadioMap(ACCOMPANYING)
-        with blas_threads(len(data.spans())):
+        with one_blas_thread():
             model._fit(data, site, grid, progress, with_fine=False)
         return model
 
     def fit(self, data: Dataset, site: Site, seed: int, progress: Progress) -> None:
         """Nothing is drawn at random, so `seed` has no effect."""
-        with blas_threads(len(data.spans())):
+        with one_blas_thread():
             self._fit(data, site, Grid.over_survey(site, data), progress, with_fine=True)
 
     def _fit(self, data: Dataset, site: Site, grid: Grid, progress: Progress, with_fine: bool) -> None:
@@ -94,19 +97,19 @@ class RadioMap(Model):
         observed = Observations(samples, signatures, data.listening(samples.rows))
         progress(Step(0.3, "Mapping"))
         mapper = Mapper(observed, data.links, data.csi, site, grid)
-        self.coarse = mapper.fit(observed)
-        self.fine = self._fit_fine(data, samples, fingerprints) if with_fine else None
         folds = enough_folds(samples, self.settings.folds)
-        self.calibration, self.familiarity = calibrate(observed, mapper, folds, portion(progress, 0.4, 1))
+        with meanwhile(mapper.fit, observed) as coarse:
+            self.calibration, self.familiarity = calibrate(observed, mapper, folds, portion(progress, 0.3, 0.95))
+            self.fine = self._fit_fine(data, samples, fingerprints) if with_fine else None
+            self.coarse = coarse()
 
     def _fit_fine(self, data: Dataset, samples: Samples, fingerprints: np.ndarray) -> Fine:
         """Keep the standing windows' fingerprints, and read the walks again in overlapping windows."""
         standing = ~samples.walking
         walked = sliding_rows(data, MOST_WALK_ANCHORS)
-        parts = [fingerprints[standing]]
-        parts += [reading.fingerprint() for _, reading in readings(data.csi, walked, self.tones_hz)]
+        prints = [*fingerprints[standing], *read_windows(data.csi, walked, self.tones_hz, Reading.fingerprint, silent)]
         dense = Samples.of(data, np.r_[samples.rows[standing], walked])
-        return Fine.fit(np.concatenate(parts), dense, data.capture[dense.rows[:, 0]], self.grid)
+        return Fine.fit(np.array(prints), dense, data.capture[dense.rows[:, 0]], self.grid)
 
     def read(self, csi: np.ndarray) -> Reading:
         """Read windows [window, packet, link, antenna, subcarrier] as the survey's were read.

@@ -5,12 +5,16 @@ them do depends on the site and the hardware; the coarse layer finds that out, s
 is the fading itself, which changes within centimetres and is recognised only at the very spot where it was recorded.
 """
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
 from csisurvey.models.features import DEEPEST_FADE_DB, has_phase, known_mean, part_correlations
 from csisurvey.models.radiomap.band import DELAYS, TERMS, Band, bands
+from csisurvey.parallel import in_parallel
 from csisurvey.progress import Progress, Step, silent
 from csisurvey.survey.lazy_csi import Csi, LazyCsi
 
@@ -19,6 +23,8 @@ RIPPLES = 6  # cosine terms across the band in a signature; a fingerprint has mo
 DEEPEST_FADE = 10 ** (-DEEPEST_FADE_DB / 10)
 FADE_FILL = 0.1  # the depth of a fade is what changes most between two visits, so a fingerprint fills fades in
 CHUNK_VALUES = 200_000  # read at once: more leave the processor's cache, and fewer add overhead
+
+T = TypeVar("T")
 
 
 def power_features(csi: Csi) -> int:
@@ -145,11 +151,15 @@ class _BandReading:
         return np.einsum("wpl,wpl...->wl...", self._share, values)
 
 
-def readings(csi: Csi, rows: np.ndarray, tones_hz: np.ndarray | None) -> Iterator[tuple[float, Reading]]:
-    """Read the windows `rows` [window, packet], few enough at a time to stay in the cache, with the share done."""
-    size = max(CHUNK_VALUES // (rows.shape[1] * csi[0].size), 1)
-    for first in range(0, len(rows), size):
-        yield first / len(rows), Reading(csi[rows[first : first + size]], tones_hz)
+def read_windows(
+    csi: Csi, rows: np.ndarray, tones_hz: np.ndarray | None, take: Callable[[Reading], Iterable[T]], progress: Progress
+) -> Iterator[T]:
+    """Yield what `take` finds in each of the windows `rows` [window, packet], which are read a few at a time."""
+    size = max(CHUNK_VALUES // math.prod(rows.shape[1:] + csi.shape[1:]), 1)
+    chunks = [rows[first : first + size] for first in range(0, len(rows), size)]
+    for done, found in enumerate(in_parallel(lambda chunk: take(Reading(csi[chunk], tones_hz)), chunks)):
+        progress(Step(done / len(chunks), "Reading fingerprints"))
+        yield from found
 
 
 def read_survey(
@@ -157,10 +167,10 @@ def read_survey(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the signatures and the fingerprints of one or more of a survey's windows, `rows` [window, packet]."""
 
-    def read(wanted: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        for done, reading in readings(csi, wanted, tones_hz):
-            progress(Step(done, "Reading fingerprints"))
-            yield from zip(reading.signature(folds), reading.fingerprint(), strict=True)
+    def both(reading: Reading) -> Iterable[tuple[np.ndarray, np.ndarray]]:
+        return zip(reading.signature(folds), reading.fingerprint(), strict=True)
+
+    read = partial(read_windows, csi, tones_hz=tones_hz, take=both, progress=progress)
 
     kind = "radio map", folds.tobytes(), tones_hz is None or tones_hz.tobytes()
     windows = csi.features(kind, rows, read) if isinstance(csi, LazyCsi) else read(rows)
