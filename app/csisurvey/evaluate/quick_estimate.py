@@ -87,7 +87,8 @@ class QuickEstimate:
             return None
         alignment = Alignment.of(data, site)
         data = alignment.apply(data)
-        correction = (None, *alignment.corrections)[alignment.group[-1]]
+        latest_group = alignment.group[-1]
+        correction = alignment.corrections[latest_group - 1] if latest_group else None
         reader = Reader(data.links, data.csi[:0], phase_folds(data), correction)
         observed, capture = reader.observe(data, portion(progress, 0, 0.3))
         return QuickEstimate._tested(site, data.simulated, reader, observed, capture, portion(progress, 0.3, 1))

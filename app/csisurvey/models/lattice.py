@@ -67,7 +67,7 @@ class Lattice:
         steps, floors, open_ways = [], [], []
         for floor, area in areas.items():
             walls = geometry.walls(site, floor)
-            no_go = [geometry.polygon(shape.vertices) for shape in geometry.shapes_of(site, floor, "no-go")]
+            no_go = geometry.polygons_of(site, floor, "no-go")
             steps.append(_steps_within(area, walls, square_m))
             floors.append(np.full(len(steps[-1]), floor))
             open_ways.append(_open_ways(steps[-1], square_m, [*shapely.get_parts(walls), *no_go]))

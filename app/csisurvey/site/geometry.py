@@ -1,6 +1,6 @@
 """Walls and walkable space of one floor."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import shapely
@@ -37,9 +37,13 @@ def _lines(site: Site, floor: int, kind: ShapeKind) -> BaseGeometry:
     return shapely.MultiLineString([shape.vertices for shape in shapes_of(site, floor, kind)])
 
 
+def polygons_of(site: Site, floor: int, kind: ShapeKind) -> np.ndarray:
+    return polygons([shape.vertices for shape in shapes_of(site, floor, kind)])
+
+
 def areas_of(site: Site, floor: int, kind: ShapeKind) -> BaseGeometry:
     """Return all that a floor's shapes of one kind cover."""
-    return shapely.union_all(polygons([shape.vertices for shape in shapes_of(site, floor, kind)]))
+    return shapely.union_all(polygons_of(site, floor, kind))
 
 
 def walls(site: Site, floor: int) -> BaseGeometry:
@@ -56,6 +60,28 @@ def straight_pieces(lines: np.ndarray) -> np.ndarray:
     """Cut an array of lines at their vertices, [piece, end, xy]."""
     xy, line = shapely.get_coordinates(lines, return_index=True)
     return np.stack([xy[:-1], xy[1:]], axis=1)[line[:-1] == line[1:]]
+
+
+def lines_between(starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """Return the straight lines [...] between positions [..., 2], which are broadcast together."""
+    lines = np.empty((*np.broadcast(starts, ends).shape[:-1], 2, 2))
+    lines[..., 0, :], lines[..., 1, :] = starts, ends
+    return np.asarray(shapely.linestrings(lines))
+
+
+def in_sight(barriers: BaseGeometry, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """Say which of `lines_between` meet no barrier."""
+    shapely.prepare(barriers)
+    return ~np.asarray(shapely.intersects(barriers, lines_between(starts, ends)))
+
+
+def straightened(path: np.ndarray, is_clear: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:
+    """Shorten a path [n, 2] by going each time to the furthest vertex to which the way `is_clear`. Its ends stay."""
+    kept = [0]
+    while (here := kept[-1]) < len(path) - 1:
+        skipped = np.flatnonzero(is_clear(path[here], path[here + 1 :])).max(initial=0)
+        kept.append(here + 1 + skipped)
+    return path[kept]
 
 
 def enclosures(site: Site, floor: int) -> list[BaseGeometry]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import lru_cache, partial
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,7 @@ MOST_HUBS, SHORT_WALK_M = 150, 20.0
 
 def obstacles(site: Site, floor: int) -> BaseGeometry:
     """Return the lines that a walk does not cross."""
-    no_go = [geometry.polygon(shape.vertices) for shape in geometry.shapes_of(site, floor, "no-go")]
+    no_go = geometry.polygons_of(site, floor, "no-go")
     edges = [area.buffer(-NO_GO_INSET_M, join_style="mitre").boundary for area in no_go]
     return shapely.union_all([geometry.walls(site, floor), *edges])
 
@@ -49,8 +49,9 @@ def way_through(stops: Sequence[XY], barriers: BaseGeometry) -> np.ndarray:
     """Return the corners [n, xy] of a walk that calls at each stop in turn."""
     legs = list(pairwise(stops))
     detours = _known_detours(barriers)
-    blocked = _crosses(barriers, np.reshape(legs, (-1, 2, 2)))
-    if unknown := [leg for leg, crosses in zip(legs, blocked, strict=True) if crosses and leg not in detours]:
+    xy = np.reshape(stops, (-1, 2))
+    blocked = ~geometry.in_sight(barriers, xy[:-1], xy[1:])
+    if unknown := [leg for leg in compress(legs, blocked) if leg not in detours]:
         detours |= _find_detours(unknown, barriers)
     corners = list(stops[:1])
     for leg in legs:
@@ -79,19 +80,9 @@ def _find_detours(legs: list[tuple[XY, XY]], barriers: BaseGeometry) -> dict[tup
         if metres[number, path[0]] < THROUGH_WALL_M:
             while path[-1] != 2 * number:
                 path.append(previous[number, path[-1]])
-            detours[leg] = _turns(nodes[path[::-1]], barriers)
+            way = geometry.straightened(nodes[path[::-1]], partial(geometry.in_sight, barriers))
+            detours[leg] = [(x, y) for x, y in way[1:-1].tolist()]
     return detours
-
-
-def _turns(path: np.ndarray, barriers: BaseGeometry) -> list[XY]:
-    """Straighten a path [n, xy] by going each time to its furthest corner in sight. Leave out both its ends."""
-    turns: list[XY] = []
-    while True:
-        sight_lines = np.stack(np.broadcast_arrays(path[0], path[1:]), axis=1)
-        path = path[1 + np.flatnonzero(~_crosses(barriers, sight_lines))[-1] :]
-        if len(path) == 1:
-            return turns
-        turns.append((float(path[0, 0]), float(path[0, 1])))
 
 
 def _graph(xy: np.ndarray, barriers: BaseGeometry) -> tuple[np.ndarray, Any]:
@@ -108,12 +99,7 @@ def _graph(xy: np.ndarray, barriers: BaseGeometry) -> tuple[np.ndarray, Any]:
     to_neighbours = np.stack(np.broadcast_arrays(np.arange(len(nodes))[:, None], nearest), axis=-1).reshape(-1, 2)
     across_open_space = Delaunay(nodes).simplices[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
     hops = np.unique(np.sort(np.concatenate([along_walls, to_neighbours, across_open_space])), axis=0)
-    ends = nodes[hops]  # [hop, end, xy]
-    cost = np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1) + THROUGH_WALL_M * _crosses(barriers, ends)
+    starts, ends = nodes[hops.T]
+    cost = np.linalg.norm(ends - starts, axis=1)
+    cost[~geometry.in_sight(barriers, starts, ends)] += THROUGH_WALL_M
     return nodes, coo_array((cost, tuple(hops.T.astype(np.int32))), shape=(len(nodes), len(nodes))).tocsr()
-
-
-def _crosses(barriers: BaseGeometry, segments: np.ndarray) -> np.ndarray:
-    """Say which segments [n, end, xy] meet a barrier."""
-    shapely.prepare(barriers)
-    return np.asarray(shapely.intersects(barriers, shapely.linestrings(segments)))

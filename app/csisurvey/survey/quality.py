@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-import shapely
 from shapely.geometry.base import BaseGeometry
 
 from csisurvey.site import geometry
@@ -80,8 +79,7 @@ def _expected_levels(xy: np.ndarray, levels: np.ndarray, walls: BaseGeometry) ->
     distance[:, 0] = np.inf
     near = np.argsort(distance, axis=1)[:, :NEIGHBOURS]
     distance = np.take_along_axis(distance, near, axis=1)
-    sight_lines = shapely.linestrings(np.stack(np.broadcast_arrays(xy[:, None], xy[near]), axis=2))
-    telling = (distance <= REACH_IN_SPACINGS * geometry.spacing(xy)) & ~shapely.intersects(walls, sight_lines)
+    telling = (distance <= REACH_IN_SPACINGS * geometry.spacing(xy)) & geometry.in_sight(walls, xy[:, None], xy[near])
     telling &= telling.sum(axis=1, keepdims=True) > 1  # a lone neighbour may itself be the odd one
     weight = np.where(telling[..., None] & np.isfinite(levels[near]), 1 / (distance[..., None] + NEAREST_M), 0)
     total = weight.sum(axis=1)

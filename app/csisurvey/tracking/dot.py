@@ -4,7 +4,6 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-import shapely
 
 from csisurvey.models.grid import Grid
 from csisurvey.site import geometry
@@ -37,26 +36,21 @@ class Barriers:
     def __init__(self, grid: Grid, site: Site) -> None:
         self._lattice = grid.lattice
         self._solid = {int(floor): geometry.walls(site, floor) for floor in np.unique(grid.floor)}
-        shapely.prepare(list(self._solid.values()))
         self.floor_changes = FloorChanges(grid, site.shapes)
 
     def towards(self, start: Place, goal: Place) -> np.ndarray | None:
         """Return the furthest point of the walk to `goal` that is in sight of `start`, or None if it is a long way."""
         if start.floor != goal.floor or math.dist(goal.xy, start.xy) > DETOUR_M:
             return None
-        if self._in_sight(start, goal.xy[None])[0]:
+        walls = self._solid[start.floor]
+        if geometry.in_sight(walls, start.xy, goal.xy):
             return goal.xy
         route = self._route(*self._lattice.nearest(np.array([start.xy, goal.xy]), np.full(2, start.floor)))
         if route is None:
             return None
         points = self._lattice.xy[route]
-        visible = points[self._in_sight(start, points)]
+        visible = points[geometry.in_sight(walls, start.xy, points)]
         return visible[-1] if len(visible) else start.xy
-
-    def _in_sight(self, start: Place, points: np.ndarray) -> np.ndarray:
-        ends = np.empty((len(points), 2, 2))
-        ends[:, 0], ends[:, 1] = start.xy, points
-        return ~np.asarray(shapely.intersects(self._solid[start.floor], shapely.linestrings(ends)))
 
     def _route(self, start: int, goal: int) -> list[int] | None:
         """Return the squares of a shortest walk, by a search outwards from the goal."""

@@ -67,8 +67,6 @@ class FloorChanges:
         moved = moved[random.random(len(moved)) < chance]
         before = particles.square[moved]
         after = self._leads_to[self._first[before] + random.integers(self._count[before])]
-        particles.square = particles.square.copy()  # earlier clouds, which hindsight keeps, share these arrays
-        particles.position = particles.position.copy()
         particles.square[moved] = after
         particles.position[moved] += (self._grid.lattice.xy[after] - self._grid.lattice.xy[before]) @ (1, 1j)
         gain = np.zeros(len(particles))

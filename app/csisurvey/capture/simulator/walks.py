@@ -51,7 +51,10 @@ def sway(time_s: np.ndarray) -> np.ndarray:
 
 
 def tour(site: Site, floor: int, start: XY, rng: np.random.Generator) -> np.ndarray:
-    """Return a closed path, [vertex, xy], through random spots of the space that can be reached from near `start`."""
+    """Return a closed path, [vertex, xy], through random spots of the space that can be reached from near `start`.
+
+    Unlike `site/ways.py`, it keeps a body's width from the walls, and never goes through one.
+    """
     space = _space(site, floor, start)
     if space.is_empty:
         return np.array([start])
@@ -77,7 +80,7 @@ def _space(site: Site, floor: int, start: XY) -> BaseGeometry:
     area = geometry.indoors(site, floor).intersection(amid.buffer(FARTHEST_M, quad_segs=2))
     if area.is_empty:
         area = amid.buffer(OPEN_MARGIN_M, quad_segs=2)
-    blocked = [geometry.polygon(shape.vertices) for shape in geometry.shapes_of(site, floor, "no-go")]
+    blocked = list(geometry.polygons_of(site, floor, "no-go"))
     blocked.append(geometry.walls(site, floor).intersection(area.envelope).buffer(0.01, quad_segs=1))
     pieces = shapely.get_parts(area.difference(shapely.union_all(blocked)).buffer(-CLEARANCE_M, quad_segs=2))
     pieces = pieces[shapely.area(pieces) > 0]
@@ -113,11 +116,8 @@ def _route(crossings: dict[int, dict[int, np.ndarray]], start: int, goal: int) -
 
 def _straighten(space: BaseGeometry, vertices: list[np.ndarray]) -> list[np.ndarray]:
     """Return the vertices after the first, less those that a straight line can skip."""
-    kept = []
-    at = 0
-    while at < len(vertices) - 1:
-        clear = shapely.covers(space, shapely.linestrings([(vertices[at], later) for later in vertices[at + 1 :]]))
-        skipped = int(np.flatnonzero(clear).max(initial=0))
-        at += 1 + skipped
-        kept.append(vertices[at])
-    return kept
+
+    def stays_inside(start: np.ndarray, ends: np.ndarray) -> np.ndarray:
+        return np.asarray(shapely.covers(space, geometry.lines_between(start, ends)))
+
+    return list(geometry.straightened(np.array(vertices), stays_inside)[1:])

@@ -172,7 +172,7 @@ def read_survey(
 
     read = partial(read_windows, csi, tones_hz=tones_hz, take=both, progress=progress)
 
-    kind = "radio map", folds.tobytes(), tones_hz is None or tones_hz.tobytes()
+    kind = "radio map", folds.tobytes(), None if tones_hz is None else tones_hz.tobytes()
     windows = csi.features(kind, rows, read) if isinstance(csi, LazyCsi) else read(rows)
     signatures, fingerprints = zip(*windows, strict=True)
     return np.array(signatures), np.array(fingerprints)

@@ -69,6 +69,7 @@ def walls_crossed(xy: np.ndarray, sources: np.ndarray, walls: np.ndarray) -> np.
     """Count the `walls` [wall, end, 2] on the straight path from each source to each position, [position, source].
 
     A path crosses a wall if it parts the wall's two ends, and the wall parts the path's two ends.
+    That is exact, and for a few positions several times as quick as the rays of `propagation.wall_loss`.
     """
     counts = np.zeros((len(xy), len(sources)), np.float32)
     size = max(CHUNK_VALUES // len(walls), 1)
