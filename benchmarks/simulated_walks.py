@@ -5,7 +5,8 @@ import shapely
 
 from csisurvey.capture.simulator.walks import Motion, tour
 from csisurvey.site import geometry
-from csisurvey.survey.assemble import assemble
+from csisurvey.survey.arrangement import arrange
+from csisurvey.survey.assemble import fill
 from csisurvey.survey.dataset import PER_PACKET, Dataset, Link
 from csisurvey.survey.listening import ALWAYS
 from csisurvey.survey.recording import align
@@ -27,7 +28,8 @@ def record(simulator, site, xy, capture=0, floor=FLOOR):
     """Return one capture with a position for each packet, [packet, 2]."""
     heard = simulator.capture(floor, xy)
     links = tuple(Link(node.name, node.name, antennas=3, subcarriers=30, phase=True) for node in site.nodes)
-    data = assemble(align(heard), links, dict.fromkeys(heard, ALWAYS))
+    recordings = align(heard)
+    data = fill(recordings, links, arrange(recordings, links, dict.fromkeys(heard, ALWAYS), {}))
     # A packet that nobody heard has no row, so positions are looked up by time.
     data.xy[:] = xy[np.rint((data.time_s - data.time_s[:1]) * simulator.rate_hz).astype(int)]
     data.capture[:], data.floor[:] = capture, floor

@@ -5,6 +5,8 @@ import numpy as np
 from csisurvey.evaluate.parts import Parts
 from csisurvey.radio.packets import Packets
 from csisurvey.site.layout import Node
+from csisurvey.survey.arrangement import arrange
+from csisurvey.survey.assemble import fill as decoded
 from csisurvey.survey.dataset import Dataset
 from csisurvey.survey.edits import add_capture
 from csisurvey.survey.items import Point
@@ -70,3 +72,8 @@ def create(folder, **options):
     project = Project.open(folder / "toy.survey", create=True)
     fill(project, **options)
     return project
+
+
+def assemble(heard, links, listening=None):
+    """Lay one capture's recordings side by side, whoever sent them."""
+    return decoded(heard, links, arrange(heard, links, listening or {}, {}))

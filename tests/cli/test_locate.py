@@ -7,7 +7,7 @@ import pytest
 import toy_survey
 from csisurvey.cli.main import main
 from csisurvey.radio.logs import read_log, write_log
-from csisurvey.survey.assemble import assemble, load_dataset
+from csisurvey.survey.assemble import load_dataset
 from csisurvey.survey.project import Project
 
 
@@ -25,7 +25,7 @@ def toy(tmp_path, run):
     """Return a project with a trained model, and a dataset: 25 packets at (1, 2), then 10 far outside."""
     with toy_survey.create(tmp_path) as project:
         xy = np.repeat([(1.0, 2.0), (20.0, 20.0)], [25, 10], axis=0)
-        data = assemble(toy_survey.recordings(xy), load_dataset(project).links)
+        data = toy_survey.assemble(toy_survey.recordings(xy), load_dataset(project).links)
     names = [link.name for link in data.links]
     np.savez(tmp_path / "q.npz", csi=data.csi[:, ::-1], capture=np.repeat([9, 4], [25, 10]), link_names=names[::-1])
     run("train", project.path, "--model", "knn")

@@ -4,7 +4,7 @@ import pytest
 import toy_survey
 from csisurvey.exchange.npz import read_dataset
 from csisurvey.site.layout import Site
-from csisurvey.survey.assemble import assemble, load_dataset
+from csisurvey.survey.assemble import load_dataset
 from csisurvey.survey.listening import ALWAYS
 from csisurvey.tracking.locator import Locator
 from csisurvey.tracking.misfit import MisfitHistory
@@ -19,7 +19,7 @@ def survey(tmp_path_factory):
 
 
 def judge(survey, heard, online=()):
-    data = assemble(heard, survey.links, dict.fromkeys(online, ALWAYS))
+    data = toy_survey.assemble(heard, survey.links, dict.fromkeys(online, ALWAYS))
     return Locator.train("knn", survey, Site()).judge(data.windows(data.window_rows(10)))
 
 

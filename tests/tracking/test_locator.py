@@ -7,7 +7,7 @@ import toy_survey
 from csisurvey.errors import SurveyError
 from csisurvey.site.layout import Site
 from csisurvey.survey import blobs
-from csisurvey.survey.assemble import assemble, load_dataset
+from csisurvey.survey.assemble import load_dataset
 from csisurvey.survey.dataset import Link
 from csisurvey.tracking import locator as module
 from csisurvey.tracking.locator import Locator
@@ -24,7 +24,7 @@ def locator(request, tmp_path_factory):
 
 @pytest.fixture
 def walk(locator):
-    return assemble(toy_survey.recordings(PATH), locator.links)
+    return toy_survey.assemble(toy_survey.recordings(PATH), locator.links)
 
 
 def allowed_m(locator, track, usual_m):

@@ -15,14 +15,12 @@ from csisurvey.survey.arrangement import (
     UNHEARD,
     Arrangement,
     Arrivals,
-    Listening,
-    arrange,
     listening_in,
     records_used,
     set_aside,
 )
 from csisurvey.survey.dataset import LABELS, Dataset, Link, links_by_node, without_unknown_levels
-from csisurvey.survey.items import Capture, Selection, Senders, packets_in, visits_in
+from csisurvey.survey.items import Capture, Selection, packets_in, visits_in
 from csisurvey.survey.lazy_csi import LazyCsi, batches
 from csisurvey.survey.listening import fill_standing_gaps
 from csisurvey.survey.packet_file import PacketFile, PacketsOnDisk
@@ -60,16 +58,6 @@ def load_path(project: Project, capture: Capture) -> np.ndarray:
     if capture.point is not None:
         return np.broadcast_to(project.points[capture.point].xy, (capture.rows, 2))
     return blobs.unpack(project.blob(capture.path))["xy"][: capture.rows]
-
-
-def assemble(
-    recordings: Mapping[str, Recording],
-    links: tuple[Link, ...],
-    listening: Listening | None = None,
-    senders: Senders | None = None,
-) -> Dataset:
-    """Lay one capture's recordings side by side. At a node that `senders` does not list, any sender counts."""
-    return fill(recordings, links, arrange(recordings, links, listening or {}, senders or {}))
 
 
 def fill(recordings: Mapping[str, Recording], links: tuple[Link, ...], arrangement: Arrangement) -> Dataset:
