@@ -94,6 +94,7 @@ def test_the_csv_has_a_row_for_each_packet_and_link(export, data):
         rows = list(csv.DictReader(file))
     values = [complex(float(row["a2_s7_re"] or "nan"), float(row["a2_s7_im"] or "nan")) for row in rows]
     np.testing.assert_allclose(np.reshape(values, (-1, 2)), data.csi[:, :, 1, 6], rtol=1e-6)
+    assert {row["a2_s7_im"] for row in rows if not row["a2_s7_re"]} == {""}  # where the link missed the packet
     assert [[float(row["x_m"]), float(row["y_m"])] for row in rows[::2]] == data.xy.tolist()
     assert {row["floor"] for row in rows} == {"Rez-de-chaussée", f"'{FORMULA}"}
     assert describes_itself(json.loads(rows[0]["about"]))

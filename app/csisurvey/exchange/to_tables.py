@@ -36,12 +36,19 @@ def write_csv(out: Outgoing, path: Path, progress: Progress) -> list[str]:
             for first in range(0, len(csi), step):
                 block = {name: array[first : first + step] for name, array in part.arrays.items()}
                 labels = _label_rows(block, written, same, links)
-                values = np.dstack([block["rss_dbm"], block["csi"].reshape(-1, len(links), csi[0, 0].size).view("f4")])
+                values = np.dstack([block["rss_dbm"], _parts(block["csi"])])
                 endings = chain([f"{'' if written else about}\n".encode()], repeat(b"\n"))
                 rows = zip(labels, spell_rows(values.reshape(-1, values.shape[2])), endings, strict=False)
                 file.write(b"".join(chain.from_iterable(rows)))
                 written += len(values)
     return columns.notes
+
+
+def _parts(csi: np.ndarray) -> np.ndarray:
+    """Return [packet, link, value]. NumPy's missing complex number is NaN + 0j, and neither part was measured."""
+    if csi.dtype.kind == "c":
+        csi = np.where(np.isnan(csi), np.complex64(complex(np.nan, np.nan)), csi)
+    return csi.reshape(*csi.shape[:2], -1).view("f4")
 
 
 def _label_rows(arrays: dict[str, np.ndarray], first: int, same: str, links: list[str]) -> Iterator[bytes]:
