@@ -13,7 +13,6 @@ import numpy as np
 from msgspec.structs import replace as changed
 
 from csisurvey.capture.simulator import Simulator
-from csisurvey.evaluate.evaluation import Evaluation
 from csisurvey.evaluate.meter import Meter
 from csisurvey.models import registry
 from csisurvey.models.radiomap.observations import map_samples
@@ -38,13 +37,10 @@ def speed(site, step, points, packets):
     start = time.process_time()
     with Meter() as meter:
         model = fitted(data, site)
-        evaluation = Evaluation.approximate("radiomap", *model.leave_one_out(), simulated=True)
-        evaluation.heatmap(site, FLOOR)
     print(
-        f"{points:,} points × {len(site.nodes)} receivers × {packets} packets (simulated), fit and heatmap: "
+        f"{points:,} points × {len(site.nodes)} receivers × {packets} packets (simulated), fit: "
         f"{meter.seconds:.2f} s, {time.process_time() - start:.2f} s of CPU, {meter.memory_mb:.0f} MB over the "
-        f"dataset's {data.csi.nbytes / 1e6:.0f} MB; model {sum(a.nbytes for a in model.state.values()) / 1e6:.1f} MB, "
-        f"held-out error {evaluation.statistics.mean:.2f} m",
+        f"dataset's {data.csi.nbytes / 1e6:.0f} MB; model {sum(a.nbytes for a in model.state.values()) / 1e6:.1f} MB",
         flush=True,
     )
 

@@ -138,8 +138,10 @@ def fitted_temperature(log: np.ndarray, true_cell: np.ndarray, piece_count: int)
     The windows of one piece are near copies, so it is the pieces that count as independent trials.
     """
     log_posterior = -0.5 * (np.log(TEMPERATURES / USUAL_TEMPERATURE) / TEMPERATURE_SPREAD) ** 2
+    weights = np.empty_like(log)
     for number, temperature in enumerate(TEMPERATURES.tolist()):
-        weights = np.exp(np.maximum(log / temperature, -DEEPEST_NATS))
+        np.multiply(log, 1 / temperature, out=weights)
+        np.exp(weights.clip(-DEEPEST_NATS, 0, out=weights), out=weights)
         chance = weights[np.arange(len(log)), true_cell] / weights.sum(axis=1)
         log_posterior[number] += piece_count * np.log(chance + OUTLIER_SHARE / log.shape[1]).mean()
     return float(TEMPERATURES[log_posterior.argmax()])

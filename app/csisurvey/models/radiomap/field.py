@@ -13,7 +13,7 @@ out, A = K + λ I = V diag(eigenvalues + λ) Vᵀ. For values y:
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +26,7 @@ from csisurvey.survey.dataset import Link
 NOISES = np.geomspace(0.01, 30, 7, dtype=np.float32)  # over the signal's variance; the last stands for all noise
 FLOOR_APART_M = 1e7  # far beyond any kernel's length
 CHUNK_VALUES = 2_000_000  # distances held at once, to bound memory
+CACHED_VALUES = 200_000  # distances that a prediction works on at once: more leave the processor's cache
 NEGLIGIBLE = 1e-3  # a chance too small to be worth its matrix product
 TINY = 1e-9
 
@@ -49,7 +50,8 @@ def node_coordinates(links: Sequence[Link], site: Site) -> np.ndarray:
 
 def kernel(distance: np.ndarray, length: float) -> np.ndarray:
     # Clipped, since results that underflow are many times slower to compute with.
-    return np.exp(np.maximum(distance * (-1 / float(length)), -30))
+    exponent = distance * (-1 / float(length))
+    return np.exp(exponent.clip(-30, 0, out=exponent), out=exponent)
 
 
 class Basis(NamedTuple):
@@ -107,19 +109,25 @@ class Field:
 
     def predict(self, fit: Fit, features: np.ndarray, where: np.ndarray) -> np.ndarray:
         """Return some features' expected values at site coordinates [n, 3], as [feature, n]."""
-        weights = fit.weights[..., features]
-        parts = []
-        for distance in self._distances(where):
-            lengths = zip(self.bases, weights, strict=True)
-            parts.append(sum(kernel(distance, basis.length) @ own for basis, own in lengths))
-        return (np.concatenate(parts) + fit.level[features]).T
+        maps = np.repeat(fit.level[features, None], len(where), axis=1)
+        for height in np.unique(self.spots[:, 2]):
+            here, asked = self.spots[:, 2] == height, np.flatnonzero(where[:, 2] == height)
+            weights = fit.weights[:, here][..., features]
+            size = max(CACHED_VALUES // here.sum(), 1)
+            for chunk in np.split(asked, range(size, len(asked), size)):
+                distance = _distances(where[chunk], self.spots[here])
+                short, long = (kernel(distance, basis.length) for basis in self.bases)
+                maps[:, chunk] += (short @ weights[0] + long @ weights[1]).T
+        return maps
 
-    def _distances(self, where: np.ndarray) -> Iterator[np.ndarray]:
-        from scipy.spatial.distance import cdist
 
-        size = max(CHUNK_VALUES // len(self.spots), 1)
-        for first in range(0, len(where), size):
-            yield cdist(where[first : first + size], self.spots).astype(np.float32)
+def _distances(positions: np.ndarray, spots: np.ndarray) -> np.ndarray:
+    """Return the metres across the plan, [position, spot]. They count from a spot, so that single precision will do."""
+    (x, y), (spot_x, spot_y) = ((each - spots[0])[:, :2].T.astype(np.float32, order="C") for each in (positions, spots))
+    along_x, along_y = x[:, None] - spot_x, y[:, None] - spot_y
+    along_x *= along_x
+    along_x += np.square(along_y, out=along_y)
+    return np.sqrt(along_x, out=along_x)
 
 
 def log_evidence(basis: Basis, squares: np.ndarray) -> np.ndarray:
@@ -141,6 +149,8 @@ def _basis(distance: np.ndarray, length: float) -> Basis:
     matrix = kernel(distance, length)
     means = matrix.mean(axis=0)
     # Taking 1 more off the centred kernel makes the constant the lowest eigenvector, which is then dropped.
-    values, vectors = eigh(matrix - means - means[:, None] + means.mean() - 1, overwrite_a=True, driver="evd")
+    matrix -= means
+    matrix -= means[:, None] - means.mean() + 1
+    values, vectors = eigh(matrix.T, overwrite_a=True, driver="evd")  # transposed, LAPACK needs no copy
     scale = max(float(values[1:].mean()), TINY)
     return Basis(length, scale, vectors[:, 1:], np.maximum(values[1:], 0) / scale + NOISES[:, None], means / scale)

@@ -18,6 +18,7 @@ from csisurvey.models.radiomap.field import FLOOR_APART_M, TINY, Field, log_evid
 
 LATTICE_SIDE = 20  # sources along each axis: more find the node more exactly, at a cost that grows with the square
 MARGIN = 0.3  # of the survey's width, by which a node may lie outside it
+LEAST_CHANCE = 1e-6  # of a source that is worth mapping. The rest together move no level by more than 0.02 dB
 LEAST_SPOTS = 4  # on a floor: a source, an exponent and a mean are four unknowns
 
 
@@ -63,25 +64,35 @@ def path_loss(field: Field, levels: np.ndarray, nodes: Nodes, elsewhere: np.ndar
             continue
         known = nodes.coordinates[:, 2] == height
         sources, log_prior = _sources(field.spots[here, :2], nodes.coordinates[:, :2], known)
-        gains = distance_gains(where[asked, :2], sources)  # this floor's spots come first
-        gains[:, LATTICE_SIDE**2 :] += nodes.wall_gains[np.ix_(asked, known)]
+        positions, wall_gains = where[asked, :2], nodes.wall_gains[np.ix_(asked, known)]  # the spots come first
+        gains = _gains(positions[: here.sum()], sources, wall_gains[: here.sum()])
         if pooled:
             log_prior[: LATTICE_SIDE**2, known] = -np.inf  # so few spots cannot show that a node is misplaced
-            law = Law.fit(gains[: here.sum()], levels[here], log_prior)
-            trend[asked], source_chances = law.predict(gains)[0].T, law.chance
+            law = Law.fit(gains, levels[here], log_prior)
+            trend[asked], source_chances = law.predict(_gains(positions, sources, wall_gains))[0].T, law.chance
         else:
-            mean_gain = gains[: here.sum()].mean(axis=0)
+            mean_gain = gains.mean(axis=0)
             at_spots = np.zeros((len(levels), len(sources)), np.float32)
-            at_spots[here] = gains[: here.sum()] - mean_gain
+            at_spots[here] = gains - mean_gain
             exponent, evidence = regress(field, at_spots, levels - means[floor])
             chances = posterior_chances(evidence + log_prior)
             slopes = (chances * exponent).sum(axis=0)  # [source, link]
-            trend[asked] += gains @ slopes.astype(np.float32) - mean_gain @ slopes
             source_chances = chances.sum(axis=0)
+            likely = source_chances.max(axis=1) > LEAST_CHANCE
+            likely[LATTICE_SIDE**2 :] = True
+            centred = _gains(positions, sources[likely], wall_gains) - mean_gain[likely]
+            trend[asked] += centred @ slopes[likely].astype(np.float32)
         loudest = loudest_floor == number
         inferred[loudest, :2] = source_chances.T[loudest] @ sources
         inferred[loudest, 2] = height
     return PathLoss(trend, np.where(np.isnan(nodes.coordinates), inferred, nodes.coordinates))
+
+
+def _gains(xy: np.ndarray, sources: np.ndarray, wall_gains: np.ndarray) -> np.ndarray:
+    """Return gain(x), [position, source], where the last sources are known nodes with `wall_gains` [position, node]."""
+    gains = distance_gains(xy, sources)
+    gains[:, len(sources) - wall_gains.shape[1] :] += wall_gains
+    return gains
 
 
 def lattice_round(xy: np.ndarray) -> np.ndarray:
