@@ -68,10 +68,14 @@ class Reading:
         self.tones_hz = tones_hz
         self._signatures: dict[bytes, np.ndarray] = {}  # by the folds
         self._links, self._subcarriers = csi.shape[2], csi.shape[-1]
-        self._parts = [
-            (links, _BandReading(csi[:, :, links, :, : band.count], band))
-            for links, band in bands(tones_hz, self._subcarriers)
-        ]
+        self._parts = []
+        for links, band in bands(tones_hz, self._subcarriers):
+            # On a large site most links are silent. So the others are read alone, as if they made one window.
+            own = csi[:, :, links, :, : band.count].swapaxes(0, 1)
+            known = np.isfinite(own).any(axis=0).any(axis=(2, 3))  # [window, link]
+            window, link = np.nonzero(known)
+            part = _BandReading(own.reshape(1, len(own), known.size, *own.shape[3:]).compress(known.ravel(), 2), band)
+            self._parts.append(((window, np.arange(self._links)[links][link]), part))
 
     @property
     def level(self) -> np.ndarray:
@@ -82,7 +86,7 @@ class Reading:
         """Return [window, link, feature], NaN where a link heard nothing. The first feature is its level in dB."""
         if folds.tobytes() not in self._signatures:
             ripples = min(RIPPLES, self._subcarriers - 1)
-            parts = [part.signature(folds[links], ripples) for links, part in self._parts]
+            parts = [part.signature(folds[link], ripples) for (_, link), part in self._parts]
             self._signatures[folds.tobytes()] = self._joined(parts)
         return self._signatures[folds.tobytes()].copy()
 
@@ -91,10 +95,10 @@ class Reading:
         return self._joined([part.fingerprint(min(TERMS, self._subcarriers)) for _, part in self._parts])
 
     def _joined(self, values: list[np.ndarray]) -> np.ndarray:
-        """Put each band's values [window, its link, n] in the order of all links."""
-        joined = np.empty((len(values[0]), self._links, values[0].shape[-1]), np.float32)
-        for (links, _), own in zip(self._parts, values, strict=True):
-            joined[:, links] = own
+        """Put each band's values [1, heard link, n] at their windows and links, and NaN at the others."""
+        joined = np.full((len(self.csi), self._links, values[0].shape[-1]), np.nan, np.float32)
+        for (where, _), own in zip(self._parts, values, strict=True):
+            joined[where] = own[0]
         return joined
 
 
@@ -140,7 +144,7 @@ class _BandReading:
 
     def fingerprint(self, count: int) -> np.ndarray:
         terms = (self.level[..., None] + 10 * np.log10(self._spectrum + FADE_FILL)) @ self._cosines(count)
-        return terms.reshape(*self.heard.shape, -1).astype(np.float32)
+        return terms.reshape(*self.heard.shape, terms.shape[-2] * count).astype(np.float32)
 
     def _cosines(self, count: int) -> np.ndarray:
         """Return so many of the band's cosines, with zeros for those that it has too few subcarriers for."""
