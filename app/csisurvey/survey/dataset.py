@@ -140,7 +140,11 @@ class Dataset:
     def converted(self, convert: Callable[[np.ndarray], np.ndarray]) -> Dataset:
         """Return a dataset whose packets go through `convert` when they are read. It must treat each on its own."""
         csi = self.csi
-        return replace(self, csi=LazyCsi(lambda rows: convert(csi[rows]), np.arange(len(self))))
+
+        def read(rows: np.ndarray) -> np.ndarray:
+            return np.concatenate([convert(csi[batch]) for batch in batches(csi, rows)])
+
+        return replace(self, csi=LazyCsi(read, np.arange(len(self))))
 
     def spans(self) -> list[slice]:
         """Return the packets of each capture."""
@@ -182,6 +186,10 @@ class Dataset:
         """Gather the packets `rows` [window, packet]."""
         time_s = self.time_s[rows]
         return Windows(self.csi[rows], self.listening(rows), time_s[:, -1], (time_s[:, -1:] - time_s)[..., None])
+
+    def heard_any(self, rows: np.ndarray) -> bool:
+        """Return whether any link heard any packet of the windows `rows` [window, packet]."""
+        return any(heard(self.csi[window]).any() for window in rows)
 
     def listening(self, rows: np.ndarray) -> np.ndarray:
         """Return which links were listening in the windows `rows` [window, packet], as [window, link].

@@ -15,6 +15,9 @@ WINDOW = 10
 """Packets in one fix, unless the user says otherwise."""
 
 STRETCH_M = 0.4  # of a walk that is averaged into one spot: a longer one is steadier, and blurs the map
+# Each time that a walk passes a spot, it leaves about four windows at 100 packets a second. More are near copies.
+WINDOWS_A_PASS = 5
+FEW_WALKED_WINDOWS = 1000  # up to which thinning the walks would save little
 POOLING_GROWTH = 1.25  # of the squares' side at each try: a smaller step keeps more spots, in more tries
 
 
@@ -84,14 +87,17 @@ def sample_windows(
 ) -> Samples:
     """Cut each capture into windows of WINDOW packets. A capture too short for one repeats its packets.
 
-    `per_visit` keeps an even spread of that many from each standing capture; walks are always kept whole.
+    `per_visit` keeps an even spread of that many from each standing capture, and thins dense walks too, so that the
+    windows follow the ground that was covered and not the rate of packets.
     With `every_packet`, windows overlap a little, so that none is left over at the end of a capture.
     """
     rows = _covering_rows(data) if every_packet else data.window_rows(WINDOW, pad=True)
     if per_visit is not None:
-        first = rows[:, 0]
-        visit = np.unique(data.capture[first], return_inverse=True)[1]
-        rows = rows[_spread_within(visit, per_visit) | (data.place[first] == ON_A_WALK)]
+        standing = data.place[rows[:, 0]] != ON_A_WALK
+        kept = np.empty(len(rows), bool)
+        kept[standing] = _spread_within(np.unique(data.capture[rows[standing, 0]], return_inverse=True)[1], per_visit)
+        kept[~standing] = _spread_along_walks(data, rows[~standing])
+        rows = rows[kept]
     return Samples.of(data, rows, stretch_m)
 
 
@@ -137,6 +143,16 @@ def _spread_within(group: np.ndarray, most: int) -> np.ndarray:
     """Mark the first member of each of `most` equal parts of every group, [n]."""
     turn, size = turns(group), np.bincount(group)[group]
     return turn * most // size > (turn - 1) * most // size
+
+
+def _spread_along_walks(data: Dataset, rows: np.ndarray) -> np.ndarray:
+    """Mark which of the walks' windows to keep: all, unless they are many and denser than WINDOWS_A_PASS on average."""
+    every = np.ones(len(rows), bool)
+    if len(rows) <= FEW_WALKED_WINDOWS:
+        return every
+    moved_on = (np.diff(Samples.of(data, rows).spot) != 0) | (np.diff(data.capture[rows[:, 0]]) != 0)
+    passes = np.r_[0, np.cumsum(moved_on)]
+    return every if np.bincount(passes).mean() <= WINDOWS_A_PASS else _spread_within(passes, WINDOWS_A_PASS)
 
 
 def _covering_rows(data: Dataset) -> np.ndarray:

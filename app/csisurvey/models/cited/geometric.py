@@ -29,12 +29,12 @@ from csisurvey.models.radiomap.pathloss import distance_gains
 from csisurvey.models.radius import fitted_scale
 from csisurvey.progress import Progress, Step
 from csisurvey.site.layout import Site
-from csisurvey.survey.dataset import Dataset, Windows, heard
+from csisurvey.survey.dataset import Dataset, Windows
+from csisurvey.survey.lazy_csi import batches
 from csisurvey.survey.windows import spread
 
 MOST_WINDOWS = 2000  # of a survey, which are shared between its spots: more barely change a few constants
 TESTED_WINDOWS = 400  # more steady the radius, and each is scored in every cell
-WINDOWS_AT_ONCE = 64  # that are measured together: more take more memory
 MEASURING_SHARE = 0.5  # of the progress bar
 
 LawOf = Callable[[np.ndarray, np.ndarray, np.ndarray, int], tuple[Law, np.ndarray]]
@@ -124,13 +124,14 @@ class Geometric(Model):
         if samples.spot_count < 2:
             raise SurveyError("Training needs at least two surveyed points, and this survey has one.")
         samples = samples.thinned(max(MOST_WINDOWS // samples.spot_count, 1))
-        if not any(heard(data.csi[rows]).any() for rows in samples.rows):
+        if not data.heard_any(samples.rows):
             raise SurveyError("No receiver heard any of the training packets.")
         self.learn_links(data, site)
         features = []
-        for first in range(0, len(samples), WINDOWS_AT_ONCE):
-            progress(Step(MEASURING_SHARE * first / len(samples), "Measuring each link"))
-            features.append(self.measure(data.csi[samples.rows[first : first + WINDOWS_AT_ONCE]]))
+        parts = batches(data.csi, samples.rows)
+        for done, rows in enumerate(parts):
+            progress(Step(MEASURING_SHARE * done / len(parts), "Measuring each link"))
+            features.append(self.measure(data.csi[rows]))
         return Observations(samples, np.concatenate(features), data.listening(samples.rows))
 
     def _calibrate(self, observed: Observations, progress: Progress) -> None:

@@ -9,13 +9,14 @@ from csisurvey.models.evidence import Evidence, evidence_of
 from csisurvey.models.grid import Grid
 from csisurvey.models.model import Fixes, Model
 from csisurvey.models.papers.bias import Bias
-from csisurvey.models.papers.inputs import CHUNK, GapFilling, Inputs, Scaling
+from csisurvey.models.papers.inputs import GapFilling, Inputs, Scaling
 from csisurvey.models.papers.points import point_samples
 from csisurvey.models.papers.reader import Layout, Reader
 from csisurvey.models.record import Axes
 from csisurvey.survey.dataset import Dataset, Windows
 from csisurvey.survey.windows import Samples
 
+WINDOWS_AT_ONCE = 32  # that are located together: more take more memory, and fewer add overhead
 COVERAGE = 0.9
 LEAST_RADIUS_M = 0.05  # a surveyed position is not itself known better
 
@@ -79,8 +80,8 @@ class PaperModel(Model):
         """Place windows from their input, [window, packet, link, feature]."""
 
     def locate(self, windows: Windows) -> Fixes:
-        starts = range(0, max(len(windows), 1), CHUNK)
-        chunks = (windows[start : start + CHUNK] for start in starts)
+        starts = range(0, max(len(windows), 1), WINDOWS_AT_ONCE)
+        chunks = (windows[start : start + WINDOWS_AT_ONCE] for start in starts)
         return Fixes.joined([self._locate(chunk, self.inputs.read(chunk)) for chunk in chunks])
 
     def evidence(self, windows: Windows, grid: Grid) -> Evidence:

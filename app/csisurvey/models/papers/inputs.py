@@ -12,9 +12,9 @@ from csisurvey.models.features import known_mean, silence_levels
 from csisurvey.models.papers.reader import Measurements, Reader
 from csisurvey.models.record import Axes, Record, SavedAs
 from csisurvey.survey.dataset import Dataset, Windows, levels_known
+from csisurvey.survey.lazy_csi import BATCH_BYTES
 from csisurvey.survey.windows import Samples
 
-CHUNK = 128  # windows at a time, to bound memory
 STAND_INS = 3  # surveyed points whose mean stands in for an offline link: more are steadier, and further away
 LEAST_LEVEL_SIZE_DB = 3.0  # a lone antenna with no RSSI has one level, whose rounding must not be magnified
 UNIT_MARGIN = 0.02  # keeps (0, 1) inputs off the ends, which a sigmoid never reaches
@@ -84,7 +84,8 @@ class Scaling(Record):
 
         Links without `level_known` [link] are on a scale of their own, so they get a gain of their own.
         """
-        centre = np.nan_to_num(known_mean(values, (0, 1)))
+        counts, centre, squares = _moments(values)
+        lowest, highest = np.fmin.reduce(values, (0, 1)), np.fmax.reduce(values, (0, 1))
         gain = np.zeros(used.shape, np.float32)
         blocks = zip(reader.columns(), reader.blocks().items(), strict=True)
         for (columns, (name, weight)), known in product(blocks, (True, False)):
@@ -92,14 +93,13 @@ class Scaling(Record):
             live = used[:, columns] & links[:, None]
             if not live.any():
                 continue
-            block = values[..., columns][:, :, live]
             if unit:
-                low, high = np.nanmin(block), np.nanmax(block)
+                low, high = lowest[:, columns][live].min(), highest[:, columns][live].max()
                 centre[links, columns] = (low + high) / 2
                 size = (high - low) / (1 - 2 * UNIT_MARGIN)
             else:
                 # A block's share of a distance follows its weight, however many features it has.
-                variance = np.nanmean(np.square(block - centre[:, columns][live]))
+                variance = squares[:, columns][live].sum() / counts[:, columns][live].sum()
                 size = np.sqrt(variance * live.shape[1] / reader.layout.widths[0]) / weight
             if name == "levels" and not known:
                 size = max(size, LEAST_LEVEL_SIZE_DB)
@@ -107,7 +107,24 @@ class Scaling(Record):
         return Scaling(centre, gain, 0.5 if unit else 0.0)
 
     def apply(self, values: np.ndarray) -> np.ndarray:
-        return np.nan_to_num((values - self.centre) * self.gain) + self.offset
+        """Scale `values` in place, since a survey's are the largest thing that training holds. Return them."""
+        for part in _in_batches(values):
+            part[:] = np.nan_to_num((part - self.centre) * self.gain) + self.offset
+        return values
+
+
+def _moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the count of known values, their mean and the sum of their squared deviations, each [link, feature]."""
+    parts = _in_batches(values)
+    counts = np.sum([(~np.isnan(part)).sum((0, 1)) for part in parts], 0)
+    sums = np.sum([np.nansum(part, (0, 1), float) for part in parts], 0)
+    mean = (sums / np.maximum(counts, 1)).astype(np.float32)
+    return counts, mean, np.sum([np.nansum(np.square(part - mean), (0, 1), float) for part in parts], 0)
+
+
+def _in_batches(values: np.ndarray) -> list[np.ndarray]:
+    """Cut [window, packet, link, feature] into views, so that no step needs a copy of the whole."""
+    return np.array_split(values, values.nbytes // BATCH_BYTES + 1)
 
 
 class Inputs(NamedTuple):
@@ -121,10 +138,8 @@ class Inputs(NamedTuple):
     def learn(data: Dataset, samples: Samples, recipe: str, average: bool, unit: bool) -> tuple[Inputs, np.ndarray]:
         """Learn the constants from a survey. Return them, and the input of its samples."""
         reader = Reader.of(data, recipe, average)
-        chunks = np.split(samples.rows, range(CHUNK, len(samples), CHUNK))
-        parts = [reader.measure(data.windows(rows)) for rows in chunks]
-        measured = Measurements(*(np.concatenate(column) for column in zip(*parts, strict=True)))
-        used = ~np.isnan(measured.values).all(axis=(0, 1))
+        measured = reader.measure_survey(data, samples.rows)
+        used = ~np.isnan(np.fmax.reduce(measured.values, (0, 1)))
         gaps = GapFilling.learn(measured, samples, reader, data.csi[0])
         level_known = levels_known(data.links)
         scaling = Scaling.learn(measured.values, used, level_known, reader, unit)

@@ -13,6 +13,7 @@ from csisurvey.models import features
 from csisurvey.models.features import known_mean, real_and_imaginary
 from csisurvey.models.record import Axes, Record
 from csisurvey.survey.dataset import Dataset, Windows, heard
+from csisurvey.survey.lazy_csi import batches
 
 
 class Block(NamedTuple):
@@ -105,6 +106,17 @@ class Reader:
         """Return where each block lies among a link's features."""
         ends = np.cumsum(self.layout.widths)
         return [slice(end - width, end) for end, width in zip(ends, self.layout.widths, strict=True)]
+
+    def measure_survey(self, data: Dataset, rows: np.ndarray) -> Measurements:
+        """Read the windows `rows` [window, packet] of a survey, a batch at a time."""
+        first = self.measure(data.windows(rows[:1]))
+        measured = Measurements(*(np.empty((len(rows), *column.shape[1:]), column.dtype) for column in first))
+        done = 0
+        for batch in batches(data.csi, rows):
+            for whole, part in zip(measured, self.measure(data.windows(batch)), strict=True):
+                whole[done : done + len(batch)] = part
+            done += len(batch)
+        return measured
 
     def measure(self, windows: Windows) -> Measurements:
         """Read windows. A lost packet takes its window's mean."""

@@ -14,8 +14,13 @@ MOST_VECTORS = 4000  # the kernel matrix grows with the square of this
 
 
 def _kernel(first: np.ndarray, second: np.ndarray, gamma: float) -> np.ndarray:
-    squared_distance = np.square(first).sum(axis=1)[:, None] + np.square(second).sum(axis=1) - 2 * first @ second.T
-    return np.exp(-gamma * squared_distance.astype(float))
+    """Return exp(-γ |a - b|²), where |a - b|² = |a|² + |b|² - 2 a·b. It is worked out in place, being large."""
+    kernel = (first @ second.T).astype(float, copy=False)
+    kernel *= -2
+    kernel += np.vecdot(first, first)[:, None]
+    kernel += np.vecdot(second, second)
+    kernel *= -gamma
+    return np.exp(kernel, out=kernel)
 
 
 class Svr(Regressor):
@@ -41,7 +46,7 @@ class Svr(Regressor):
         for done, (member, target) in enumerate(np.ndindex(len(shares), targets.shape[1]), start=1):
             own = np.flatnonzero(np.isin(window, shares[member]))
             machine = SVR(kernel="precomputed", C=self.settings.penalty, epsilon=self.settings.tube)
-            machine.fit(kernel[np.ix_(own, own)], targets[own, target])
+            machine.fit(kernel if len(own) == len(rows) else kernel[np.ix_(own, own)], targets[own, target])
             weights[member, own[machine.support_], target] = machine.dual_coef_[0]
             bias[member, 0, target] = machine.intercept_[0]
             progress(Step(done / bias.size, "Fitting"))

@@ -9,6 +9,7 @@ from csisurvey.models.papers.points import point_samples
 from csisurvey.site.geometry import LEAST_MARGIN_M, polygon, spacing
 from csisurvey.site.layout import Zone
 from csisurvey.survey.dataset import Dataset, Link, levels_known
+from csisurvey.survey.lazy_csi import batches
 
 CELL_M = 1.0  # of a walk that counts as one point: smaller cells give finer zones from noisier levels
 NODES_PER_VIEW = 3.5  # the paper has two views of seven receivers
@@ -27,7 +28,8 @@ def derive_zones(data: Dataset) -> tuple[Zone, ...]:
 
     samples = point_samples(data, CELL_M, 0)
     nodes = list(dict.fromkeys(link.node for link in data.links))
-    heard = np.array([features.known_mean(features.link_levels(data.csi[rows]), 0) for rows in samples.rows])
+    parts = batches(data.csi, samples.rows)
+    heard = np.concatenate([features.known_mean(features.link_levels(data.csi[rows]), 1) for rows in parts])
     known = levels_known(data.links)
     # A link with no level is only heard or not. It counts as the loudest, so that no view drops it.
     loudest = np.fmax.reduce(heard[:, known], axis=None, initial=-np.inf) if known.any() else 0.0

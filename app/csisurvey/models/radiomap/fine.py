@@ -24,6 +24,7 @@ from csisurvey.survey.windows import Samples, at_most, mean_positions
 
 SHRINKAGE = 0.05  # of the covariance at one spot, towards a multiple of the identity: more trusts the survey less
 CHANCE_TRIALS = 1000  # windows scored against other places: more steady the chance score, and take longer
+TRIALS_AT_ONCE = 100  # more take more memory, since each is scored against every anchor
 LEAST_RIVALS = 4  # anchors elsewhere, for the best of them to say anything about chance
 ASSUMED_CHANCE_SCORE = (1.0, 0.3)  # for a survey too small to show it: only a correlation over 0.95 is a match
 LEAST_CHANCE_SPREAD = 0.03  # or a survey whose wrong scores are all alike would take a slightly higher one for a match
@@ -74,8 +75,6 @@ class Fine(Record):
     @staticmethod
     def fit(prints: np.ndarray, samples: Samples, capture: np.ndarray, grid: Grid) -> Fine:
         """Learn from the samples' fingerprints [window, link, term]. The windows of walks overlap, and are in order."""
-        from scipy.spatial.distance import cdist
-
         standing = ~samples.walking
         # Each window of a walk is an anchor, and so is each place, or each point of a grid that is finer than places.
         label = len(samples) + np.arange(len(samples))
@@ -99,17 +98,21 @@ class Fine(Record):
             ceiling=math.log(max(distinct_places / PLACES_FOR_EVEN, 2)),
         )
         trials, where = at_most(len(samples), CHANCE_TRIALS), site_coordinates(xy, floor)
-        elsewhere = cdist(where[anchor[trials]], where) > NARROW_RADIUS_M
-        return fine._with_chance_score(prints[trials], elsewhere)
+        return fine._with_chance_score(prints[trials], where[anchor[trials]], where)
 
-    def _with_chance_score(self, prints: np.ndarray, elsewhere: np.ndarray) -> Fine:
-        """Measure how well surveyed windows score against the anchors that are `elsewhere` [window, anchor]."""
-        usable = elsewhere.sum(axis=1) >= LEAST_RIVALS
-        if not usable.any():
+    def _with_chance_score(self, prints: np.ndarray, windows_at: np.ndarray, anchors_at: np.ndarray) -> Fine:
+        """Measure how well surveyed windows score against the anchors elsewhere, given the site coordinates of both."""
+        from scipy.spatial.distance import cdist
+
+        found = []
+        for some in np.array_split(np.arange(len(prints)), math.ceil(len(prints) / TRIALS_AT_ONCE)):
+            elsewhere = cdist(windows_at[some], anchors_at) > NARROW_RADIUS_M
+            scores = self._scores(prints[some], np.ones(len(self.centre), bool))
+            found.append(np.where(elsewhere, scores, -np.inf).max(axis=1)[elsewhere.sum(axis=1) >= LEAST_RIVALS])
+        if not len(best := np.concatenate(found)):
             return self
-        scores = self._scores(prints[usable], np.ones(len(self.centre), bool))
         # A surveyed window helped to make the centre, which lowers its correlation with every other anchor.
-        best = np.where(elsewhere[usable], scores, -np.inf).max(axis=1) + 1 / (len(self.anchors) - 1)
+        best += 1 / (len(self.anchors) - 1)
         return replace(self, chance_score=np.array([best.mean(), max(best.std(), LEAST_CHANCE_SPREAD)]))
 
     def matches(self, prints: np.ndarray, listening: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
