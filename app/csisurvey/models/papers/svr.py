@@ -11,6 +11,7 @@ from csisurvey.progress import Progress, Step
 from csisurvey.survey.windows import spread
 
 MOST_VECTORS = 4000  # the kernel matrix grows with the square of this
+CACHE_MB = 2  # of the solver, which would otherwise keep a second copy of the kernel matrix
 
 
 def _kernel(first: np.ndarray, second: np.ndarray, gamma: float) -> np.ndarray:
@@ -40,16 +41,18 @@ class Svr(Regressor):
         window = rows // x.shape[1]
         vectors, targets = flat(x)[rows].astype(float), self.targets(samples)[window]
         gamma = self.settings.sharpness / (vectors.var(axis=0).sum() or 1)
-        kernel = _kernel(vectors, vectors, gamma)
+        machine = SVR(kernel="precomputed", C=self.settings.penalty, epsilon=self.settings.tube, cache_size=CACHE_MB)
         weights = np.zeros((len(shares), len(rows), targets.shape[1]))
         bias = np.zeros((len(shares), 1, targets.shape[1]))
-        for done, (member, target) in enumerate(np.ndindex(len(shares), targets.shape[1]), start=1):
-            own = np.flatnonzero(np.isin(window, shares[member]))
-            machine = SVR(kernel="precomputed", C=self.settings.penalty, epsilon=self.settings.tube)
-            machine.fit(kernel if len(own) == len(rows) else kernel[np.ix_(own, own)], targets[own, target])
-            weights[member, own[machine.support_], target] = machine.dual_coef_[0]
-            bias[member, 0, target] = machine.intercept_[0]
-            progress(Step(done / bias.size, "Fitting"))
+        for member, share in enumerate(shares):
+            own = np.flatnonzero(np.isin(window, share))
+            kernel = _kernel(vectors[own], vectors[own], gamma)
+            for target in range(targets.shape[1]):
+                machine.fit(kernel, targets[own, target])
+                weights[member, own[machine.support_], target] = machine.dual_coef_[0]
+                bias[member, 0, target] = machine.intercept_[0]
+                progress(Step((member * targets.shape[1] + target + 1) / bias.size, "Fitting"))
+            del kernel  # before the next is made
         self.vectors, self.weights, self.bias = flat(x)[rows], weights, bias
         self.gamma = float(gamma)
 

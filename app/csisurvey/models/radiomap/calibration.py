@@ -7,6 +7,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from csisurvey.models.features import known_mean
+from csisurvey.models.fixes import Fixes
 from csisurvey.models.held_out import clear_of, pieces
 from csisurvey.models.posterior import DEEPEST_NATS, normalise, summarise, tempered
 from csisurvey.models.radiomap.coarse import Coarse
@@ -23,6 +24,7 @@ from csisurvey.survey.windows import Samples, turns
 TEMPERATURES = np.geomspace(1, 16, 9)
 USUAL_TEMPERATURE, TEMPERATURE_SPREAD = 1.5, 0.7  # a log-normal prior, which decides on a small survey
 MOST_WINDOWS = 2000  # that are located: more steady the figures, and take longer
+WINDOWS_AT_ONCE = 128  # whose beliefs are summarised together: more take more memory
 # So many held-out pieces give the radius to about 5%, and its coverage to 2 points. More take more refits.
 ENOUGH_PIECES = 150
 LARGE_SURVEY_FOLDS = 4  # a map without a quarter of the spots errs a little more, but its radius widens to match
@@ -91,7 +93,8 @@ def calibrate(
     log -= log.max(axis=1, keepdims=True)
     temperature = settled.temperature if settled else fitted_temperature(log, true_cell, piece_count)
 
-    fixes = summarise(grid, normalise(tempered(log, temperature)))
+    parts = np.array_split(log, len(log) // WINDOWS_AT_ONCE + 1)
+    fixes = Fixes.joined([summarise(grid, normalise(tempered(part, temperature))) for part in parts])
     usual_squares = float(np.nan_to_num(known_mean(squares, 0), nan=1))
     radius90 = fixes.radius90 * widening(relative_misfit(squares, usual_squares))
     needed = np.linalg.norm(fixes.xy - true_xy, axis=1) / radius90
