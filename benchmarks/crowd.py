@@ -1,10 +1,10 @@
 """A simulated crowd for the benchmarks of live tracking: a trained project, and a process that sends its packets.
 
-    path = create(folder)
-    with Crowd(folder, port, devices=100) as crowd:  # eight forwarders connect to that loopback port
-        crowd.start(seconds=60)
-        ...
-        crowd.wait()
+    with prepared(__doc__) as (folder, options):
+        with Crowd(folder, port, options.devices) as crowd:  # eight forwarders connect to that loopback port
+            crowd.start(options.seconds)
+            ...
+            crowd.wait()
 
 The packets are simulated Intel 5300 records, made beforehand. They travel through the real forwarder's sending half.
 """
@@ -15,11 +15,13 @@ import sys
 import threading
 import time
 from bisect import bisect_right
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 
 from csisurvey.capture import forwarder
+from meters import add_keep_option, kept_folder, parser_for, python
 
 FLOOR = 1
 WIDTH_M, DEPTH_M = 50, 40
@@ -31,6 +33,21 @@ WALK_S = 600  # all devices walk one tour to and fro, each from its own point of
 STAGGER_S = 0.5  # within which the devices begin: one window, so that their fixes fall due evenly
 FIRST_SENDER = 0x0A_00_00_00_00_01
 LEAD_S = 0.3  # from the order to start until the first packet
+SETTLING_S = 3.0  # at the start, in which all the devices appear at once; its fixes are not counted
+
+
+@contextmanager
+def prepared(docstring):
+    """Read a crowd benchmark's options, and yield them after the folder that holds what `create` writes."""
+    parser = parser_for(docstring)
+    parser.add_argument("--seconds", type=float, default=60)
+    parser.add_argument("--devices", type=int, default=100)
+    add_keep_option(parser)
+    options = parser.parse_args()
+    with kept_folder(options) as folder:
+        if not (folder / "walk.npz").exists():
+            python(__file__, "create", folder)  # apart, so that training's memory and imports do not count
+        yield folder, options
 
 
 def create(folder):
@@ -120,7 +137,7 @@ class Crowd:
         self.senders = [FIRST_SENDER + device for device in range(devices)]  # their addresses
         self.schedule = None
         self._xy = np.load(Path(folder) / "walk.npz")["xy"]
-        command = [sys.executable, __file__, str(folder), str(port), str(devices)]
+        command = [sys.executable, __file__, "send", str(folder), str(port), str(devices)]
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
         self.process.stdout.readline()
 
@@ -226,4 +243,4 @@ def _send_crowd(folder, port, devices):
 
 
 if __name__ == "__main__":
-    _send_crowd(*sys.argv[1:])
+    {"create": create, "send": _send_crowd}[sys.argv[1]](*sys.argv[2:])

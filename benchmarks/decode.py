@@ -7,7 +7,6 @@ read many times in one process, as when a survey is imported. A large one is rea
 its peak over what it held after its imports. Times are the reading thread's CPU time, and the best of several.
 """
 
-import argparse
 import contextlib
 import multiprocessing
 import resource
@@ -24,6 +23,7 @@ from csisurvey.radio.logs import read_log
 from csisurvey.radio.matching import match
 from csisurvey.radio.packets import Packets
 from decode_logs import LOGS, intel_packets
+from meters import parser_for
 
 SMALL_PACKETS = 1000  # ten seconds at one point
 LONGEST_RUN_S = 3  # a large log is made smaller where the peer would need longer
@@ -119,7 +119,7 @@ def live_and_matching():
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("--megabytes", type=float, default=100)
     parser.add_argument("--only", default="", metavar="WORDS", help="time only the logs whose names hold these")
     options = parser.parse_args()

@@ -9,7 +9,6 @@ import os
 
 os.environ |= {"QT_QPA_PLATFORM": "offscreen", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}  # a fork has one
 
-import argparse
 import importlib
 import itertools
 import json
@@ -35,6 +34,7 @@ from csisurvey.gui import launcher
 from csisurvey.gui.ids import Command, Stage
 from csisurvey.survey.assemble import load_recordings
 from csisurvey.survey.project import Project
+from meters import parser_for
 
 CAPTURES = 8  # by one victim
 STRIKE_WITHIN_S = 0.003  # of a write's start
@@ -229,7 +229,7 @@ def kill_repeatedly(kind, variants, kills, stock, chance):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("--kills", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--quick", action="store_true", help="only the first variant of each job")

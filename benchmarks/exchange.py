@@ -3,19 +3,14 @@
 Beside each is the time to copy the same files and flush them to disk, which no import or export can beat.
 """
 
-import argparse
 import os
 import shutil
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
-import numpy as np
-
-from csisurvey.radio.codecs import intel5300
-from csisurvey.radio.senders import injector
+from made_up_files import write_csv, write_logs
+from meters import command, duration, heading, parser_for, python, row
 
 KEEP_ARRAYS = """
 import sys, numpy
@@ -23,23 +18,6 @@ source, target, *names = sys.argv[1:]
 arrays = numpy.load(source)
 numpy.savez(target, **{name: arrays[name] for name in names})
 """
-
-
-def write_survey(folder, points, receivers, packets):
-    rng = np.random.default_rng(0)
-    rows = ["file,x,y,receiver"]
-    each = round(packets / points / receivers)
-    folder.mkdir()
-    for point in range(points):
-        time_s = 10 * point + np.arange(each) / 100
-        key = rng.integers(1, 2**63, each)
-        for receiver in range(receivers):
-            raw = rng.integers(-60, 60, (each, 1, 3, 30, 2), np.int8)
-            name = f"{point}_{receiver}.dat"
-            (folder / name).write_bytes(intel5300.encode(intel5300.build(raw, time_s, injector(128), key)))
-            rows.append(f"{name},{point % 50},{point // 50},rx{receiver}")
-    (folder / "points.csv").write_text("\n".join(rows))
-    return each * points * receivers
 
 
 def files_of(path):
@@ -59,24 +37,18 @@ def plain_copy(files, to):
     return seconds
 
 
-def measure(label, command, source, target):
-    start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, "-m", "csisurvey", command, source, target], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - start
-    if status:
-        sys.exit(f"{label} failed")
-    outside, project = (source, target) if command == "import" else (target, source)
+def measure(label, verb, source, target):
+    cost = command(verb, source, target)
+    outside, project = (source, target) if verb == "import" else (target, source)
     measured = outside if isinstance(outside, Path) else project  # a database has no files here
     files = files_of(measured)
     size = sum(file.stat().st_size for file in files)
     copy = plain_copy(files, project.with_name("copy"))
-    cells = seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000, size / 1e6, copy
-    print("| {} | {:.1f} | {:.1f} | {:.0f} | {:,.0f} | {:.1f} |".format(label, *cells), flush=True)
+    row(label, cost, f"{size / 1e6:,.0f} MB", duration(copy))
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = parser_for(__doc__)
     parser.add_argument("--points", type=int, default=2000)
     parser.add_argument("--receivers", type=int, default=7)
     parser.add_argument("--packets", type=int, default=2_000_000, help="over all points and receivers")
@@ -86,9 +58,11 @@ def main():
         folder = Path(name)
         logs, out, npz = folder / "in", folder / "out", folder / "out.npz"
         project, again = folder / "first.survey", folder / "again.survey"
-        packets = write_survey(logs, options.points, options.receivers, options.packets)
+        each = round(options.packets / options.points / options.receivers)
+        write_csv(logs / "points.csv", write_logs(logs, options.points, options.receivers, each))
+        packets = each * options.points * options.receivers
         print(f"{packets:,} packets, {options.points:,} points, {options.receivers} receivers\n")
-        print("| Job | Seconds | CPU seconds | Peak MB | Files, MB | Plain copy, s |\n|---|---|---|---|---|---|")
+        heading("Job", "Cost", "Files", "Plain copy")
         measure("Import logs", "import", logs, project)
         shutil.rmtree(logs)
         if options.database:
@@ -105,10 +79,7 @@ def main():
         measure("Export `.npz`", "export", project, npz)
         measure("Import that `.npz`", "import", npz, again)
         again.unlink()
-        # In a process of its own, because a child's peak memory starts from its parent's.
-        subprocess.run(
-            [sys.executable, "-c", KEEP_ARRAYS, npz, folder / "bare.npz", "csi", "xy", "capture"], check=True
-        )
+        python("-c", KEEP_ARRAYS, npz, folder / "bare.npz", "csi", "xy", "capture")
         npz.unlink()
         measure("Import a `.npz` with no extras", "import", folder / "bare.npz", again)
 

@@ -10,7 +10,6 @@ A task is a dataset with a `fold` for each packet. Its links are swapped or dama
 true position stands in for the dot in spacing the places. Their positions are still found from the CSI.
 """
 
-import argparse
 import time
 from collections import defaultdict
 from dataclasses import replace
@@ -31,6 +30,7 @@ from csisurvey.tracking.faults.agreement import Agreement
 from csisurvey.tracking.faults.watch import ReceiverWatch
 from csisurvey.tracking.locator import Locator
 from csisurvey.tracking.measured import Measured
+from meters import parser_for
 from simulated_walks import spots, stand, wander
 
 RATE_HZ, WALK_S = 40, 60
@@ -164,7 +164,7 @@ def show(title, outcomes):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser()
+    parser = parser_for(__doc__)
     parser.add_argument("tasks", nargs="*", type=Path)
     parser.add_argument("--walks", type=int, default=16, help="on each simulated plan")
     parser.add_argument("--naming-only", action="store_true")

@@ -8,12 +8,12 @@ The finder was developed on these styles, with other seeds.
 """
 
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
 
 from csisurvey.site.samples import sample, sample_names
+from meters import cpu_of
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from scanned_plans import QUALITIES, STYLES, found_on, made_up_plan, scanned, score
@@ -24,9 +24,7 @@ FIRST_SEED = 100
 def measure(name, quality, rng):
     drawn = made_up_plan(name, rng) if name in STYLES else sample(name)
     data, plan = scanned(drawn, quality, rng)
-    started = time.process_time()
-    found = found_on(data, plan)
-    seconds = time.process_time() - started
+    seconds, found = cpu_of(found_on, data, plan)
     return *score(found, drawn.site), seconds
 
 

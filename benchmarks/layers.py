@@ -3,14 +3,12 @@
 SciPy's grid ignores walls and colours everything between the points, so it does less.
 """
 
-import argparse
-import time
-
 import numpy as np
 from scipy.interpolate import griddata
 
 from csisurvey.evaluate.heatmap import coverage, heatmap
 from csisurvey.site.layout import Shape, Site
+from meters import cpu_of, parser_for
 
 ROOM_M = 5
 
@@ -26,16 +24,11 @@ def office_floor(points):
 
 
 def best_ms(function, *args):
-    times = []
-    for _ in range(3):
-        start = time.process_time()
-        function(*args)
-        times.append(time.process_time() - start)
-    return 1e3 * min(times)
+    return 1e3 * cpu_of(function, *args, repeats=3)[0]
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = parser_for(__doc__)
     parser.add_argument("points", nargs="*", type=int, default=[100, 2000])
     for points in parser.parse_args().points:
         site, xy = office_floor(points)

@@ -5,7 +5,6 @@
 The packets are simulated. Everything after the driver is the product's own code.
 """
 
-import argparse
 import os
 import subprocess
 import sys
@@ -37,6 +36,7 @@ from csisurvey.survey.listening import ALWAYS
 from csisurvey.survey.live import accept
 from csisurvey.survey.project import Project
 from csisurvey.survey.recording import align
+from meters import parser_for, percentiles
 
 RECEIVERS = 8
 RATE_HZ = 1000
@@ -123,10 +123,6 @@ class Probe:
         print(f"Last packet to painted dot: {percentiles(late)}, over {len(late):,} fixes")
 
 
-def percentiles(ms):
-    return "median {:.1f}, 99th percentile {:.1f}, worst {:.0f} ms".format(*np.percentile(ms, [50, 99, 100]))
-
-
 def others_cpu_s():
     """Return the processor time that everything but this process and its children has used."""
     machine = psutil.cpu_times()
@@ -198,7 +194,7 @@ def measure(window, folder, options, stack):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser = parser_for(__doc__)
     parser.add_argument("--seconds", type=float, default=600)
     parser.add_argument("--step", type=float, default=10, help="seconds at each higher rate; 0 tries none")
     parser.add_argument("--track", default="radiomap", metavar="MODEL")

@@ -5,15 +5,11 @@
 The packets are simulated, and come from another process on the same cores; see crowd.py.
 """
 
-import argparse
-import subprocess
 import sys
-import tempfile
 import threading
 import time
 from array import array
 from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 import psutil
@@ -26,8 +22,8 @@ from csisurvey.survey.project import Project
 from csisurvey.tracking.live import LiveTracker
 from csisurvey.tracking.loading import load_locator
 from csisurvey.tracking.locator import choose_model
+from meters import percentiles, python
 
-SETTLING_S = 3.0  # at the start, in which all the devices appear at once; its fixes are not counted
 LISTEN_S = 0.5  # between looks at who is heard, as the window and the service take
 START = """
 import sys
@@ -42,11 +38,8 @@ print(*{"torch", "matplotlib", "scipy.linalg", "scipy.sparse", "sklearn", "PySid
 
 def start_up(path):
     """Time a fresh process until it has loaded the model, which includes one tracked fix."""
-    began, cpu = time.perf_counter(), psutil.Process().cpu_times()
-    heavy = subprocess.run([sys.executable, "-c", START, path], check=True, capture_output=True, text=True).stdout
-    seconds, now = time.perf_counter() - began, psutil.Process().cpu_times()
-    cpu_s = now.children_user + now.children_system - cpu.children_user - cpu.children_system
-    print(f"Start to a loaded model: {seconds:.2f} s ({cpu_s:.2f} s of CPU); large imports: {heavy.strip() or 'none'}")
+    cost = python("-c", START, path)
+    print(f"Start to a loaded model: {cost}; large imports: {cost.output.strip() or 'none'}")
 
 
 def thread_cpu_s():
@@ -72,8 +65,8 @@ def measure(project, folder, devices, seconds):
             )
             while tracker.running and not (tracker.locator and len(hub.receivers()) == len(crowd.RECEIVERS)):
                 time.sleep(0.1)
-            senders.start(SETTLING_S + seconds)
-            time.sleep(crowd.LEAD_S + SETTLING_S)
+            senders.start(crowd.SETTLING_S + seconds)
+            time.sleep(crowd.LEAD_S + crowd.SETTLING_S)
             sending = psutil.Process(senders.process.pid)
             began, cpu, senders_cpu = time.time(), thread_cpu_s(), sum(sending.cpu_times()[:2])
             while time.time() < began + seconds:
@@ -99,11 +92,7 @@ def measure(project, folder, devices, seconds):
     print(f"{devices} devices x {len(crowd.RECEIVERS)} receivers x {crowd.RATE_HZ} packets a second for {seconds:g} s")
     print(f"Lost: {sent - arrived:,} of {sent:,} records")
     print(f"Fixes a second: {rates.min():.2f} for the worst served device, {rates.mean():.2f} on average")
-    print(
-        "Last packet to fix: median {:.0f}, 99th percentile {:.0f}, worst {:.0f} ms".format(
-            *np.percentile(late_ms, [50, 99, 100])
-        )
-    )
+    print(f"Last packet to fix: {percentiles(late_ms)}")
     print(f"CPU: {sum(cpu.values()):.0%} of a core, and the senders {senders_cpu:.0%}")
     print(f"  tracking {1000 * cpu['tracker'] * seconds / len(rows):.2f} ms a fix")
     print(f"  receiving {1e6 * cpu['source'] / records_a_second:.1f} µs a record")
@@ -113,18 +102,7 @@ def measure(project, folder, devices, seconds):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--seconds", type=float, default=60)
-    parser.add_argument("--devices", type=int, default=100)
-    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="make the project and the packets there, once")
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as temporary:
-        folder = options.keep or Path(temporary)
-        if not (folder / "walk.npz").exists():
-            folder.mkdir(exist_ok=True)
-            # In a process of its own, so that training's memory and imports do not count as tracking's.
-            command = [sys.executable, "-c", "import crowd, sys; crowd.create(sys.argv[1])", folder.resolve()]
-            subprocess.run(command, check=True, cwd=Path(__file__).parent)
+    with crowd.prepared(__doc__) as (folder, options):
         start_up(folder / "crowd.survey")
         with Project.open(folder / "crowd.survey", write=False) as project:
             measure(project, folder, options.devices, options.seconds)

@@ -1,7 +1,4 @@
-"""What the benchmarks share: measuring a process or a block of code, and printing a table.
-
-It imports nothing large, because a child's peak memory starts from its parent's size.
-"""
+"""What the benchmarks share: measuring a process or a block of code, and printing a table."""
 
 import argparse
 import json
@@ -9,10 +6,13 @@ import resource
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import contextmanager
+from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import psutil
 
 # A small process stands between the benchmark and the command, or the command's peak would be the benchmark's size.
@@ -54,6 +54,13 @@ def command(*arguments):
     return python("-m", "csisurvey", *arguments)
 
 
+def start(running, words, **options):
+    """Start a program, which ends when the ExitStack `running` does."""
+    process = running.enter_context(subprocess.Popen(words, **options))
+    running.callback(process.terminate)
+    return psutil.Process(process.pid)
+
+
 def cpu_of(work, *arguments, repeats=1):
     """Return the least CPU seconds that a call took in this process, and what it returned."""
     seconds = []
@@ -75,13 +82,18 @@ def peak_mb():
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
 
 
+def report(job, cost):
+    """Print a job's cost as a line of JSON, for `reported`."""
+    print(json.dumps([job, *cost]), flush=True)
+
+
 @contextmanager
 def timed(job, repeats=1):
-    """Print the cost of a block as a line of JSON, for `reported`. The block may add remarks to the list it gets."""
+    """Report the cost of a block, which may add remarks to the list that it is given."""
     began, cpu, remarks = time.perf_counter(), cpu_seconds(), []
     yield remarks
     seconds, cpu = time.perf_counter() - began, cpu_seconds() - cpu
-    print(json.dumps([job, seconds / repeats, cpu / repeats, peak_mb(), ", ".join(remarks)]), flush=True)
+    report(job, Cost(seconds / repeats, cpu / repeats, peak_mb(), ", ".join(remarks)))
 
 
 def reported(*arguments):
@@ -98,9 +110,27 @@ def heading(*cells):
     print("|---" * len(cells) + "|")
 
 
+def percentiles(ms):
+    median, p99, worst = np.percentile(ms, [50, 99, 100])
+    return f"median {median:.1f}, 99th percentile {p99:.1f}, worst {worst:.0f} ms"
+
+
 def parser_for(docstring):
     """Return a parser whose --help is a script's docstring, as it is laid out."""
     return argparse.ArgumentParser(description=docstring, formatter_class=argparse.RawDescriptionHelpFormatter)
+
+
+def add_keep_option(parser):
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="make the simulated data there, once")
+
+
+@contextmanager
+def kept_folder(options):
+    """Yield the folder of --keep, or else a temporary one."""
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = (options.keep or Path(temporary)).absolute()
+        folder.mkdir(exist_ok=True)
+        yield folder
 
 
 def free_port():

@@ -10,7 +10,6 @@ check what each receiver is said to be worth against those same retrainings.
 import itertools
 import math
 import sys
-import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -26,6 +25,7 @@ from csisurvey.models import registry
 from csisurvey.progress import silent
 from csisurvey.survey.project import Project
 from csisurvey.survey.windows import sample_windows
+from meters import cpu_of
 
 WINDOWS_PER_VISIT = 5
 
@@ -103,9 +103,7 @@ def main(project, most):
     print(f"  within sizes {np.mean(within):.2f}; predicted over measured: median {np.median(ratio):.2f}, ", end="")
     print("5% to 95% {:.2f} to {:.2f}".format(*np.percentile(ratio, [5, 95])))
 
-    began = time.process_time()
-    worths = measure_worth(project)
-    seconds = time.process_time() - began
+    seconds, worths = cpu_of(measure_worth, project)
     print(f"Worth, in {seconds:.1f} s of CPU, beside retraining without each receiver on the kfold split:")
     folds = [survey.load(fold) for fold in make_folds(survey.parts, "kfold")]
     _, floor, with_all = measure(survey.site, folds, list(places))

@@ -6,15 +6,12 @@ The packets are simulated; see crowd.py. Their sender, Mosquitto and both reader
 --seconds 1800 to judge memory.
 """
 
-import argparse
 import asyncio
 import json
 import os
 import shutil
-import socket
 import subprocess
 import sys
-import tempfile
 import time
 from array import array
 from contextlib import ExitStack
@@ -22,7 +19,6 @@ from pathlib import Path
 
 import aiohttp
 import numpy as np
-import psutil
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
@@ -30,33 +26,19 @@ import crowd
 from csisurvey.capture.settings import TcpSettings
 from csisurvey.survey.devices import name_device
 from csisurvey.survey.project import Project
+from meters import free_port, percentiles, start
 
-SETTLING_S = 3.0  # at the start, in which all the devices appear at once; its fixes are not counted
 TOKEN = "benchmark"
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def prepare(folder, devices):
     """Return a copy of the crowd's project in which every device has a name, and the port that it listens on."""
-    if not (folder / "walk.npz").exists():
-        folder.mkdir(exist_ok=True)
-        crowd.create(folder)
     path, port = Path(shutil.copy(folder / "crowd.survey", folder / "served.survey")), free_port()
     with Project.open(path) as project, project.edit("Deploy") as edit:
         edit.change(edit.options, sources=(TcpSettings("127.0.0.1", port),), simulated=False)
         for number in range(devices):
             name_device(edit, crowd.FIRST_SENDER + number, f"Cart {number}")
     return path, port
-
-
-def start(running, command, **options):
-    process = running.enter_context(subprocess.Popen(command, **options))
-    running.callback(process.terminate)
-    return psutil.Process(process.pid)
 
 
 def note_fix(fixes, text):
@@ -100,9 +82,8 @@ def report(title, fixes, senders, began, seconds):
     device = rows[:, 0].astype(int)
     rates = np.bincount(device, minlength=len(senders.senders)) / seconds
     late_ms = 1000 * (rows[:, 2] - senders.sent_at(device + crowd.FIRST_SENDER, rows[:, 1]))
-    median, p99, worst = np.percentile(late_ms, [50, 99, 100])
     print(f"{title}: {rates.min():.2f} fixes a second for the worst served device, {rates.mean():.2f} on average")
-    print(f"  last packet to reader: median {median:.0f}, 99th percentile {p99:.0f}, worst {worst:.0f} ms")
+    print(f"  last packet to reader: {percentiles(late_ms)}")
 
 
 async def measure(folder, devices, seconds):
@@ -127,8 +108,8 @@ async def measure(folder, devices, seconds):
             senders = running.enter_context(crowd.Crowd(folder, source_port, devices))
             while not all(receiver["online"] for receiver in await ask(client, "/api/receivers")):
                 await asyncio.sleep(0.1)
-            senders.start(SETTLING_S + seconds)
-            await asyncio.sleep(crowd.LEAD_S + SETTLING_S)
+            senders.start(crowd.SETTLING_S + seconds)
+            await asyncio.sleep(crowd.LEAD_S + crowd.SETTLING_S)
             began, cpu_s = time.time(), sum(service.cpu_times()[:2])
             while time.time() < began + seconds:
                 memory_mb.append(service.memory_info().rss / 1e6)
@@ -146,15 +127,6 @@ async def measure(folder, devices, seconds):
     print(f"Memory by tenths: {', '.join(f'{part.max():.0f}' for part in np.array_split(memory_mb, 10))} MB")
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--seconds", type=float, default=60)
-    parser.add_argument("--devices", type=int, default=100)
-    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="make the project and the packets there, once")
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as temporary:
-        asyncio.run(measure(options.keep or Path(temporary), options.devices, options.seconds))
-
-
 if __name__ == "__main__":
-    main()
+    with crowd.prepared(__doc__) as (folder, options):
+        asyncio.run(measure(folder, options.devices, options.seconds))

@@ -1,26 +1,30 @@
-"""Time every feature through the window, the command line and the API, and print Markdown tables.
+"""Time the product through the window, the command line, the API and the service, and print Markdown tables.
 
-targets   launch, --help, and a project of 2,000 points and 2 million packets
-features  every feature at 100 points × 7 receivers × 100 packets, and at ten times the points
-decode, exchange, radiomap   the benchmarks of those names
+python benchmarks/speed.py [PART ... | --all] [--keep FOLDER]
+
+main      the figures that a user decides by, at 100 and at 1,000 points. This is the default, and takes a few minutes
+large     launching, and a project of 2,000 points and 2 million packets
+window, commands, api, service
+          every feature, in a small office and in one with 10 times the points and 60 times the rooms
 
 The surveys are simulated. The window is drawn offscreen unless there is a display, such as xvfb-run's.
+A figure is the elapsed time, with the CPU time and the peak memory. The window's figures leave out its workers' memory,
+and say for how long it stopped answering.
 """
 
-# This process imports nothing large, because a child's peak memory starts from its parent's.
-import argparse
-import json
 import os
 import shutil
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
-from typing import NamedTuple
+
+import made_up_files
+import made_up_office
+import made_up_survey
+from csisurvey import Survey
+from meters import add_keep_option, command, duration, heading, kept_folder, parser_for, python, reported, row
 
 HERE = Path(__file__).parent
-PARTS = ("targets", "features", "decode", "exchange", "radiomap")
+LAUNCHES = 3  # of which the median counts
 UNTIL_DRAWN = """
 import os, sys
 from PySide6.QtTest import QTest
@@ -37,131 +41,145 @@ def leave_when_drawn():
 QApplication.exec = staticmethod(leave_when_drawn)
 sys.exit(main())
 """
+# Run as a script, it would be imported again by each of the window's workers, which would then start slowly.
+IN_WINDOW = f"import sys; sys.path.append({str(HERE)!r}); import speed_window; speed_window.main(*sys.argv[1:])"
+# Each entry is one sitting at the window. The first two start from an empty project.
+SITTINGS = (
+    ["opening_plans"],
+    ["importing"],
+    ["drawing"],
+    ["planning", "suggesting"],
+    ["judging", "tracking", "reporting", "exporting", "saving"],
+    ["guidance", "checking", "surveying"],
+    ["training"],
+)
 
 
-class Cost(NamedTuple):
-    seconds: float
-    cpu: float
-    peak_mb: float
-
-    def __str__(self):
-        return f"{self.seconds:.3f} s ({self.cpu:.3f}), {self.peak_mb:,.0f} MB"
-
-
-def python(*arguments):
-    """Run a process to its end, and return its cost and output."""
-    began = time.perf_counter()
-    with tempfile.TemporaryFile("w+") as errors:
-        process = subprocess.Popen([sys.executable, *arguments], stdout=subprocess.PIPE, stderr=errors, cwd=HERE)
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            errors.seek(0)
-            sys.exit(f"{arguments} failed:\n{output.decode()}{errors.read()}")
-    return Cost(time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000), output
-
-
-def command(*arguments):
-    return python("-m", "csisurvey", *arguments)[0]
+def median(measure, *arguments):
+    return sorted(measure(*arguments) for _ in range(LAUNCHES))[LAUNCHES // 2]
 
 
 def launch(*arguments):
-    return python("-c", UNTIL_DRAWN, *arguments)[0]
+    return median(python, "-c", UNTIL_DRAWN, *arguments)
 
 
-def median_of(repeats, measure, *arguments):
-    return sorted(measure(*arguments) for _ in range(repeats))[repeats // 2]
+def in_window(project, files, *parts):
+    return reported("-c", IN_WINDOW, project, files, *parts)
 
 
-def reported(script, part, project):
-    """Run a script that uses stopwatch.py on a copy of a project, and return each job's cost."""
-    with tempfile.TemporaryDirectory() as folder:
-        lines = python(script, part, shutil.copy(project, folder))[1].splitlines()
-    return {job: Cost(*cost) for job, *cost in map(json.loads, lines)}
+def copy_of(project, scratch):
+    return Path(shutil.copy(project, tempfile.mkdtemp(dir=scratch)))
 
 
-def made_up(folder, points, packets):
-    path = folder / f"{points}.survey"
-    if not path.exists():
-        python("-c", f"from made_up_survey import *; create({str(path)!r}, {points}, {packets})")
+def corridors(folder, points, packets):
+    """Return a survey of the sample plan "Two corridors", with its seven receivers."""
+    if not (path := folder / f"{points}.survey").exists():
+        made_up_survey.create(folder / "unfinished.survey", points, packets).rename(path)
     return path
 
 
-def row(*cells):
-    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+def office(folder, name):
+    """Return a trained and evaluated office, and the folder of its files."""
+    files, size = folder / name, made_up_office.SIZES[name]
+    if not (project := files / "office.survey").exists():
+        shutil.rmtree(files, ignore_errors=True)
+        files.mkdir()
+        unfinished = made_up_office.create(files / "unfinished.survey", size)
+        made_up_files.write_all(files, size, unfinished)
+        command("train", unfinished)
+        command("evaluate", unfinished)
+        unfinished.rename(project)
+    return project, files
 
 
-def heading(*cells):
-    row(*cells)
-    print("|---" * len(cells) + "|")
+def main_figures(survey, scratch):
+    project = copy_of(survey, scratch)
+    files = project.parent
+    command("export", project, files / "logs")
+    made_up_files.write_live(files / "live", project, seconds=30)
+    launched = launch("open", project)
+    imported = command("import", files / "logs", files / "imported.survey")
+    window = in_window(project, files, "training", "looking", "first_dot", "reporting", "exporting", "guidance")
+    jobs = [job for job in window if job not in ("Open the project", "Close")]
+    return {
+        "Launch the window on a project": launched,
+        "`import` its logs": imported,
+        **{job: window[job] for job in jobs},
+        "`train`": command("train", project),
+        "`serve`, to the first fix": reported(HERE / "speed_service.py", project, files)["Start, to the first fix"],
+    }
 
 
-def targets(folder):
-    usual, large = made_up(folder, 100, 100), made_up(folder, 2000, 143)
-    heading("Measure", "Target", "Time (CPU seconds), peak memory")
-    row("`csi-survey --help`", "0.3 s", median_of(5, command, "--help"))
-    row("Launch to the welcome page", "1.5 s", median_of(3, launch, "open"))
-    row("Launch to a project of 100 points", "1.5 s", median_of(3, launch, "open", usual))
-    row("Launch to the demo, which is surveyed on the way", "", median_of(3, launch, "demo"))
-    row("Launch to 2,000 points and 2 million packets", "", median_of(3, launch, "open", large))
-    window, target = reported("speed_window.py", "display", large), "1 s, 400 MB"
-    row("Open that project in the API", target, *reported("speed_api.py", "open", large).values())
-    row("Open it with `csi-survey info`", target, command("info", large))
-    row("Open it in the window", target, window["Open the project"])
-    row("Show a heatmap of those points", "", window["Show an error heatmap"])
-    for move in ("Pan", "Zoom"):
-        frame = window[f"{move}, a frame"]
-        row(f"{move} with those points and that heatmap", "30 frames/s", f"{1 / frame.seconds:.0f} frames/s: {frame}")
+def main_part(folder, scratch):
+    heading("Job, with 7 receivers and 100 packets a point", "100 points", "1,000 points")
+    usual, tenfold = (main_figures(corridors(folder, points, 100), scratch) for points in (100, 1000))
+    for job in usual:
+        row(job, *(f"{duration(cost.seconds)} ({duration(cost.cpu)} of CPU)" for cost in (usual[job], tenfold[job])))
 
 
-def command_line(project, sample):
-    with tempfile.TemporaryDirectory() as name:
-        folder, copy = Path(name), shutil.copy(project, name)
-        jobs = {
-            "`info`": ["info", copy],
-            "`export` logs": ["export", copy, folder / "logs"],
-            "`import` logs": ["import", folder / "logs", folder / "again.survey"],
-            "`export` CSV": ["export", copy, folder / "out.csv"],
-            **{f"`train` {model}": ["train", copy, "--model", model] for model in ("radiomap", "sae", "vsdl")},
-            "`locate` 10,000 packets": ["locate", copy, sample],
-            "`evaluate` knn, with a plot": ["evaluate", copy, "--model", "knn", "--plot", folder / "errors.png"],
-            "`report` as PDF": ["report", copy, folder / "report.pdf"],
-            "`experiment vsdl`, which samples 50 points": ["experiment", "vsdl", copy, folder / "experiment"],
-        }
-        return {job: command(*arguments) for job, arguments in jobs.items()}
+def large_part(folder, scratch):
+    large = copy_of(corridors(folder, 2000, 143), scratch)
+    heading("Job", "Cost")
+    row("`csi-survey --help`", median(command, "--help"))
+    row("Launch to the welcome page", launch("open"))
+    row("Launch to the demo, which is surveyed on the way", launch("demo"))
+    row("Launch to 2,000 points and 2 million packets", launch("open", large))
+    row("`info` on them", command("info", large))
+    for job, cost in in_window(large, scratch, "made_up_errors", "looking").items():
+        row(job, f"{cost}; {cost.output}")
 
 
-def features(folder):
-    projects, sample = [made_up(folder, points, 100) for points in (100, 1000)], folder / "sample.npz"
-    command("export", projects[0], sample)
-    heading("Through", "Job", "100 points: time (CPU seconds), peak memory", "1,000 points", "Time grows")
-    for route, measure in {
-        "Window": lambda project: reported("speed_window.py", "features", project),
-        "Command": lambda project: command_line(project, sample),
-        "API": lambda project: reported("speed_api.py", "features", project),
-    }.items():
-        usual, tenfold = map(measure, projects)
-        for job in usual:
-            row(route, job, usual[job], tenfold[job], f"{tenfold[job].seconds / usual[job].seconds:.1f}×")
+def every_feature(measure):
+    """Return a part that sets the small office beside the large one."""
+
+    def part(folder, scratch):
+        small, large = (measure(*office(folder, name), scratch) for name in made_up_office.SIZES)
+        heading("Job", *made_up_office.SIZES.values(), "Grows")
+        for job, cost in small.items():
+            cells = ("; ".join(filter(None, (str(each), each.output))) for each in (cost, large[job]))
+            row(job, *cells, f"{large[job].seconds / cost.seconds:.1f}×")
+
+    return part
+
+
+def through_window(project, files, scratch):
+    costs = {}
+    for number, parts in enumerate(SITTINGS):
+        empty = Survey(Path(tempfile.mkdtemp(dir=scratch), "empty.survey"), create=True).path
+        costs |= in_window(empty if number < 2 else copy_of(project, scratch), files, *parts)
+    return costs
+
+
+def through(script, *first):
+    return lambda project, files, scratch: reported(HERE / script, *first, copy_of(project, scratch), files)
+
+
+PARTS = {
+    "main": main_part,
+    "large": large_part,
+    "window": every_feature(through_window),
+    "commands": every_feature(through("speed_jobs.py", "Command")),
+    "api": every_feature(through("speed_jobs.py", "API")),
+    "service": every_feature(through("speed_service.py")),
+}
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS, metavar="PART")
-    parser.add_argument("--surveys", type=Path, metavar="FOLDER", help="keep the simulated surveys here for next time")
+    parser = parser_for(__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART")
+    parser.add_argument("--all", action="store_true", help="run every part")
+    add_keep_option(parser)
     options = parser.parse_args()
+    if unknown := set(options.parts) - PARTS.keys():
+        parser.error(f"there is no part {unknown.pop()}")
     if "DISPLAY" not in os.environ:
         os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
-    with tempfile.TemporaryDirectory() as name:
-        os.environ |= {f"XDG_{kind}_HOME": name for kind in ("CONFIG", "DATA", "STATE")}
-        folder = (options.surveys or Path(name)).absolute()
-        folder.mkdir(exist_ok=True)
-        for part in options.only:
-            print(f"\n## {part.capitalize()}\n", flush=True)
-            if measure := {"targets": targets, "features": features}.get(part):
-                measure(folder)
-            else:
-                subprocess.run([sys.executable, HERE / f"{part}.py"], check=True)
+    with kept_folder(options) as folder:
+        for part in PARTS if options.all else options.parts or ["main"]:
+            with tempfile.TemporaryDirectory() as scratch:
+                os.environ |= {f"XDG_{kind}_HOME": scratch for kind in ("CONFIG", "DATA", "STATE")}
+                print(f"\n## {part}\n", flush=True)
+                PARTS[part](folder, Path(scratch))
 
 
 if __name__ == "__main__":

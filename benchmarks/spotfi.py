@@ -5,8 +5,6 @@ python benchmarks/spotfi.py
 The plain search finds only each packet's highest peak, on the same packets, and makes no fix of them.
 """
 
-import time
-
 import numpy as np
 from msgspec.structs import replace
 from numpy.lib.stride_tricks import sliding_window_view
@@ -18,6 +16,7 @@ from csisurvey.models.cited.music import MOST_PATHS
 from csisurvey.progress import silent
 from csisurvey.site.layout import Site
 from csisurvey.site.samples import sample
+from meters import cpu_of
 from simulated_walks import FLOOR, spots, stand
 
 WINDOWS = 20
@@ -33,10 +32,7 @@ def plain_music(csi):
 
 
 def milliseconds(work, windows):
-    start = time.process_time()
-    for window in windows:
-        work(window)
-    return 1e3 * (time.process_time() - start) / len(windows)
+    return 1e3 * cpu_of(list, map(work, windows))[0] / len(windows)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 python benchmarks/training.py CLASSROOM.npz CORRIDORS.npz [--baseline-share 0.1]
 """
 
-import argparse
 import time
 from functools import partial
 
@@ -18,6 +17,7 @@ from csisurvey.models.papers.sae import Sae
 from csisurvey.progress import silent
 from csisurvey.site.layout import Site
 from csisurvey.survey.dataset import Dataset
+from meters import parser_for
 
 HELD_OUT_EVERY = 5  # of VSDL's points
 
@@ -88,7 +88,7 @@ def fix_times():
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = parser_for(__doc__)
     parser.add_argument("classroom", help="a dataset with one receiver, for the SAE")
     parser.add_argument("corridors", help="a dataset with several receivers, for VSDL")
     parser.add_argument(
