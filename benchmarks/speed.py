@@ -12,15 +12,16 @@ A figure is the elapsed time, with the CPU time and the peak memory. The window'
 and say for how long it stopped answering.
 """
 
+import compileall
 import os
 import shutil
 import tempfile
 from pathlib import Path
 
+import csisurvey
 import made_up_files
 import made_up_office
 import made_up_survey
-from csisurvey import Survey
 from meters import add_keep_option, command, duration, heading, kept_folder, parser_for, python, reported, row
 
 HERE = Path(__file__).parent
@@ -145,7 +146,7 @@ def every_feature(measure):
 def through_window(project, files, scratch):
     costs = {}
     for number, parts in enumerate(SITTINGS):
-        empty = Survey(Path(tempfile.mkdtemp(dir=scratch), "empty.survey"), create=True).path
+        empty = csisurvey.Survey(Path(tempfile.mkdtemp(dir=scratch), "empty.survey"), create=True).path
         costs |= in_window(empty if number < 2 else copy_of(project, scratch), files, *parts)
     return costs
 
@@ -174,6 +175,7 @@ def main():
         parser.error(f"there is no part {unknown.pop()}")
     if "DISPLAY" not in os.environ:
         os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+    compileall.compile_dir(Path(csisurvey.__file__).parent, quiet=1)  # as installing it does, or each start would
     with kept_folder(options) as folder:
         for part in PARTS if options.all else options.parts or ["main"]:
             with tempfile.TemporaryDirectory() as scratch:

@@ -64,6 +64,10 @@ class Archive:
         with self._opened(name) as (_, header):
             return header
 
+    def member_size(self, name: str) -> int:
+        """Return the bytes of a member with its header, or 0 if there is none. It is quick, as nothing is opened."""
+        return self._members[name].file_size if name in self._members else 0
+
     def read(self, name: str) -> np.ndarray:
         with self._opened(name) as (stream, header):
             return self._next(stream, name, header)

@@ -107,6 +107,6 @@ class Extras:
             raise self.damaged(str(error)) from error
 
     def _bytes(self, name: str, limit: int) -> bytes:
-        if self._archive.header(name).nbytes > limit:
+        if self._archive.member_size(name) > limit:
             raise self._archive.error(f"`{name}` is over {limit // 10**6} MB, which is the limit.")
         return self._archive.read(name).tobytes()
