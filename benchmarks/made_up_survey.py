@@ -1,5 +1,7 @@
 """A simulated survey of any size, for the benchmarks that need a project."""
 
+from unittest import mock
+
 import numpy as np
 from msgspec.structs import replace
 
@@ -20,8 +22,9 @@ def create(path, points, packets, seed=0):
         edit.put(replace(edit.options, simulated=True))
         area, simulator = surveyable(edit.site, 1), Simulator(edit.site, seed=seed, loss=0)
         spacing = np.sqrt(area.area / points)
-        while len(spots := grid_over(area, spacing)) < points:
-            spacing *= 0.95
+        with mock.patch("csisurvey.survey.route.MOST_PLANNED", 10 * points):  # an import may have more than a plan
+            while len(spots := grid_over(area, spacing)) < points:
+                spacing *= 0.95
         for xy in spots[np.linspace(0, len(spots) - 1, points).astype(int)].tolist():
             add_capture(edit, 1, Point(1, tuple(xy)), align(simulator.capture(1, xy, packets)), simulated=True)
     return path

@@ -5,6 +5,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QMessageBox
 
 from csisurvey.capture.simulator import Simulator
+from csisurvey.gui.guidance import estimate
 from csisurvey.gui.guidance.verdict import VerdictDialog
 from csisurvey.gui.jobs import JobDialog
 from csisurvey.gui.results.loaded import APPROXIMATE
@@ -127,3 +128,13 @@ def test_escape_at_any_moment_of_a_check_leaves_the_survey_as_it_was(surveyed):
         user.press("Add visit")
     assert not [each for each in user.window.findChildren(JobDialog) if each.isVisible()], "that was no check"
     assert len(user.project.captures) == len(before) + 1
+
+
+def test_a_large_survey_is_read_unseen_before_the_first_capture(surveyed, monkeypatch):
+    monkeypatch.setattr(estimate, "LEAST_SPOTS_TO_UPDATE", len(SPOTS))
+    monkeypatch.setattr(estimate, "LINGER_MS", 0)
+    user = surveyed()
+    live = user.window.features.guidance.estimate
+    user.wait(lambda: live.latest)
+    assert len(live.latest.visits) == len(SPOTS)
+    assert APPROXIMATE not in user.window.features.results.loaded.entries

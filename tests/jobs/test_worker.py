@@ -1,3 +1,4 @@
+import multiprocessing
 import os
 import subprocess
 import sys
@@ -79,3 +80,16 @@ def test_the_worker_dies_with_its_parent():
     while not gone() and time.monotonic() < deadline:
         time.sleep(0.05)
     assert gone()
+
+
+def test_warming_up_starts_one_worker_which_takes_the_next_job():
+    def workers():
+        return {child.pid for child in multiprocessing.active_children() if child.name == worker.PROCESS_NAME}
+
+    while workers():
+        with pytest.raises(worker.WorkerCrash):
+            worker.run(worker_jobs.die)
+    worker.warm_up()
+    worker.warm_up()
+    started = workers()
+    assert started == {worker.run(worker_jobs.identify)}

@@ -302,3 +302,24 @@ def test_repeat_visits_do_not_draw_new_positions_to_the_surveyed_points():
         for visits in (1, 6)
     )
     assert repeated < 1.05 * once
+
+
+@pytest.mark.parametrize(("points", "refits", "held_out"), [(100, 8, 100), (240, 5, 150), (400, 2, 200), (800, 1, 200)])
+def test_a_large_survey_is_calibrated_on_a_spread_of_its_points(points, refits, held_out):
+    xy = np.array(np.divmod(np.arange(points), 20), float).T
+    samples = observations.map_samples(Dataset.of(np.ones((points, 1, 1, 1)), np.arange(points), xy=xy))
+    fold, count = calibration.enough_folds(samples, 8)
+    tested = fold != calibration.NEVER
+    assert (len(np.unique(fold[tested])), count, tested.sum()) == (refits, held_out, held_out)
+    assert cdist(xy, xy[tested]).min(axis=1).max() < 3
+
+
+def test_a_link_that_missed_a_few_spots_is_mapped_with_the_rest():
+    xy = np.array(np.divmod(np.arange(100), 10), float).T
+    samples = observations.map_samples(Dataset.of(np.ones((100, 1, 1, 1)), np.arange(100), xy=xy))
+    listening = np.ones((100, 3), bool)
+    listening[55, 1] = listening[:20, 2] = False
+    levels = np.where(listening, xy[:, :1], np.nan)[..., None].astype(np.float32)
+    (first, together), (second, apart) = observations.Observations(samples, levels, listening).by_listening()
+    assert (first.tolist(), second.tolist(), apart.samples.spot_count) == ([0, 1], [2], 80)
+    assert together.filled_spot_means(together.features)[55, :, 0] == pytest.approx([5, 5])

@@ -39,7 +39,7 @@ def train(
         part = portion(progress, READING, 1, f"Training {model}")
         locator = Locator.train(model, data, project.site, preset, changes, seed, part)
     if evaluation_follows:
-        handover.leave(project, untrained.windows_wanted, handover.Read(data, same_hardware=not locator.notes))
+        handover.leave(project, untrained.windows_wanted, data, same_hardware=not locator.notes)
     item = StoredModel(
         model,
         preset,
