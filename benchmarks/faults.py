@@ -26,7 +26,7 @@ from csisurvey.site.layout import Site
 from csisurvey.site.samples import sample, sample_names
 from csisurvey.tracking.calibration.offsets import Layout
 from csisurvey.tracking.calibration.state import SharedCalibration
-from csisurvey.tracking.faults.agreement import Agreement
+from csisurvey.tracking.faults.agreement import Agreement, no_pause
 from csisurvey.tracking.faults.watch import ReceiverWatch
 from csisurvey.tracking.locator import Locator
 from csisurvey.tracking.measured import Measured
@@ -134,7 +134,7 @@ def watcher(survey, site):
         windows, start = walk.windows(rows), time.process_time()
         for number, xy in enumerate(walk.xy[rows[:, -1]]):
             watch.without_faulty(windows[number : number + 1])
-            watch.observe(windows[number : number + 1], xy)
+            watch.observe(windows[number : number + 1], xy, no_pause)
             faults.append(watch.faults)
         return faults, {"ms a fix": 1000 * (time.process_time() - start) / len(rows)}
 

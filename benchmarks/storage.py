@@ -8,10 +8,7 @@ receivers, with 100 and with 1,000 packets a point, and `walk` one walk of 100 m
 packets a second. Both train and evaluate each model, and give the growth of its memory.
 """
 
-import argparse
 import json
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -27,31 +24,16 @@ from csisurvey.survey.edits import add_capture
 from csisurvey.survey.plan_edits import use_sample
 from csisurvey.survey.project import Project
 from csisurvey.survey.recording import align, row_count
+from meters import command, heading, parser_for, python, row
 
 BATCH = 50_000  # packets written at once
 WALK_S = 100  # at 1 m/s
 MODELS = ("radiomap", "knn", "sae", "vsdl")
-COMMAND = [sys.executable, "-m", "csisurvey"]
 CSIREAD = "import csiread, sys; log = csiread.Intel(sys.argv[1], 3, 1, if_report=False); log.read(); print(log.count)"
-# A child's peak starts at its parent's size, so a small process stands between this one and the command.
-METER = """
-import resource, subprocess, sys
-done = subprocess.run(sys.argv[1:], capture_output=True, text=True)
-used = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(used.ru_utime + used.ru_stime, used.ru_maxrss / 1000, done.stdout, sep="\\n")
-sys.exit(done.stderr if done.returncode else 0)
-"""
 
 
-def run(*words):
-    """Return a command's CPU seconds, peak megabytes and output."""
-    printed = subprocess.run([sys.executable, "-c", METER, *map(str, words)], stdout=subprocess.PIPE, check=True).stdout
-    seconds, megabytes, output = printed.decode().split("\n", 2)
-    return float(seconds), float(megabytes), output
-
-
-def row(job, seconds, megabytes, _output=""):
-    print(f"| {job} | {seconds:.2f} s | {megabytes:,.0f} MB |", flush=True)
+def show(job, cost):
+    row(job, f"{cost.cpu:.2f} s", f"{cost.peak_mb:,.0f} MB")
 
 
 def write_log(path, size, frames=False, seed=0):
@@ -71,12 +53,12 @@ def info(folder, _models):
     log = folder / "200.dat"
     for frames in (False, True):
         count = write_log(log, 200 * 10**6, frames)
-        pairs = [(run(*COMMAND, "info", log, "--json"), run(sys.executable, "-c", CSIREAD, log)) for _ in range(5)]
-        ours, theirs = (min(runs) for runs in zip(*pairs, strict=True))
-        assert json.loads(ours[2])["packets"] == int(theirs[2]) == count
+        pairs = [(command("info", log, "--json"), python("-c", CSIREAD, log)) for _ in range(5)]
+        ours, theirs = (min(runs, key=lambda cost: cost.cpu) for runs in zip(*pairs, strict=True))
+        assert json.loads(ours.output)["packets"] == int(theirs.output) == count
         kind = "200 MB with frames" if frames else "200 MB"
-        row(f"csiread, {kind}", *theirs)
-        row(f"`info`, {kind}: {theirs[0] / ours[0]:.1f} times as fast", *ours)
+        show(f"csiread, {kind}", theirs)
+        show(f"`info`, {kind}: {theirs.cpu / ours.cpu:.1f} times as fast", ours)
     log.unlink()
 
 
@@ -85,14 +67,14 @@ def long_import(folder, _models):
     count = sum(write_log(folder / f"{n}.dat", size, True, n) for n, size in enumerate(sizes))
     (folder / "points.csv").write_text("file,x,y\n" + "".join(f"{n}.dat,{n},{n % 2}\n" for n in range(len(sizes))))
     project = folder / "long.survey"
-    row("Import a 2 GB log", *run(*COMMAND, "import", folder / "points.csv", project))
+    show("Import a 2 GB log", command("import", folder / "points.csv", project))
     (folder / "0.dat").unlink()
-    row("Open that project", *(opened := run(*COMMAND, "info", project, "--json")))
-    assert json.loads(opened[2])["packets"] == count
-    row("Train it", *run(*COMMAND, "train", project))
-    row("Evaluate it", *run(*COMMAND, "evaluate", project))
-    row("Export it as logs", *run(*COMMAND, "export", project, folder / "out"))
-    row("Export it as .npz", *run(*COMMAND, "export", project, folder / "out.npz"))
+    show("Open that project", opened := command("info", project, "--json"))
+    assert json.loads(opened.output)["packets"] == count
+    show("Train it", command("train", project))
+    show("Evaluate it", command("evaluate", project))
+    show("Export it as logs", command("export", project, folder / "out"))
+    show("Export it as .npz", command("export", project, folder / "out.npz"))
 
 
 def train(folder, models):
@@ -118,26 +100,24 @@ def walked_survey(path, rate_hz):
 def compare(short, long, models, unit):
     """Give a row for each model and command: first with 100 packets to each `unit`, and then with 1,000."""
     for model in models:
-        for command in ("train", "evaluate"):
-            (short_s, short_mb, _), (long_s, long_mb, _) = (
-                run(*COMMAND, command, project, "--model", model) for project in (short, long)
-            )
-            print(
-                f"| `{command}` {model}, 100 and 1,000 packets a {unit} | {short_s:.1f} and {long_s:.1f} s | "
-                f"{short_mb:,.0f} and {long_mb:,.0f} MB: {long_mb / short_mb - 1:+.0%} |",
-                flush=True,
+        for verb in ("train", "evaluate"):
+            few, many = (command(verb, project, "--model", model) for project in (short, long))
+            row(
+                f"`{verb}` {model}, 100 and 1,000 packets a {unit}",
+                f"{few.cpu:.1f} and {many.cpu:.1f} s",
+                f"{few.peak_mb:,.0f} and {many.peak_mb:,.0f} MB: {many.peak_mb / few.peak_mb - 1:+.0%}",
             )
 
 
 JOBS = {"info": info, "import": long_import, "train": train, "walk": walk}
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("jobs", nargs="*", default=list(JOBS), help=", ".join(JOBS))
     parser.add_argument("--models", nargs="+", default=MODELS, help="for `train` and `walk`")
     parser.add_argument("--folder", type=Path, help="where to put the temporary files")
     arguments = parser.parse_args()
-    print("| Work | CPU time | Peak memory |\n|---|---|---|")
+    heading("Work", "CPU time", "Peak memory")
     for job in arguments.jobs:
         with tempfile.TemporaryDirectory(dir=arguments.folder) as scratch:
             JOBS[job](Path(scratch), arguments.models)
