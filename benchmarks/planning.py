@@ -46,7 +46,7 @@ def subsets(nodes, most):
 def only(data, nodes):
     kept = [number for number, link in enumerate(data.links) if link.node in nodes]
     links = tuple(data.links[number] for number in kept)
-    return replace(data, csi=data.csi[:, kept], online=data.online[:, kept], links=links)
+    return replace(data, csi=np.asarray(data.csi)[:, kept], online=data.online[:, kept], links=links)
 
 
 def measure(site, folds, nodes):
