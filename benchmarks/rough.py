@@ -30,7 +30,9 @@ def report(name, site, data, track=False, nodes=None):
         kept = np.sort(random.permutation(len(data.links))[:nodes])
         gain = 10 ** (random.normal(0, GAIN_SPREAD_DB, len(kept)) / 20).astype(np.float32)
         links = tuple(data.links[number] for number in kept)
-        asked = replace(data, csi=np.asarray(data.csi)[:, kept] * gain[:, None, None], online=data.online[:, kept], links=links)
+        asked = replace(
+            data, csi=np.asarray(data.csi)[:, kept] * gain[:, None, None], online=data.online[:, kept], links=links
+        )
         locator = rough_locator(site, links)
         located = locator.locate(asked, track=track)
         xy = data.xy[located.packet]

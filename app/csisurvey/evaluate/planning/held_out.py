@@ -1,7 +1,7 @@
 """The radio map's held-out errors with all receivers, and without each in turn.
 
 Its likelihood is a sum over links. So one map for each fold serves for every receiver: a receiver is left out by
-treating it as not listening. The fine layer takes no part, since it adds little between surveyed points.
+subtracting its part. The fine layer takes no part, since it adds little between surveyed points.
 """
 
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from csisurvey.evaluate.fold_data import FoldData
 from csisurvey.evaluate.splits import make_folds
 from csisurvey.models.grid import Grid
 from csisurvey.models.posterior import normalise, summarise, tempered
+from csisurvey.models.radiomap.coarse import CellTerms, WindowTerms
 from csisurvey.models.radiomap.model import RadioMap
 from csisurvey.progress import Progress, Step, portion
 from csisurvey.site.layout import XY
@@ -62,10 +63,12 @@ def omit_each(survey: FoldData, progress: Progress) -> Omissions:
 def _fixes_without(model: RadioMap, windows: Windows, omitted: list[list[int]]) -> np.ndarray:
     """Place the windows without each group of links in turn, giving [group, window, 2]."""
     signatures = model.read(windows.csi).signature(model.phase_folds)
-    fixes = []
+    coarse, fixes = model.coarse, []
+    terms, cells = coarse.window_terms(signatures, windows.online), coarse.cell_terms
+    with_all = coarse.joined(terms, cells)
     for links in omitted:
-        listening = windows.online.copy()
-        listening[:, links] = False
-        log = tempered(model.coarse.log_likelihood(signatures, listening), model.calibration.temperature)
+        own_terms = WindowTerms(terms.weights[links], terms.counted[links])
+        own = coarse.joined(own_terms, CellTerms(cells.maps[links], cells.offset[links]))
+        log = tempered(with_all - own, model.calibration.temperature)
         fixes.append(summarise(model.grid, normalise(log)).xy)
     return np.array(fixes)

@@ -139,35 +139,46 @@ class Fine(Record):
 
     def _scores(self, prints: np.ndarray, links: np.ndarray) -> np.ndarray:
         """Return Fisher's z = artanh(r) of the correlation with each anchor over some links, [window, anchor]."""
-        metric, without = self._metric, self._without(links)
-        flat = np.where(np.isnan(prints) | ~links[:, None], 0, prints - self.centre).reshape(len(prints), -1)
+        spanned, metric, without = self._comparison(links)
+        flat = np.where(np.isnan(prints) | ~links[:, None], 0, prints - self.centre)[:, spanned].reshape(
+            len(prints), -1
+        )
         # Putting -P[M, M]⁻¹ (P x)[M] in place of the missing terms subtracts the complement's second part.
         flat[:, without.terms] = -(flat @ metric.precision[without.terms].T) @ without.inverse
         lengths = _root(np.vecdot(flat @ metric.precision, flat))
         correlation = flat @ metric.anchors / without.lengths / lengths[:, None]
         return np.arctanh(correlation.clip(-0.9999, 0.9999))
 
-    def _without(self, links: np.ndarray) -> _WithoutLinks:
-        """Return what it takes to compare fingerprints over some `links` [link] alone."""
-        if (without := self._link_sets.get(links.tobytes())) is None:
-            metric, terms = self._metric, np.flatnonzero(np.repeat(~links, self.centre.shape[1]))
+    def _comparison(self, links: np.ndarray) -> tuple[np.ndarray, _Metric, _WithoutLinks]:
+        """Return what it takes to compare fingerprints over some `links` alone, after the links that its metric spans.
+
+        The smaller matrix is inverted: that of the missing links or, as on a large site, that of the few that listen.
+        """
+        if (comparison := self._link_sets.get(links.tobytes())) is None:
+            spanned = links.copy() if links.mean() < 0.5 else np.ones_like(links)
+            metric = self._metric if spanned.all() else self._metric_over(spanned)
+            terms = np.flatnonzero(np.repeat(~links[spanned], self.centre.shape[1]))
             inverse = np.linalg.inv(metric.precision[np.ix_(terms, terms)]).astype(np.float32)
             missing = metric.anchors[terms]
             lengths = _root(metric.squares - (inverse @ missing * missing).sum(axis=0))
             if len(self._link_sets) == CACHED_LINK_SETS:
                 self._link_sets.clear()
-            without = self._link_sets[links.tobytes()] = _WithoutLinks(terms, inverse, lengths)
-        return without
+            comparison = self._link_sets[links.tobytes()] = spanned, metric, _WithoutLinks(terms, inverse, lengths)
+        return comparison
 
     @cached_property
     def _metric(self) -> _Metric:
-        precision = np.linalg.inv(self.covariance.astype(float)).astype(np.float32)
-        flat = self.anchors.reshape(len(self.anchors), -1).T
+        return self._metric_over(np.ones(len(self.centre), bool))
+
+    def _metric_over(self, links: np.ndarray) -> _Metric:
+        terms = np.repeat(links, self.centre.shape[1])
+        precision = np.linalg.inv(self.covariance[np.ix_(terms, terms)].astype(float)).astype(np.float32)
+        flat = self.anchors[:, links].reshape(len(self.anchors), -1).T
         anchors = precision @ flat
         return _Metric(precision, anchors, (anchors * flat).sum(axis=0))
 
     @cached_property
-    def _link_sets(self) -> dict[bytes, _WithoutLinks]:
+    def _link_sets(self) -> dict[bytes, tuple[np.ndarray, _Metric, _WithoutLinks]]:
         return {}
 
 
