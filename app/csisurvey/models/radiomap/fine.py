@@ -28,6 +28,11 @@ TRIALS_AT_ONCE = 100  # more take more memory, since each is scored against ever
 LEAST_RIVALS = 4  # anchors elsewhere, for the best of them to say anything about chance
 ASSUMED_CHANCE_SCORE = (1.0, 0.3)  # for a survey too small to show it: only a correlation over 0.95 is a match
 LEAST_CHANCE_SPREAD = 0.03  # or a survey whose wrong scores are all alike would take a slightly higher one for a match
+# A few places understate chance: a new position has more anchors near it than they have, and their spread is a guess.
+# More of either allowance keeps fixes between points off the points, and recognises those less surely. With these,
+# matching cost 1% between the points of simulated surveys of 5 to 70, against 15% without.
+MISSING_PLACES = 2  # the mean rises by this many over the number of places
+USUAL_SPREAD, USUAL_SPREAD_PLACES = 0.3, 6  # over the mean, on real and traced sites too; its weight in places
 # The next four trade recognising a surveyed point against fixes between points: see benchmarks/repeat_visits.py.
 EVEN_AT = 3.2  # spreads above chance at which a match is as likely as not
 NATS_A_SPREAD = 0.8  # chance scores have a long tail, so their log-density falls slowly
@@ -97,11 +102,15 @@ class Fine(Record):
             prior=REVISIT_NATS * math.log(visits / points),
             ceiling=math.log(max(distinct_places / PLACES_FOR_EVEN, 2)),
         )
+        # Good and Turing's chance that the next visit is somewhere new: the share that were their point's only one.
+        visits_of_anchor = np.bincount(np.unique(np.c_[anchor, capture], axis=0)[:, 0])
+        new_share = np.count_nonzero(visits_of_anchor == 1) / visits_of_anchor.sum()
         trials, where = at_most(len(samples), CHANCE_TRIALS), site_coordinates(xy, floor)
-        return fine._with_chance_score(prints[trials], where[anchor[trials]], where)
+        best = fine._best_elsewhere(prints[trials], where[anchor[trials]], where)
+        return replace(fine, chance_score=_chance_score(best, distinct_places, new_share)) if len(best) else fine
 
-    def _with_chance_score(self, prints: np.ndarray, windows_at: np.ndarray, anchors_at: np.ndarray) -> Fine:
-        """Measure how well surveyed windows score against the anchors elsewhere, given the site coordinates of both."""
+    def _best_elsewhere(self, prints: np.ndarray, windows_at: np.ndarray, anchors_at: np.ndarray) -> np.ndarray:
+        """Return surveyed windows' best scores against the anchors elsewhere, given the site coordinates of both."""
         from scipy.spatial.distance import cdist
 
         found = []
@@ -109,11 +118,8 @@ class Fine(Record):
             elsewhere = cdist(windows_at[some], anchors_at) > NARROW_RADIUS_M
             scores = self._scores(prints[some], np.ones(len(self.centre), bool))
             found.append(np.where(elsewhere, scores, -np.inf).max(axis=1)[elsewhere.sum(axis=1) >= LEAST_RIVALS])
-        if not len(best := np.concatenate(found)):
-            return self
         # A surveyed window helped to make the centre, which lowers its correlation with every other anchor.
-        best += 1 / (len(self.anchors) - 1)
-        return replace(self, chance_score=np.array([best.mean(), max(best.std(), LEAST_CHANCE_SPREAD)]))
+        return np.concatenate(found) + 1 / max(len(self.anchors) - 1, 1)
 
     def matches(self, prints: np.ndarray, listening: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return each window's best anchors, best first, and their log-odds against somewhere new: [window, rank]."""
@@ -180,6 +186,16 @@ class Fine(Record):
     @cached_property
     def _link_sets(self) -> dict[bytes, tuple[np.ndarray, _Metric, _WithoutLinks]]:
         return {}
+
+
+def _chance_score(best: np.ndarray, places: int, new_share: float) -> np.ndarray:
+    """Return the mean and the spread of the `best` score at a new position, given those that were found at `places`.
+
+    The allowance for few places protects fixes at new positions, so it counts only as far as those are expected.
+    """
+    mean = best.mean() * (1 + new_share * MISSING_PLACES / places)
+    variance = np.average([best.var(), (USUAL_SPREAD * mean) ** 2], weights=[places, new_share * USUAL_SPREAD_PLACES])
+    return np.array([mean, max(np.sqrt(variance), LEAST_CHANCE_SPREAD)])
 
 
 def _means(prints: np.ndarray, group: np.ndarray) -> np.ndarray:
