@@ -51,14 +51,19 @@ class ThinnedMap:
         centred = np.where(np.isnan(signatures), coarse.silent, signatures) - coarse.centre
         return centred.swapaxes(0, 1) @ coarse.whitener
 
-    def squared_distances(self, whitened: np.ndarray) -> np.ndarray:
-        """Return |z - m|² = -2 z·m + |m|² + |z|² for each cell's expected features m, [link, window, cell]."""
-        distances = (-2 * whitened) @ self.expected
-        distances += self._squares
+    def squared_distances(self, whitened: np.ndarray, links: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """Return |z - m|² = -2 z·m + |m|² + |z|² for some `links` and each cell's map m, [link, window, cell]."""
+        whitened = whitened[links]
+        distances = (-2 * whitened) @ self.expected[links]
+        distances += self._squares[links]
         distances += np.square(whitened).sum(axis=-1, keepdims=True)
         return distances
 
     def log_likelihood(self, squared_distances: np.ndarray) -> np.ndarray:
         """Return the Student t of `Coarse.log_likelihood`, for each link and with every variance ratio at 1."""
         features = self.expected.shape[1]
-        return -(DEGREES_OF_FREEDOM + features) / 2 * np.log(1 + squared_distances / DEGREES_OF_FREEDOM)
+        log = squared_distances / DEGREES_OF_FREEDOM
+        log += 1
+        np.log(log, out=log)
+        log *= -(DEGREES_OF_FREEDOM + features) / 2
+        return log

@@ -91,14 +91,18 @@ class Agreement:
         centred = np.where(self._is_correlation, 0, signatures - centre)
         centred[..., : coarse.powers] -= centred[heard, 0].sum() / max(heard.sum(), 1)
         whitened = centred @ coarse.whitener
-        distances = thinned.squared_distances(whitened * ~self._is_correlation) - self._correlation_squares
+        # On a large site, most links are silent all along a walk. Those place nothing, and share one posterior.
+        audible = np.flatnonzero(heard.any(axis=1))
+        placers, placed_by = np.unique(self.layout.of_other_nodes[:, audible], axis=0, return_inverse=True)
+        distances = thinned.squared_distances(whitened * ~self._is_correlation, audible)
+        distances -= self._correlation_squares[audible]
         clarity = heard * np.clip((signatures[..., 0] - coarse.silent[:, :1]) / CLEAR_DB, LEAST_CLARITY, 1)
         influence = np.ones(len(placing))
         for rounds_left in reversed(range(ROUNDS)):
             pause()
-            log = thinned.log_likelihood(distances)  # [link, place, cell]
-            log *= (heard * (placing * influence / self._temperature)[:, None]).astype(np.float32)[..., None]
-            posterior = cell_posterior(np.tensordot(self.layout.of_other_nodes, log, 1))
+            log = thinned.log_likelihood(distances)  # [audible link, place, cell]
+            log *= (heard * (placing * influence / self._temperature)[:, None])[audible].astype(np.float32)[..., None]
+            posterior = cell_posterior(np.tensordot(placers, log, 1))[placed_by.ravel()]
             mean = posterior @ thinned.expected.swapaxes(1, 2)
             expected = mean @ self._unwhitener + centre
             # Doubt about the position adds to the variance of 1 that each whitened feature has.
@@ -108,7 +112,7 @@ class Agreement:
             residual = self._residual(signatures, expected, weights)
             misfit = _ratio(self._squared(residual), variance, weights)
             if rounds_left:
-                distances = thinned.squared_distances(mean + residual @ coarse.whitener)
+                distances = thinned.squared_distances(mean + residual @ coarse.whitener, audible)
                 influence = np.minimum(np.median(misfit) / misfit, 1)
         pause()
         offsets = _mean(signatures - expected, weights)[:, 0]
