@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated
 
@@ -51,6 +51,7 @@ class Grid(Record):
     neighbours: Annotated[np.ndarray, Axes("cell", len(STEPS))]
     square_m: Annotated[float, SavedAs("cell_m")]
     squares: Squares | None = None  # None where each cell is one square
+    spacing_m: float | None = None  # of the survey; None where it was not made for one, or by an earlier version
 
     def __post_init__(self) -> None:
         if not (len(self) and self.square_m > 0 and np.isfinite(self.xy).all()):
@@ -67,7 +68,10 @@ class Grid(Record):
         xy, stands = data.xy.astype(float), data.place != ON_A_WALK
         xy[stands] = mean_positions(xy[stands], data.place[stands])[data.place[stands]]
         moved = np.r_[True, (np.diff(xy, axis=0) != 0).any(axis=1) | (np.diff(data.floor) != 0)][: len(xy)]
-        return Grid.over(site, xy[moved], data.floor[moved])
+        xy, floor = xy[moved], data.floor[moved]
+        grid = Grid.over(site, xy, floor)
+        spacings = [geometry.spacing(xy[floor == level].round(2)) for level in np.unique(floor)]
+        return replace(grid, spacing_m=float(np.median(spacings)))
 
     @staticmethod
     def over(site: Site, xy: np.ndarray, floor: np.ndarray, square_m: float | None = None) -> Grid:

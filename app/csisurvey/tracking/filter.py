@@ -24,6 +24,9 @@ NEGLIGIBLE_NATS = 15  # below the best cell: all such cells together would hardl
 SPREAD_SHARE = 0.65  # of the particles' spread
 BIAS_SHARE = 0.41  # of the window's own radius: the map's error, which successive windows share, does not average away
 MOST_BIAS = 2.0  # times the particles' spread, which is small where a surveyed spot is recognised
+# The radio map errs alike over about the survey's spacing. Beyond this spacing, ever less of its error averages away in
+# the walk that the filter remembers, until none does. It was chosen on simulated surveys with spacings of 3 to 20 m.
+AVERAGED_SPACING_M = 2.5
 MISFIT_S = 2.0  # the time constant of the levels' mean misfit: a longer one is steadier, and lags a turn of the body
 FADING_SHARE = 0.2  # of a standing window's misfit, which walking averages away
 LASTING_WEIGHT = 2.5  # of that misfit, which shows a bias that the filter cannot average away
@@ -64,6 +67,8 @@ class Tracker:
         self._dot = Dot(barriers)
         self._misfit = MisfitHistory()
         self._level_misfit = 1.0
+        spacing_m = self.grid.spacing_m if levels and levels.is_model else None
+        self._sparseness = float(np.clip((spacing_m or 0) / AVERAGED_SPACING_M, 1, 1 / BIAS_SHARE))
 
     @property
     def moved(self) -> bool:
@@ -90,7 +95,8 @@ class Tracker:
 
     def show(self, estimate: Place, filtered: float, unfiltered: float, misfit: float | None, least: float) -> Tracked:
         """Return the fix, given the particles' median and radius, that of the window alone, and the `least` radius."""
-        radius = math.hypot(SPREAD_SHARE * filtered, min(BIAS_SHARE * unfiltered, MOST_BIAS * filtered))
+        bias = self._sparseness * min(BIAS_SHARE * unfiltered, MOST_BIAS * filtered)
+        radius = math.hypot(SPREAD_SHARE * filtered, bias)
         dot = self._dot.follow(estimate, radius, self.movement)
         widened = USUAL_WIDENING if misfit is None else self._widening(misfit, self.movement)
         return Tracked(dot.xy, dot.floor, max(dot.radius90 * widened, least), self._fits, dot.jumped)
