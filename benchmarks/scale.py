@@ -1,22 +1,37 @@
 """Whether cost follows the survey, and not the floor's area or the number of floors. Every site is simulated.
 
 Each figure is a whole command's CPU time and peak memory. The small site is the warehouse shrunk five times, with the
-same 800 points and 16 receivers. "Drawn" sites have an outline and racks or rooms; on the others nothing is drawn.
+same 800 points and 16 receivers. "Drawn" sites have an outline and racks or rooms; on bare ones nothing is drawn.
+
+start     `locate --track` on one window: loading the model, and preparing to track
+locate    600 windows at random new positions
+track     a minute's walk, with calibration and the watch for faults; smooth is the same with `--smooth`
 """
 
-# This process imports nothing large, because a child's peak memory starts from its parent's.
-import argparse
 import csv
 import json
 import math
 import os
 import shutil
 import statistics
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
+
+import numpy as np
+import shapely
+
+from csisurvey.capture.simulator import Simulator
+from csisurvey.capture.simulator.walks import Motion
+from csisurvey.site import ways
+from csisurvey.site.geometry import walkable
+from csisurvey.site.layout import Floor, Node, Shape
+from csisurvey.survey.edits import add_capture
+from csisurvey.survey.items import Point
+from csisurvey.survey.project import Project
+from csisurvey.survey.recording import align
+from meters import command, heading, parser_for, row
+from simulated_walks import record
 
 
 class Layout(NamedTuple):
@@ -43,9 +58,6 @@ WALK_S, RATE_HZ = 60, 100
 
 def draw_site(edit, layout, drawn):
     """Put the floors and receivers in a project, and if `drawn`, an outline round 4 × 9 racks or 2 × 5 rooms."""
-    import numpy as np
-
-    from csisurvey.site.layout import Floor, Node, Shape
 
     def add(kind, *corners, material=""):
         edit.put(Shape(floor, kind, tuple(map(tuple, np.multiply(corners, layout.size_m).tolist())), "", material))
@@ -75,25 +87,12 @@ def draw_site(edit, layout, drawn):
 def lattice(counts):
     """Return the centres of so many tiles along x and y, in shares of the site's size."""
     across, up = counts
-    return [((column + 0.5) / across, (row + 0.5) / up) for row in range(up) for column in range(across)]
+    return [((column + 0.5) / across, (line + 0.5) / up) for line in range(up) for column in range(across)]
 
 
 def create(folder, layout, drawn):
     """Write survey.survey, and as datasets with their true positions: new points, a walk, and one window of it."""
-    import numpy as np
-    import shapely
-
-    from csisurvey.capture.simulator import Simulator
-    from csisurvey.capture.simulator.walks import Motion
-    from csisurvey.site import ways
-    from csisurvey.site.geometry import walkable
-    from csisurvey.survey.edits import add_capture
-    from csisurvey.survey.items import Point
-    from csisurvey.survey.project import Project
-    from csisurvey.survey.recording import align
-    from simulated_walks import record
-
-    folder, random = Path(folder), np.random.default_rng(0)
+    random = np.random.default_rng(0)
     points = np.multiply(lattice(layout.points), layout.size_m)
     with Project.open(folder / "survey.survey", create=True) as project, project.edit("Survey") as edit:
         draw_site(edit, layout, drawn)
@@ -125,41 +124,28 @@ def create(folder, layout, drawn):
     save("start", [(floor, walk[:15])])
 
 
-def python(*arguments):
-    """Run a process to its end. Return its CPU seconds, its peak memory in MB, and its output."""
-    with tempfile.TemporaryFile("w+") as errors:
-        command = [sys.executable, *map(str, arguments)]
-        process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, text=True, cwd=Path(__file__).parent)
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            errors.seek(0)
-            sys.exit(f"{arguments} failed:\n{output}{errors.read()}")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000, output
-
-
 def surveyed(surveys, name, drawn):
     """Return the folder of a site's survey, which is simulated unless it is there already."""
     folder = surveys / (name + "-drawn" * drawn)
     if not (folder / "start.json").exists():
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
-        python("-c", f"from scale import *; create({str(folder)!r}, LAYOUTS[{name!r}], {drawn})")
+        create(folder, LAYOUTS[name], drawn)
     return folder
 
 
 def accuracy(output, truth):
     """Describe the rows that `locate` printed, given each packet's true position and floor."""
-    rows = [(row, truth[int(row["packet"])]) for row in csv.DictReader(output.splitlines())]
-    errors = [math.dist((float(row["x"]), float(row["y"])), true[:2]) for row, true in rows]
-    inside = statistics.mean(error <= float(row["radius90"]) for error, (row, _) in zip(errors, rows, strict=True))
-    wrong = statistics.mean(row["floor"] != true[2] for row, true in rows)
+    rows = [(fix, truth[int(fix["packet"])]) for fix in csv.DictReader(output.splitlines())]
+    errors = [math.dist((float(fix["x"]), float(fix["y"])), true[:2]) for fix, true in rows]
+    inside = statistics.mean(error <= float(fix["radius90"]) for error, (fix, _) in zip(errors, rows, strict=True))
+    wrong = statistics.mean(fix["floor"] != true[2] for fix, true in rows)
     floors = f", {wrong:.0%} on the wrong floor" if wrong else ""
     return f"{statistics.mean(errors):.2f} m, {inside:.0%} in the radius{floors}"
 
 
 def measure(folder, jobs, model):
-    """Yield each job, its CPU seconds, its peak memory, and what came of it."""
+    """Yield each job, its cost, and what came of it."""
     with tempfile.TemporaryDirectory() as name:
         project = Path(shutil.copy(folder / "survey.survey", name))
         commands = {
@@ -176,40 +162,37 @@ def measure(folder, jobs, model):
             # On a copy from before the evaluation, so that the report has to measure the errors as well.
             if job == "report" and "evaluate" in jobs:
                 shutil.copy(Path(name) / "trained.survey", project)
-            cpu, peak_mb, output = python("-m", "csisurvey", *commands[job])
+            cost = command(*commands[job])
             outcome = ""
             if job == "train":
                 shutil.copy(project, Path(name) / "trained.survey")
             if job in ("train", "evaluate"):
                 outcome = f"the project grows from {packets_mb:.0f} to {project.stat().st_size / 1e6:.0f} MB"
             elif job in ("locate", "track", "smooth"):
-                outcome = accuracy(output, json.loads(commands[job][2].with_suffix(".json").read_text()))
-            yield job, cpu, peak_mb, outcome
+                outcome = accuracy(cost.output, json.loads(commands[job][2].with_suffix(".json").read_text()))
+            yield job, cost, outcome
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("--sites", nargs="+", choices=LAYOUTS, default=USUAL_SITES)
     parser.add_argument("--jobs", nargs="+", choices=JOBS, default=JOBS, help="a model is always trained first")
-    parser.add_argument("--plans", nargs="+", choices=("bare", "drawn"), default=("bare", "drawn"))
+    parser.add_argument("--plans", nargs="+", choices=("bare", "drawn"), default=("drawn",))
     parser.add_argument("--model", default="radiomap")
     parser.add_argument("--surveys", type=Path, metavar="FOLDER", help="keep the simulated surveys here for next time")
     options = parser.parse_args()
     os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}  # idle threads would count as CPU time
-    print("| Site | Job | CPU | Times the small site's | Memory | Outcome |\n" + "|---" * 6 + "|")
+    heading("Site", "Job", "CPU", "Times the small site's", "Memory", "Outcome")
     with tempfile.TemporaryDirectory() as name:
         for plan in options.plans:
             small = {}
             for site in options.sites:
                 folder = surveyed((options.surveys or Path(name)).absolute(), site, plan == "drawn")
-                for job, cpu, peak_mb, outcome in measure(folder, options.jobs, options.model):
-                    ratio = f"{cpu / small[job]:.1f}" if job in small else ""
-                    print(
-                        f"| {site}, {plan} | {job} | {cpu:.1f} s | {ratio} | {peak_mb:,.0f} MB | {outcome} |",
-                        flush=True,
-                    )
+                for job, cost, outcome in measure(folder, options.jobs, options.model):
+                    ratio = f"{cost.cpu / small[job]:.1f}" if job in small else ""
+                    row(f"{site}, {plan}", job, f"{cost.cpu:.1f} s", ratio, f"{cost.peak_mb:,.0f} MB", outcome)
                     if site == "small":
-                        small[job] = cpu
+                        small[job] = cost.cpu
 
 
 if __name__ == "__main__":
