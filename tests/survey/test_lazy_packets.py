@@ -11,6 +11,8 @@ from csisurvey.errors import SurveyError
 from csisurvey.evaluate.fold_data import FoldData
 from csisurvey.evaluate.splits import make_folds
 from csisurvey.models import registry
+from csisurvey.models.cited import antenna_rows
+from csisurvey.models.papers import inputs
 from csisurvey.progress import silent
 from csisurvey.survey import assemble, lazy_csi, packet_file
 from csisurvey.survey.assemble import load_dataset
@@ -79,7 +81,7 @@ def test_loading_holds_one_recording_at_a_time_and_folds_copy_no_packets(project
 
 @pytest.mark.parametrize("name", registry.MODELS)
 def test_no_model_reads_a_survey_at_once(name, monkeypatch):
-    """Samples of a fixed size may be read whole. This survey is half as large again as the largest."""
+    """Only the sample from which SpotFi learns its antennas is read whole, and its size is fixed."""
     monkeypatch.setattr(lazy_csi, "BATCH_BYTES", 200_000)
     data = standing()
     data, sizes = data[np.sort(np.resize(np.arange(len(data)), 3000))], []
@@ -95,7 +97,15 @@ def test_no_model_reads_a_survey_at_once(name, monkeypatch):
         Locator.train(name, lazy, site_for(name))
     else:
         registry.create(name, changes=changes).fit(lazy, site_for(name), 0, silent)
-    assert 0 < max(sizes) <= 2000 < len(data)
+    assert 0 < max(sizes) <= (antenna_rows.PACKETS if name == "spotfi" else len(data) / 4) < len(data)
+
+
+@pytest.mark.usefixtures("small_limits")
+def test_the_papers_models_hold_their_input_once(project, monkeypatch):
+    monkeypatch.setattr(inputs, "BATCH_BYTES", 200_000)
+    data, model = load_dataset(project, for_models=True), registry.create("knn", changes={"average": False})
+    (_, x), peak = with_peak_bytes(lambda: model.prepare(data))
+    assert x.nbytes < peak < 1.3 * x.nbytes
 
 
 def test_a_fast_walk_gives_hardly_more_windows_and_still_covers_its_path():

@@ -12,7 +12,7 @@ from functools import lru_cache
 import numpy as np
 
 from csisurvey.survey.dataset import Dataset, Windows, heard
-from csisurvey.survey.lazy_csi import Csi
+from csisurvey.survey.lazy_csi import Csi, batches
 from csisurvey.survey.windows import at_most
 
 DEEPEST_FADE_DB = 30  # below the link's level; a card that rounds to zero would otherwise give minus infinity
@@ -162,8 +162,12 @@ def phase_folds(data: Dataset) -> np.ndarray:
     if not has_phase(data.csi) or not len(rows):
         return plain
     rows = rows[at_most(len(rows), FOLD_TRIAL_PACKETS)]
-    before, after = (phasors(data.csi[packets], plain, adjacent=True) for packets in (rows, rows + 1))
-    steps = np.angle(known_mean(after * before.conj(), -1))
+
+    def steps_within(pairs: np.ndarray) -> np.ndarray:
+        before, after = phasors(data.csi[pairs], plain, adjacent=True).swapaxes(0, 1)
+        return np.angle(known_mean(after * before.conj(), -1))
+
+    steps = np.concatenate([steps_within(pairs) for pairs in batches(data.csi, np.c_[rows, rows + 1])])
     steadiness = np.nan_to_num([known_mean(np.cos(fold * steps), (0, 2)) for fold in FOLDS])
     steady_enough = steadiness >= steadiness.max(axis=0) - FOLD_GAIN
     return np.array(FOLDS)[steady_enough.argmax(axis=0)]  # the smallest such fold

@@ -21,7 +21,7 @@ from csisurvey.survey.arrangement import (
 )
 from csisurvey.survey.dataset import LABELS, Dataset, Link, links_by_node, without_unknown_levels
 from csisurvey.survey.items import Capture, Selection, packets_in, visits_in
-from csisurvey.survey.lazy_csi import LazyCsi, batches
+from csisurvey.survey.lazy_csi import LazyCsi, in_batches
 from csisurvey.survey.listening import fill_standing_gaps
 from csisurvey.survey.packet_file import PacketFile, PacketsOnDisk
 from csisurvey.survey.project import Project
@@ -154,12 +154,12 @@ class _Collector:
     def add(self, part: Dataset) -> None:
         for name, columns in self._labels.items():
             columns.append(getattr(part, name))
-        for rows in batches(part.csi, np.arange(len(part))):
+        for csi in in_batches(part.csi):
             if isinstance(self._csi, PacketFile):
-                self._csi.append(part.csi[rows])
+                self._csi.append(csi)
             else:
-                self._csi[self.rows : self.rows + len(rows)] = part.csi[rows]
-            self.rows += len(rows)
+                self._csi[self.rows : self.rows + len(csi)] = csi
+            self.rows += len(csi)
 
     def dataset(self) -> Dataset:
         held = self._csi

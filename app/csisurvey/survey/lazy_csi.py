@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Any, TypeVar
 
 import numpy as np
@@ -65,3 +65,8 @@ def batches(csi: Csi, rows: np.ndarray) -> list[np.ndarray]:
     bytes_each = math.prod(rows.shape[1:] + csi.shape[1:]) * csi.dtype.itemsize
     size = max(BATCH_BYTES // bytes_each, 1)
     return np.split(rows, range(size, len(rows), size))
+
+
+def in_batches(csi: Csi) -> Iterator[np.ndarray]:
+    """Read every packet, a batch at a time."""
+    return (csi[rows] for rows in batches(csi, np.arange(len(csi))))

@@ -119,7 +119,7 @@ class Locator:
         floors = tuple(Floor(floor.name, id=floor.id) for floor in site.floors)
         drawn = Site(floors, site.shapes, tuple(Node(node.name) for node in site.nodes))  # no plans or addresses
         header = Header(name, preset, msgspec.to_builtins(model.settings), data.links, np.iscomplexobj(data.csi), drawn)
-        shape = usual_shape(data.csi[at_most(len(data), SHAPE_PACKETS)])
+        shape = usual_shape(data[at_most(len(data), SHAPE_PACKETS)].csi)
         locator = Locator(header, model, grid, Checks(measured, shape), radio_map)
         locator.notes = data.notes[notes_before:]
         return locator

@@ -10,7 +10,7 @@ import numpy as np
 from csisurvey.errors import SurveyError
 from csisurvey.models.record import Axes, Record
 from csisurvey.survey.dataset import Dataset, Link, heard
-from csisurvey.survey.lazy_csi import batches
+from csisurvey.survey.lazy_csi import Csi, in_batches
 from csisurvey.survey.windows import WINDOW, at_most
 
 SAMPLED_PACKETS = 2000  # more would notice rarer values, and take longer
@@ -29,11 +29,10 @@ class Measured(Record):
 
     @staticmethod
     def of(data: Dataset) -> Measured:
-        sample = data.csi[at_most(len(data), SAMPLED_PACKETS)]
-        phase = np.asarray(_with_phase(sample).any(axis=0))
+        sample = data[at_most(len(data), SAMPLED_PACKETS)].csi
+        phase = _links_with_phase(sample)
         if np.iscomplexobj(sample) and not phase.all():  # the sample may have missed a link that is seldom heard
-            for rows in batches(data.csi, np.arange(len(data))):
-                phase |= _with_phase(data.csi[rows]).any(axis=0)
+            phase = _links_with_phase(data.csi)
         return Measured(phase, _presence(sample))
 
     def conform(self, data: Dataset) -> Dataset:
@@ -104,10 +103,18 @@ def require_same_channels(links: tuple[Link, ...], surveyed: tuple[Link, ...]) -
                 )
 
 
-def _presence(csi: np.ndarray) -> np.ndarray:
+def _presence(csi: Csi) -> np.ndarray:
     """Return `Measured.presence`. It is unknown for a link that heard less than a window."""
-    packets = heard(csi).sum(axis=0)[:, None, None]
-    return ((np.abs(csi) > 0).sum(axis=0) / np.where(packets >= WINDOW, packets, np.nan)).astype(np.float32)
+    counts, packets = np.zeros(csi.shape[1:], int), np.zeros((csi.shape[1], 1, 1), int)
+    for batch in in_batches(csi):
+        held = np.abs(batch) > 0
+        counts += held.sum(axis=0)
+        packets += held.any(axis=(2, 3), keepdims=True).sum(axis=0)
+    return (counts / np.where(packets >= WINDOW, packets, np.nan)).astype(np.float32)
+
+
+def _links_with_phase(csi: Csi) -> np.ndarray:
+    return np.asarray(np.any([_with_phase(batch).any(axis=0) for batch in in_batches(csi)], axis=0))
 
 
 def _with_phase(csi: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from csisurvey.models.features import known_mean
+from csisurvey.survey.lazy_csi import Csi, in_batches
 
 MOVED, STILL = 0.55, 0.85  # agreement between two windows, as a share of that within one
 LEAST_SELF_AGREEMENT = 0.6  # below this a window is more likely blurred by a brisk walk than by noise
@@ -20,9 +21,13 @@ def shapes_of(csi: np.ndarray) -> np.ndarray:
     return amplitude / np.where(mean > 0, mean, np.nan)
 
 
-def usual_shape(csi: np.ndarray) -> np.ndarray:
+def usual_shape(csi: Csi) -> np.ndarray:
     """Return the shape that packets [packet, link, antenna, subcarrier] share everywhere: that of the hardware."""
-    return np.nan_to_num(known_mean(shapes_of(csi), 0), nan=1).astype(np.float32)
+    total, count = np.zeros((2, *csi.shape[1:]))
+    for shapes in map(shapes_of, in_batches(csi)):
+        total += np.nansum(shapes, axis=0)
+        count += (~np.isnan(shapes)).sum(axis=0)
+    return np.where(count > 0, total / np.maximum(count, 1), 1).astype(np.float32)
 
 
 def _agreement(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -24,7 +24,7 @@ from csisurvey.survey.windows import Samples, turns
 TEMPERATURES = np.geomspace(1, 16, 9)
 USUAL_TEMPERATURE, TEMPERATURE_SPREAD = 1.5, 0.7  # a log-normal prior, which decides on a small survey
 MOST_WINDOWS = 2000  # that are located: more steady the figures, and take longer
-WINDOWS_AT_ONCE = 128  # whose beliefs are summarised together: more take more memory
+WINDOWS_AT_ONCE = 128  # that are scored, or summarised, together: more take more memory
 # So many held-out pieces give the radius to about 5%, and its coverage to 2 points. More take more refits.
 ENOUGH_PIECES = 150
 LARGE_SURVEY_FOLDS = 4  # a map without a quarter of the spots errs a little more, but its radius widens to match
@@ -85,7 +85,8 @@ def calibrate(
         if coarse is None:
             continue
         out = fold[tested] == numbers[done]
-        log[out] = coarse.log_likelihood(features[out], listening[out])
+        for some in np.array_split(np.flatnonzero(out), out.sum() // WINDOWS_AT_ONCE + 1):
+            log[some] = coarse.log_likelihood(features[some], listening[some])
         departures[out] = coarse.departures(features[out], true_cell[out])
         squares[out] = coarse.level_squares(features[out], listening[out], log[out].argmax(axis=1))
         trials.add(coarse, observed[tested[out]])
