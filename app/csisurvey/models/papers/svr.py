@@ -39,20 +39,21 @@ class Svr(Regressor):
         rows = packet_rows(samples, x, np.arange(len(x)))
         rows = rows[spread(len(rows), MOST_VECTORS)]
         window = rows // x.shape[1]
-        vectors, targets = flat(x)[rows].astype(float), self.targets(samples)[window]
-        gamma = self.settings.sharpness / (vectors.var(axis=0).sum() or 1)
+        targets = self.targets(samples)[window]
+        gamma = self.settings.sharpness / (flat(x)[rows].var(axis=0, dtype=float).sum() or 1)
         machine = SVR(kernel="precomputed", C=self.settings.penalty, epsilon=self.settings.tube, cache_size=CACHE_MB)
         weights = np.zeros((len(shares), len(rows), targets.shape[1]))
         bias = np.zeros((len(shares), 1, targets.shape[1]))
         for member, share in enumerate(shares):
             own = np.flatnonzero(np.isin(window, share))
-            kernel = _kernel(vectors[own], vectors[own], gamma)
+            vectors = flat(x)[rows[own]].astype(float)
+            kernel = _kernel(vectors, vectors, gamma)
             for target in range(targets.shape[1]):
                 machine.fit(kernel, targets[own, target])
                 weights[member, own[machine.support_], target] = machine.dual_coef_[0]
                 bias[member, 0, target] = machine.intercept_[0]
                 progress(Step((member * targets.shape[1] + target + 1) / bias.size, "Fitting"))
-            del kernel  # before the next is made
+            del vectors, kernel  # before the next are made
         self.vectors, self.weights, self.bias = flat(x)[rows], weights, bias
         self.gamma = float(gamma)
 

@@ -5,7 +5,6 @@ them do depends on the site and the hardware; the coarse layer finds that out, s
 is the fading itself, which changes within centimetres and is recognised only at the very spot where it was recorded.
 """
 
-import math
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import TypeVar
@@ -16,13 +15,12 @@ from csisurvey.models.features import DEEPEST_FADE_DB, has_phase, known_mean, pa
 from csisurvey.models.radiomap.band import DELAYS, TERMS, Band, bands
 from csisurvey.parallel import in_parallel
 from csisurvey.progress import Progress, Step, silent
-from csisurvey.survey.lazy_csi import Csi, LazyCsi
+from csisurvey.survey.lazy_csi import Csi, LazyCsi, batches
 
 LEVELS = 2  # the mean power, and the mean of the spectrum in dB
 RIPPLES = 6  # cosine terms across the band in a signature; a fingerprint has more
 DEEPEST_FADE = 10 ** (-DEEPEST_FADE_DB / 10)
 FADE_FILL = 0.1  # the depth of a fade is what changes most between two visits, so a fingerprint fills fades in
-CHUNK_VALUES = 200_000  # read at once: more leave the processor's cache, and fewer add overhead
 
 T = TypeVar("T")
 
@@ -159,8 +157,7 @@ def read_windows(
     csi: Csi, rows: np.ndarray, tones_hz: np.ndarray | None, take: Callable[[Reading], Iterable[T]], progress: Progress
 ) -> Iterator[T]:
     """Yield what `take` finds in each of the windows `rows` [window, packet], which are read a few at a time."""
-    size = max(CHUNK_VALUES // math.prod(rows.shape[1:] + csi.shape[1:]), 1)
-    chunks = [rows[first : first + size] for first in range(0, len(rows), size)]
+    chunks = batches(csi, rows) if len(rows) else []
     for done, found in enumerate(in_parallel(lambda chunk: take(Reading(csi[chunk], tones_hz)), chunks)):
         progress(Step(done / len(chunks), "Reading fingerprints"))
         yield from found
