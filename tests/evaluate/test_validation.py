@@ -158,7 +158,7 @@ def test_the_meter_sees_memory_taken_inside_it():
 def test_a_survey_of_many_places_scores_fewer_windows_at_each(tmp_path, shown, monkeypatch):
     with toy_survey.create(tmp_path, packets=100) as project:
         few = evaluate(project.path, Trial("knn")).evaluation
-        monkeypatch.setattr(validation, "MANY_PLACES", 10)
+        monkeypatch.setattr("csisurvey.survey.windows.MANY_PLACES", 10)
         many = evaluate(project.path, Trial("knn")).evaluation
     assert (len(few.xy), len(many.xy)) == (160, 80)
     assert many.xy == pytest.approx(few.xy[::2])

@@ -22,10 +22,8 @@ from csisurvey.parallel import in_parallel
 from csisurvey.progress import Progress, Step, portion, silent
 from csisurvey.survey.blobs import pack
 from csisurvey.survey.dataset import Dataset
-from csisurvey.survey.windows import WINDOW, sample_windows
+from csisurvey.survey.windows import WINDOW, WINDOWS_PER_VISIT, sample_windows, scored_per_visit
 
-WINDOWS_PER_VISIT = 10  # so that standing long at one point does not outweigh the others
-MANY_PLACES = 500  # from which half as many are scored: near copies then add nothing to the figures but time
 STACK_BYTES = 200e6  # of training data held at once for folds that train together
 WINDOWS_AT_ONCE = 256  # that are located together: more take more memory
 TIMED_FIXES = 9
@@ -85,7 +83,7 @@ def validate(
     assert first
     cost = Cost(first.seconds, _fix_ms(model, train), first.memory_mb, len(pack(model.state)) / 1e3)
     result = TrialResult(len(folds), cost=cost, simulated=train.simulated, notes=train.notes, by_place=True)
-    per_visit = WINDOWS_PER_VISIT if survey.parts.piece.max() < MANY_PLACES else WINDOWS_PER_VISIT // 2
+    per_visit = scored_per_visit(survey.parts.piece.max() + 1)
     scored = list(_score(model, train, held_out, revisit, per_visit))
 
     at_once = max(int(STACK_BYTES / train.csi.nbytes), 1) if model.trains_together else 1

@@ -67,7 +67,7 @@ class Model(ABC):
 
     @property
     def windows_wanted(self) -> int:
-        """How many windows of a survey `fit` can use, shared among its points. Any model gets ten of each visit."""
+        """How many windows of a survey `fit` can use, shared among its points. Any gets those that are scored."""
         return 0
 
     @property

@@ -27,12 +27,11 @@ from csisurvey.survey.packet_file import PacketFile, PacketsOnDisk
 from csisurvey.survey.project import Project
 from csisurvey.survey.recording import Recording, row_times
 from csisurvey.survey.selection import selected
-from csisurvey.survey.windows import WINDOW, spread
+from csisurvey.survey.windows import WINDOW, scored_per_visit, spread
 
 MOST_DATASET_BYTES = 16 << 30
 CHUNK_BYTES = 8 << 20  # of raw values scaled at once, so that thinning a wide link also bounds the memory on the way
 HELD_BYTES = 16 << 20  # of a capture's recordings. Those of a longer one wait on disk to be decoded, which is slower
-LEAST_WINDOWS = 10  # of a standing visit: as many as an evaluation scores, and twice what the radio map learns from
 SPARE = 1.25  # times the windows that a model asks for, so that a fold with four fifths of the points has enough
 
 
@@ -114,8 +113,8 @@ def load_dataset(
     """Load a selection's captures, or others with its links and senders. `Dataset.capture` holds their ids.
 
     With `for_models`, the CSI is a `LazyCsi`, and only an even spread of each standing visit's windows is decoded:
-    LEAST_WINDOWS, or enough for a model that shares `windows` among the points. A series of captures then counts as its
-    first, and `fill_standing_gaps` replaces the rule of one transmission a row.
+    those that are scored, or enough for a model that shares `windows` among the points. A series of captures then
+    counts as its first, and `fill_standing_gaps` replaces the rule of one transmission a row.
     """
     selection = selection or project.selection
     wanted = selected(project, selection) if captures is None else [project.captures[number] for number in captures]
@@ -208,7 +207,7 @@ def _read_capture(
 
 def _windows_per_visit(captures: Iterable[Capture], shared: int) -> int:
     points = {capture.point for capture in captures if capture.role == "train"}
-    return max(math.ceil(SPARE * shared / max(len(points), 1)), LEAST_WINDOWS)
+    return max(math.ceil(SPARE * shared / max(len(points), 1)), scored_per_visit(len(points)))
 
 
 def _spread_rows(count: int, windows: int | None) -> np.ndarray:

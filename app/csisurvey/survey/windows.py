@@ -14,6 +14,8 @@ from csisurvey.survey.places import ON_A_WALK, spot_numbers
 WINDOW = 10
 """Packets in one fix, unless the user says otherwise."""
 
+WINDOWS_PER_VISIT = 10  # that are scored, so that standing long at one point does not outweigh the others
+MANY_PLACES = 500  # from which half as many will do: a visit's windows are near copies, and add only time
 STRETCH_M = 0.4  # of a walk that is averaged into one spot: a longer one is steadier, and blurs the map
 # Each time that a walk passes a spot, it leaves about four windows at 100 packets a second. More are near copies.
 WINDOWS_A_PASS = 5
@@ -80,6 +82,11 @@ class Samples:
     def pooled(self, most_spots: int) -> Samples:
         """Join neighbouring spots, if there are more than so many."""
         return replace(self, spot=pool(self.spot, self.xy, self.floor, most_spots))
+
+
+def scored_per_visit(places: int) -> int:
+    """Return how many windows of a standing visit an evaluation scores, in a survey of so many places."""
+    return WINDOWS_PER_VISIT if places < MANY_PLACES else WINDOWS_PER_VISIT // 2
 
 
 def sample_windows(

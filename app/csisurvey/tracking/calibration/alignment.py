@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from csisurvey.models.features import phase_folds
+from csisurvey.parallel import one_blas_thread
 from csisurvey.site.layout import Site
 from csisurvey.survey.dataset import Dataset
 from csisurvey.survey.lazy_csi import LazyCsi
@@ -26,7 +26,7 @@ class Alignment:
     corrections: tuple[np.ndarray, ...] = ()  # what to multiply the CSI of each group from 1 by
 
     @staticmethod
-    @threadpool_limits.wrap(limits=1, user_api="blas")  # these products are too small to share out
+    @one_blas_thread()
     def of(data: Dataset, site: Site) -> Alignment:
         """Find the changes of hardware between a labelled survey's captures."""
         unchanged = Alignment(np.zeros(len(data), int))

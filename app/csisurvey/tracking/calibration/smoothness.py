@@ -18,6 +18,7 @@ from csisurvey.models.radiomap.field import FLOOR_APART_M, floors_of, kernel, si
 from csisurvey.models.radiomap.pathloss import distance_gains
 from csisurvey.models.radiomap.reading import Reading, correlation_features
 from csisurvey.models.radiomap.walls import walls_crossed
+from csisurvey.parallel import in_parallel
 from csisurvey.site.geometry import wall_segments
 from csisurvey.site.layout import Node, Site
 from csisurvey.survey.dataset import Dataset, Link
@@ -55,11 +56,13 @@ class Points:
     def read(data: Dataset, folds: np.ndarray, antennas: int) -> tuple[Points, np.ndarray]:
         """Return the points, and the first packet of each capture that was read."""
         samples, point = _windows_by_point(data)
-        spectra, correlations = [], []
-        for rows in np.array_split(samples.rows, len(samples) // WINDOWS_AT_ONCE + 1):
+
+        def measure(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             csi = data.csi[rows]
-            spectra.append(known_mean(decibels(csi), (1, 3)))
-            correlations.append(_correlations(csi, folds, antennas))
+            return known_mean(decibels(csi), (1, 3)), _correlations(csi, folds, antennas)
+
+        chunks = np.array_split(samples.rows, len(samples) // WINDOWS_AT_ONCE + 1)
+        spectra, correlations = zip(*in_parallel(measure, chunks), strict=True)
         first = np.unique(point, return_index=True)[1]
         spectrum, correlation = (
             np.array([known_mean(own, 0) for own in np.split(np.concatenate(values), first[1:])])
@@ -194,17 +197,20 @@ class SmoothnessMeter:
         xy = points.coordinates[:, :2] - points.coordinates[:, :2].mean(axis=0)
         planes = np.hstack([floor_means * column[:, None] for column in (np.ones(len(xy)), *xy.T)])
         nodes = {node.name: node for node in site.nodes}
-        self._levels: list[_Process] = []  # [link]
-        self._correlations: list[_Process] = []  # [link], where there are any
-        for number, link in enumerate(links):
-            known = ~np.isnan(points.decibels[:, number])
-            trends, direction = _seen_from_node(points, number, nodes.get(link.node), site)
-            self._levels.append(_Process(by_position, same_spot, known, np.c_[planes, trends], LEAST_LEVEL_SPREAD_DB))
-            if points.correlations.size:
-                by_bearing = kernel(cdist(direction, direction), BEARING_LENGTH) * (floor_means @ floor_means.T)
-                self._correlations.append(
-                    _Process(by_position + by_bearing, same_spot, known, planes, LEAST_CORRELATION_SPREAD)
-                )
+        known = ~np.isnan(points.decibels.T)
+        seen = [_seen_from_node(points, number, nodes.get(link.node), site) for number, link in enumerate(links)]
+
+        def of_level(link: int) -> _Process:
+            trends, _ = seen[link]
+            return _Process(by_position, same_spot, known[link], np.c_[planes, trends], LEAST_LEVEL_SPREAD_DB)
+
+        def of_correlations(link: int) -> _Process:
+            _, direction = seen[link]
+            by_bearing = kernel(cdist(direction, direction), BEARING_LENGTH) * (floor_means @ floor_means.T)
+            return _Process(by_position + by_bearing, same_spot, known[link], planes, LEAST_CORRELATION_SPREAD)
+
+        self._levels = list(in_parallel(of_level, range(len(links))))
+        self._correlations = list(in_parallel(of_correlations, range(len(links)))) if points.correlations.size else []
         self._shape = _Process(by_position, same_spot, np.ones(len(floor), bool), floor_means, LEAST_SHAPE_SPREAD_DB)
 
     def measure(self, points: Points) -> Smoothness:
