@@ -2,6 +2,7 @@
 
 Each figure is a whole command's CPU time and peak memory. The small site is the warehouse shrunk five times, with the
 same 800 points and 16 receivers. "Drawn" sites have an outline and racks or rooms; on bare ones nothing is drawn.
+The vast site is the warehouse in the corner of a building with ten times its area.
 
 start     `locate --track` on one window: loading the model, and preparing to track
 locate    600 windows at random new positions
@@ -40,6 +41,7 @@ class Layout(NamedTuple):
     receivers: tuple[int, int]
     floors: int = 1
     packets: int = 50  # at each point
+    building: float = 1  # the outline's width and depth, over those of the part that is surveyed
 
 
 LAYOUTS = {
@@ -47,7 +49,7 @@ LAYOUTS = {
     "warehouse": Layout((200, 100), (40, 20), (4, 4)),
     "sparse": Layout((200, 100), (10, 10), (4, 4), packets=270),
     "floors": Layout((40, 20), (10, 6), (3, 1), floors=10),
-    "vast": Layout((630, 320), (40, 20), (8, 4)),
+    "vast": Layout((200, 100), (40, 20), (4, 4), building=10**0.5),
     "tunnel": Layout((1000, 10), (400, 2), (16, 1)),
 }
 USUAL_SITES = ("small", "warehouse", "sparse", "floors")
@@ -70,7 +72,7 @@ def draw_site(edit, layout, drawn):
             edit.put(Node(f"rx{storey + 1}-{number + 1}", floor, tuple(np.multiply(shares, layout.size_m).tolist())))
         if not drawn:
             continue
-        add("wall", (0, 0), (1, 0), (1, 1), (0, 1), (0, 0))
+        add("wall", *layout.building * np.array([(0, 0), (1, 0), (1, 1), (0, 1), (0, 0)]))
         if layout.floors > 1:
             for y in (0.45, 0.55):
                 add("wall", (0, y), (1, y), material="plasterboard")

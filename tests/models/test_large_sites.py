@@ -93,6 +93,16 @@ def test_merged_cells_survive_saving(grid):
     assert np.array_equal(loaded.cell_of, grid.cell_of)
 
 
+def test_damaged_squares_are_refused(grid):
+    arrays = grid.to_arrays()
+    with pytest.raises(ValueError, match="do not exist"):
+        Grid.from_arrays(arrays | {"grid.squares.cell": arrays["grid.squares.cell"] + 1})
+    with pytest.raises(ValueError, match="too wide"):
+        Grid.from_arrays(arrays | {"grid.squares.steps": arrays["grid.squares.steps"].astype(int) * 9999}).image(
+            grid.floor, 1
+        )
+
+
 def test_an_image_shows_a_cell_in_each_of_its_squares(grid):
     values, (x0, _, x1, _) = grid.image(grid.xy[:, 0], 1)
     columns = np.arange(x0 + grid.square_m / 2, x1, grid.square_m)
@@ -120,3 +130,11 @@ def test_a_track_through_merged_cells_follows_the_walk_and_crosses_no_wall(locat
     located = locator.locate(walk, track=True)
     assert np.linalg.norm(located.fixes.xy - path[located.packet], axis=1).mean() < 3
     assert not shapely.LineString(located.fixes.xy).intersects(shapely.LineString(RACK.vertices))
+
+
+def test_a_walk_does_not_average_away_the_error_of_a_sparse_survey(locator):
+    path = np.linspace((50, 20), (50, 26), 300)
+    walk = Dataset.of(channel(path / SCALE), np.zeros(300, int), xy=path, time_s=np.arange(300) / 50)
+    alone, tracked = (locator.locate(walk, track=track).fixes.radius90.mean() for track in (False, True))
+    assert locator.grid.spacing_m == SCALE
+    assert tracked > alone

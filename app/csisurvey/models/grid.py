@@ -56,7 +56,7 @@ class Grid(Record):
     def __post_init__(self) -> None:
         if not (len(self) and self.square_m > 0 and np.isfinite(self.xy).all()):
             raise ValueError("its grid has no cells")
-        if self.neighbours.min() < 0 or self.neighbours.max() >= len(self) or len(self.sizes) != len(self):
+        if any(cells.min() < 0 or cells.max() >= len(self) for cells in (self.neighbours, self.cell_of)):
             raise ValueError("its grid refers to cells that do not exist")
 
     def __len__(self) -> int:

@@ -21,6 +21,7 @@ MOST_SQUARES = 200_000  # bounds the memory of a huge site
 FINEST_M, COARSEST_M = 0.05, 0.5  # the coarsest still fits through a door
 WALL_CLEARANCE_M = 0.005  # a centre on a wall would be on both sides of it
 NO_SQUARE = -1
+LARGEST_TABLE = 50 * MOST_SQUARES  # only a damaged model comes near it
 
 
 class Image(NamedTuple):
@@ -33,7 +34,10 @@ class _Table:
 
     def __init__(self, steps: np.ndarray, numbers: np.ndarray) -> None:
         self.corner = steps.min(axis=0) - 1
-        self.squares = np.full(steps.max(axis=0) - self.corner + 2, NO_SQUARE)
+        shape = steps.max(axis=0) - self.corner + 2
+        if shape.prod(dtype=float) > LARGEST_TABLE:
+            raise ValueError("its grid is too wide")
+        self.squares = np.full(shape, NO_SQUARE)
         self.squares[tuple((steps - self.corner).T)] = numbers
         self._last = np.array(self.squares.shape) - 1
 
