@@ -71,11 +71,11 @@ def validate(
         return part
 
     part = stage(0, 1)
-    ready = first if first and first.model else None
-    model = (first and first.model) or untrained()
-    began = time.perf_counter() - (ready.seconds if ready else 0)
+    trained = first.model if first else None
+    model = trained or untrained()
+    began = time.perf_counter() - (first.seconds if first and trained else 0)
     train, held_out, revisit = survey.load(folds[0])
-    if not ready:
+    if not trained:
         # The first fold trains alone, so that its cost is that of one model, however the rest are stacked.
         with Meter() as meter:
             model.fit(train, survey.site, trial.seed, part)

@@ -12,7 +12,6 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from csisurvey.errors import SurveyError
 from csisurvey.models.cited.ranges import Ranges
@@ -27,6 +26,7 @@ from csisurvey.models.radiomap.calibration import LEAST_RADIUS_SCALE, assign_fol
 from csisurvey.models.radiomap.observations import Observations, map_samples
 from csisurvey.models.radiomap.pathloss import distance_gains
 from csisurvey.models.radius import fitted_scale
+from csisurvey.parallel import one_blas_thread
 from csisurvey.progress import Progress, Step
 from csisurvey.site.layout import Site
 from csisurvey.survey.dataset import Dataset, Windows
@@ -76,7 +76,7 @@ class Geometric(Model):
 
     def fit(self, data: Dataset, site: Site, seed: int, progress: Progress) -> None:
         """Nothing is drawn at random, so `seed` has no effect."""
-        with threadpool_limits(1, "blas"):  # these products are too small to share out
+        with one_blas_thread():
             self.cells = Grid.over_survey(site, data)
             observed = self._observe(data, site, progress)
             self._calibrate(observed, progress)

@@ -1,8 +1,8 @@
 """Keep the directions that tell points apart, and damp those that change between visits to one point."""
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
+from csisurvey.parallel import one_blas_thread
 from csisurvey.survey.windows import Samples, spread
 
 SHRINKAGE = 0.1  # change within a point that is below this share of a feature's variance is left alone
@@ -16,7 +16,7 @@ def _principal(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.square(singular) / len(rows), directions
 
 
-@threadpool_limits.wrap(limits=1, user_api="blas")  # on a busy machine, more threads are slower at this size
+@one_blas_thread()
 def learn_projection(vectors: np.ndarray, samples: Samples, components: int) -> np.ndarray:
     """Return a matrix, [feature, components], that takes centred `vectors` [window, feature] to unit size on average.
 

@@ -146,9 +146,8 @@ class Fine(Record):
     def _scores(self, prints: np.ndarray, links: np.ndarray) -> np.ndarray:
         """Return Fisher's z = artanh(r) of the correlation with each anchor over some links, [window, anchor]."""
         spanned, metric, without = self._comparison(links)
-        flat = np.where(np.isnan(prints) | ~links[:, None], 0, prints - self.centre)[:, spanned].reshape(
-            len(prints), -1
-        )
+        centred = np.where(np.isnan(prints) | ~links[:, None], 0, prints - self.centre)
+        flat = centred[:, spanned].reshape(len(prints), -1)
         # Putting -P[M, M]⁻¹ (P x)[M] in place of the missing terms subtracts the complement's second part.
         flat[:, without.terms] = -(flat @ metric.precision[without.terms].T) @ without.inverse
         lengths = _root(np.vecdot(flat @ metric.precision, flat))
