@@ -116,8 +116,8 @@ class Field:
             size = max(CACHED_VALUES // here.sum(), 1)
             for chunk in np.split(asked, range(size, len(asked), size)):
                 distance = _distances(where[chunk], self.spots[here])
-                short, long = (kernel(distance, basis.length) for basis in self.bases)
-                maps[:, chunk] += (short @ weights[0] + long @ weights[1]).T
+                lengths = zip(self.bases, weights, strict=True)
+                maps[:, chunk] += np.transpose(sum(kernel(distance, basis.length) @ own for basis, own in lengths))
         return maps
 
 
