@@ -4,19 +4,30 @@ Each has 100 packets a point from seven receivers. A timing in the window ends o
 time includes the worker's. The last rows set the live estimate, after it has followed new points, against a fresh one.
 """
 
-import os
 import shutil
 import statistics
-import tempfile
 import time
 from pathlib import Path
 
-from meters import Cost, command, duration, heading, parser_for, python, reported, row
+from meters import (
+    Cost,
+    add_keep_option,
+    call,
+    command,
+    duration,
+    heading,
+    kept_folder,
+    parser_for,
+    python,
+    report,
+    reported,
+    row,
+    scratch_home,
+)
 
 PACKETS = 100
 NEW_POINTS = 10  # that are captured in the window, one after another
 LOOK_S = 2  # from opening the project to pressing Start
-HERE = str(Path(__file__).parent)
 
 
 def opened(path):
@@ -46,7 +57,6 @@ def surveying(path):
     from csisurvey.gui.ids import Command
     from csisurvey.gui.results.loaded import APPROXIMATE
     from csisurvey.jobs.guidance import estimate
-    from meters import report
 
     _application, user = opened(path)
     project, live, results = user.project, user.features.guidance.estimate, user.features.results.loaded
@@ -92,12 +102,6 @@ def errors(path):
         print(described(load_result(project, *project.results.values()).evaluation))
 
 
-def call(function, *arguments):
-    """Return the words that make Python call a function, given as module.name, in a process of its own."""
-    module = function.split(".")[0]
-    return "-c", f"import sys; sys.path.insert(0, {HERE!r}); import {module}; {function}(*{arguments!r})"
-
-
 def measure(points, folder):
     """Return the text of each row."""
     survey, copy = str(folder / f"{points}.survey"), str(folder / "copy.survey")
@@ -125,12 +129,10 @@ def median_of(costs):
 def main():
     parser = parser_for(__doc__)
     parser.add_argument("--points", type=int, nargs="+", default=[100, 1000])
-    parser.add_argument("--surveys", type=Path, metavar="FOLDER", help="keep the simulated surveys here for next time")
+    add_keep_option(parser)
     options = parser.parse_args()
-    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
-    with tempfile.TemporaryDirectory() as name:
-        os.environ |= {f"XDG_{kind}_HOME": name for kind in ("CONFIG", "DATA", "STATE")}  # not the user's own
-        columns = [measure(points, options.surveys or Path(name)) for points in options.points]
+    with kept_folder(options) as folder, scratch_home():
+        columns = [measure(points, folder) for points in options.points]
     heading("Job", *(f"{points:,} points" for points in options.points))
     for job in columns[0]:
         row(job, *(column[job] for column in columns))

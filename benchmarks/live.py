@@ -8,7 +8,6 @@ The packets are simulated. Everything after the driver is the product's own code
 import os
 import subprocess
 import sys
-import tempfile
 import time
 from array import array
 from contextlib import ExitStack
@@ -36,7 +35,7 @@ from csisurvey.survey.listening import ALWAYS
 from csisurvey.survey.live import accept
 from csisurvey.survey.project import Project
 from csisurvey.survey.recording import align
-from meters import parser_for, percentiles
+from meters import parser_for, percentiles, scratch_home
 
 RECEIVERS = 8
 RATE_HZ = 1000
@@ -201,8 +200,7 @@ def main():
     parser.add_argument("--train", default="vsdl", metavar="MODEL")
     options = parser.parse_args()
     with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        os.environ["XDG_CONFIG_HOME"] = str(folder)  # neither use nor change the user's layout
+        folder = stack.enter_context(scratch_home())
         application = QApplication([])
         window = MainWindow(survey(folder, options.track))
         stack.callback(window.close)

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import resource
 import socket
 import subprocess
@@ -52,6 +53,16 @@ def python(*arguments):
 def command(*arguments):
     """Run `csi-survey` with these arguments, and return its cost and output."""
     return python("-m", "csisurvey", *arguments)
+
+
+def call(function, *arguments):
+    """Return the words that make Python call a benchmark's function, given as module.name, in a process of its own.
+
+    Run as a script, its module would be imported again by each of the window's workers, which would slow their start.
+    """
+    values = [str(each) if isinstance(each, Path) else each for each in arguments]
+    finding = f"import sys; sys.path.insert(0, {str(Path(__file__).parent)!r}); import {function.split('.')[0]}"
+    return "-c", f"{finding}; {function}(*{values})"
 
 
 def start(running, words, **options):
@@ -131,6 +142,16 @@ def kept_folder(options):
         folder = (options.keep or Path(temporary)).absolute()
         folder.mkdir(exist_ok=True)
         yield folder
+
+
+@contextmanager
+def scratch_home():
+    """Yield a temporary folder, which also stands in for the user's settings. With no display, draw offscreen."""
+    if "DISPLAY" not in os.environ:
+        os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+    with tempfile.TemporaryDirectory() as name:
+        os.environ |= {f"XDG_{kind}_HOME": name for kind in ("CONFIG", "DATA", "STATE")}
+        yield Path(name)
 
 
 def free_port():

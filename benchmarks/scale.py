@@ -31,7 +31,7 @@ from csisurvey.survey.edits import add_capture
 from csisurvey.survey.items import Point
 from csisurvey.survey.project import Project
 from csisurvey.survey.recording import align
-from meters import command, heading, parser_for, row
+from meters import add_keep_option, command, heading, kept_folder, parser_for, row
 from simulated_walks import record
 
 
@@ -181,15 +181,15 @@ def main():
     parser.add_argument("--jobs", nargs="+", choices=JOBS, default=JOBS, help="a model is always trained first")
     parser.add_argument("--plans", nargs="+", choices=("bare", "drawn"), default=("drawn",))
     parser.add_argument("--model", default="radiomap")
-    parser.add_argument("--surveys", type=Path, metavar="FOLDER", help="keep the simulated surveys here for next time")
+    add_keep_option(parser)
     options = parser.parse_args()
     os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}  # idle threads would count as CPU time
     heading("Site", "Job", "CPU", "Times the small site's", "Memory", "Outcome")
-    with tempfile.TemporaryDirectory() as name:
+    with kept_folder(options) as surveys:
         for plan in options.plans:
             small = {}
             for site in options.sites:
-                folder = surveyed((options.surveys or Path(name)).absolute(), site, plan == "drawn")
+                folder = surveyed(surveys, site, plan == "drawn")
                 for job, cost, outcome in measure(folder, options.jobs, options.model):
                     ratio = f"{cost.cpu / small[job]:.1f}" if job in small else ""
                     row(f"{site}, {plan}", job, f"{cost.cpu:.1f} s", ratio, f"{cost.peak_mb:,.0f} MB", outcome)

@@ -13,7 +13,6 @@ and say for how long it stopped answering.
 """
 
 import compileall
-import os
 import shutil
 import tempfile
 from pathlib import Path
@@ -22,7 +21,19 @@ import csisurvey
 import made_up_files
 import made_up_office
 import made_up_survey
-from meters import add_keep_option, command, duration, heading, kept_folder, parser_for, python, reported, row
+from meters import (
+    add_keep_option,
+    call,
+    command,
+    duration,
+    heading,
+    kept_folder,
+    parser_for,
+    python,
+    reported,
+    row,
+    scratch_home,
+)
 
 HERE = Path(__file__).parent
 LAUNCHES = 3  # of which the median counts
@@ -42,8 +53,6 @@ def leave_when_drawn():
 QApplication.exec = staticmethod(leave_when_drawn)
 sys.exit(main())
 """
-# Run as a script, it would be imported again by each of the window's workers, which would then start slowly.
-IN_WINDOW = f"import sys; sys.path.append({str(HERE)!r}); import speed_window; speed_window.main(*sys.argv[1:])"
 # Each entry is one sitting at the window. The first two start from an empty project.
 SITTINGS = (
     ["opening_plans"],
@@ -65,7 +74,7 @@ def launch(*arguments):
 
 
 def in_window(project, files, *parts):
-    return reported("-c", IN_WINDOW, project, files, *parts)
+    return reported(*call("speed_window.main", project, files, *parts))
 
 
 def copy_of(project, scratch):
@@ -173,15 +182,12 @@ def main():
     options = parser.parse_args()
     if unknown := set(options.parts) - PARTS.keys():
         parser.error(f"there is no part {unknown.pop()}")
-    if "DISPLAY" not in os.environ:
-        os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     compileall.compile_dir(Path(csisurvey.__file__).parent, quiet=1)  # as installing it does, or each start would
     with kept_folder(options) as folder:
         for part in PARTS if options.all else options.parts or ["main"]:
-            with tempfile.TemporaryDirectory() as scratch:
-                os.environ |= {f"XDG_{kind}_HOME": scratch for kind in ("CONFIG", "DATA", "STATE")}
+            with scratch_home() as scratch:
                 print(f"\n## {part}\n", flush=True)
-                PARTS[part](folder, Path(scratch))
+                PARTS[part](folder, scratch)
 
 
 if __name__ == "__main__":

@@ -223,7 +223,7 @@ def surveying(user):
     user.press(Command.LIVE_ESTIMATE)  # off: `guidance` times it
     user.do("Go to Survey", Command.SHOW_SURVEY)
     with user.doing("Select a point and show its CSI"):
-        workspace.select([1])
+        workspace.select([2])
     user.do("Select every point", Command.SELECT_ALL)
     user.do("Delete them", Command.DELETE_POINTS)
     user.do("Undo that", Command.UNDO)
