@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from PIL import Image
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QComboBox, QLabel
 
@@ -85,3 +86,14 @@ def test_a_wrong_header_is_pointed_out_and_the_likely_unit_proposed(user):
     assert any("0.012 m across" in label.text() for label in form.findChildren(QLabel))
     user.press("Open", form)
     assert [np.ptp(shape.vertices, axis=0).tolist() for shape in user.project.shapes.values()] == [[12, 8]]
+
+
+@pytest.mark.parametrize("mode", ["1", "P", "RGBA"])
+def test_a_large_picture_appears_once_it_is_decoded(user, tmp_path, monkeypatch, mode):
+    monkeypatch.setattr(picture, "QUICK_PIXELS", 0)
+    page = Image.new("RGBA", (2051, 1025), (0, 0, 0, 0) if mode == "RGBA" else "white")  # odd, and halved twice
+    page.paste("black", (200, 200, 800, 800))
+    page.convert(mode).save(tmp_path / "scan.png")
+    user.drop(tmp_path / "scan.png")
+    user.wait(lambda: lightness(user, on_page(user, 50, 50)) < 30)
+    assert lightness(user, on_page(user, 150, 50)) > 225

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import shapely
+from scipy.sparse.csgraph import dijkstra
 from shapely import affinity
 
 from csisurvey.capture.simulator import Simulator
@@ -112,3 +113,13 @@ def test_no_point_is_planned_in_a_lift():
     hall, lift = Shape(1, "room", ((0, 0), (6, 0), (6, 2), (0, 2))), Shape(1, "lift", ((4, 0), (6, 0), (6, 2), (4, 2)))
     xy = route.grid_over(route.surveyable(Site(shapes=(hall, lift)), 1), 1)
     assert 3 < xy[:, 0].max() <= 4
+
+
+def test_walks_among_many_positions_are_exact_when_short_and_close_when_long():
+    xy = np.mgrid[0:60, 0:12].reshape(2, -1).T + 0.5
+    wall = shapely.LineString([(30, -1), (30, 9)])
+    _, graph = ways._graph(xy, wall)
+    exact = dijkstra(graph, directed=False)[: len(xy), : len(xy)]
+    excess = ways.distances(xy, wall) - exact
+    assert np.abs(excess[exact <= ways.SHORT_WALK_M]).max() < 1e-9
+    assert -1e-9 < excess.min() <= excess.max() < 4
