@@ -54,6 +54,7 @@ def start(path):
 
 def surveying(path):
     """Ask where to go, and capture there, as a surveyor would."""
+    from csisurvey.gui.guidance.estimate import LEAST_SPOTS_TO_UPDATE
     from csisurvey.gui.ids import Command
     from csisurvey.gui.results.loaded import APPROXIMATE
     from csisurvey.jobs.guidance import estimate
@@ -62,7 +63,8 @@ def surveying(path):
     project, live, results = user.project, user.features.guidance.estimate, user.features.results.loaded
     with project.edit("Short captures") as edit:
         edit.change(edit.options, capture_packets=PACKETS, capture_seconds=0.1)
-    user.do("Go to Survey, until the survey is read", Command.SHOW_SURVEY, lambda: live.latest)
+    is_small = len(project.captures) < LEAST_SPOTS_TO_UPDATE  # and so is not read beforehand
+    user.do("Go to Survey, until the survey is read", Command.SHOW_SURVEY, lambda: is_small or live.latest)
     _, xy = project.point_positions(1)
     for number in range(NEW_POINTS):
         captures, points = len(project.captures), len(project.points) + 1
