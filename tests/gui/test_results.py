@@ -8,6 +8,7 @@ import toy_survey
 from csisurvey.evaluate.evaluation import Evaluation
 from csisurvey.evaluate.trial import Trial
 from csisurvey.exchange.importer import import_file
+from csisurvey.gui import style
 from csisurvey.gui.ids import Dock
 from csisurvey.gui.results import overlay
 from csisurvey.gui.results.scales import Scale
@@ -55,6 +56,23 @@ def test_the_plan_shows_the_colour_of_the_value_under_the_cursor(app):
     solid = colour_at(app, 2.3, 1.7)
     QTest.keyClick(app.results.layers.opacity, Qt.Key.Key_Home)
     assert colour_at(app, 2.3, 1.7).sum() > solid.sum() + 100
+
+
+def test_crowded_points_shrink_so_that_the_heatmap_shows_between_them(app):
+    def marked_pixels():
+        """Count those of a mark's blue along one row of points."""
+        picture = app.canvas.viewport().grab().toImage()
+        row = app.canvas.to_pixel((0, 1)).y()
+        return sum(picture.pixelColor(x, row).name() == style.BLUE for x in range(picture.width()))
+
+    QTest.keyClick(app.results.layers.arrows, Qt.Key.Key_Space)
+    app.press("Train", app.window.toolbar)
+    roomy = marked_pixels()
+    factor = 12 * app.canvas.metres_per_pixel  # which leaves 12 pixels from point to point
+    app.canvas.zoom(factor)
+    assert 0 < marked_pixels() <= 4 * 3 < roomy
+    app.canvas.zoom(1 / factor)
+    assert marked_pixels() == roomy
 
 
 def test_stored_errors_open_with_a_scale_in_metres_arrows_and_the_centre_guess(app):

@@ -1,5 +1,6 @@
 """The layers that show a floor as the project has it: shapes, nodes, points and walks."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -19,9 +20,16 @@ from csisurvey.site.geometry import polygons, shapes_of
 from csisurvey.site.layout import AREAS, PASSAGES, XY, Floor, Node, Shape, ShapeKind
 from csisurvey.survey.assemble import load_path
 from csisurvey.survey.items import Capture, Point
+from csisurvey.survey.places import nearest_distances
 from csisurvey.survey.plan_edits import placed_nodes
 
-NAMES_Z = Z.ARROWS - 1  # so that the name of a room or a lift never hides a point or its arrow
+PASSAGE_NAMES_Z = Z.ARROWS - 1  # so that the name of a lift never hides a point or its arrow
+ROOM_NAMES_Z = Z.POINTS + 1  # a room is full of points, which would leave its name unreadable
+# A point's mark, as its full size in pixels and the most that it takes of the distance to its neighbours.
+# Outside Survey it is smaller, so that heatmaps and the live dot stand out.
+SURVEY_MARK, OTHER_MARK = (14, 0.7), (8, 0.25)
+SMALLEST_MARK_PX = 2
+SMALLEST_EDGED_MARK_PX = 6  # a white edge would leave nothing of a smaller one
 MOST_WALK_VERTICES = 300  # more would follow a walk more closely, and slow every redraw
 
 
@@ -53,9 +61,9 @@ class ShapeLayer:
             "door": line_layer(canvas, Z.SHAPES, style.SKY, 4),
         }
         self.outlines["no-go"].setBrush(pg.mkBrush(213, 94, 0, 35))
-        self.names = canvas.add(Labels("#555b63", (0, 0), centred=True), NAMES_Z)
+        self.names = canvas.add(Labels("#555b63", (0, 0), centred=True), ROOM_NAMES_Z)
         self.passage_symbols = line_layer(canvas, Z.SHAPES, (0, 158, 115, 130), 1)
-        self.passage_names = canvas.add(Labels("#006b4e", (0, 0), centred=True), NAMES_Z)
+        self.passage_names = canvas.add(Labels("#006b4e", (0, 0), centred=True), PASSAGE_NAMES_Z)
         workspace.watch([Shape, Floor], self.redraw)
         # In Survey, the rooms' names would crowd the points' numbers.
         workspace.stage_changed.connect(lambda: self.names.setVisible(workspace.stage != Stage.SURVEY))
@@ -96,13 +104,15 @@ class PointLayer:
 
     def __init__(self, workspace: Workspace, canvas: Canvas) -> None:
         self._workspace = workspace
-        edge = pg.mkPen("w", width=1.5)
+        self._canvas = canvas
+        self._spacing_m = math.inf  # from a typical point to its nearest neighbour
+        self._size_px = 0
         self.halo = canvas.add(pg.ScatterPlotItem(size=26, brush=(86, 180, 233, 110), pen=style.BLUE), Z.POINTS)
         self.walks = line_layer(canvas, Z.POINTS, style.BLUE, 2)
         self.marks = {
-            "planned": pg.ScatterPlotItem(pen=pg.mkPen(style.GREY, width=2)),
-            "train": pg.ScatterPlotItem(brush=style.BLUE, pen=edge),
-            "test": pg.ScatterPlotItem(symbol="d", brush=style.ORANGE, pen=edge),
+            "planned": pg.ScatterPlotItem(),
+            "train": pg.ScatterPlotItem(brush=style.BLUE),
+            "test": pg.ScatterPlotItem(symbol="d", brush=style.ORANGE),
         }
         for marks in self.marks.values():
             canvas.add(marks, Z.POINTS)
@@ -112,6 +122,7 @@ class PointLayer:
         workspace.watch([Point, Capture], self.redraw)
         workspace.selection_changed.connect(self._show_selection)
         workspace.stage_changed.connect(self._fit_stage)
+        canvas.box.sigTransformChanged.connect(self._fit_zoom)
 
     def redraw(self) -> None:
         project, floor = self._workspace.project, self._workspace.floor
@@ -120,6 +131,9 @@ class PointLayer:
         roles = [{str(capture.role) for capture in visits[point.id]} or {"planned"} for point in points]
         for role, marks in self.marks.items():
             marks.setData(pos=xy[np.array([role in held for held in roles], bool)])
+        floors = np.full(len(xy), floor)
+        apart_m = nearest_distances(xy, floors, xy, floors, others=True)
+        self._spacing_m = float(np.median(apart_m)) if len(xy) else math.inf
         self.numbers.set_labels(xy, [str(point.id) for point in points])
         walks = project.walks_on(floor)
         self._paths = {walk.path: self._thinned(walk) for walk in walks}
@@ -137,15 +151,26 @@ class PointLayer:
         return xy[np.linspace(0, len(xy) - 1, min(len(xy), MOST_WALK_VERTICES)).astype(int)]
 
     def _fit_stage(self) -> None:
-        """Outside Survey the points are smaller, so that heatmaps and the live dot stand out."""
         surveying = self._workspace.stage == Stage.SURVEY
         self.numbers.setVisible(surveying)
         self.halo.setVisible(surveying)
         for item in (self.walks, *self.marks.values()):
             item.setOpacity(0.3 if self._workspace.stage == Stage.TRACK else 1)
-        size = 14 if surveying else 8
+        self._fit_zoom()
+
+    def _fit_zoom(self) -> None:
+        """Shrink the marks as they crowd on screen. Sizes are whole pixels, so most changes of view restyle nothing."""
+        full_px, share = SURVEY_MARK if self._workspace.stage == Stage.SURVEY else OTHER_MARK
+        size = round(np.clip(share * self._spacing_m / self._canvas.metres_per_pixel, SMALLEST_MARK_PX, full_px))
+        if size == self._size_px:
+            return
+        self._size_px = size
+        edged = size >= SMALLEST_EDGED_MARK_PX
+        edge = pg.mkPen("w", width=1.5) if edged else pg.mkPen(None)
+        ring = pg.mkPen(style.GREY, width=2 if edged else 1)
         for role, marks in self.marks.items():
-            marks.setSize(size + 4 if role == "test" else size)  # a diamond looks smaller than a dot
+            marks.setPen(ring if role == "planned" else edge, update=False)
+            marks.setSize(1.4 * size if role == "test" else size)  # a diamond looks smaller than a dot
 
     def _show_selection(self) -> None:
         points = [self._workspace.project.points[number] for number in self._workspace.selection]
