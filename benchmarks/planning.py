@@ -24,7 +24,7 @@ from csisurvey.evaluate.splits import default_split, make_folds
 from csisurvey.models import registry
 from csisurvey.progress import silent
 from csisurvey.survey.project import Project
-from csisurvey.survey.windows import sample_windows
+from csisurvey.survey.windows import scored_rows
 from meters import cpu_of
 
 WINDOWS_PER_VISIT = 5
@@ -55,7 +55,7 @@ def measure(site, folds, nodes):
     for train, held_out, _ in folds:
         model = registry.create("radiomap")
         model.fit(only(train, nodes), site, 0, silent)
-        rows = sample_windows(held_out, WINDOWS_PER_VISIT).rows
+        rows = scored_rows(held_out, WINDOWS_PER_VISIT)
         xy, floor = held_out.xy[rows[:, -1]], held_out.floor[rows[:, -1]]
         found.append((xy, floor, np.linalg.norm(model.locate(only(held_out, nodes).windows(rows)).xy - xy, axis=1)))
     return [np.concatenate(column) for column in zip(*found, strict=True)]

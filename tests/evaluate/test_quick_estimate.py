@@ -4,10 +4,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import toy_survey
 from changed_hardware import changed, heard_at, surveyed
 from csisurvey.evaluate.quick_estimate import FOLDS, MOST_MISSES, QuickEstimate
 from csisurvey.models.radiomap.mapper import Mapper
+from csisurvey.models.radiomap.observations import WINDOWS_PER_VISIT
 from csisurvey.site.layout import Site
+from csisurvey.survey.assemble import load_dataset
+from csisurvey.survey.edits import add_capture
 
 POINTS = 0.6 * np.array([(x, y) for x in range(14) for y in range(10)])
 SURVEY = surveyed(POINTS)
@@ -44,6 +48,15 @@ def test_updates_stay_close_to_a_fresh_estimate_and_refit_one_fold_each(known, l
     assert ours.errors.mean() == pytest.approx(fresh.errors.mean(), rel=0.1)
     assert ours.in_radius90 == pytest.approx(fresh.in_radius90, abs=0.05)
     assert len(known.evaluation.xy) == KNOWN  # the earlier estimate is as it was
+
+
+def test_a_pause_in_a_walk_gives_no_more_fixes_than_a_visit(tmp_path):
+    path = np.concatenate([np.linspace((0, 5), (2, 5), 200), np.tile((2.4, 5), (600, 1))])
+    with toy_survey.create(tmp_path) as project:
+        with project.edit("Walk") as edit:
+            add_capture(edit, 1, path, toy_survey.recordings(path))
+        errors = QuickEstimate.of(load_dataset(project), project.site).evaluation
+    assert (errors.walking & (errors.xy[:, 0] > 2.3)).sum() == WINDOWS_PER_VISIT
 
 
 def test_a_second_visit_is_held_out_with_the_first(known, learned):

@@ -16,6 +16,7 @@ from csisurvey.jobs.train import train
 from csisurvey.models.model import Fixes, Model
 from csisurvey.site.layout import Floor
 from csisurvey.survey import plan_edits
+from csisurvey.survey.edits import add_capture
 from csisurvey.survey.project import Project
 
 
@@ -46,6 +47,17 @@ def project(tmp_path):
 
 def run(project, split, model="knn"):
     return evaluate(project.path, Trial(model, split)).evaluation
+
+
+def test_a_pause_in_a_walk_weighs_no_more_than_standing_at_a_point(project, shown):
+    path = np.concatenate([np.linspace((0, 6), (3.9, 6), 400), np.tile((4.4, 6), (1500, 1))])
+    with project.edit("Tests") as edit:
+        toy_survey.stand(edit, (1.5, 2.0), packets=1500, role="test")
+        add_capture(edit, 1, path, toy_survey.recordings(path), role="test")
+    evaluation = run(project, "test")
+    paused = evaluation.xy[:, 0] > 4
+    assert paused.sum() == (~evaluation.walking).sum() == 10
+    assert (evaluation.walking & ~paused).sum() == 40
 
 
 def test_the_statistics_match_a_case_worked_by_hand(project, shown):

@@ -23,7 +23,7 @@ from csisurvey.models.held_out import LONGEST_PIECE_M, pieces
 from csisurvey.models.radiomap.band import known_tones
 from csisurvey.models.radiomap.calibration import NEVER, Calibration, Folds, assign_folds, calibrate, tested_windows
 from csisurvey.models.radiomap.mapper import Mapper
-from csisurvey.models.radiomap.observations import Observations, map_samples
+from csisurvey.models.radiomap.observations import WINDOWS_PER_VISIT, Observations, map_samples
 from csisurvey.models.radiomap.reading import read_survey
 from csisurvey.models.radiomap.settings import Settings
 from csisurvey.parallel import one_blas_thread
@@ -31,6 +31,7 @@ from csisurvey.progress import Progress, portion, silent
 from csisurvey.site.layout import Site
 from csisurvey.survey.dataset import Dataset, Link
 from csisurvey.survey.places import spot_numbers
+from csisurvey.survey.windows import worth_scoring
 from csisurvey.tracking.calibration.alignment import Alignment
 
 FOLDS = Settings().folds
@@ -103,8 +104,9 @@ class QuickEstimate:
 
     @property
     def evaluation(self) -> Evaluation:
-        located = ~np.isnan(self.fixes["radius90"])
-        samples, found = self.observed.samples[located], self.fixes[located]
+        scored = ~np.isnan(self.fixes["radius90"])
+        scored[scored] = worth_scoring(self.observed.samples[scored], self.capture[scored], WINDOWS_PER_VISIT)
+        samples, found = self.observed.samples[scored], self.fixes[scored]
         fixes = Fixes(found["xy"].copy(), found["floor"].copy(), found["radius90"].copy())
         evaluation = Evaluation.approximate(
             "radiomap", samples.xy, samples.floor, fixes, self.simulated, samples.walking

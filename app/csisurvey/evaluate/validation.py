@@ -22,7 +22,7 @@ from csisurvey.parallel import in_parallel
 from csisurvey.progress import Progress, Step, portion, silent
 from csisurvey.survey.blobs import pack
 from csisurvey.survey.dataset import Dataset
-from csisurvey.survey.windows import WINDOW, WINDOWS_PER_VISIT, sample_windows, scored_per_visit
+from csisurvey.survey.windows import WINDOW, WINDOWS_PER_VISIT, sample_windows, scored_per_visit, scored_rows
 
 STACK_BYTES = 200e6  # of training data held at once for folds that train together
 WINDOWS_AT_ONCE = 256  # that are located together: more take more memory
@@ -113,9 +113,9 @@ def _score(
     model: Model, train: Dataset, held_out: Dataset, revisit: np.ndarray, per_visit: int
 ) -> Iterator[tuple[np.ndarray, ...]]:
     """Yield the arrays of an Evaluation, a block of windows at a time."""
-    windows = sample_windows(held_out, per_visit).rows
+    windows = scored_rows(held_out, per_visit)
     walking = held_out.walking()
-    known = sample_windows(train, WINDOWS_PER_VISIT).rows.max(axis=1)
+    known = scored_rows(train, WINDOWS_PER_VISIT).max(axis=1)
     for rows in np.array_split(windows, len(windows) // WINDOWS_AT_ONCE + 1):
         fixes = model.locate_surveyed(held_out, rows)
         last = rows.max(axis=1)

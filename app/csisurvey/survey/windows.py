@@ -108,6 +108,21 @@ def sample_windows(
     return Samples.of(data, rows, stretch_m)
 
 
+def scored_rows(data: Dataset, per_visit: int) -> np.ndarray:
+    """Return the windows by which an error is measured, [window, packet]."""
+    samples = sample_windows(data, per_visit)
+    return samples.rows[worth_scoring(samples, data.capture[samples.rows[:, 0]], per_visit)]
+
+
+def worth_scoring(samples: Samples, capture: np.ndarray, per_visit: int) -> np.ndarray:
+    """Mark at most `per_visit` windows of each capture at each spot, given the capture of each. Both are [window].
+
+    A pause in a walk then weighs no more in the errors than a standing capture does.
+    """
+    visit = np.unique(np.c_[capture, samples.spot], axis=0, return_inverse=True)[1].ravel()
+    return _spread_within(visit, per_visit)
+
+
 def sliding_rows(data: Dataset, most: int) -> np.ndarray:
     """Return overlapping windows along the walks, [window, packet]: one from each packet, thinned to `most`."""
     starts = np.flatnonzero(data.place[: max(len(data) - WINDOW + 1, 0)] == ON_A_WALK)

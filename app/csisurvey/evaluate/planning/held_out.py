@@ -17,7 +17,7 @@ from csisurvey.models.radiomap.model import RadioMap
 from csisurvey.progress import Progress, Step, portion
 from csisurvey.site.layout import XY
 from csisurvey.survey.dataset import Windows, links_by_node
-from csisurvey.survey.windows import at_most, sample_windows
+from csisurvey.survey.windows import at_most, scored_rows
 
 # More windows steady each place's error a little, and take longer.
 WINDOWS_PER_VISIT = 3
@@ -43,7 +43,7 @@ def omit_each(survey: FoldData, progress: Progress) -> Omissions:
         part(Step(0))
         train, held_out, _ = survey.load(fold)
         model = RadioMap.accompanying(train, survey.site, Grid.over_survey(survey.site, train), part)
-        rows = sample_windows(held_out, WINDOWS_PER_VISIT).rows
+        rows = scored_rows(held_out, WINDOWS_PER_VISIT)
         rows = rows[at_most(len(rows), MOST_WINDOWS_A_FOLD)]
         parts, last = survey.parts[fold.held_out], rows.max(axis=1)
         place = np.repeat(parts.piece, parts.stop - parts.start)[last]
