@@ -1,10 +1,12 @@
 import pytest
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from csisurvey.evaluate.requirements import require
 from csisurvey.evaluate.trial import Trial
+from csisurvey.gui import style
 from csisurvey.gui.ids import Dock
 from csisurvey.gui.results.requirement_dialog import RequirementDialog
 from csisurvey.jobs.evaluate import evaluate
@@ -89,6 +91,19 @@ def test_the_panel_gives_the_verdict_and_follows_the_floor_to_its_worst_spot(use
 
     user.keys("Ctrl+Z")
     assert panel.requirements.headline.text() == "No requirement is set."
+
+
+def test_a_requirement_is_green_only_if_it_is_met_for_certain(user):
+    card = user.window.features.results.requirements
+    for text, status, colour in (
+        ("50% within 99 m", "met.", style.GREEN),
+        ("99% within 99 m", "met, not certain.", style.ORANGE),
+        ("99% within 0.1 m", "missed.", style.RED),
+    ):
+        with user.project.edit("Require") as edit:
+            require(edit, [text])
+        assert f"{text}: <b>{status}" in card.details.text()
+        assert card.grab().toImage().pixelColor(3, 8).hue() == pytest.approx(QColor(colour).hue(), abs=6)
 
 
 def test_a_name_that_is_copied_for_a_spreadsheet_stays_text_in_one_cell(user):

@@ -6,7 +6,7 @@ estimate would each flatter the survey.
 
 from collections.abc import Iterable, Sequence
 from enum import Enum
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -22,6 +22,8 @@ from csisurvey.wording import counted, listed
 
 ROUNDING = 1e-9  # 27 of 30 meets 90%
 MOST_NAMED = 3  # floors or rooms in a sentence
+
+Tone = Literal["", "good", "doubtful", "bad"]  # uncoloured, green, amber and red
 
 
 class Outcome(Enum):
@@ -111,6 +113,15 @@ def judge(
 
 def all_passed(verdicts: Sequence[Verdict]) -> bool:
     return bool(verdicts) and all(verdict.passed for verdict in verdicts)
+
+
+def tone_of(verdicts: Sequence[Verdict]) -> Tone:
+    """Say how to colour verdicts that are shown as one. They are good only if each is met for certain."""
+    if not verdicts:
+        return ""
+    if any(verdict.outcome == Outcome.MISSED for verdict in verdicts):
+        return "bad"
+    return "good" if all(verdict.passed and verdict.certain for verdict in verdicts) else "doubtful"
 
 
 def headline(verdicts: Sequence[Verdict]) -> str:

@@ -17,6 +17,7 @@ PURPLE = "#cc79a7"
 ANTENNA_COLOURS = (BLUE, ORANGE, GREEN, PURPLE)
 
 GREY = "#8a8f98"
+TONES = {"": GREY, "good": GREEN, "doubtful": ORANGE, "bad": RED}  # of a verdict
 INK = "#22262b"  # these are the light theme's. `theme.adapt` turns them into the dark one's
 PAPER = "#f4f5f7"
 ICON_COLOUR = QColor(INK)  # icons read it whenever they are painted, and the theme changes it in place

@@ -5,10 +5,10 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from csisurvey.evaluate.evaluation import Evaluation
+from csisurvey.evaluate.verdicts import Tone
 
 WIDTH = 500  # between the margins of a page
 INK, MUTED, WARNING = "#1d2733", "#566170", "#a84a00"
-Tone = Literal["", "good", "doubtful", "bad"]
 
 
 class Errors(NamedTuple):

@@ -6,8 +6,8 @@ from csisurvey.evaluate.areas import AreaErrors
 from csisurvey.evaluate.intervals import percent
 from csisurvey.evaluate.requirements import describe
 from csisurvey.evaluate.table import AreaColumn, area_table, label
-from csisurvey.evaluate.verdicts import Outcome, Verdict, all_passed, headline
-from csisurvey.report.document import Banner, Block, Heading, Paragraph, Table, Tone
+from csisurvey.evaluate.verdicts import Outcome, all_passed, headline, tone_of
+from csisurvey.report.document import Banner, Block, Heading, Paragraph, Table
 from csisurvey.report.subject import Subject
 
 HOW_SURE = (
@@ -62,7 +62,7 @@ def _verdicts(subject: Subject) -> Iterator[Block]:
         share = verdict.share
         figures = [f"{share.places:,}", percent(share.value), share.interval] if share else ["0", "", ""]
         rows.append([verdict.name, describe(verdict.requirement), *figures, verdict.status])
-    yield Table(rows, [2, 3, 4, 5], [_tone(verdict) for verdict in verdicts])
+    yield Table(rows, [2, 3, 4, 5], [tone_of([verdict]) for verdict in verdicts])
     if subject.headline:
         yield Paragraph(HOW_SURE, small=True)
         yield from (Paragraph(str(each), small=True) for each in verdicts if each.reason or each.unmeasured_rooms)
@@ -77,20 +77,12 @@ def _banner(subject: Subject) -> Banner:
     judged = {verdict.floor for verdict in verdicts if not verdict.room}
     if unjudged := [floor.name for floor in subject.site.floors if floor.id not in judged]:
         sentences.append(f"No requirement covers the whole of: {', '.join(unjudged)}.")
-    text = " ".join(filter(None, sentences))
-    if missed:
-        return Banner("Not met", text, "bad")
-    if not all_passed(verdicts):
-        return Banner("Not yet shown to be met", text, "doubtful")
-    if all(verdict.certain for verdict in verdicts):
-        return Banner("Met", text, "good")
-    return Banner("Met, but not certain", text, "doubtful")
-
-
-def _tone(verdict: Verdict) -> Tone:
-    if verdict.outcome == Outcome.MISSED:
-        return "bad"
-    return "good" if verdict.passed and verdict.certain else "doubtful"
+    tone = tone_of(verdicts)
+    if all_passed(verdicts):
+        title = "Met" if tone == "good" else "Met, but not certain"
+    else:
+        title = "Not met" if missed else "Not yet shown to be met"
+    return Banner(title, " ".join(filter(None, sentences)), tone)
 
 
 def _span_of_errors(subject: Subject) -> str:

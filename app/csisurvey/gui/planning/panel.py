@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QPushButton, QVBoxLay
 
 from csisurvey.evaluate.planning import floors
 from csisurvey.evaluate.planning.prediction import CAUTION, Prediction
-from csisurvey.evaluate.verdicts import Outcome, Verdict, all_passed
+from csisurvey.evaluate.verdicts import Outcome, Verdict, all_passed, tone_of
 from csisurvey.gui import style
 from csisurvey.gui.dialogs import guarded
 from csisurvey.gui.ids import Command
@@ -37,14 +37,13 @@ class FloorCard(QFrame):
 
     def show_prediction(self, name: str, prediction: Prediction | None, verdicts: Sequence[Verdict]) -> None:
         """Once the floor has been measured, its `verdicts` overrule the prediction."""
-        met = prediction.should_be_met if prediction else None
+        colour = STRIPES[prediction.should_be_met if prediction else None]
         lines = list(prediction.details) if prediction else ["Predicting…"]
         if verdicts and all(verdict.outcome in (Outcome.MET, Outcome.MISSED) for verdict in verdicts):
-            met = all_passed(verdicts)
-            lines.append(f"Measured by the survey: {'met' if met else 'missed'}. See Results.")
+            colour = style.TONES[tone_of(verdicts)]
+            lines.append(f"Measured by the survey: {'met' if all_passed(verdicts) else 'missed'}. See Results.")
         self.title.setText(prediction.title if prediction else name)
         self.details.setText("\n".join(lines))
-        colour = STRIPES[met]
         stripe = f"FloorCard {{ border: none; border-left: 4px solid {colour}; }}"
         if stripe != self.styleSheet():
             self.setStyleSheet(stripe)

@@ -4,14 +4,15 @@ import html
 from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QHBoxLayout, QLabel, QVBoxLayout, QWidget
 
 from csisurvey.evaluate.requirements import describe
-from csisurvey.evaluate.verdicts import Outcome, Verdict, all_passed, headline
+from csisurvey.evaluate.verdicts import Verdict, headline, tone_of
 from csisurvey.gui import style
 from csisurvey.gui.widgets import button
 
-MET_TINT, MISSED_TINT, OPEN_TINT = "0, 158, 115, 50", "213, 94, 0, 55", "138, 143, 152, 45"  # red, green, blue, alpha
+TINT_ALPHA = 55  # of 255
 
 
 class RequirementCard(QWidget):
@@ -37,9 +38,10 @@ class RequirementCard(QWidget):
         here = [verdict for verdict in verdicts if verdict.floor == floor]
         self.details.setText("".join(map(_line, here)))
         self.details.setVisible(bool(here))
-        missed = any(verdict.outcome == Outcome.MISSED for verdict in verdicts)
-        tint = MET_TINT if all_passed(verdicts) else MISSED_TINT if missed else OPEN_TINT
-        self.setStyleSheet(f"RequirementCard {{ background: rgba({tint}); border-radius: 4px; }}")
+        tint = QColor(style.TONES[tone_of(verdicts)])
+        tint.setAlpha(TINT_ALPHA)
+        background = tint.name(QColor.NameFormat.HexArgb)
+        self.setStyleSheet(f"RequirementCard {{ background: {background}; border-radius: 4px; }}")
 
 
 def _line(verdict: Verdict) -> str:
