@@ -63,3 +63,14 @@ def test_a_link_opens_the_plan_which_pinches(new_phone, tmp_path, kind, data):
         assert math.dist(pixel_of(page, 5, 2), (x, y)) == pytest.approx(3 * math.dist(other, (x, y)), rel=0.02)
     assert all(url.removeprefix("blob:").startswith(server.url) and "signs" not in url for url in urls)
     assert not page.context.cookies()
+
+
+@pytest.mark.parametrize("first", ["live.html", "phone.html"])
+def test_the_token_can_be_typed_at_once_and_only_a_phone_is_told_to_scan(new_phone, first):
+    page = new_phone()
+    with WebServer([], {"typed": Role.VIEW}, first) as server:
+        page.goto(server.url)
+        page.get_by_label("Token").wait_for()
+        assert ("QR code" in page.get_by_role("status").inner_text()) == (first == "phone.html")
+        page.keyboard.type("typed\n")
+        page.wait_for_url(f"**/{first}")

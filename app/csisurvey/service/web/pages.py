@@ -51,7 +51,7 @@ class Pages:
 
     def sign_in(self) -> web.Response:
         """The page's script and style are inline, since it can load no file, and are allowed by their hashes."""
-        page = self._texts[SIGN_IN]
+        page = self._texts[SIGN_IN].replace("{first}", self._first)
         inline = re.findall(r"<(script|style)[^>]*>(.*?)</\1>", page, re.DOTALL)
         allowed = "; ".join(f"{kind}-src 'sha256-{_digest(text)}'" for kind, text in inline)
         headers = {"Content-Security-Policy": f"{POLICY}; {allowed}", hdrs.WWW_AUTHENTICATE: "Bearer"}
