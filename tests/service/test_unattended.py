@@ -214,3 +214,15 @@ def test_a_model_of_the_first_version_has_its_receivers_listed(tmp_path):
     old = shutil.copy(Path(__file__).parents[1] / "fixtures/version-1-neighbour.survey", tmp_path / "old.survey")
     with serving(old) as (service, _, _):
         assert "Offline: board." in service.status.problems
+
+
+def test_receivers_are_logged_as_offline_only_once_they_have_had_time_to_connect(site, monkeypatch, caplog):
+    caplog.set_level("INFO")
+    monkeypatch.setattr("csisurvey.service.serving.CONNECTING_S", math.inf)
+    with serving(site) as (service, _, _):
+        until(lambda: "Tracking with" in caplog.text)
+        says(service, "Offline: ")
+        assert "Offline" not in caplog.text
+        assert "All is well" not in caplog.text
+        monkeypatch.setattr("csisurvey.service.serving.CONNECTING_S", 0)
+        until(lambda: "Offline: " in caplog.text)

@@ -21,6 +21,7 @@ from csisurvey.tracking.messages import Event, Fix
 from csisurvey.tracking.rough import is_rough
 
 STATUS_EVERY_S = 1.0
+CONNECTING_S = 5.0  # that receivers are given to be heard at the start, before the log calls them offline
 MOST_LABELLED = 1024  # names and sentences that are remembered without their addresses
 
 log = logging.getLogger(__name__)
@@ -58,6 +59,7 @@ class Service:
         self._channel = Channel()
         self._revision = -1
         self._status_due = 0.0
+        self._started = time.monotonic()
         self._logged: set[str] = set()
         self._update_status()
         routes = [
@@ -131,6 +133,8 @@ class Service:
         trained = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(now.trained))
         model = f"Tracking with the {now.model} model trained on {trained}." if now.trained else ""
         lines = [line for line in (model, *(now.problems or ["All is well."]), *self._details) if line]
+        if time.monotonic() < self._started + CONNECTING_S:
+            lines = [line for line in lines if not line.startswith(status.OFFLINE)]
         for line in lines:
             if line not in self._logged:
                 log.info("%s", line)

@@ -15,6 +15,8 @@ from csisurvey.tracking.rough import CAUTION
 from csisurvey.tracking.session import MISFIT_CAUSES, TrackingSession
 from csisurvey.wording import listed
 
+OFFLINE = "Offline:"  # begins the problem that names such receivers
+
 Labelled = Callable[[str], str]
 """Puts labels in place of the addresses in a text. A node may be called by its address."""
 
@@ -80,7 +82,7 @@ def tracking_problems(session: TrackingSession, hub: Hub, health: list[ReceiverH
     if (playback := playback_of(hub.routes())) and playback.state == "ended":
         problems.append("The replay has ended.")
     elif offline := [receiver.name for receiver in health if not receiver.online]:
-        problems.append(f"Offline: {', '.join(offline)}.")
+        problems.append(f"{OFFLINE} {', '.join(offline)}.")
         if any(status.online and not status.accepted for status in hub.receivers()):
             problems.append("A receiver that the project has not accepted is sending. Accept it in the window.")
     problems.append(_only_strangers(session, hub))
