@@ -59,8 +59,9 @@ class BaseLayers:
         workspace.watch([Capture], self._label_simulated)
         workspace.simulator_changed.connect(self._label_simulated)
         workspace.floor_changed.connect(self.show_all)
-        for signal in (workspace.floor_changed, workspace.stage_changed):
-            signal.connect(self.cursor.clear)  # its reading was of a layer that is gone
+        # The cursor's reading was of a layer, a scale or an origin that is gone.
+        workspace.stage_changed.connect(self.cursor.clear)
+        workspace.watch([Floor], self.cursor.clear)
         self.show_all()
         QTimer.singleShot(0, canvas, self.show_all)  # again, once the window has its size
 
