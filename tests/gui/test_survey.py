@@ -247,6 +247,18 @@ def test_a_walk_gives_packets_positions_along_its_path(user):
     assert np.diff(times).max() > 0.35
 
 
+def test_two_slow_clicks_go_on_with_a_walk_and_the_hint_says_how_to_finish(user):
+    user.press("Walk")
+    for x in (1, 1.6, 1.6):
+        user.click(x, 2)
+    user.wait(lambda: not user.workspace.simulator.walking())
+    assert "To finish, double-click where you stop, or press Enter" in user.window.banner.hint.text()
+    user.keys("Space")
+    assert "Enter finishes" in user.window.banner.hint.text()
+    walk = capture(user, lambda: user.keys("Return"))
+    assert load_path(user.project, walk)[-1] == pytest.approx((1.6, 2), abs=0.15)
+
+
 def test_a_walk_leaves_the_live_heatmap_whole_between_the_points(user):
     simulator, states = user.workspace.simulator, {node.name: ALWAYS for node in user.project.nodes.values()}
     path = np.linspace((1, 1), (5, 1), 600)

@@ -26,7 +26,8 @@ from csisurvey.survey.walks import Walk
 POLL_MS = 100
 SIMULATED_PACE_M_S = 1.2
 FIRST_STEP = "Stand at the start of your walk, click there, and set off at a steady pace."
-NEXT_STEP = "Click as you reach each turn, and double-click at the end. Space pauses."
+NEXT_STEP = "Click at each turn. To finish, double-click where you stop, or press Enter. Space pauses."
+FINISHING = "Finishing the walk…"
 AFTERWARDS = "Click to start another. When the floor is covered, go to Train."
 ON_PHONE = "A phone marks the way. Enter finishes the walk."
 
@@ -181,8 +182,10 @@ class WalkTool(Tool):
             self._save(recorder)
             return
         self._line.setPath(path_through([self.walk.marks]))
-        if self.walk.paused:
-            self._say(f"Paused at {self.so_far}. {ON_PHONE if self.remote else 'Space resumes.'}")
+        if self.ending:  # a simulated walker has yet to arrive
+            self._say(FINISHING)
+        elif self.walk.paused:
+            self._say(f"Paused at {self.so_far}. {ON_PHONE if self.remote else 'Space resumes, and Enter finishes.'}")
         else:
             self._say(f"Walking: {self.so_far}. {recorder.hint or (ON_PHONE if self.remote else NEXT_STEP)}")
 
