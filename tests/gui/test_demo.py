@@ -1,6 +1,7 @@
 """The demo leaves no file behind, and loses no work without asking."""
 
 import pytest
+from PySide6.QtWidgets import QFileDialog
 
 from csisurvey.gui import demo, launcher, preferences
 from csisurvey.survey.project import Project
@@ -69,3 +70,16 @@ def test_the_next_demo_clears_away_crashed_ones_unless_they_hold_work_or_are_ope
     crash(untouched)
     assert demo.demo_path() == untouched.project.path
     assert [user.project.path.exists() for user in (worked_in, still_open, untouched)] == [True, True, False]
+
+
+def test_files_are_proposed_beside_a_project_but_never_in_the_hidden_folder_of_the_demo(
+    open_demo, open_window, tmp_path, monkeypatch
+):
+    (documents := tmp_path / "Documents").mkdir()
+    monkeypatch.setattr("platformdirs.user_documents_path", lambda: documents)
+    for user, folder in ((open_demo(), documents), (open_window(), tmp_path)):
+        for command in ("Export", "Export logs", "Save a copy"):
+            user.menu("File", command)
+            dialog = user.dialog(QFileDialog)
+            assert dialog.directory().absolutePath() == folder.as_posix()
+            dialog.reject()

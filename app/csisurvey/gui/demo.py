@@ -4,12 +4,11 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-import platformdirs
 import shapely
 
 from csisurvey.capture.simulator import Simulator
 from csisurvey.errors import SurveyError
-from csisurvey.gui import dialogs, launcher, preferences
+from csisurvey.gui import dialogs, folders, launcher, preferences
 from csisurvey.gui.window import MainWindow
 from csisurvey.site.samples import sample, sample_names
 from csisurvey.survey import plan_edits, route
@@ -23,20 +22,17 @@ SPACING_M = 1.25  # closer points make a more accurate demo, which takes longer 
 LEFT_TO_SURVEY = 4
 
 
-def _folder() -> Path:
-    return platformdirs.user_data_path("csi-survey", ensure_exists=True)
-
-
 def demo_path() -> Path:
     """Return a place for a new demo. Of earlier ones that were never closed, those that hold somebody's work stay."""
-    for path in _folder().glob("Demo *.survey"):
+    folder = folders.app_data()
+    for path in folder.glob("Demo *.survey"):
         if checksum := preferences.demo_checksum(path):
             with suppress(SurveyError):  # it is open in another window, or damaged
                 with Project.open(path) as project:
                     untouched = project.checksum == checksum
                 if untouched:
                     _delete(path)
-    return _folder() / plan_edits.unused_name("Demo {}.survey", (path.name for path in _folder().iterdir()))
+    return folder / plan_edits.unused_name("Demo {}.survey", (path.name for path in folder.iterdir()))
 
 
 def _delete(path: Path) -> None:
@@ -80,7 +76,7 @@ class DemoCleanup:
         return False
 
     def _ask_where(self) -> None:
-        suggestion = launcher.documents() / "Demo.survey"
+        suggestion = folders.proposed() / "Demo.survey"
         dialogs.choose_file(self._window, "Save the demo", launcher.PROJECT_FILES, self._save, suggestion)
 
     def _save(self, path: Path) -> None:

@@ -2,12 +2,11 @@
 
 from pathlib import Path
 
-import platformdirs
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
 from csisurvey.errors import SurveyError
-from csisurvey.gui import dialogs, preferences, screen
+from csisurvey.gui import dialogs, folders, preferences, screen
 from csisurvey.gui.ids import Command, Stage
 from csisurvey.gui.window import MainWindow
 from csisurvey.survey.locking import ProjectReadOnlyError
@@ -65,13 +64,8 @@ def ask_open(parent: QWidget) -> None:
     dialogs.choose_file(parent, "Open a project", PROJECT_FILES, lambda path: open_project(path, parent))
 
 
-def documents() -> Path:
-    folder = platformdirs.user_documents_path()
-    return folder if folder.is_dir() else Path.home()
-
-
 def ask_new(parent: QWidget) -> None:
-    suggestion = documents() / "Untitled.survey"
+    suggestion = folders.proposed() / "Untitled.survey"
     dialog = dialogs.choose_file(
         parent, "New survey", PROJECT_FILES, lambda path: new_project(path, parent), suggestion
     )

@@ -7,7 +7,7 @@ from pathlib import Path
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QApplication
 
-from csisurvey.gui import dialogs, launcher, preferences, style
+from csisurvey.gui import dialogs, folders, launcher, preferences, style
 from csisurvey.gui.guide import show_guide
 from csisurvey.gui.ids import Command
 from csisurvey.gui.shortcuts import ShortcutsDialog
@@ -97,7 +97,8 @@ class StandardCommands:
         dialogs.guarded(self._window, launcher.open_project, path, self._window)
 
     def _ask_copy(self) -> None:
-        suggestion = self._project.path.with_stem(f"{self._project.path.stem} copy")
+        path = self._project.path
+        suggestion = folders.proposed(path) / f"{path.stem} copy{path.suffix}"
         dialogs.choose_file(self._window, "Save a copy", launcher.PROJECT_FILES, self._save_copy, suggestion)
 
     def _save_copy(self, path: Path) -> None:

@@ -12,6 +12,7 @@ from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QWidget
 
 from csisurvey.exchange.database.address import Database
+from csisurvey.gui import folders
 from csisurvey.gui.dialogs import choose_file, choose_folder
 from csisurvey.gui.exchange.database import DatabaseQuestion
 from csisurvey.gui.exchange.views import save_view, views_of
@@ -89,7 +90,10 @@ class ExportCommands:
 
     def _choose_folder(self) -> None:
         choose_folder(
-            self.window, "Export logs into a folder", self.project.path.parent, partial(self._export, folder=True)
+            self.window,
+            "Export logs into a folder",
+            folders.proposed(self.project.path),
+            partial(self._export, folder=True),
         )
 
     def _choose_report(self) -> None:
@@ -100,7 +104,7 @@ class ExportCommands:
 
     def _choose_target(self, title: str, stem: str, kinds: dict[str, str], then: Callable[[Path], object]) -> None:
         filters = {f"{name} (*{ending})": ending for ending, name in kinds.items()}
-        suggestion = self.project.path.with_name(stem + next(iter(kinds)))
+        suggestion = folders.proposed(self.project.path) / (stem + next(iter(kinds)))
         dialog = choose_file(self.window, title, ";;".join(filters), then, suggestion)
         dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(filters[chosen]))
 

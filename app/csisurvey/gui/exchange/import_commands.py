@@ -11,6 +11,7 @@ from csisurvey.errors import SurveyError
 from csisurvey.exchange.database.address import Database
 from csisurvey.exchange.geojson import PLAN_ENDINGS
 from csisurvey.exchange.sheets import TABLE_ENDINGS
+from csisurvey.gui import folders
 from csisurvey.gui.dialogs import choose_file, choose_folder, warn
 from csisurvey.gui.exchange.database import DatabaseQuestion
 from csisurvey.gui.exchange.importing import ImportJob
@@ -146,7 +147,7 @@ class ImportCommands:
         choose_file(self.window, "Import", IMPORTS, self.start_import)
 
     def _choose_source_folder(self) -> None:
-        choose_folder(self.window, "Import a folder of logs", self.project.path.parent, self.start_import)
+        choose_folder(self.window, "Import a folder of logs", folders.proposed(self.project.path), self.start_import)
 
     def _choose_source_database(self) -> None:
         self._database.ask("Import", "Not needed if it holds only one", self._start)

@@ -21,7 +21,7 @@ from csisurvey.capture.forwarder import PORT
 from csisurvey.capture.network import LOOPBACK, UDP_PORT, TcpSource, save_forwarder
 from csisurvey.capture.serialport import BAUD, usb_ports
 from csisurvey.errors import SurveyError
-from csisurvey.gui import dialogs, style
+from csisurvey.gui import dialogs, folders, style
 from csisurvey.gui.form import Form
 from csisurvey.gui.widgets import button, list_networks
 from csisurvey.survey.choices import change_setup
@@ -108,7 +108,9 @@ class ForwarderDialog(Form):
         self._without_python.setText(f"Or leave the receiver as it is, and run:\nsudo {other}")
 
     def _ask_where(self) -> None:
-        dialogs.choose_file(self, "Save the forwarder", "Python (*.py)", self._save, Path.home() / "forwarder.py")
+        dialogs.choose_file(
+            self, "Save the forwarder", "Python (*.py)", self._save, folders.proposed() / "forwarder.py"
+        )
 
     def _save(self, path: Path) -> None:
         save_forwarder(path, self._source.key)

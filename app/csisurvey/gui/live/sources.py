@@ -5,7 +5,6 @@ from functools import partial
 from pathlib import Path
 from typing import cast
 
-import platformdirs
 from msgspec.structs import replace
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QMenu
@@ -26,7 +25,7 @@ from csisurvey.capture.settings import (
 from csisurvey.capture.simulator import Simulator
 from csisurvey.capture.source import Source
 from csisurvey.errors import SurveyError
-from csisurvey.gui import dialogs
+from csisurvey.gui import dialogs, folders
 from csisurvey.gui.ids import Command, Dock
 from csisurvey.gui.live.forms import FeitCsiDialog, ForwarderDialog, NetworkDialog, SerialDialog
 from csisurvey.gui.live.replays import Replays
@@ -129,7 +128,7 @@ class Sources:
             running = (status.source for status in self._hub.sources() if status.running)
             source = next((each for each in running if isinstance(each, TcpSource) and each.host == LOOPBACK), None)
             source = source or cast(TcpSource, self.add(TcpSettings(LOOPBACK, PORT)))
-            script = platformdirs.user_data_path("csi-survey", ensure_exists=True) / "forwarder.py"
+            script = folders.app_data() / "forwarder.py"
             save_forwarder(script, source.key)
             ForwarderDialog(self._window, source, script)
 
