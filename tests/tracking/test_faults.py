@@ -109,6 +109,20 @@ def test_what_calibration_corrects_is_no_fault_even_in_the_middle_of_a_walk(loca
     assert not any(locator.locate(changed(walk()), track=True).faults)
 
 
+@pytest.mark.parametrize("device", [{}, {"power_db": 0, "tilt_db": 0}], ids=["another device", "the same device"])
+def test_hardware_that_changes_and_changes_back_is_no_fault(locator, device):
+    data = walk(4, laps=2)
+    data.csi[700:1100] = changed(data, **device).csi[700:1100]
+    assert not any(locator.locate(data, track=True).faults)
+
+
+def test_a_receiver_that_is_moved_while_all_are_restarted_is_named(locator, moved):
+    device, before = locator.device(), walk()
+    follow(device, before)
+    after = changed(replace(moved, time_s=moved.time_s + before.time_s[-1]))
+    assert follow(device, after)[-1].faults == (Fault("link3", "moved"),)
+
+
 def test_a_standing_device_an_unplugged_receiver_and_another_room_name_nobody(locator):
     standing = changed(heard_at(np.tile((2.5, 3.5), (70, 1))))
     unplugged = replace(scaled(walk(), [2], np.nan), online=walk().online & [True, True, False, True])

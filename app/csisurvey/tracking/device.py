@@ -55,6 +55,7 @@ class Device:
         self.tracker = tracker
         self._unlearned: tuple[_Prepared, np.ndarray] | None = None  # the latest window, and its fix
         self._moved = False  # since it last learned
+        self._whole_changes = 0  # the calibrator's count, when it last learned
 
     def follow(self, window: Windows) -> Placement:
         """Take in the device's next window, which is one row of Windows."""
@@ -92,10 +93,12 @@ class Device:
         (window, xy), moved = self._unlearned, self._moved
         self._unlearned, self._moved = None, False
         self._calibrator.learn(window.sound, xy, moved, thorough)
+        # The watch fits one set of offsets to all its places, so a change among them looks like a moved receiver.
+        if not thorough or self._whole_changes != self._calibrator.whole_changes:
+            self._whole_changes = self._calibrator.whole_changes
+            self._watch.forget_places()
         if thorough:
             self._watch.observe(window.arrived, xy, pause)
-        else:
-            self._watch.forget_places()
 
     def _prepare(self, window: Windows) -> _Prepared:
         if not (self._calibrator and self._watch):

@@ -26,6 +26,9 @@ RECENT_PLACES = np.array([4, 8, 16, 32])  # the lengths of the past in which a r
 # The evidence of a restart that drops the places before it. Less reacts sooner, and forgets more for nothing. On
 # simulated and ray-traced walks, unchanged hardware reached 12 and 2 nats, and most changes over 20 and 7.
 JUMP_NATS, TURN_NATS = 20.0, 6.0  # in a gain, and in a receiver's phases
+# By which the median link must fit worse after a restart, for the hardware to have changed as a whole. A faulty
+# receiver can look like a restart too. On simulated walks it seldom gave more than this, and changes gave 2 to 18.
+WHOLE_CHANGE_WORSENING = 1.8
 # Before a device that learns only now and then may teach the receivers. With fewer, a crowd's first rough estimates
 # kept overwriting better ones.
 WELL_INFORMED_VOTES = 16.0
@@ -51,6 +54,7 @@ class Calibrator:
         self._phase_grid = comparison.phase_grid
         self._shared = shared
         self._name = name
+        self.whole_changes = 0  # how often the device, or most receivers at once, have been seen to change
         self._start_afresh()
 
     def _start_afresh(self) -> None:
@@ -126,6 +130,7 @@ class Calibrator:
         turned = ~agree(now.phases, before.phases) & ~agree(now.phases, self._phases)
         jump = np.minimum(np.abs(now.decibels - before.decibels), np.abs(now.decibels - self._decibels))
         if turned.any() or jump[GAINS].max() > SAME_GAIN_DB:
+            self.whole_changes += int(turned.mean() > 0.5)
             self._places = None
             self._remember()
 
@@ -166,7 +171,9 @@ class Calibrator:
         turned = self._phase_grid.restart_evidence(phase_log[1:], phase_fit.posterior.argmax(axis=1))
         restart = np.c_[jumped - JUMP_NATS, turned - TURN_NATS].max(axis=1)
         if restart.max(initial=0) > 0:
-            places.keep(slice(-lengths[1 + restart.argmax()], None))
+            since = lengths[1 + restart.argmax()]
+            self.whole_changes += int(places.worsening(since) > WHOLE_CHANGE_WORSENING)
+            places.keep(slice(-since, None))
             self._remember()
             self._rounds_left = ROUNDS_A_PLACE
             self.widening = MOST_WIDENING

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from csisurvey.models.features import known_mean
 from csisurvey.tracking.calibration.comparison import Compared, Comparison
 
 MOST_PLACES = 128  # more average the map's errors better, and take longer to go through
@@ -41,6 +42,13 @@ class Places:
             kept[chosen] = new
         self._age += 1
         self._age[chosen] = 0
+
+    def worsening(self, newest: int) -> float:
+        """Return the misfit of the `newest` places over that of the earlier ones, for the median link heard in both."""
+        residual = self.compared.residual
+        ratio = known_mean(residual[-newest:], 0) / known_mean(residual[:-newest], 0)
+        ratio = ratio[np.isfinite(ratio)]
+        return float(np.median(ratio)) if len(ratio) else 1.0
 
     def votes(self) -> np.ndarray:
         return votes(self.compared.position)
