@@ -17,7 +17,7 @@ from csisurvey.survey.items import Setup
 from csisurvey.survey.project import Project
 from csisurvey.survey.recording import Recording
 from csisurvey.survey.setups import difference
-from csisurvey.survey.stray_points import far_from_the_rest
+from csisurvey.survey.stray_points import far_from_the_rest, signal_twins
 from csisurvey.tracking.context import ModelContext
 from csisurvey.tracking.locator import choose_model
 from exchange_surveys import esp
@@ -97,6 +97,15 @@ def test_captures_that_state_no_channel_do_not_hide_a_change(project, declared_b
 )
 def test_a_slip_is_far_but_another_room_or_a_corridor_is_not(others, far):
     assert far_from_the_rest(np.array(toy_survey.GRID + others, float)).tolist() == [False] * 16 + far
+
+
+def test_a_point_is_no_slip_while_a_neighbour_cannot_be_compared_with_it():
+    xy = np.mgrid[:6, :6].reshape(2, -1).T.astype(float)
+    levels = -40 - 4 * np.linalg.norm(xy[:, None] - [(0, 0), (5, 0), (0, 5)], axis=2)
+    levels[7] = levels[35]
+    assert signal_twins(xy, levels) == {7: 35}
+    levels[8, 0] = np.nan
+    assert signal_twins(xy, levels) == {}
 
 
 def test_a_far_point_is_named_and_counts_once_its_room_is_drawn(project):

@@ -97,18 +97,21 @@ def signal_twins(xy: np.ndarray, levels: np.ndarray) -> dict[int, int]:
 
     A point alone behind a wall is unlike its neighbours too, but it has no such twin.
     """
-    position = (xy - xy.mean(axis=0)).astype(np.float32).view(np.complex64)[:, 0]
+    x, y = (xy - xy.mean(axis=0)).T
+    position = (x + 1j * y).astype(np.complex64)  # the distances then need no array of [n, n, 2]
     distance = np.abs(position[:, None] - position)
     distance[distance < NARROW_RADIUS_M] = np.inf  # a slip that is repeated at a second visit cannot vouch for itself
     # Repeat visits to one neighbour would crowd the others out.
     count = min(NEIGHBOURS * len(xy) // len(np.unique(position)), len(xy) - 1)
     neighbours = np.argpartition(distance, count, axis=1)[:, :count]
-    unlike = _level_difference(levels[:, None], levels[neighbours]).min(axis=1)
+    differences = _level_difference(levels[:, None], levels[neighbours])
+    unlike = differences.min(axis=1)
     if not np.isfinite(unlike).any():
         return {}
     limit = max(UNLIKE_FACTOR * np.median(unlike[np.isfinite(unlike)]), LEAST_UNLIKE_DB)
     twins = {}
-    for odd in np.flatnonzero(np.isfinite(unlike) & (unlike > limit)).tolist():
+    comparable = np.isfinite(differences).all(axis=1)  # a neighbour with too few nodes in common may well be alike
+    for odd in np.flatnonzero(comparable & (unlike > limit)).tolist():
         # Only a point that fits its own neighbours can say where that signal belongs.
         difference = np.where(unlike <= limit, _level_difference(levels[odd], levels), np.inf)
         if difference.min() < TWIN_SHARE * unlike[odd]:
