@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 
 from changed_hardware import POINTS, changed, heard_at, surveyed, walk
+from csisurvey.capture.simulator import Simulator
 from csisurvey.cli.main import main
 from csisurvey.evaluate.fold_data import FoldData
 from csisurvey.evaluate.splits import make_folds
-from csisurvey.site.layout import Site
-from csisurvey.survey.dataset import PER_PACKET
+from csisurvey.site.layout import Floor, Node, Site
+from csisurvey.survey.dataset import PER_PACKET, Dataset
 from csisurvey.survey.project import Project
 from csisurvey.tracking.calibration.alignment import aligned
 from csisurvey.tracking.locator import Locator
@@ -69,6 +70,25 @@ def test_a_floor_that_hears_everything_weakly_is_no_change():
     upstairs = CLEAN.capture >= 35
     data = replace(CLEAN, csi=CLEAN.csi * np.where(upstairs, 0.1, 1)[:, None, None, None], floor=1 + upstairs)
     assert aligned(data, Site()) is data
+
+
+def test_passing_over_the_receivers_of_another_floor_is_no_change():
+    nodes = [
+        Node(f"rx{floor}-{n}", floor, (40 * (n + 0.5) / 3 + 0.16, 10 + 5.2 * (-1) ** (n + floor)))
+        for floor in (1, 2)
+        for n in range(3)
+    ]
+    site = Site((Floor("Lower", id=1), Floor("Upper", id=2)), nodes=tuple(nodes))
+    simulator = Simulator(site, loss=0)
+    spots = [(floor, x, y) for floor in (1, 2) for y in (np.arange(6) + 0.5) * 20 / 6 for x in range(2, 40, 4)]
+    csi = np.full((len(spots), 10, len(nodes), 3, 30), np.nan, np.complex64)
+    for visit, (floor, *xy) in zip(csi, spots, strict=True):
+        for link, packets in enumerate(simulator.capture(floor, tuple(xy), 10).values()):
+            if len(packets):
+                visit[: len(packets), link] = packets.csi()[:, 0]
+    where = np.repeat(spots, 10, axis=0)
+    data = Dataset.of(np.concatenate(csi), np.arange(len(where)) // 10, xy=where[:, 1:], floor=where[:, 0].astype(int))
+    assert aligned(data, site) is data
 
 
 def test_a_misplaced_click_is_no_change():

@@ -36,7 +36,9 @@ NOISES = np.geomspace(0.02, 2, 5)  # over the signal's variance; with more allow
 FADING = 0.3  # over the signal's variance
 FADING_M = 0.05
 BEARING_LENGTH = 2.0  # of the kernel between unit vectors from a node: the distance between opposite ones
-PART_WEIGHT = 0.6  # a correlation's parts overlap. At 1, unchanged simulated surveys showed restarts
+# A correlation's parts overlap. Less misses the restart of a single receiver more often. At 0.6, a fifth of unchanged
+# simulated two-floor surveys showed restarts, and half of those whose receivers were not placed.
+PART_WEIGHT = 0.45
 # Floors on the spread. A feature that is nearly free of noise would otherwise make every bend in it look like a step.
 LEAST_SHAPE_SPREAD_DB = 0.05
 LEAST_CORRELATION_SPREAD = 0.25
