@@ -179,7 +179,7 @@ class Dataset:
         for span in self.spans():
             rows = np.arange(span.start, span.stop)
             count = max(len(rows) // size, 1) if pad else len(rows) // size
-            parts.append(np.resize(rows, (count, size)))
+            parts.append(rows[np.arange(count * size).reshape(count, size) % len(rows)])
         return np.concatenate(parts)
 
     def windows(self, rows: np.ndarray) -> Windows:

@@ -37,7 +37,9 @@ class Form(NamedTuple):
 
     @staticmethod
     def of(kind: Kind) -> "Form":
-        return Form._make(getattr(kind, name) for name in Form._fields)
+        return Form(
+            kind.streams, kind.width_mhz, kind.subcarriers, kind.antennas, kind.phase, kind.channel, kind.level_known
+        )
 
 
 def surveyed_kinds(capture: Capture, senders: Senders) -> Iterator[tuple[str, Kind]]:
@@ -102,8 +104,9 @@ def _form(kinds: list[tuple[Capture, Kind]]) -> Form:
     counts: dict[Form, Counter[Spot]] = defaultdict(Counter)
     totals: Counter[Spot] = Counter()
     for capture, kind in kinds:
-        counts[Form.of(kind)][_spot(capture)] += kind.packets
-        totals[_spot(capture)] += kind.packets
+        spot = _spot(capture)
+        counts[Form.of(kind)][spot] += kind.packets
+        totals[spot] += kind.packets
 
     def merit(form: Form) -> tuple[float, int]:
         covered = sum(count >= ENOUGH_OF_A_POINT * totals[spot] for spot, count in counts[form].items())
