@@ -172,7 +172,8 @@ class Calibrator:
         restart = np.c_[jumped - JUMP_NATS, turned - TURN_NATS].max(axis=1)
         if restart.max(initial=0) > 0:
             since = lengths[1 + restart.argmax()]
-            self.whole_changes += int(places.worsening(since) > WHOLE_CHANGE_WORSENING)
+            # Where nothing fitted before either, as when most receivers are swapped, the misfit swings by itself.
+            self.whole_changes += int(self._ever_trusted and places.worsening(since) > WHOLE_CHANGE_WORSENING)
             places.keep(slice(-since, None))
             self._remember()
             self._rounds_left = ROUNDS_A_PLACE
