@@ -116,8 +116,9 @@ def _score(
     windows = scored_rows(held_out, per_visit)
     walking = held_out.walking()
     known = scored_rows(train, WINDOWS_PER_VISIT).max(axis=1)
-    for rows in np.array_split(windows, len(windows) // WINDOWS_AT_ONCE + 1):
-        fixes = model.locate_surveyed(held_out, rows)
+    blocks = np.array_split(windows, len(windows) // WINDOWS_AT_ONCE + 1)
+    for_each = in_parallel if model.trains_on_threads else map
+    for rows, fixes in zip(blocks, for_each(partial(model.locate_surveyed, held_out), blocks), strict=True):
         last = rows.max(axis=1)
         floor = held_out.floor[last]
         centre = centre_guess(train.xy[known], train.floor[known], floor)
