@@ -29,7 +29,7 @@ from csisurvey.tracking.remembered import CalibrationStore, InProject, Remembere
 from csisurvey.tracking.rough import as_heard, is_rough
 
 MISFIT_CAUSES = (
-    "With another device or restarted receivers, walk a few metres. "
+    "With another device or restarted receivers, walk about ten metres. "
     "Otherwise, is it in an unsurveyed room, or has the channel changed or a receiver moved?"
 )
 
