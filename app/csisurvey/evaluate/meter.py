@@ -1,12 +1,12 @@
 """The time and memory that a piece of work takes."""
 
-import ctypes
-import platform
 import threading
 import time
 from typing import Self
 
 import psutil
+
+from csisurvey.allocator import return_freed_memory
 
 SAMPLE_INTERVAL_S = 0.005
 
@@ -24,8 +24,7 @@ class Meter:
         self._sampler = threading.Thread(target=self._sample_until_done, name="meter", daemon=True)
 
     def __enter__(self) -> Self:
-        if platform.libc_ver()[0] == "glibc":
-            ctypes.CDLL(None).malloc_trim(0)  # else memory that an earlier model freed is reused unseen
+        return_freed_memory()  # else memory that an earlier model freed is reused unseen
         self._baseline = self._resident_mb()
         self._sampler.start()
         self._start = time.perf_counter()

@@ -1,5 +1,6 @@
 """Run a plain function in another process, with progress and Cancel."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -15,6 +16,7 @@ from typing import Any
 import psutil
 from threadpoolctl import threadpool_limits
 
+from csisurvey.allocator import keep_freed_memory, return_freed_memory
 from csisurvey.errors import SurveyError
 from csisurvey.parallel import SCIPY, core_count
 from csisurvey.progress import Progress, Step, silent
@@ -22,6 +24,7 @@ from csisurvey.progress import Progress, Step, silent
 STEP_INTERVAL_S = 0.03
 TIDY_UP_S = 0.3  # how long a cancelled job may spend removing its temporary files
 WARM_WORKERS = 2
+SWITCH_INTERVAL_S = 0.0005  # a thread that comes back from NumPy waits this long for the other; Python's is 5 ms
 PROCESS_NAME = "csi-survey worker"
 MAPPING_JOBS = (*SCIPY, "csisurvey.jobs.evaluate", "csisurvey.jobs.guidance", "csisurvey.evaluate.advice")
 LOW_PRIORITY = getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10)  # Windows has classes, the rest nice values
@@ -118,11 +121,15 @@ def _serve(pipe: Connection, imports: Sequence[str]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C reaches the whole group, and is the parent's to handle
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # unwind, so that half-written files are removed
     _lower_priority()
+    keep_freed_memory()
+    sys.setswitchinterval(SWITCH_INTERVAL_S)
     try:
         for module in imports:
             import_module(module)
+        gc.freeze()  # or every full collection would go through the libraries' objects again
         while True:
             pipe.send(_attempt(pipe, *pipe.recv()))
+            return_freed_memory()
     except (EOFError, ConnectionError, SystemExit):
         os._exit(0)  # unloading torch takes a second and saves nothing
 
