@@ -44,7 +44,7 @@ def test_walking_through_a_door_is_one_leave_and_one_enter_within_two_metres():
 
 def test_only_a_lasting_misfit_of_a_device_that_is_still_heard_counts():
     walker = Walker()
-    walker.at([-4] * 2, fits=False)
+    walker.at([-4] * 18, fits=False)
     assert not walker.presence.fits_nowhere
     walker.at([-4] * 3, fits=False)
     assert walker.presence.fits_nowhere

@@ -14,7 +14,7 @@ CLEAR_M = (0.5, 2.0)  # the least and the most that this comes to
 LONG_STAY_S = 20.0  # staying this long counts however near the door, since a narrow room has nowhere clear
 GOING_BACK = 2.0  # a flap is a move back, so that needs this many times the distance or the stay
 
-LASTING_MISFIT_S = 2.0  # about one sound window in a hundred fits nowhere, so a shorter run is no news
+LASTING_MISFIT_S = 10.0  # at 2 s, some sound device among a hundred simulated ones was reported every few seconds
 
 QUIET_S = 5.0
 QUIET_INTERVALS = 3  # a slow device is quiet once it has missed this many fixes
