@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 import urllib.error
 import urllib.request
 from contextlib import ExitStack, contextmanager
@@ -14,6 +15,7 @@ from functools import cache
 
 import messy_survey as messy
 from csisurvey.capture.settings import TcpSettings
+from csisurvey.service.web.limits import REQUESTS_A_SECOND
 from csisurvey.site.layout import Shape
 from csisurvey.survey.live import accept
 from csisurvey.survey.project import Project
@@ -104,6 +106,7 @@ class Served:
 
     def ask(self, path, token=None, method="GET"):
         """Return the status and the body."""
+        time.sleep(1 / REQUESTS_A_SECOND)  # or a quick machine would poll past the limit
         headers = {"Authorization": f"Bearer {self.token if token is None else token}"}
         try:
             with NO_PROXY.open(
