@@ -66,7 +66,7 @@ class User(QObject):
             QApplication.processEvents()
 
     def wait(self, condition):
-        deadline = time.monotonic() + 600
+        deadline = time.monotonic() + 180
         while QApplication.processEvents() or not condition():
             if isinstance(box := QApplication.activeModalWidget(), QMessageBox):
                 sys.exit(box.text())
@@ -173,8 +173,8 @@ def guidance(user):
     user.wait(lambda: len(project.captures) > count)
     with user.doing("Live error estimate, after a capture"):
         user.wait(lambda: estimate.job and not estimate.job.running)
-    points = len(project.points)
-    user.do("Where next?", Command.WHERE_NEXT, lambda: len(project.points) > points)
+    user.window.banner.clear_news()
+    user.do("Where next?", Command.WHERE_NEXT, user.told("point"))  # it plans some, or says why it does not
     user.press(Command.SHOW_TRAIN)
 
 
