@@ -12,7 +12,7 @@ import numpy as np
 
 from csisurvey.models.features import known_mean, silence_levels
 from csisurvey.models.grid import Grid
-from csisurvey.models.radiomap.field import TINY, Field, site_coordinates
+from csisurvey.models.radiomap.field import TINY, Field, cache_sized, site_coordinates
 from csisurvey.models.radiomap.observations import Observations, averager
 from csisurvey.models.radiomap.pathloss import Nodes, path_loss
 from csisurvey.models.radiomap.smoother import Smoother
@@ -126,10 +126,11 @@ class Coarse(Record):
         where ν v + |z - m|² = (-2 z, 1, |z|²) · (m, ν v + |m|², 1) is one product of matrices.
         """
         total = -windows.counted.T @ cells.offset
-        for first in range(0, len(cells.maps), LINKS_A_LOGARITHM):
-            links = slice(first, first + LINKS_A_LOGARITHM)
-            product = reduce(imul, map(np.matmul, windows.weights[links], cells.maps[links].swapaxes(1, 2)))
-            total += np.log(product, out=product)
+        for some in cache_sized(total.shape[1], len(total)):
+            for first in range(0, len(cells.maps), LINKS_A_LOGARITHM):
+                links = slice(first, first + LINKS_A_LOGARITHM)
+                product = reduce(imul, map(np.matmul, windows.weights[links], cells.maps[links, some].swapaxes(1, 2)))
+                total[:, some] += np.log(product, out=product)
         total *= -(DEGREES_OF_FREEDOM + self.mapped.shape[1]) / 2
         return total
 

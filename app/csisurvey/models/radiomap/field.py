@@ -25,8 +25,7 @@ from csisurvey.survey.dataset import Link
 
 NOISES = np.geomspace(0.01, 30, 7, dtype=np.float32)  # over the signal's variance; the last stands for all noise
 FLOOR_APART_M = 1e7  # far beyond any kernel's length
-CHUNK_VALUES = 2_000_000  # distances held at once, to bound memory
-CACHED_VALUES = 200_000  # distances that a prediction works on at once: more leave the processor's cache
+CACHED_VALUES = 200_000  # that are worked on at once: more leave the processor's cache
 NEGLIGIBLE = 1e-3  # a chance too small to be worth its matrix product
 TINY = 1e-9
 
@@ -46,6 +45,12 @@ def node_coordinates(links: Sequence[Link], site: Site) -> np.ndarray:
     placed = {node.name: (*node.xy, node.floor) for node in site.nodes if node.xy}
     found = np.array([placed.get(link.node, (np.nan,) * 3) for link in links], float)
     return site_coordinates(found[:, :2], found[:, 2])
+
+
+def cache_sized(count: int, values_each: int) -> list[slice]:
+    """Divide so many items into runs whose values fit in the processor's cache."""
+    size = max(CACHED_VALUES // max(values_each, 1), 1)
+    return [slice(first, first + size) for first in range(0, count, size)]
 
 
 def kernel(distance: np.ndarray, length: float) -> np.ndarray:
@@ -113,8 +118,8 @@ class Field:
         for height in np.unique(self.spots[:, 2]):
             here, asked = self.spots[:, 2] == height, np.flatnonzero(where[:, 2] == height)
             weights = fit.weights[:, here][..., features]
-            size = max(CACHED_VALUES // here.sum(), 1)
-            for chunk in np.split(asked, range(size, len(asked), size)):
+            for some in cache_sized(len(asked), here.sum()):
+                chunk = asked[some]
                 distance = _distances(where[chunk], self.spots[here])
                 lengths = zip(self.bases, weights, strict=True)
                 maps[:, chunk] += np.transpose(sum(kernel(distance, basis.length) @ own for basis, own in lengths))

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from csisurvey.models.grid import Grid
-from csisurvey.models.radiomap.field import CHUNK_VALUES, Field, floors_of, site_coordinates
+from csisurvey.models.radiomap.field import Field, cache_sized, floors_of, site_coordinates
 from csisurvey.models.radiomap.observations import Observations
 from csisurvey.models.radiomap.pathloss import LEAST_SPOTS, Nodes, distance_gains, lattice_round, regress
 from csisurvey.site.geometry import wall_segments
@@ -72,18 +72,17 @@ def walls_crossed(xy: np.ndarray, sources: np.ndarray, walls: np.ndarray) -> np.
     That is exact, and for a few positions several times as quick as the rays of `propagation.wall_loss`.
     """
     counts = np.zeros((len(xy), len(sources)), np.float32)
-    size = max(CHUNK_VALUES // len(walls), 1)
     for number, source in enumerate(sources):
         starts, ends = (walls - source).astype(np.float32).swapaxes(0, 1)
         source_side = starts[:, 0] * ends[:, 1] - starts[:, 1] * ends[:, 0]
-        for first in range(0, len(xy), size):
-            x, y = (xy[first : first + size] - source).astype(np.float32).T[..., None]
+        for some in cache_sized(len(xy), len(walls)):
+            x, y = (xy[some] - source).astype(np.float32).T[..., None]
             # Each side is a cross product, [position, wall], whose sign tells left from right.
             start_side = x * starts[:, 1] - y * starts[:, 0]
             end_side = x * ends[:, 1] - y * ends[:, 0]
             position_side = source_side + start_side - end_side
             crossed = ((start_side > 0) != (end_side > 0)) & ((position_side > 0) != (source_side > 0))
-            counts[first : first + size, number] = np.count_nonzero(crossed, axis=1)
+            counts[some, number] = np.count_nonzero(crossed, axis=1)
     return counts
 
 
