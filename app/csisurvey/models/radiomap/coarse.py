@@ -126,10 +126,11 @@ class Coarse(Record):
         where ν v + |z - m|² = (-2 z, 1, |z|²) · (m, ν v + |m|², 1) is one product of matrices.
         """
         total = -windows.counted.T @ cells.offset
+        counted = np.flatnonzero(windows.counted.any(axis=1)).tolist()
         for some in cache_sized(total.shape[1], len(total)):
-            for first in range(0, len(cells.maps), LINKS_A_LOGARITHM):
-                links = slice(first, first + LINKS_A_LOGARITHM)
-                product = reduce(imul, map(np.matmul, windows.weights[links], cells.maps[links, some].swapaxes(1, 2)))
+            for first in range(0, len(counted), LINKS_A_LOGARITHM):
+                links = counted[first : first + LINKS_A_LOGARITHM]
+                product = reduce(imul, (windows.weights[link] @ cells.maps[link, some].T for link in links))
                 total[:, some] += np.log(product, out=product)
         total *= -(DEGREES_OF_FREEDOM + self.mapped.shape[1]) / 2
         return total
