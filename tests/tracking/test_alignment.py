@@ -11,7 +11,7 @@ from csisurvey.cli.main import main
 from csisurvey.evaluate.fold_data import FoldData
 from csisurvey.evaluate.splits import make_folds
 from csisurvey.site.layout import Floor, Node, Site
-from csisurvey.survey.dataset import PER_PACKET, Dataset
+from csisurvey.survey.dataset import PER_PACKET, Dataset, Link
 from csisurvey.survey.project import Project
 from csisurvey.tracking.calibration.alignment import aligned
 from csisurvey.tracking.locator import Locator
@@ -72,7 +72,8 @@ def test_a_floor_that_hears_everything_weakly_is_no_change():
     assert aligned(data, Site()) is data
 
 
-def test_passing_over_the_receivers_of_another_floor_is_no_change():
+@pytest.fixture(scope="module", params=["placed", "not placed"])
+def two_floors(request):
     nodes = [
         Node(f"rx{floor}-{n}", floor, (40 * (n + 0.5) / 3 + 0.16, 10 + 5.2 * (-1) ** (n + floor)))
         for floor in (1, 2)
@@ -87,8 +88,28 @@ def test_passing_over_the_receivers_of_another_floor_is_no_change():
             if len(packets):
                 visit[: len(packets), link] = packets.csi()[:, 0]
     where = np.repeat(spots, 10, axis=0)
-    data = Dataset.of(np.concatenate(csi), np.arange(len(where)) // 10, xy=where[:, 1:], floor=where[:, 0].astype(int))
+    links = tuple(Link(node.name, node.name) for node in nodes)
+    capture, floor = np.arange(len(where)) // 10, where[:, 0].astype(int)
+    data = Dataset.of(np.concatenate(csi), capture, links, xy=where[:, 1:], floor=floor)
+    return data, site if request.param == "placed" else Site(site.floors)
+
+
+def test_passing_over_the_receivers_of_another_floor_is_no_change(two_floors):
+    data, site = two_floors
     assert aligned(data, site) is data
+
+
+def test_the_restart_of_any_one_receiver_is_found_on_two_floors(two_floors):
+    clean, site = two_floors
+    first_day, degrees_left = np.flatnonzero(clean.capture < 30), []
+    for receiver in range(len(clean.links)):
+        csi = clean.csi.copy()
+        csi[first_day, receiver] *= np.exp(1j * np.radians([0, 60, -135]))[:, None]
+        result = aligned(replace(clean, csi=csi), site)
+        assert result.notes
+        errors = np.angle(result.csi[first_day] * clean.csi[first_day].conj(), deg=True)
+        degrees_left.append(np.nanmean(np.abs(errors[:, receiver])))
+    assert np.mean(degrees_left) < 20  # of 65
 
 
 def test_a_misplaced_click_is_no_change():

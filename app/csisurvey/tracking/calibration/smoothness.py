@@ -36,6 +36,9 @@ NOISES = np.geomspace(0.02, 2, 5)  # over the signal's variance; with more allow
 FADING = 0.3  # over the signal's variance
 FADING_M = 0.05
 BEARING_LENGTH = 2.0  # of the kernel between unit vectors from a node: the distance between opposite ones
+# How well a bearing's phases on one floor predict those on another. Less misses the restart of a single receiver more
+# often, and much more shows restarts in unchanged surveys.
+BEARING_SHARED_BY_FLOORS = 0.5
 # A correlation's parts overlap. Less misses the restart of a single receiver more often. At 0.6, a fifth of unchanged
 # simulated two-floor surveys showed restarts, and half of those whose receivers were not placed.
 PART_WEIGHT = 0.45
@@ -198,6 +201,7 @@ class SmoothnessMeter:
         # Each floor has its own mean and slope. Row after row of a survey across a slope would look like steps.
         xy = points.coordinates[:, :2] - points.coordinates[:, :2].mean(axis=0)
         planes = np.hstack([floor_means * column[:, None] for column in (np.ones(len(xy)), *xy.T)])
+        bearings_shared = np.where(floor[:, None] == floor, 1, BEARING_SHARED_BY_FLOORS)
         nodes = {node.name: node for node in site.nodes}
         known = ~np.isnan(points.decibels.T)
         seen = [_seen_from_node(points, number, nodes.get(link.node), site) for number, link in enumerate(links)]
@@ -208,7 +212,7 @@ class SmoothnessMeter:
 
         def of_correlations(link: int) -> _Process:
             _, direction = seen[link]
-            by_bearing = kernel(cdist(direction, direction), BEARING_LENGTH) * (floor_means @ floor_means.T)
+            by_bearing = kernel(cdist(direction, direction), BEARING_LENGTH) * bearings_shared
             return _Process(by_position + by_bearing, same_spot, known[link], planes, LEAST_CORRELATION_SPREAD)
 
         self._levels = list(in_parallel(of_level, range(len(links))))
